@@ -1,0 +1,17 @@
+#![doc = include_str!("../README.md")]
+#![no_std]
+#![forbid(unsafe_code)]
+#![deny(clippy::expect_used, clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)]
+
+extern crate alloc;
+
+pub mod codec;
+pub mod ct;
+mod prg;
+mod secret;
+mod transcript;
+
+pub use prg::Prg;
+pub use rand_core;
+pub use secret::Secret;
+pub use transcript::{Label, Transcript};

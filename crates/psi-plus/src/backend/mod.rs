@@ -1,0 +1,28 @@
+//! The fast paths, and their portable twins, which define the result.
+
+#![cfg_attr(
+    any(feature = "aws-lc", target_arch = "x86_64"),
+    expect(unsafe_code, reason = "this is the crate's one home for it")
+)]
+
+#[cfg(feature = "aws-lc")]
+mod aws_lc;
+#[cfg(target_arch = "x86_64")]
+mod clmul;
+pub(crate) mod portable;
+
+#[cfg(feature = "aws-lc")]
+pub(crate) use aws_lc::x25519;
+#[cfg(not(feature = "aws-lc"))]
+pub(crate) use portable::x25519;
+use tacita_core::ct::Block;
+
+/// Multiplies each of `products` by the factor at the same position, in GF(2^256).
+pub(crate) fn multiply_each(products: &mut [Block], factors: &[Block]) {
+    debug_assert_eq!(products.len(), factors.len());
+    #[cfg(target_arch = "x86_64")]
+    if let Some(cpu) = clmul::Clmul::detect() {
+        return cpu.multiply_each(products, factors);
+    }
+    portable::multiply_each(products, factors);
+}

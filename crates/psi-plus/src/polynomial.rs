@@ -1,0 +1,93 @@
+//! Polynomials over GF(2^256), with the constant term first. Every step works on all the points at
+//! once, and depends on nothing but their number.
+
+use alloc::vec;
+use alloc::vec::Vec;
+
+use tacita_core::Secret;
+use tacita_core::ct::Block;
+
+use crate::backend::multiply_each;
+use crate::field::{self, ONE, ZERO};
+
+pub(crate) fn evaluate(coefficients: &[Block], points: &[Block]) -> Secret<Vec<Block>> {
+    let mut values = Secret::new(vec![ZERO; points.len()]);
+    for coefficient in coefficients.iter().rev() {
+        horner_step(&mut values, points, coefficient);
+    }
+    values
+}
+
+/// The polynomial with as many coefficients as there are points, which must be distinct.
+///
+/// By Lagrange it is the sum of wᵢ · M(x) / (x − xᵢ), where M vanishes on all the points and
+/// wᵢ = yᵢ / M′(xᵢ).
+pub(crate) fn interpolate(points: &[Block], values: &[Block]) -> Vec<Block> {
+    let vanishing = vanishing(points);
+    // In characteristic 2, the derivative keeps the odd terms.
+    let terms = vanishing.iter().enumerate().skip(1);
+    let derivative: Secret<Vec<Block>> =
+        terms.map(|(degree, &term)| if degree % 2 == 1 { term } else { ZERO }).collect();
+    let mut weights = field::invert_each(&evaluate(&derivative, points));
+    multiply_each(&mut weights, values);
+
+    // Horner's partial sums for M(xᵢ) are the coefficients of M(x) / (x − xᵢ), highest first.
+    let mut partial_sums = Secret::new(vec![ZERO; points.len()]);
+    let mut weighted = partial_sums.clone();
+    let mut coefficients = vec![ZERO; points.len()];
+    for (coefficient, term) in coefficients.iter_mut().rev().zip(vanishing.iter().rev()) {
+        horner_step(&mut partial_sums, points, term);
+        weighted.copy_from_slice(&partial_sums);
+        multiply_each(&mut weighted, &weights);
+        *coefficient = weighted.iter().fold(ZERO, |sum, term| field::add(&sum, term));
+    }
+    coefficients
+}
+
+/// The product of (x − xᵢ).
+fn vanishing(points: &[Block]) -> Secret<Vec<Block>> {
+    let mut product = Secret::new(Vec::with_capacity(points.len() + 1));
+    product.push(ONE);
+    for point in points {
+        let mut scaled = Secret::new(vec![*point; product.len()]);
+        multiply_each(&mut scaled, &product);
+        product.insert(0, ZERO);
+        for (term, scaled) in product.iter_mut().zip(scaled.iter()) {
+            *term = field::add(term, scaled);
+        }
+    }
+    product
+}
+
+fn horner_step(values: &mut [Block], points: &[Block], coefficient: &Block) {
+    multiply_each(values, points);
+    for value in values {
+        *value = field::add(value, coefficient);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tacita_core::{Prg, ct};
+
+    use super::*;
+
+    #[test]
+    fn evaluates_a_known_polynomial() {
+        // At x = t, the polynomial 1 + (t + 1)·x² is 1 + t² + t³.
+        let values = evaluate(&[ONE, ZERO, [0, 0, 0, 0b11]], &[[0, 0, 0, 0b10]]);
+        assert_eq!(*values, [[0, 0, 0, 0b1101]]);
+    }
+
+    #[test]
+    fn interpolation_passes_through_its_points() {
+        let mut prg = Prg::new(&[1; 32]);
+        for len in (0..20).chain([100]) {
+            let mut random = || (0..len).map(|_| ct::to_block(&prg.bytes())).collect::<Vec<_>>();
+            let (points, values) = (random(), random());
+            let coefficients = interpolate(&points, &values);
+            assert_eq!(coefficients.len(), len);
+            assert_eq!(*evaluate(&coefficients, &points), values);
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! The receiver: the right column of Fig. 8.
+
+use alloc::vec::Vec;
+
+use tacita_core::ct::{self, Block, Mask};
+use tacita_core::{Prg, Secret};
+
+use crate::key_agreement::ReceiverKey;
+use crate::rand_core::CryptoRng;
+use crate::session::{Half, Session};
+use crate::{Error, MAX_RECEIVER_ITEMS, Offer, Proof, Request, Set, Table, polynomial};
+
+/// A receiver that has sent its request.
+#[derive(Debug)]
+pub struct Receiver {
+    session: Session,
+    /// The caller's items, repeats included.
+    ids: Secret<Vec<Block>>,
+    /// For each point of the polynomial: an id, and the tag and pad of its entry.
+    lookups: Secret<Vec<(Block, Half, Half)>>,
+}
+
+/// What the receiver learned. It may now prove that this is not empty, or decline to.
+#[derive(Debug)]
+pub struct Intersection {
+    members: Secret<Vec<Mask>>,
+    /// The sender's secret s, or zero if no item opened it.
+    secret: Secret<Half>,
+}
+
+impl Receiver {
+    /// Answers the sender's offer: `BuildPoly` in Fig. 9.
+    ///
+    /// # Security
+    /// The request is a uniformly random string. It shows the padded size of `set` and no more.
+    ///
+    /// # Errors
+    /// If `set` does not fit in its padded size, or that is over [`MAX_RECEIVER_ITEMS`].
+    pub fn start<T: AsRef<[u8]>>(
+        set: Set<'_, T>,
+        context: &[u8],
+        offer: &Offer,
+        rng: &mut (impl CryptoRng + ?Sized),
+    ) -> Result<(Self, Request), Error> {
+        let prg = &mut Prg::from_rng(rng);
+        let session = Session::new(context, offer);
+        let ids = set.ids(&session, MAX_RECEIVER_ITEMS)?;
+        let points = set.pad(&ids, prg);
+
+        let mut values = Secret::new(Vec::with_capacity(points.len()));
+        let mut lookups = Secret::new(Vec::with_capacity(points.len()));
+        for id in points.iter() {
+            let key = ReceiverKey::random(prg);
+            values.push(ct::to_block(&session.cipher(id).encrypt(&key.message())));
+            let (tag, pad) = session.tag_and_pad(id, &key.agree(&offer.0));
+            lookups.push((*id, tag, pad));
+        }
+
+        let request = Request { coefficients: polynomial::interpolate(&points, &values) };
+        Ok((Self { session, ids, lookups }, request))
+    }
+
+    /// Finds the intersection: `Response` in Fig. 9.
+    ///
+    /// An entry that does not open to the committed secret counts as absent. It is not an error,
+    /// because a sender could spoil one item's entry and watch for the failure.
+    #[must_use]
+    pub fn finish(self, table: &Table) -> Intersection {
+        let mut members: Secret<Vec<Mask>> = self.ids.iter().map(|_| Mask::FALSE).collect();
+        let mut secret = Secret::new([0; 2]);
+
+        for (id, tag, pad) in self.lookups.iter() {
+            let mut opened = Secret::new(*pad);
+            let mut found = Mask::FALSE;
+            for &[a, b, c, d] in &table.entries {
+                let hit = Mask::equal(&[a, b], tag);
+                hit.xor(&mut opened, &[c, d]);
+                found = found | hit;
+            }
+
+            // Without this check each item could open to its own s, and the proof would name it.
+            let valid = found & Mask::equal(&self.session.commitment(&opened), &table.commitment);
+            valid.assign(&mut secret, &opened);
+            for (member, item) in members.iter_mut().zip(self.ids.iter()) {
+                *member = *member | (valid & Mask::equal(item, id));
+            }
+        }
+        Intersection { members, secret }
+    }
+}
+
+impl Intersection {
+    /// The positions, in the receiver's own list, of the items that the sender has too. An item
+    /// that was listed twice appears twice.
+    ///
+    /// # Security
+    /// This hands the result to the caller, so its time depends on the result. [`Self::prove`]'s
+    /// does not.
+    #[must_use]
+    pub fn indices(&self) -> Vec<usize> {
+        let members = self.members.iter().enumerate();
+        members.filter_map(|(index, member)| member.declassify().then_some(index)).collect()
+    }
+
+    /// Proves that the intersection is not empty. If it is empty, this equals [`Self::decline`].
+    #[must_use]
+    pub fn prove(self) -> Proof {
+        Proof(*self.secret)
+    }
+
+    /// Answers as a receiver with an empty intersection does.
+    #[must_use]
+    pub fn decline(self) -> Proof {
+        Proof([0; 2])
+    }
+}
