@@ -12,7 +12,6 @@ use simple_rijndael::rijndael::Rijndael;
 pub(crate) static P: LazyLock<BigUint> = LazyLock::new(|| (BigUint::from(1u8) << 255) - 19u8);
 
 /// The u-coordinate of `scalar` times the point at `u`, or `None` for the point at infinity.
-#[expect(clippy::many_single_char_names, reason = "as in RFC 7748")]
 pub(crate) fn ladder(scalar: &BigUint, u: &BigUint) -> Option<BigUint> {
     let p = &*P;
     let mut low = (BigUint::from(1u8), BigUint::ZERO);

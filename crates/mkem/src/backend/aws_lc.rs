@@ -1,0 +1,166 @@
+//! The same functions as [`super::portable`], on AWS-LC, which picks its own code for the CPU at run
+//! time. It is called directly because its safe wrapper, `aws-lc-rs`, has no raw RSA.
+
+#![expect(unsafe_code, reason = "this is the crate's one home for it")]
+
+use alloc::vec;
+use alloc::vec::Vec;
+use core::ffi::c_int;
+use core::ptr::{null, null_mut};
+
+use aws_lc_sys as sys;
+use tacita_core::Secret;
+
+use super::portable;
+use crate::Error;
+use crate::curve::{Curve, Nist};
+
+pub(crate) fn multiply_base(curve: Curve, scalar: &[u8]) -> Result<Secret<Vec<u8>>, Error> {
+    match curve {
+        Curve::Ed25519 => portable::multiply_base(curve, scalar),
+        Curve::Nist(curve) => multiply_nist(curve, scalar, None),
+    }
+}
+
+pub(crate) fn multiply(
+    curve: Curve,
+    scalar: &[u8],
+    point: &[u8],
+) -> Result<Secret<Vec<u8>>, Error> {
+    let Curve::Nist(curve) = curve else { return x25519(scalar, point) };
+    let product = multiply_nist(curve, scalar, Some(point))?;
+    Ok(Secret::new(product.get(1..=curve.scalar_len()).ok_or(Error::Fault)?.into()))
+}
+
+pub(crate) fn rsa_encrypt(
+    modulus: &[u8],
+    exponent: &[u8],
+    plaintext: &[u8],
+) -> Result<Secret<Vec<u8>>, Error> {
+    initialize();
+    let (n, e, base, power) =
+        (number(modulus)?, number(exponent)?, number(plaintext)?, number(&[])?);
+    let mut ciphertext = Secret::new(vec![0; modulus.len()]);
+    // SAFETY: every object is live and owned here, each is freed by its own function, and the length
+    // is the buffer's.
+    unsafe {
+        let scratch = Owned::new(sys::BN_CTX_new(), sys::BN_CTX_free)?;
+        // The usual context would divide by the modulus, which is a secret here.
+        let context = sys::BN_MONT_CTX_new_consttime(n.pointer, scratch.pointer);
+        let context = Owned::new(context, sys::BN_MONT_CTX_free)?;
+        check(sys::BN_mod_exp_mont(
+            power.pointer,
+            base.pointer,
+            e.pointer,
+            n.pointer,
+            scratch.pointer,
+            context.pointer,
+        ))?;
+        check(sys::BN_bn2bin_padded(ciphertext.as_mut_ptr(), ciphertext.len(), power.pointer))?;
+    }
+    Ok(ciphertext)
+}
+
+/// The result is not checked: no point of small order gets this far.
+fn x25519(scalar: &[u8], point: &[u8]) -> Result<Secret<Vec<u8>>, Error> {
+    initialize();
+    let (scalar, point) = (Secret::new(portable::array(scalar)?), portable::array(point)?);
+    let mut product = Secret::new(vec![0; 32]);
+    // SAFETY: each pointer is to the 32 bytes that the function expects.
+    unsafe { sys::X25519(product.as_mut_ptr(), scalar.as_ptr(), point.as_ptr()) };
+    Ok(product)
+}
+
+/// Multiplies `point`, or the generator, and encodes the whole product.
+fn multiply_nist(
+    curve: Nist,
+    scalar: &[u8],
+    point: Option<&[u8]>,
+) -> Result<Secret<Vec<u8>>, Error> {
+    initialize();
+    let scalar = number(scalar)?;
+    let mut encoded = Secret::new(vec![0; Curve::Nist(curve).point_len()]);
+    // SAFETY: the groups are static. Every other object is live and owned here, each length is its
+    // buffer's, and a pointer is null only where the library documents that it may be.
+    let written = unsafe {
+        let group = match curve {
+            Nist::P256 => sys::EC_group_p256(),
+            Nist::P384 => sys::EC_group_p384(),
+            Nist::P521 => sys::EC_group_p521(),
+        };
+        let new_point = || Owned::new(sys::EC_POINT_new(group), sys::EC_POINT_free);
+        let (base, product) = (new_point()?, new_point()?);
+        check(if let Some(point) = point {
+            check(sys::EC_POINT_oct2point(
+                group,
+                base.pointer,
+                point.as_ptr(),
+                point.len(),
+                null_mut(),
+            ))?;
+            sys::EC_POINT_mul(
+                group,
+                product.pointer,
+                null(),
+                base.pointer,
+                scalar.pointer,
+                null_mut(),
+            )
+        } else {
+            sys::EC_POINT_mul(group, product.pointer, scalar.pointer, null(), null(), null_mut())
+        })?;
+        let form = sys::point_conversion_form_t::POINT_CONVERSION_UNCOMPRESSED;
+        sys::EC_POINT_point2oct(
+            group,
+            product.pointer,
+            form,
+            encoded.as_mut_ptr(),
+            encoded.len(),
+            null_mut(),
+        )
+    };
+    if written == encoded.len() { Ok(encoded) } else { Err(Error::Fault) }
+}
+
+/// An object of the library's, which wipes all memory that it frees.
+struct Owned<T> {
+    pointer: *mut T,
+    free: unsafe extern "C" fn(*mut T),
+}
+
+impl<T> Owned<T> {
+    /// # Safety
+    /// `pointer` is null, or an object that nothing else owns and that `free` releases.
+    unsafe fn new(pointer: *mut T, free: unsafe extern "C" fn(*mut T)) -> Result<Self, Error> {
+        check((!pointer.is_null()).into())?;
+        Ok(Self { pointer, free })
+    }
+}
+
+impl<T> Drop for Owned<T> {
+    fn drop(&mut self) {
+        // SAFETY: by the contract of `new`.
+        unsafe { (self.free)(self.pointer) }
+    }
+}
+
+fn number(big_endian: &[u8]) -> Result<Owned<sys::BIGNUM>, Error> {
+    // SAFETY: the length is the slice's, and a null destination asks for a new object.
+    unsafe {
+        Owned::new(sys::BN_bin2bn(big_endian.as_ptr(), big_endian.len(), null_mut()), sys::BN_free)
+    }
+}
+
+fn initialize() {
+    // SAFETY: it may be called at any time, from any thread.
+    unsafe { sys::CRYPTO_library_init() }
+}
+
+fn check(status: c_int) -> Result<(), Error> {
+    if status == 1 {
+        return Ok(());
+    }
+    // SAFETY: it has no precondition. Other users of the library must not find our error queued.
+    unsafe { sys::ERR_clear_error() };
+    Err(Error::Fault)
+}

@@ -1,0 +1,93 @@
+//! Plain Rust, on the dalek and `RustCrypto` crates. Encodings are those of [`crate::curve`].
+
+#![cfg_attr(feature = "aws-lc", allow(dead_code, reason = "tests compare the fast path with this"))]
+
+use alloc::vec::Vec;
+
+use crypto_bigint::modular::{BoxedMontyForm, BoxedMontyParams};
+use crypto_bigint::{BoxedUint, Odd};
+use curve25519_dalek::MontgomeryPoint;
+use p256::elliptic_curve::ecdh::diffie_hellman;
+use p256::elliptic_curve::sec1::ToSec1Point;
+use tacita_core::Secret;
+
+use crate::curve::{Curve, Nist};
+use crate::{Error, rsa};
+
+/// Evaluates `$body` with `$library` naming the curve's crate.
+macro_rules! on_curve {
+    ($curve:expr, $library:ident => $body:expr) => {
+        match $curve {
+            Nist::P256 => on_curve!(@ p256, $library, $body),
+            Nist::P384 => on_curve!(@ p384, $library, $body),
+            Nist::P521 => on_curve!(@ p521, $library, $body),
+        }
+    };
+    (@ $name:ident, $library:ident, $body:expr) => {{
+        use $name as $library;
+        $body
+    }};
+}
+
+pub(crate) fn is_on_curve(curve: Nist, point: &[u8]) -> bool {
+    on_curve!(curve, nist => nist::PublicKey::from_sec1_bytes(point).is_ok())
+}
+
+/// Whether `scalar` is above zero and below the group's order.
+pub(crate) fn is_scalar(curve: Nist, scalar: &[u8]) -> bool {
+    on_curve!(curve, nist => nist::SecretKey::from_slice(scalar).is_ok())
+}
+
+/// The point that `scalar` publishes.
+pub(crate) fn multiply_base(curve: Curve, scalar: &[u8]) -> Result<Secret<Vec<u8>>, Error> {
+    Ok(Secret::new(match curve {
+        Curve::Ed25519 => MontgomeryPoint::mul_base_clamped(array(scalar)?).0.into(),
+        Curve::Nist(curve) => on_curve!(curve, nist => {
+            let scalar = nist::SecretKey::from_slice(scalar).or(Err(Error::Fault))?;
+            scalar.public_key().to_sec1_point(false).as_bytes().into()
+        }),
+    }))
+}
+
+/// The value that `scalar` agrees on with the holder of `point`.
+pub(crate) fn multiply(
+    curve: Curve,
+    scalar: &[u8],
+    point: &[u8],
+) -> Result<Secret<Vec<u8>>, Error> {
+    Ok(Secret::new(match curve {
+        Curve::Ed25519 => MontgomeryPoint(array(point)?).mul_clamped(array(scalar)?).0.into(),
+        Curve::Nist(curve) => on_curve!(curve, nist => {
+            let scalar = nist::SecretKey::from_slice(scalar).or(Err(Error::Fault))?;
+            let point = nist::PublicKey::from_sec1_bytes(point).or(Err(Error::Fault))?;
+            diffie_hellman(scalar.to_nonzero_scalar(), point.as_affine()).raw_secret_bytes().to_vec()
+        }),
+    }))
+}
+
+/// Raises `plaintext` to a public `exponent`. The result is as long as `modulus`.
+pub(crate) fn rsa_encrypt(
+    modulus: &[u8],
+    exponent: &[u8],
+    plaintext: &[u8],
+) -> Result<Secret<Vec<u8>>, Error> {
+    let number = |bytes| rsa::integer(bytes, modulus.len()).map(|n| BoxedUint::clone(&n));
+    let params =
+        BoxedMontyParams::new(Odd::new(number(modulus)?).into_option().ok_or(Error::Fault)?);
+    let base = Secret::new(BoxedMontyForm::new(number(plaintext)?, &params));
+
+    // The library's windowed power would more than double the work for the usual 65537.
+    let bits = exponent.iter().flat_map(|byte| (0..8).rev().map(move |i| byte >> i & 1 == 1));
+    let mut power = base.clone();
+    for bit in bits.skip_while(|bit| !bit).skip(1) {
+        power = Secret::new(power.square());
+        if bit {
+            power = Secret::new(power.mul(&base));
+        }
+    }
+    Ok(rsa::bytes(&Secret::new(power.retrieve()), modulus.len()))
+}
+
+pub(super) fn array(bytes: &[u8]) -> Result<[u8; 32], Error> {
+    bytes.try_into().or(Err(Error::Fault))
+}

@@ -1,0 +1,104 @@
+//! Private key files, as people have them.
+//!
+//! Ciphers, key derivations and DER come from libraries. The two SSH containers are read here,
+//! because `ssh-key` refuses some files that PuTTYgen writes, and does not wipe what it decrypts
+//! from them.
+
+mod asn1;
+mod openssh;
+mod pem;
+mod putty;
+
+use alloc::vec::Vec;
+
+use tacita_core::Secret;
+
+use crate::public_key::BYTE_ORDER_MARK;
+use crate::{DecodeError, Error, PrivateKey, PublicKey};
+
+/// The longest key file that is read, in bytes. One for RSA-16384 has about 13,000.
+pub const MAX_KEY_FILE_LEN: usize = 1 << 20;
+
+impl PrivateKey {
+    /// Reads a private key file in OpenSSH, PuTTY (versions 2 and 3), PKCS#1, SEC1 or PKCS#8 format.
+    ///
+    /// Line ends, a byte-order mark, UTF-16 and text around a PEM block make no difference. The
+    /// passphrase is ignored if the key is not encrypted.
+    ///
+    /// # Errors
+    /// [`Error::PassphraseRequired`] says to ask for one and call again. Every other error names
+    /// what is wrong with the file or the passphrase.
+    pub fn from_file_contents(contents: &[u8], passphrase: Option<&[u8]>) -> Result<Self, Error> {
+        if contents.len() > MAX_KEY_FILE_LEN {
+            return Err(Error::KeyFileLimit("1 MiB"));
+        }
+        let text = to_bytes_of_text(contents);
+        if text.trim_ascii_start().starts_with(putty::MAGIC) {
+            return putty::read(text.trim_ascii_start(), passphrase);
+        }
+        let Some(block) = pem::Block::find_private_key(&text)? else {
+            return Err(if is_public_key(&text) {
+                Error::PublicKeyGiven
+            } else {
+                Error::NotAPrivateKey
+            });
+        };
+        match block.kind {
+            b"OPENSSH" => openssh::read(&block.contents, passphrase),
+            b"RSA" => block.open(passphrase, asn1::read_pkcs1),
+            b"EC" => block.open(passphrase, |der| asn1::read_sec1(der, None)),
+            b"" => block.open(passphrase, asn1::read_pkcs8),
+            b"ENCRYPTED" => asn1::read_encrypted_pkcs8(&block.contents, passphrase),
+            other => Err(Error::UnsupportedKeyType(crate::error::printable(other))),
+        }
+    }
+
+    /// Checks the key against the public half that its file states.
+    fn matching(self, stated: &PublicKey) -> Result<Self, Error> {
+        if self.public_key() != stated {
+            return Err(Error::InvalidKey("its public and private halves do not belong together"));
+        }
+        Ok(self)
+    }
+}
+
+/// Undoes what Windows editors and PowerShell do to a text file.
+fn to_bytes_of_text(contents: &[u8]) -> Secret<Vec<u8>> {
+    let (units, unit): (_, fn([u8; 2]) -> u16) = match contents {
+        [0xff, 0xfe, rest @ ..] => (rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => (rest, u16::from_be_bytes),
+        _ => return Secret::new(contents.strip_prefix(BYTE_ORDER_MARK).unwrap_or(contents).into()),
+    };
+    let mut text = Secret::new(Vec::with_capacity(2 * units.len()));
+    for character in char::decode_utf16(units.as_chunks().0.iter().copied().map(unit)).flatten() {
+        text.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
+    }
+    text
+}
+
+/// The lines that are not empty, whatever ends them.
+fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.split(|byte| matches!(byte, b'\r' | b'\n')).filter(|line| !line.is_empty())
+}
+
+fn is_public_key(text: &[u8]) -> bool {
+    // In base64, every SSH key begins with the three zero bytes of a short name's length.
+    let markers: [&[u8]; 4] = [b" AAAA", b"\tAAAA", b" PUBLIC KEY", b"BEGIN CERTIFICATE"];
+    markers.iter().any(|marker| text.windows(marker.len()).any(|window| window == *marker))
+}
+
+fn invalid(field: &'static str) -> Error {
+    Error::MalformedKey(DecodeError::InvalidField(field))
+}
+
+fn decode_hex(text: &[u8], field: &'static str) -> Result<Vec<u8>, Error> {
+    base16ct::mixed::decode_vec(text.trim_ascii()).or(Err(invalid(field)))
+}
+
+/// An unauthenticated cipher shows a wrong passphrase only as nonsense in what it decrypts.
+fn blame_passphrase(error: Error) -> Error {
+    match error {
+        Error::MalformedKey(_) => Error::WrongPassphrase,
+        other => other,
+    }
+}

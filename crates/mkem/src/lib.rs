@@ -1,0 +1,37 @@
+#![doc = include_str!("../README.md")]
+#![no_std]
+#![deny(clippy::expect_used, clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)]
+
+extern crate alloc;
+#[cfg(test)]
+extern crate std;
+
+mod backend;
+mod curve;
+mod ed25519;
+mod encapsulation;
+mod error;
+#[cfg(feature = "key-files")]
+mod key_file;
+mod key_type;
+mod labels;
+mod padding;
+mod private_key;
+mod public_key;
+mod rsa;
+mod shared_secret;
+mod store;
+mod wire;
+
+pub use encapsulation::{Encapsulation, encapsulate};
+pub use error::Error;
+#[cfg(feature = "key-files")]
+pub use key_file::MAX_KEY_FILE_LEN;
+pub use key_type::KeyType;
+pub use padding::Padding;
+pub use private_key::PrivateKey;
+pub use public_key::PublicKey;
+pub use shared_secret::SharedSecret;
+pub use tacita_core::codec::DecodeError;
+pub use tacita_core::rand_core;
+pub use wire::Ciphertext;

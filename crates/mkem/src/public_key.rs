@@ -1,0 +1,181 @@
+//! Public keys, and their encoding in SSH (RFC 4253, 5656 and 8709).
+
+use alloc::format;
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::fmt;
+
+use base64ct::{Base64, Base64Unpadded, Encoding};
+use sha2::{Digest, Sha256};
+use tacita_core::Secret;
+use tacita_core::codec::{Reader, Writer};
+use tacita_core::ct::{self, Mask};
+
+use crate::curve::{Curve, Nist};
+use crate::{DecodeError, Error, KeyType, ed25519, rsa};
+
+/// An SSH public key that has passed every check.
+///
+/// Whose keys a ciphertext is for is the secret that this crate keeps. So a public key is wiped when
+/// dropped, compared in constant time, and shows only its type in `Debug`.
+#[derive(Clone)]
+pub struct PublicKey {
+    blob: Secret<Vec<u8>>,
+    /// The SHA-256 of `blob`.
+    pub(crate) id: Secret<[u8; 32]>,
+    pub(crate) material: Material,
+}
+
+#[derive(Clone)]
+pub(crate) enum Material {
+    Point(Curve, Secret<Vec<u8>>),
+    Rsa(rsa::PublicKey),
+}
+
+impl PublicKey {
+    /// Reads the line of a `.pub` file: the type, the key in base64, and any comment.
+    ///
+    /// # Errors
+    /// As [`Self::from_blob`].
+    pub fn from_openssh(line: impl AsRef<[u8]>) -> Result<Self, Error> {
+        let line = line.as_ref();
+        let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
+        let mut words = line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
+        let mut word = || words.next().ok_or(DecodeError::Truncated);
+
+        let key_type = KeyType::from_name(word()?)?;
+        let key = Self::from_blob(&decode_base64([word()?].into_iter())?)?;
+        if key.key_type() != key_type {
+            return Err(DecodeError::InvalidField("type name").into());
+        }
+        Ok(key)
+    }
+
+    /// Reads a key as the SSH protocol encodes it.
+    ///
+    /// # Errors
+    /// [`Error::MalformedKey`], [`Error::UnsupportedKeyType`], [`Error::RsaSize`] or
+    /// [`Error::InvalidKey`].
+    pub fn from_blob(blob: &[u8]) -> Result<Self, Error> {
+        Reader::exact(blob, |r| match KeyType::from_name(r.string()?)?.curve() {
+            Some(Curve::Ed25519) => {
+                Self::ed25519(r.string()?.try_into().or(Err(DecodeError::InvalidField("length")))?)
+            }
+            Some(Curve::Nist(curve)) if r.string()? == curve.ssh_name() => {
+                Self::ecdsa(curve, r.string()?)
+            }
+            Some(Curve::Nist(_)) => Err(DecodeError::InvalidField("curve name").into()),
+            None => {
+                let exponent = read_integer(r)?;
+                Ok(Self::rsa(rsa::PublicKey::new(read_integer(r)?, exponent)?))
+            }
+        })
+    }
+
+    /// The line of a `.pub` file, without a comment or a line end.
+    #[must_use]
+    pub fn to_openssh(&self) -> String {
+        format!("{} {}", self.key_type(), Base64::encode_string(&self.blob))
+    }
+
+    /// The key as the SSH protocol encodes it.
+    #[must_use]
+    pub fn as_blob(&self) -> &[u8] {
+        &self.blob
+    }
+
+    /// `SHA256:` and the hash, as `ssh-keygen -l` prints it.
+    #[must_use]
+    pub fn fingerprint(&self) -> String {
+        format!("SHA256:{}", Base64Unpadded::encode_string(&*self.id))
+    }
+
+    /// The key's type.
+    #[must_use]
+    pub fn key_type(&self) -> KeyType {
+        match self.material {
+            Material::Point(curve, _) => curve.key_type(),
+            Material::Rsa(_) => KeyType::Rsa,
+        }
+    }
+
+    /// The key's size, as `ssh-keygen -l` prints it.
+    #[must_use]
+    pub fn bits(&self) -> usize {
+        match &self.material {
+            Material::Point(Curve::Ed25519, _) => 256,
+            Material::Point(Curve::Nist(curve), _) => curve.bits(),
+            Material::Rsa(key) => key.bits,
+        }
+    }
+
+    pub(crate) fn ed25519(point: [u8; 32]) -> Result<Self, Error> {
+        let coordinate = Secret::new(ed25519::coordinate(point)?.into());
+        Ok(Self::new(KeyType::Ed25519, &[&point], Material::Point(Curve::Ed25519, coordinate)))
+    }
+
+    pub(crate) fn ecdsa(nist: Nist, point: &[u8]) -> Result<Self, Error> {
+        let curve = Curve::Nist(nist);
+        if !curve.is_valid_point(point) {
+            return Err(Error::InvalidKey("its point is not on the curve"));
+        }
+        let material = Material::Point(curve, Secret::new(point.into()));
+        Ok(Self::new(curve.key_type(), &[nist.ssh_name(), point], material))
+    }
+
+    pub(crate) fn rsa(key: rsa::PublicKey) -> Self {
+        let (exponent, modulus) = (signed(&key.exponent), signed(&key.modulus));
+        Self::new(KeyType::Rsa, &[&exponent, &modulus], Material::Rsa(key))
+    }
+
+    /// The blob is always written afresh, so that a key has one encoding however it was spelled.
+    fn new(key_type: KeyType, fields: &[&[u8]], material: Material) -> Self {
+        let name = key_type.name().as_bytes();
+        let len = fields.iter().chain([&name]).map(|field| 4 + field.len()).sum();
+        let mut writer = Writer::with_capacity(len);
+        let blob = fields.iter().fold(writer.string(name), |w, field| w.string(field)).finish();
+        Self { id: Secret::new(Sha256::digest(&blob).into()), blob: Secret::new(blob), material }
+    }
+}
+
+impl PartialEq for PublicKey {
+    fn eq(&self, other: &Self) -> bool {
+        // The caller asked.
+        Mask::equal(&ct::to_block(&self.id), &ct::to_block(&other.id)).declassify()
+    }
+}
+
+impl Eq for PublicKey {}
+
+impl fmt::Debug for PublicKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "PublicKey({}, ..)", self.key_type())
+    }
+}
+
+pub(crate) const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+
+/// Reads an SSH `mpint` that is not negative, without its leading zeros.
+pub(crate) fn read_integer<'a>(reader: &mut Reader<'a>) -> Result<&'a [u8], DecodeError> {
+    match reader.string()? {
+        [0x80..=0xff, ..] => Err(DecodeError::InvalidField("sign")),
+        integer => Ok(rsa::trim(integer)),
+    }
+}
+
+/// The contents of an SSH `mpint`.
+fn signed(magnitude: &[u8]) -> Secret<Vec<u8>> {
+    let sign: &[u8] = if matches!(magnitude, [0x80..=0xff, ..]) { &[0] } else { &[] };
+    Secret::new([sign, magnitude].concat())
+}
+
+/// Decodes base64 that is split over lines.
+pub(crate) fn decode_base64<'a>(
+    lines: impl Iterator<Item = &'a [u8]>,
+) -> Result<Secret<Vec<u8>>, DecodeError> {
+    let mut bytes = Secret::new(lines.collect::<Vec<_>>().concat());
+    let len =
+        Base64::decode_in_place(&mut bytes).or(Err(DecodeError::InvalidField("base64")))?.len();
+    bytes.truncate(len);
+    Ok(bytes)
+}
