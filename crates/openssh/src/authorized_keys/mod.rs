@@ -1,0 +1,73 @@
+//! The `authorized_keys` file, as in sshd(8).
+
+mod diagnosis;
+mod expiry;
+mod line;
+mod options;
+mod selection;
+mod skipped;
+
+use mkem::PublicKey;
+
+use self::diagnosis::Diagnosis;
+use self::line::Line;
+use self::options::Options;
+pub use self::selection::Selection;
+pub use self::skipped::{SkipReason, Skipped};
+use crate::Error;
+
+/// The keys of an `authorized_keys` file, with their options.
+///
+/// A line that sshd would ignore grants nothing here either, and never spoils another.
+#[derive(Debug)]
+pub struct AuthorizedKeys {
+    entries: Vec<Entry>,
+    skipped: Vec<Skipped>,
+}
+
+#[derive(Debug)]
+struct Entry {
+    line: usize,
+    key: PublicKey,
+    options: Options,
+}
+
+impl AuthorizedKeys {
+    /// The longest file, in bytes. It has room for 65,536 RSA-4096 keys.
+    pub const MAX_LEN: usize = 64 << 20;
+
+    /// The most lines in a file, with blank ones and comments.
+    pub const MAX_LINES: usize = 1 << 18;
+
+    /// Reads a file's contents.
+    ///
+    /// # Errors
+    /// If the file is over either limit.
+    pub fn parse(contents: &[u8]) -> Result<Self, Error> {
+        if contents.len() > Self::MAX_LEN {
+            return Err(Error::FileTooLarge);
+        }
+        let lines: Vec<_> =
+            contents.split_inclusive(|&byte| byte == b'\n').take(Self::MAX_LINES + 1).collect();
+        if lines.len() > Self::MAX_LINES {
+            return Err(Error::TooManyLines);
+        }
+
+        let (mut entries, mut skipped) = (Vec::with_capacity(lines.len()), Vec::new());
+        let mut diagnosis = Diagnosis::default();
+        let mut rest = lines.as_slice();
+        while let Some(text) = rest.split_off_first() {
+            let line = lines.len() - rest.len();
+            let reason = match Line::parse(text) {
+                Ok(Some(Line { key, options, comment })) => {
+                    entries.push(Entry { line, key, options });
+                    diagnosis.of_comment(comment)
+                }
+                Ok(None) => diagnosis.of_blank(text),
+                Err(reason) => diagnosis.of_failure(reason, text, rest),
+            };
+            skipped.extend(reason.map(|reason| Skipped { line, reason }));
+        }
+        Ok(Self { entries, skipped })
+    }
+}

@@ -1,0 +1,124 @@
+//! Which keys take part in one login.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::time::SystemTime;
+
+use mkem::PublicKey;
+use tacita_core::ct::{self, Block};
+use tacita_core::{Label, Secret, Transcript};
+
+use super::options::Restrictions;
+use super::{AuthorizedKeys, Entry, SkipReason, Skipped};
+use crate::Origin;
+
+const KEY_ID: Label = Label::new("tacita/openssh/v1/key id");
+
+/// The keys that take part in one login, and the options that they share.
+#[derive(Debug)]
+pub struct Selection {
+    keys: Vec<PublicKey>,
+    restrictions: Restrictions,
+    skipped: Vec<Skipped>,
+    depends_on_origin: bool,
+}
+
+impl AuthorizedKeys {
+    /// Selects the keys for a client at `origin`, at the time `now`.
+    ///
+    /// As in sshd, a key's line is the first whose `from=` and `expiry-time=` admit the client. The
+    /// server will not know whose other options to apply, so of those lines it takes one class with
+    /// the same options: the unrestricted keys or, if there are none, the largest class. Between
+    /// classes of one size, the earlier wins.
+    #[must_use]
+    pub fn select(self, origin: &Origin, now: SystemTime) -> Selection {
+        let Self { mut entries, mut skipped } = self;
+        let depends_on_origin = entries.iter().any(|entry| entry.options.from.is_some());
+        let mut sift =
+            |entries: &mut Vec<Entry>, fault: &mut dyn FnMut(&Entry) -> Option<SkipReason>| {
+                entries.retain(|entry| {
+                    fault(entry)
+                        .map(|reason| skipped.push(Skipped { line: entry.line, reason }))
+                        .is_none()
+                });
+            };
+
+        sift(&mut entries, &mut |entry| entry.refusal(origin, now));
+
+        // Which lines repeat is public, since it is reported. What they hold is not.
+        let ids: Secret<Vec<Block>> = entries.iter().map(Entry::key_id).collect();
+        let repeats = ct::repeats(&ids);
+        let mut repeats = repeats.iter();
+        sift(&mut entries, &mut |_| repeats.next()?.declassify().then_some(SkipReason::Repeated));
+
+        let (restrictions, first_selected) = chosen_class(&entries).unwrap_or_default();
+        sift(&mut entries, &mut |entry| {
+            (entry.options.restrictions != restrictions)
+                .then_some(SkipReason::OtherOptions { first_selected })
+        });
+
+        skipped.sort_by_key(|skipped| skipped.line);
+        let keys = entries.iter().map(|entry| entry.key.clone()).collect();
+        Selection { keys, restrictions, skipped, depends_on_origin }
+    }
+}
+
+impl Selection {
+    /// The keys, in the order of the file, each once.
+    #[must_use]
+    pub fn keys(&self) -> &[PublicKey] {
+        &self.keys
+    }
+
+    /// The options that all the keys have, less `from=` and `expiry-time=`, as they would stand on a
+    /// line. They are empty for unrestricted keys.
+    ///
+    /// # Security
+    /// Whoever admits the client must apply them.
+    #[must_use]
+    pub fn options(&self) -> Vec<u8> {
+        self.restrictions.to_bytes()
+    }
+
+    /// Every line that was left out, in the order of the file.
+    #[must_use]
+    pub fn skipped(&self) -> &[Skipped] {
+        &self.skipped
+    }
+
+    /// Whether any line has a `from=`, so that another client might get other keys.
+    #[must_use]
+    pub fn depends_on_origin(&self) -> bool {
+        self.depends_on_origin
+    }
+}
+
+impl Entry {
+    fn refusal(&self, origin: &Origin, now: SystemTime) -> Option<SkipReason> {
+        // sshd counts whole seconds, and admits a key during its last one.
+        let now = now.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs();
+        if self.options.expiry.is_some_and(|expiry| expiry.as_second().unsigned_abs() < now) {
+            Some(SkipReason::Expired)
+        } else if self.options.from.as_ref().is_some_and(|patterns| !origin.matches(patterns)) {
+            Some(SkipReason::WrongOrigin)
+        } else {
+            None
+        }
+    }
+
+    fn key_id(&self) -> Block {
+        ct::to_block(&Transcript::new(KEY_ID).absorb(KEY_ID, self.key.as_blob()).secret(KEY_ID))
+    }
+}
+
+/// The class's options, and its first line.
+fn chosen_class(entries: &[Entry]) -> Option<(Restrictions, usize)> {
+    let mut classes = HashMap::<&Restrictions, (usize, usize)>::new();
+    for entry in entries {
+        classes.entry(&entry.options.restrictions).or_insert((0, entry.line)).0 += 1;
+    }
+    let unrestricted = Restrictions::default();
+    (classes.into_iter())
+        .max_by_key(|&(class, (size, first))| (*class == unrestricted, size, Reverse(first)))
+        .map(|(class, (_, first))| (class.clone(), first))
+}
