@@ -9,6 +9,7 @@ pub mod codec;
 pub mod ct;
 mod prg;
 mod secret;
+pub mod text;
 mod transcript;
 
 pub use prg::Prg;

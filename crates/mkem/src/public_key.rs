@@ -7,9 +7,9 @@ use core::fmt;
 
 use base64ct::{Base64, Base64Unpadded, Encoding};
 use sha2::{Digest, Sha256};
-use tacita_core::Secret;
 use tacita_core::codec::{Reader, Writer};
 use tacita_core::ct::{self, Mask};
+use tacita_core::{Secret, text};
 
 use crate::curve::{Curve, Nist};
 use crate::{DecodeError, Error, KeyType, ed25519, rsa};
@@ -38,8 +38,7 @@ impl PublicKey {
     /// # Errors
     /// As [`Self::from_blob`].
     pub fn from_openssh(line: impl AsRef<[u8]>) -> Result<Self, Error> {
-        let line = line.as_ref();
-        let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
+        let line = text::decode(line.as_ref());
         let mut words = line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
         let mut word = || words.next().ok_or(DecodeError::Truncated);
 
@@ -152,8 +151,6 @@ impl fmt::Debug for PublicKey {
         write!(f, "PublicKey({}, ..)", self.key_type())
     }
 }
-
-pub(crate) const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 /// Reads an SSH `mpint` that is not negative, without its leading zeros.
 pub(crate) fn read_integer<'a>(reader: &mut Reader<'a>) -> Result<&'a [u8], DecodeError> {

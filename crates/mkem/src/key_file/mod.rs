@@ -11,9 +11,8 @@ mod putty;
 
 use alloc::vec::Vec;
 
-use tacita_core::Secret;
+use tacita_core::text;
 
-use crate::public_key::BYTE_ORDER_MARK;
 use crate::{DecodeError, Error, PrivateKey, PublicKey};
 
 /// The longest key file that is read, in bytes. One for RSA-16384 has about 13,000.
@@ -32,7 +31,7 @@ impl PrivateKey {
         if contents.len() > MAX_KEY_FILE_LEN {
             return Err(Error::KeyFileLimit("1 MiB"));
         }
-        let text = to_bytes_of_text(contents);
+        let text = text::decode(contents);
         if text.trim_ascii_start().starts_with(putty::MAGIC) {
             return putty::read(text.trim_ascii_start(), passphrase);
         }
@@ -60,20 +59,6 @@ impl PrivateKey {
         }
         Ok(self)
     }
-}
-
-/// Undoes what Windows editors and PowerShell do to a text file.
-fn to_bytes_of_text(contents: &[u8]) -> Secret<Vec<u8>> {
-    let (units, unit): (_, fn([u8; 2]) -> u16) = match contents {
-        [0xff, 0xfe, rest @ ..] => (rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => (rest, u16::from_be_bytes),
-        _ => return Secret::new(contents.strip_prefix(BYTE_ORDER_MARK).unwrap_or(contents).into()),
-    };
-    let mut text = Secret::new(Vec::with_capacity(2 * units.len()));
-    for character in char::decode_utf16(units.as_chunks().0.iter().copied().map(unit)).flatten() {
-        text.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
-    }
-    text
 }
 
 /// The lines that are not empty, whatever ends them.

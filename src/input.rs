@@ -1,0 +1,67 @@
+//! Reading files and passphrases. Everything read may be a secret, and is wiped.
+
+use std::fs::File;
+use std::io::{self, IsTerminal, Read};
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use tacita_core::Secret;
+
+use crate::output;
+
+const MAX_PASSPHRASE_FILE_LEN: usize = 1 << 16;
+
+/// Whether `path` stands for stdin.
+pub(crate) fn is_stdin(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+/// What to call `path` in a message.
+pub(crate) fn name(path: &Path) -> String {
+    if is_stdin(path) { "stdin".into() } else { path.display().to_string() }
+}
+
+/// Reads a whole file of at most `limit` bytes, which is a multiple of 1024.
+pub(crate) fn read(path: &Path, limit: usize) -> Result<Secret<Vec<u8>>> {
+    let contents = if is_stdin(path) {
+        read_up_to(io::stdin(), limit + 1)
+    } else {
+        File::open(path).and_then(|file| read_up_to(file, limit + 1))
+    };
+    let contents = contents.with_context(|| format!("{}: cannot read it", name(path)))?;
+    ensure!(
+        contents.len() <= limit,
+        "{}: it is over the limit of {} KiB: is it the right file?",
+        name(path),
+        limit / 1024
+    );
+    Ok(contents)
+}
+
+/// The file's first line, without a byte-order mark or a line end.
+pub(crate) fn read_passphrase(path: &Path) -> Result<Secret<Vec<u8>>> {
+    let text = tacita_core::text::decode(&read(path, MAX_PASSPHRASE_FILE_LEN)?);
+    Ok(text.iter().copied().take_while(|byte| !matches!(byte, b'\r' | b'\n')).collect())
+}
+
+/// Asks on the terminal. `None` if nobody is there to ask.
+pub(crate) fn ask_passphrase(key: &Path) -> Option<Secret<Vec<u8>>> {
+    let prompt = output::escape(&format!("Passphrase for {}: ", name(key)));
+    let answer = io::stderr().is_terminal().then(|| rpassword::prompt_password(prompt))?;
+    Some(Secret::new(answer.ok()?.into_bytes()))
+}
+
+/// The buffer grows by hand, since a `Vec` would leave its earlier contents behind.
+fn read_up_to(mut source: impl Read, limit: usize) -> io::Result<Secret<Vec<u8>>> {
+    let mut contents = Secret::new(Vec::new());
+    loop {
+        let room = (2 * contents.len()).max(1 << 14).min(limit);
+        let mut larger = Secret::new(Vec::with_capacity(room));
+        larger.extend_from_slice(&contents);
+        source.by_ref().take((room - contents.len()) as u64).read_to_end(&mut larger)?;
+        contents = larger;
+        if contents.len() < room || room == limit {
+            return Ok(contents);
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! The `tacita` command. It parses, reads and prints; the protocols are in the library crates.
+
+#![forbid(unsafe_code)]
+#![deny(
+    clippy::expect_used,
+    clippy::panic,
+    clippy::print_stderr,
+    clippy::print_stdout,
+    clippy::unwrap_used
+)]
+
+mod args;
+mod demo;
+mod input;
+mod output;
+mod ssh;
+
+use std::num::NonZero;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::Parser;
+use tacita_core::{Prg, Secret};
+
+use crate::args::{Args, Command, SshCommand};
+use crate::output::Report;
+
+fn main() -> ExitCode {
+    let args = Args::parse();
+    let printed = run(&args).and_then(|report| report.print(args.json).map(|()| report.success));
+    match printed {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::from(1),
+        Err(error) => {
+            output::note(format_args!("error: {error:#}"));
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn run(args: &Args) -> Result<Report> {
+    let threads = args.threads.map_or(0, NonZero::get).min(args::MAX_THREADS);
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .build_global()
+        .context("cannot start threads")?;
+
+    let mut seed = Secret::new([0; 32]);
+    getrandom::fill(&mut *seed)
+        .map_err(anyhow::Error::msg)
+        .context("the system has no randomness")?;
+    let rng = &mut Prg::new(&seed);
+
+    match &args.command {
+        Command::Demo { protocol } => demo::run(*protocol, rng),
+        Command::Ssh(SshCommand::Check(check)) => ssh::check::run(check, rng),
+    }
+}

@@ -1,0 +1,75 @@
+//! Loading the client's private keys.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow};
+use mkem::{Error, MAX_KEY_FILE_LEN, PrivateKey};
+use rayon::prelude::*;
+use tacita_core::Secret;
+
+use crate::{input, output};
+
+const PROMPTS: usize = 3;
+
+/// Loads each key, unlocking it with `passphrase_file` or, without one, by asking.
+pub(super) fn load(paths: &[PathBuf], passphrase_file: Option<&Path>) -> Result<Vec<PrivateKey>> {
+    let given = passphrase_file.map(input::read_passphrase).transpose()?;
+    let files =
+        paths.iter().map(|path| input::read(path, MAX_KEY_FILE_LEN)).collect::<Result<Vec<_>>>()?;
+
+    let progress = output::progress("Loading keys", files.len());
+    let loaded: Vec<_> = (files.par_iter())
+        .map(|file| PrivateKey::from_file_contents(file, given.as_deref().map(Vec::as_slice)))
+        .inspect(|_| progress.inc(1))
+        .collect();
+    drop(progress);
+
+    let mut typed = None;
+    let mut keys = Vec::with_capacity(paths.len());
+    for ((path, file), key) in paths.iter().zip(&files).zip(loaded) {
+        let key = match key {
+            Err(Error::PassphraseRequired) => unlock(path, file, &mut typed),
+            other => other,
+        };
+        keys.push(
+            key.map_err(|error| anyhow!("{}: {error}{}", input::name(path), advice(&error)))?,
+        );
+    }
+    Ok(keys)
+}
+
+/// Tries the passphrase that was typed last, since keys often share one, and then asks.
+fn unlock(
+    path: &Path,
+    file: &[u8],
+    typed: &mut Option<Secret<Vec<u8>>>,
+) -> Result<PrivateKey, Error> {
+    let attempt =
+        |typed: Option<&Vec<u8>>| PrivateKey::from_file_contents(file, typed.map(Vec::as_slice));
+    let mut result = attempt(typed.as_deref());
+    for _ in 0..PROMPTS {
+        if !matches!(result, Err(Error::PassphraseRequired | Error::WrongPassphrase)) {
+            break;
+        }
+        let Some(passphrase) = input::ask_passphrase(path) else { break };
+        result = attempt(Some(typed.insert(passphrase)));
+    }
+    result
+}
+
+fn advice(error: &Error) -> &'static str {
+    match error {
+        Error::PassphraseRequired => ": give --passphrase-file, or run this on a terminal",
+        Error::WrongPassphrase => ": check it with `ssh-keygen -y -f KEY`",
+        Error::PublicKeyGiven => ": give the file of the same name without .pub",
+        Error::NotAPrivateKey => ": give a file such as ~/.ssh/id_ed25519",
+        Error::MalformedKey(_) | Error::InvalidKey(_) => {
+            ": the file is damaged, so restore it from a copy"
+        }
+        Error::UnsupportedEncryption(_) | Error::KeyFileLimit(_) => {
+            ": encrypt it afresh with `ssh-keygen -p -f KEY`"
+        }
+        Error::RsaSize(_) => ": make a new key with `ssh-keygen`",
+        _ => "",
+    }
+}

@@ -1,0 +1,5 @@
+//! `tacita ssh`.
+
+pub(crate) mod check;
+mod identities;
+pub(crate) mod login;
