@@ -1,8 +1,6 @@
 //! The same functions as [`super::portable`], on AWS-LC, which picks its own code for the CPU at run
 //! time. It is called directly because its safe wrapper, `aws-lc-rs`, has no raw RSA.
 
-#![expect(unsafe_code, reason = "this is the crate's one home for it")]
-
 use alloc::vec;
 use alloc::vec::Vec;
 use core::ffi::c_int;

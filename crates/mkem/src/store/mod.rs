@@ -7,7 +7,7 @@
 //! The salt is public, so where a band lies would identify its key. Neither [`Store::encode`] nor
 //! [`Store::decode`] lets that reach a branch or an address.
 
-mod solver;
+pub(crate) mod solver;
 
 use alloc::vec::Vec;
 use core::iter;

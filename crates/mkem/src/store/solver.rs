@@ -9,6 +9,8 @@ use alloc::vec::Vec;
 use tacita_core::ct::{self, Block, Mask};
 use tacita_core::{Prg, Secret};
 
+use crate::backend;
+
 /// The width of a band, in cells.
 pub(super) const BAND: usize = 256;
 
@@ -28,10 +30,10 @@ pub(super) struct System {
 
 /// The band's start, the distance that the equation has to move, and the equation. An empty slot is
 /// all zero.
-type Slot = [u64; 10];
+pub(crate) type Slot = [u64; 10];
 
 /// The band's bits, then the value.
-type Equation = [u64; 8];
+pub(crate) type Equation = [u64; 8];
 
 impl Band {
     /// The coefficient of `column`, in the lowest bit.
@@ -94,24 +96,16 @@ impl System {
         fits
     }
 
-    /// For each column, takes the first equation that has it as the pivot, and adds that to every
-    /// equation that has it, itself included. A column with no pivot is free, and gets a random value.
+    /// Finds each column's pivot, and counts them. A column with none is free, and gets a random value.
     fn eliminate(&mut self, prg: &mut Prg) -> (Secret<Vec<Equation>>, u64) {
+        let clear_column = backend::column_kernel().unwrap_or(clear_column);
         let mut pivots = Secret::new(Vec::with_capacity(self.cells));
         let mut rank = 0u64;
         for column in 0..self.cells {
-            let (mut pivot, mut found) = ([0; 8], Mask::FALSE);
             // An equation's slot and this column both lie in its band.
-            let window =
-                self.slots.iter_mut().take(column + BAND).skip(column.saturating_sub(BAND - 1));
-            for [start, _, equation @ ..] in window {
-                // Past its band's end an equation is zero, so only the start needs a test.
-                let started = !(column as u64).wrapping_sub(*start) >> 63;
-                let has_column = Mask::from_bit(started & bit(equation, column));
-                (has_column & !found).xor(&mut pivot, equation);
-                has_column.xor(equation, &pivot);
-                found = found | has_column;
-            }
+            let near = column.saturating_sub(BAND - 1)..self.cells.min(column + BAND);
+            let (mut pivot, found) =
+                clear_column(self.slots.get_mut(near).unwrap_or_default(), column);
             let [_, _, _, _, value @ ..] = &mut pivot;
             (!found).assign(value, &ct::to_block(&prg.bytes()));
             pivots.push(pivot);
@@ -121,17 +115,44 @@ impl System {
     }
 }
 
+/// Takes the first equation that has `column` as the pivot, and adds that to every equation that has
+/// it, itself included. Returns the pivot, and whether there was one.
+pub(crate) fn clear_column(slots: &mut [Slot], column: usize) -> (Equation, Mask) {
+    let (mut pivot, mut found) = ([0; 8], Mask::FALSE);
+    for [start, _, equation @ ..] in slots {
+        // Past its band's end an equation is zero, so only the start needs a test.
+        let started = !(column as u64).wrapping_sub(*start) >> 63;
+        let has_column = Mask::from_bit(started & bit(equation, column));
+        (has_column & !found).xor(&mut pivot, equation);
+        has_column.xor(equation, &pivot);
+        found = found | has_column;
+    }
+    (pivot, found)
+}
+
 /// Solves for each cell, from the last. A pivot involves only the next 255.
 fn substitute(pivots: &[Equation]) -> Vec<Block> {
     let mut cells = Vec::with_capacity(pivots.len());
-    for (column, pivot @ &[_, _, _, _, mut value @ ..]) in pivots.iter().enumerate().rev() {
-        for (later, cell) in (column + 1..column + BAND).zip(cells.iter().rev()) {
-            Mask::from_bit(bit(pivot, later)).xor(&mut value, cell);
+    let mut involved = Secret::new([Mask::FALSE; BAND - 1]);
+    for (column, pivot @ &[_, _, _, _, value @ ..]) in pivots.iter().enumerate().rev() {
+        for (involved, later) in involved.iter_mut().zip(column + 1..) {
+            *involved = Mask::from_bit(bit(pivot, later));
         }
-        cells.push(value);
+        cells.push(sum(value, cells.iter().rev(), &*involved));
     }
     cells.reverse();
     cells
+}
+
+/// On its own, the loop keeps its total in vector registers.
+#[inline(never)]
+fn sum<'a>(first: Block, terms: impl Iterator<Item = &'a Block>, masks: &[Mask]) -> Block {
+    let mut total = [0; 4];
+    for (term, mask) in terms.zip(masks) {
+        mask.xor(&mut total, term);
+    }
+    Mask::TRUE.xor(&mut total, &first);
+    total
 }
 
 /// Moves the bit for `column` to the lowest place. `words` starts with a band's bits.
