@@ -19,6 +19,7 @@ use mkem::{KeyType, PrivateKey};
 use tacita_core::Prg;
 use tacita_openssh::{AuthorizedKeys, Origin};
 
+const ROUNDS: usize = 5;
 const COUNTS: [usize; 5] = [10, 1000, 1024, 4096, 16384];
 
 /// For each of `KEY_TYPES`, in X per key: our target, and the cost of the authors' code.
@@ -29,6 +30,7 @@ const TARGETS: [(f64, f64); 3] = [(3.0, 6.0), (3.0, 6.0), (5.0, 33.0)];
 const PAPER_BYTES: [[usize; 3]; 3] =
     [[9228, 12174, 8242], [8972, 12116, 8582], [13340, 54188, 9642]];
 
+#[derive(Clone, Copy)]
 struct Cost {
     microseconds: f64,
     peak_kilobytes: f64,
@@ -38,13 +40,25 @@ fn main() {
     if let Ok(key_type) = env::var("TACITA_BENCH_CHILD") {
         return child(KeyType::from_name(key_type).unwrap());
     }
-    let before = x25519_microseconds();
-    let costs = KEY_TYPES.map(|key_type| {
-        let member = member(key_type);
-        COUNTS.map(|count| measure(&member, count))
+    let files = KEY_TYPES.map(|key_type| {
+        let (member, rng) = (member(key_type), &mut Prg::new(&[1; 32]));
+        COUNTS.map(|count| {
+            common::authorized_keys_file(&common::authorized_keys(&member, count, rng))
+        })
     });
-    // The smaller X gives the larger ratios.
-    let x = before.min(x25519_microseconds());
+    // Noise comes in bursts, so each figure's runs are spread over the whole benchmark.
+    let mut x = f64::MAX;
+    let mut costs = [[Cost { microseconds: f64::MAX, peak_kilobytes: 0.0 }; COUNTS.len()]; 3];
+    for _ in 0..ROUNDS {
+        x = x.min(x25519_microseconds());
+        for ((key_type, files), costs) in KEY_TYPES.iter().zip(&files).zip(&mut costs) {
+            for (file, best) in files.iter().zip(costs) {
+                let cost = measure(*key_type, file);
+                best.microseconds = best.microseconds.min(cost.microseconds);
+                best.peak_kilobytes = best.peak_kilobytes.max(cost.peak_kilobytes);
+            }
+        }
+    }
 
     println!("X = {x:.1} µs\n");
     println!(
@@ -92,14 +106,9 @@ fn member(key_type: KeyType) -> PrivateKey {
     PrivateKey::generate(key_type, &mut Prg::new(&[0; 32])).unwrap()
 }
 
-fn measure(member: &PrivateKey, count: usize) -> Cost {
-    let file = common::authorized_keys_file(&common::authorized_keys(
-        member,
-        count,
-        &mut Prg::new(&[1; 32]),
-    ));
+fn measure(key_type: KeyType, file: &str) -> Cost {
     let mut child = Command::new(env::current_exe().unwrap())
-        .env("TACITA_BENCH_CHILD", member.public_key().key_type().to_string())
+        .env("TACITA_BENCH_CHILD", key_type.to_string())
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .spawn()
@@ -127,12 +136,12 @@ fn child(key_type: KeyType) {
     let status = fs::read_to_string("/proc/self/status").unwrap();
     let peak =
         status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB")).unwrap();
-    let best = (0..4).map(|_| run()).fold(first, Ord::min);
+    let best = first.min(run());
     println!("{} {}", best.as_micros(), peak.trim().parse::<f64>().unwrap() * 1.024);
 }
 
 fn x25519_microseconds() -> f64 {
-    let output = Command::new("openssl").args(["speed", "-seconds", "2", "ecdhx25519"]).output();
+    let output = Command::new("openssl").args(["speed", "-seconds", "1", "ecdhx25519"]).output();
     let output = String::from_utf8(output.expect("this benchmark needs openssl").stdout).unwrap();
     let line = output.lines().rfind(|line| line.contains("X25519")).unwrap();
     1e6 / line.split_whitespace().last().unwrap().parse::<f64>().unwrap()

@@ -73,7 +73,7 @@ pub(crate) struct Check {
     #[arg(long, value_name = "ADDRESS")]
     pub(crate) from: Option<IpAddr>,
 
-    /// Make every list of up to N keys look alike to the client
+    /// Make every list of up to N keys, with RSA up to 4096 bits, look alike to the client
     #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
     pub(crate) pad: usize,
 }

@@ -50,6 +50,7 @@ const REFUSED: &[&str] = &[
     "BLOB\n",
     "ssh-rsa\nBLOB\n",
     "KEY,comment\n",
+    "ssh-rsa\r BLOB\n",
     "KEY=\n",
     "SSH-RSA BLOB\n",
     "ssh-ed25519 BLOB\n",

@@ -1,5 +1,6 @@
 //! What can go wrong.
 
+use alloc::format;
 use alloc::string::{String, ToString};
 
 use crate::{DecodeError, KeyType};
@@ -61,7 +62,11 @@ impl From<DecodeError> for Error {
     }
 }
 
-/// A name from a file, made short and safe to print.
+/// A name from a file, made short and safe to print. It stops before any key that has run into it.
 pub(crate) fn printable(name: &[u8]) -> String {
-    name.get(..64).unwrap_or(name).escape_ascii().to_string()
+    let key = name.windows(4).position(|window| window == b"AAAA");
+    match name.split_at_checked(key.unwrap_or(usize::MAX).min(64)) {
+        Some((start, [_, ..])) => format!("{}...", start.escape_ascii()),
+        _ => name.escape_ascii().to_string(),
+    }
 }

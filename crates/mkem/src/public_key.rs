@@ -156,6 +156,10 @@ impl fmt::Debug for PublicKey {
 pub(crate) fn read_integer<'a>(reader: &mut Reader<'a>) -> Result<&'a [u8], DecodeError> {
     match reader.string()? {
         [0x80..=0xff, ..] => Err(DecodeError::InvalidField("sign")),
+        // OpenSSH's limit. A longer one could only be zeros in front of a supported number.
+        [0, rest @ ..] if rest.len() > 2048 && rsa::trim(rest).len() <= 2048 => {
+            Err(DecodeError::InvalidField("length"))
+        }
         integer => Ok(rsa::trim(integer)),
     }
 }

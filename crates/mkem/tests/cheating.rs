@@ -128,6 +128,8 @@ fn a_key_that_is_not_what_it_says_names_its_fault() {
     );
     assert_eq!(PublicKey::from_blob(&blob(&[b"ssh-ed25519", &[9; 31]])), field("length"));
     assert_eq!(PublicKey::from_blob(&blob(&[b"ssh-rsa", &[3], &[0xff; 128]])), field("sign"));
+    let overlong = [vec![0; 2000], vec![0xff; 128]].concat();
+    assert_eq!(PublicKey::from_blob(&blob(&[b"ssh-rsa", &[3], &overlong])), field("length"));
     assert_eq!(PublicKey::from_openssh(line.replace("p256 ", "p384 ")), field("type name"));
     assert_eq!(PublicKey::from_openssh(line.replace("AAAA", "!!!!")), field("base64"));
     let escaped = Error::UnsupportedKeyType("ssh-dss\\x1b".into());

@@ -64,6 +64,21 @@ fn putty(stored_seed: &[u8], encryption: &str, derivation: &str) -> String {
     )
 }
 
+fn scrypt(cost_parameter: u64, block_size: u16) -> pbes2::Kdf {
+    let salt = pbes2::Salt::new(b"salt").unwrap();
+    pbes2::ScryptParams { salt, cost_parameter, block_size, parallelization: 1, key_length: None }
+        .into()
+}
+
+fn encrypted_pkcs8(kdf: pbes2::Kdf, len: usize) -> String {
+    let (encryption, data) = (pbes2::EncryptionScheme::Aes128Cbc { iv: [0; 16] }, vec![0; len]);
+    let info = pkcs8::EncryptedPrivateKeyInfoRef {
+        encryption_algorithm: pbes2::Parameters { kdf, encryption }.into(),
+        encrypted_data: OctetStringRef::new(&data).unwrap(),
+    };
+    pem("ENCRYPTED", &info.to_der().unwrap())
+}
+
 fn field(name: &'static str) -> Result<Vec<u8>, Error> {
     Err(Error::MalformedKey(DecodeError::InvalidField(name)))
 }
@@ -140,21 +155,8 @@ fn a_file_that_would_take_hours_is_refused_at_once() {
     }
 
     let pbkdf2 = pbes2::Pbkdf2Params::hmac_sha256(99_000_000, b"salt").unwrap();
-    let scrypt = pbes2::ScryptParams {
-        salt: pbkdf2.salt,
-        cost_parameter: 1 << 40,
-        block_size: 8,
-        parallelization: 1,
-        key_length: None,
-    };
-    for kdf in [pbkdf2.into(), scrypt.into()] {
-        let encryption = pbes2::EncryptionScheme::Aes128Cbc { iv: [0; 16] };
-        let info = pkcs8::EncryptedPrivateKeyInfoRef {
-            encryption_algorithm: pbes2::Parameters { kdf, encryption }.into(),
-            encrypted_data: OctetStringRef::new(&[0; 16]).unwrap(),
-        };
-        assert!(is_over_limit(pem("ENCRYPTED", &info.to_der().unwrap())));
-    }
+    assert!(is_over_limit(encrypted_pkcs8(pbkdf2.into(), 16)));
+    assert!(is_over_limit(encrypted_pkcs8(scrypt(1 << 40, 8), 16)));
 
     assert!(is_over_limit(" ".repeat(MAX_KEY_FILE_LEN + 1)));
 }
@@ -168,4 +170,15 @@ fn other_files_are_named_for_what_they_are() {
     assert_eq!(load(pem("DSA", b"")), Err(Error::UnsupportedKeyType("DSA".into())));
     let unknown = pem("OPENSSH", &openssh([b"rot13", b"bcrypt", b""], &[]));
     assert_eq!(load(unknown), Err(Error::UnsupportedEncryption("rot13".into())));
+}
+
+#[test]
+fn broken_encryption_is_not_blamed_on_the_passphrase() {
+    assert_eq!(load(encrypted_pkcs8(scrypt(2, 1), 16)), Err(Error::WrongPassphrase));
+    for (cost, block_size) in [(0, 8), (1, 8), (3, 8), (2, 0)] {
+        assert_eq!(load(encrypted_pkcs8(scrypt(cost, block_size), 16)), field("scrypt cost"));
+    }
+    for len in [0, 15] {
+        assert_eq!(load(encrypted_pkcs8(scrypt(2, 1), len)), field("length"));
+    }
 }

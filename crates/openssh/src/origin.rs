@@ -5,6 +5,9 @@ use std::net::IpAddr;
 /// sshd's buffer for one pattern. A list with a longer one matches no name.
 const MAX_PATTERN_LEN: usize = 1022;
 
+/// sshd takes a longer one for a glob.
+const MAX_NETWORK_LEN: usize = 63;
+
 /// Where a client connects from.
 #[derive(Clone, Debug)]
 pub struct Origin(Option<Known>);
@@ -46,10 +49,13 @@ impl Origin {
         let name = name.as_ref().unwrap_or(&address_text);
         let names_count = patterns.iter().all(|(_, pattern)| pattern.len() <= MAX_PATTERN_LEN);
 
+        // To sshd, an address with a zone is in no network that lacks one.
+        let has_zone = matches!(address, IpAddr::V6(address) if address.is_unicast_link_local());
+
         let mut admitted = false;
         for (negated, pattern) in patterns.iter() {
             let by_address = match Network::parse(pattern) {
-                Some(network) => network.contains(*address),
+                Some(network) => network.contains(*address) && (negated || !has_zone),
                 None => glob(pattern, address_text.as_bytes()),
             };
             let by_name = glob(&pattern.to_ascii_lowercase(), name.as_bytes());
@@ -64,10 +70,12 @@ impl Origin {
 
 impl Patterns {
     /// sshd admits nobody under a list with an empty pattern, or with a network such as 10.0.0.1/8.
+    /// Its versions disagree on other near-networks, and zones need the system, so those are refused too.
     pub(crate) fn new(list: Vec<u8>) -> Option<Self> {
         let patterns = Self(list);
-        let is_valid = |pattern: &[u8]| {
-            !pattern.is_empty() && Network::parse(pattern).is_none_or(Network::is_valid)
+        let is_valid = |pattern: &[u8]| match Network::parse(pattern) {
+            Some(network) => network.is_valid() && pattern.len() <= MAX_NETWORK_LEN,
+            None => !pattern.is_empty() && !pattern.iter().any(|byte| b"/%".contains(byte)),
         };
         let valid = patterns.iter().all(|(_, pattern)| is_valid(pattern));
         valid.then_some(patterns)
@@ -195,12 +203,22 @@ mod tests {
         ] {
             assert_eq!(admits(list, &origin), Some(false), "{list}");
         }
-        for list in ["", "*,", "!", "10.1.2.3/8", "10.0.0.0/33"] {
+        for list in [
+            "",
+            "*,",
+            "!",
+            "10.1.2.3/8",
+            "10.0.0.0/33",
+            "*,!::1%0",
+            "*,10.0.0.0/200",
+            "*,!10.0.0.0/+8",
+        ] {
             assert_eq!(admits(list, &origin), None, "{list}");
         }
         let origin = Origin::address("2001:db8::1".parse().unwrap());
         assert_eq!(admits("2001:DB8::/32", &origin), Some(true));
         assert_eq!(admits("2001:db9::/32,0.0.0.0/0", &origin), Some(false));
+        assert_eq!(admits("fe80::/10", &Origin::address("fe80::1".parse().unwrap())), Some(false));
     }
 
     #[test]

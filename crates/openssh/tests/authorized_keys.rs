@@ -125,12 +125,6 @@ fn bad_options_spoil_their_line() {
         ("command=\"a\"pty", "`command` is not followed by a comma"),
         ("command=\"a\",command=\"a\"", "`command` is given twice"),
         ("from=\"*\",from=\"*\"", "`from` is given twice"),
-        ("from=\"10.1.2.3/8\"", "`from` has an invalid value"),
-        ("expiry-time=\"soon\"", "`expiry-time` has an invalid value"),
-        ("environment=\"A-B=c\"", "`environment` has an invalid value"),
-        ("permitopen=\"host\"", "`permitopen` has an invalid value"),
-        ("permitlisten=\"0\"", "`permitlisten` has an invalid value"),
-        ("tunnel=\"-1\"", "`tunnel` has an invalid value"),
         (&"permitopen=\"h:1\",".repeat(4098), "`permitopen` is given too often"),
     ] {
         assert_eq!(
@@ -210,4 +204,62 @@ proptest! {
         let both = select([options.as_bytes(), b" ", key(1).as_bytes(), b"\n", &written, b" ", key(2).as_bytes()].concat());
         prop_assert_eq!(keys(&both), [key(1), key(2)]);
     }
+}
+
+#[test]
+fn a_value_that_is_not_understood_never_lets_a_later_line_count() {
+    for (name, value) in [
+        ("from", "10.1.2.3/8"),
+        ("from", "::1%0"),
+        ("expiry-time", "2999 1 1"),
+        ("environment", "A-B=c"),
+        ("permitopen", "host"),
+        ("permitlisten", "0"),
+        ("tunnel", "-1"),
+    ] {
+        let selection = select(format!("{name}=\"{value}\",no-pty {0}\n{0}\n{1}", key(1), key(2)));
+        let unclear = SkipReason::Unclear(format!("the value of `{name}`"));
+        assert_eq!(keys(&selection), [key(2)]);
+        assert_eq!(reasons(&selection), [(1, unclear), (2, SkipReason::Repeated)]);
+    }
+}
+
+#[test]
+fn a_key_in_another_spelling_never_lets_a_later_line_count() {
+    let blob = Base64::decode_vec(&key(1)[12..]).unwrap();
+    for name in ["ED25519", "ssh-ed25519\0"] {
+        let blob = Writer::default().string(name.as_bytes()).bytes(&blob[15..]).finish();
+        let selection =
+            select(format!("no-pty ssh-ed25519 {}\n{}", Base64::encode_string(&blob), key(1)));
+        assert!(matches!(
+            reasons(&selection)[..],
+            [(1, SkipReason::Unclear(_)), (2, SkipReason::Repeated)]
+        ));
+    }
+}
+
+#[test]
+fn only_a_few_keys_may_have_costly_exponents() {
+    let selection = select((200..220).map(|bytes| rsa(bytes, &[1; 9]) + "\n").collect::<String>());
+    assert_eq!(
+        (selection.keys().len(), &reasons(&selection)[0]),
+        (16, &(17, SkipReason::HugeExponent))
+    );
+}
+
+#[test]
+fn no_reason_quotes_a_key() {
+    for joint in ["\u{a0}", "", "_"] {
+        let reason = only_reason(key(1).replace(' ', joint) + " comment").to_string();
+        assert!(reason.contains("ssh-ed25519") && !reason.contains("AAAA"), "{reason}");
+    }
+}
+
+#[test]
+fn a_block_that_never_ends_hides_no_bad_line() {
+    let selection = select(format!("-----BEGIN PUBLIC KEY-----\nno-ptty {} owner: bob", key(1)));
+    assert!(matches!(
+        reasons(&selection)[..],
+        [(1, SkipReason::Pem), (2, SkipReason::BadOptions(_))]
+    ));
 }

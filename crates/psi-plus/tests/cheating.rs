@@ -123,3 +123,18 @@ fn a_proof_that_is_wrong_in_any_byte_is_refused() {
         assert!(verifier.verify(&Proof::from_bytes(&proof).unwrap()).is_none());
     }
 }
+
+/// A proof would tell the sender that the receiver had padding, or a repeat.
+#[test]
+fn a_sender_cannot_aim_at_the_receivers_dummies() {
+    for set in [Set::new(&["a"]).padded_to(2), Set::new(&["a", "a"])] {
+        let sender = PlainSender::new(b"");
+        let offer = Offer::from_bytes(&sender.offer).unwrap();
+        let (receiver, request) =
+            Receiver::start(set, b"", &offer, &mut Prg::new(&[1; 32])).unwrap();
+        let entries =
+            [0, 1, 0xff].map(|byte| sender.entry_at(&request.to_bytes(), [byte; 32], SECRET));
+        let table = Table::from_bytes(&sender.table(SECRET, entries.into()), 3).unwrap();
+        assert_eq!(receiver.finish(&table).prove().to_bytes()[2..], [0; 16]);
+    }
+}

@@ -3,8 +3,9 @@
 mod common;
 
 use common::{CONTEXT, keys, login, public, tampered};
-use tacita_core::Prg;
+use sha2::{Digest, Sha256};
 use tacita_core::codec::{DecodeError, Writer};
+use tacita_core::{Label, Prg, Transcript};
 use tacita_ssh_auth::rand_core::CryptoRng;
 use tacita_ssh_auth::{
     Challenge, Ciphertext, Client, Error, Hello, Keyring, KeyringError, Padding, Proof, PublicKey,
@@ -15,19 +16,47 @@ use tacita_ssh_auth::{
 const OFFER: usize = 6;
 const CIPHERTEXT: usize = OFFER + 66 + 4;
 
-/// Knows a public key, and tries what that allows: being a sender to it.
+/// Knows a public key, and hashes it with each raw secret that takes no private key to find.
 struct PublicHalf<'a>(&'a PublicKey);
+
+/// `mkem`'s hashes, from its specification.
+fn shared_secret(
+    ciphertext: &Ciphertext,
+    context: &[u8],
+    key: &PublicKey,
+    raw: &[u8],
+) -> SharedSecret {
+    let hash = |inputs: &[(&'static str, &[u8])]| {
+        let mut transcript = Transcript::new(Label::new("tacita/mkem/v1"));
+        for (label, data) in inputs {
+            transcript.absorb(Label::new(label), data);
+        }
+        transcript
+    };
+    let digest = hash(&[("ciphertext", &ciphertext.to_bytes())]).digest(Label::new("ciphertext"));
+    let inner = hash(&[("public key", &Sha256::digest(key.as_blob())), ("raw secret", raw)]);
+    let inner = inner.secret(Label::new("key secret"));
+    let outer = hash(&[("ciphertext", &digest), ("context", context), ("key secret", &*inner)]);
+    SharedSecret::from_bytes(*outer.secret(Label::new("shared secret")))
+}
 
 impl Keyring for PublicHalf<'_> {
     fn decapsulate(
         &self,
-        _: &Ciphertext,
+        ciphertext: &Ciphertext,
         context: &[u8],
         rng: &mut dyn CryptoRng,
     ) -> Result<Vec<Option<SharedSecret>>, KeyringError> {
+        let (len, blob, bytes) =
+            (self.0.bits().div_ceil(8), self.0.as_blob(), ciphertext.to_bytes());
+        // Nothing, zero, the key itself, and each of the sender's own coordinates.
+        let mut raw = vec![&[][..], &[0; 128][..len], &blob[blob.len() - len..]];
+        raw.extend([3, 36, 101, 198].map(|start| &bytes[start..start + len]));
+        let guesses = raw.into_iter().map(|raw| shared_secret(ciphertext, context, self.0, raw));
+
         let (own, _) =
             mkem::encapsulate(std::slice::from_ref(self.0), mkem::Padding::ROUNDED, rng)?;
-        Ok(own.secrets(context).into_iter().map(Some).collect())
+        Ok(guesses.chain(own.secrets(context)).map(Some).collect())
     }
 }
 
@@ -87,16 +116,31 @@ fn a_recorded_login_cannot_be_replayed() {
     }
 }
 
+/// The server sends nothing for any key type, and lists what it hopes the client's dummies will be. A
+/// proof, or a shorter request, would tell it that the client has keys of those types.
 #[test]
-fn a_server_that_leaves_out_key_types_learns_nothing_from_the_size() {
-    let keys: Vec<_> = (1..=4).flat_map(keys).collect();
-    let honest = login(&[], Padding::default(), &keys[..]);
+fn a_server_that_leaves_out_key_types_learns_nothing() {
+    let (keys, rng) = ((1..=4).flat_map(keys).collect::<Vec<_>>(), &mut Prg::new(&[1; 32]));
+    let (sender, offer) = psi_plus::Sender::start(rng);
+    let hello = Writer::default()
+        .bytes(&[0x30, 1])
+        .string(&offer.to_bytes())
+        .string(&[0x10, 1, 0])
+        .finish();
+    let session = Transcript::new(Label::new("tacita/ssh-auth/v1"))
+        .absorb(Label::new("hello"), &hello)
+        .absorb(Label::new("context"), CONTEXT)
+        .digest(Label::new("session"));
 
-    let offer = &honest.messages[0][OFFER..OFFER + 66];
-    let hello = Writer::default().bytes(&[0x30, 1]).string(offer).string(&[0x10, 1, 0]).finish();
     let hello = Hello::from_bytes(&hello).unwrap();
-    let (_, request) = Client::start(&keys[..], CONTEXT, &hello, &mut Prg::new(&[1; 32])).unwrap();
+    let (client, request) = Client::start(&keys[..], CONTEXT, &hello, rng).unwrap();
     assert_eq!(request.padded_set_size(), 32);
+
+    let guesses: Vec<_> = (0..=255).map(|byte| [byte; 32]).chain([session]).collect();
+    let request = psi_plus::Request::from_bytes(&request.to_bytes(), 32).unwrap();
+    let (_, table) = sender.respond(psi_plus::Set::new(&guesses), &session, &request, rng).unwrap();
+    let outcome = client.finish(&Challenge::from_bytes(&table.to_bytes()).unwrap());
+    assert_eq!(outcome.prove().to_bytes()[2..], [0; 16]);
 }
 
 /// The server hopes that the proof will tell it which key was used. `psi-plus` has the same test with a

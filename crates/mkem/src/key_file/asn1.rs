@@ -87,11 +87,19 @@ pub(super) fn read_encrypted_pkcs8(
         }
         Kdf::Scrypt(kdf) => {
             let blocks = u128::from(kdf.block_size) * u128::from(kdf.parallelization);
+            // The library panics on a cost of zero.
+            if blocks == 0 || kdf.cost_parameter < 2 || !kdf.cost_parameter.is_power_of_two() {
+                return Err(invalid("scrypt cost"));
+            }
             if u128::from(kdf.cost_parameter) * blocks > MAX_SCRYPT_WORK {
                 return Err(Error::KeyFileLimit("1 GiB for scrypt"));
             }
         }
         _ => {}
+    }
+    let len = info.encrypted_data.as_bytes().len();
+    if len == 0 || !len.is_multiple_of(8) {
+        return Err(invalid("length"));
     }
 
     let passphrase = passphrase.ok_or(Error::PassphraseRequired)?;

@@ -54,7 +54,7 @@ impl Diagnosis {
                 self.within = (left > 1).then(|| Span::Wrapped(left - 1));
                 return None;
             }
-            Some(Span::Block) if reason == SkipReason::NoKey || has(b": ") => {
+            Some(Span::Block) if !has(b" AAAA") && (reason == SkipReason::NoKey || has(b": ")) => {
                 self.within = self.within.filter(|_| !has(b"END ") && !has(b"Private-MAC"));
                 return None;
             }

@@ -3,7 +3,7 @@
 use base64ct::{Base64, Encoding};
 use mkem::{DecodeError, KeyType, PublicKey};
 use tacita_core::Secret;
-use tacita_core::codec::Reader;
+use tacita_core::codec::{Reader, Writer};
 
 use super::{Options, SkipReason};
 
@@ -28,11 +28,12 @@ impl<'a> Line<'a> {
             return Err(SkipReason::NoKey);
         }
         let (encoded, comment) = word(text);
-        let key = read_key(name, encoded).map_err(SkipReason::BadKey)?;
-        if has_huge_exponent(&key) {
-            return Err(SkipReason::HugeExponent);
+        let (key, is_canonical) = read_key(name, encoded).map_err(SkipReason::BadKey)?;
+        let mut options = Options::parse(options)?;
+        if !is_canonical {
+            options.unclear = Some(SkipReason::Unclear("the type name inside its key".into()));
         }
-        Ok(Some(Self { key, options: Options::parse(options)?, comment }))
+        Ok(Some(Self { key, options, comment }))
     }
 }
 
@@ -42,26 +43,50 @@ pub(super) fn is_key_type(word: &[u8]) -> bool {
     families.iter().any(|family| word.starts_with(family.as_bytes()))
 }
 
-pub(super) fn read_key(name: &[u8], encoded: &[u8]) -> Result<PublicKey, mkem::Error> {
-    let key_type = KeyType::from_name(name.trim_ascii_end())?;
+/// The key, and whether its inner names are spelled as every version of sshd takes them.
+pub(super) fn read_key(name: &[u8], encoded: &[u8]) -> Result<(PublicKey, bool), mkem::Error> {
+    if encoded.is_empty() {
+        return Err(DecodeError::Truncated.into());
+    }
+    let key_type = KeyType::from_name(name)?;
     // sshd's decoder skips white space, which is how a CRLF file comes to work.
     let digits = encoded.iter().copied().filter(|byte| !matches!(byte, b'\n'..=b'\r'));
     let mut digits: Secret<Vec<u8>> = digits.collect();
     let blob = Base64::decode_in_place(&mut digits).or(Err(DecodeError::InvalidField("base64")))?;
-    let key = PublicKey::from_blob(blob)?;
+
+    let (key, is_canonical) = match PublicKey::from_blob(blob) {
+        Ok(key) => (key, true),
+        Err(error) => (respelled(key_type, blob).ok_or(error)?, false),
+    };
     if key.key_type() != key_type {
         return Err(DecodeError::InvalidField("type name").into());
     }
-    Ok(key)
+    Ok((key, is_canonical))
 }
 
-/// Over 3072 bits, OpenSSL takes exponents of at most 64 bits. That bounds what one line can cost.
-fn has_huge_exponent(key: &PublicKey) -> bool {
+/// Some versions of sshd take `RSA` for `ssh-rsa` inside a key, and all take a name that ends in a
+/// zero byte. This reads the key with whatever names it has put right.
+fn respelled(key_type: KeyType, blob: &[u8]) -> Option<PublicKey> {
+    let name = key_type.to_string();
+    let names = [Some(name.as_str()), name.strip_prefix("ecdsa-sha2-")];
+    let blob = Reader::exact(blob, |r| {
+        let mut writer = Writer::with_capacity(blob.len() + 2 * name.len());
+        for name in names.into_iter().flatten() {
+            r.string()?;
+            writer.string(name.as_bytes());
+        }
+        Ok::<_, DecodeError>(Secret::new(writer.bytes(r.rest()).finish()))
+    });
+    PublicKey::from_blob(&blob.ok()?).ok()
+}
+
+/// Whether an RSA key's exponent has more than 64 bits.
+pub(super) fn has_huge_exponent(key: &PublicKey) -> bool {
     let exponent = Reader::exact(key.as_blob(), |r| {
         let (_name, exponent, _modulus) = (r.string()?, r.string()?, r.rest());
         Ok::<_, DecodeError>(exponent.strip_prefix(&[0]).unwrap_or(exponent))
     });
-    key.bits() > 3072 && exponent.is_ok_and(|exponent| exponent.len() > 8)
+    key.key_type() == KeyType::Rsa && exponent.is_ok_and(|exponent| exponent.len() > 8)
 }
 
 /// The options run to the first blank outside quotes.

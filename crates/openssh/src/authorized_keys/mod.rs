@@ -16,6 +16,8 @@ pub use self::selection::Selection;
 pub use self::skipped::{SkipReason, Skipped};
 use crate::Error;
 
+const MAX_HUGE_EXPONENTS: usize = 16;
+
 /// The keys of an `authorized_keys` file, with their options.
 ///
 /// A line that sshd would ignore grants nothing here either, and never spoils another.
@@ -55,10 +57,18 @@ impl AuthorizedKeys {
 
         let (mut entries, mut skipped) = (Vec::with_capacity(lines.len()), Vec::new());
         let mut diagnosis = Diagnosis::default();
+        let mut huge_exponents = 0..MAX_HUGE_EXPONENTS;
         let mut rest = lines.as_slice();
         while let Some(text) = rest.split_off_first() {
             let line = lines.len() - rest.len();
             let reason = match Line::parse(text) {
+                // OpenSSL refuses such an exponent over 3072 bits. Below, each costs milliseconds.
+                Ok(Some(Line { key, .. }))
+                    if line::has_huge_exponent(&key)
+                        && (key.bits() > 3072 || huge_exponents.next().is_none()) =>
+                {
+                    Some(SkipReason::HugeExponent)
+                }
                 Ok(Some(Line { key, options, comment })) => {
                     entries.push(Entry { line, key, options });
                     diagnosis.of_comment(comment)

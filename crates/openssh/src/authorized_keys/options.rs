@@ -26,6 +26,8 @@ pub(super) struct Options {
     pub(super) from: Option<Patterns>,
     pub(super) expiry: Option<Timestamp>,
     pub(super) restrictions: Restrictions,
+    /// Why the line admits nobody, though it counts as its key's line.
+    pub(super) unclear: Option<SkipReason>,
 }
 
 /// The options that bind a session after its login. Different spellings of them compare equal.
@@ -57,7 +59,10 @@ impl Options {
                 }
                 _ => (None, rest),
             };
-            options.apply(name, value)?;
+            match options.apply(name, value) {
+                Err(unclear @ SkipReason::Unclear(_)) => options.unclear = Some(unclear),
+                other => other?,
+            }
             text = match rest {
                 [b',', rest @ ..] | rest @ [] => rest,
                 _ => return Err(bad(name, "is not followed by a comma")),
@@ -74,7 +79,7 @@ impl Options {
 
     fn apply(&mut self, name: &[u8], value: Option<Vec<u8>>) -> Result<(), SkipReason> {
         let session = &mut self.restrictions;
-        let invalid = || bad(name, "has an invalid value");
+        let invalid = || SkipReason::Unclear(format!("the value of `{}`", name.escape_ascii()));
         let push =
             |list: &mut Vec<_>, limit: usize, value: Vec<u8>, is_valid: fn(&[u8]) -> bool| {
                 if list.len() > limit {

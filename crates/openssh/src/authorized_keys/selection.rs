@@ -50,6 +50,7 @@ impl AuthorizedKeys {
         let repeats = ct::repeats(&ids);
         let mut repeats = repeats.iter();
         sift(&mut entries, &mut |_| repeats.next()?.declassify().then_some(SkipReason::Repeated));
+        sift(&mut entries, &mut |entry| entry.options.unclear.clone());
 
         let (restrictions, first_selected) = chosen_class(&entries).unwrap_or_default();
         sift(&mut entries, &mut |entry| {

@@ -21,9 +21,13 @@ pub enum SkipReason {
     /// The key is broken, too small, or of a type that cannot take part.
     #[error("{0}")]
     BadKey(mkem::Error),
-    /// An RSA key of over 3072 bits has an exponent of over 64.
-    #[error("its RSA exponent is too large for OpenSSL, so sshd cannot use it: make a new key")]
+    /// An RSA exponent has over 64 bits, and its key has over 3072 or is not among the first 16 such.
+    #[error("its RSA exponent is too large: make a new key")]
     HugeExponent,
+    /// The named part is not valid here, though some sshd might take it. So that its restrictions
+    /// cannot be lost, the line still hides any later one with the same key.
+    #[error("{0} is not valid, and until it is mended no later line admits this key")]
+    Unclear(String),
     /// The options are wrong, in the way given.
     #[error("sshd ignores it for its options: {0}")]
     BadOptions(String),

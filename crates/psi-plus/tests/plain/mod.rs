@@ -55,7 +55,10 @@ impl PlainSender {
 
     /// The key agreement message that `request` holds for `item`, if the receiver has that item.
     pub(crate) fn message(&self, request: &[u8], item: &[u8]) -> Vec<u8> {
-        let id = self.id(item);
+        self.message_at(request, self.id(item))
+    }
+
+    fn message_at(&self, request: &[u8], id: [u8; 32]) -> Vec<u8> {
         let x = BigUint::from_bytes_be(&id);
         let value = request[6..].chunks(32).rfold(BigUint::ZERO, |sum, coefficient| {
             multiply(&sum, &x) ^ BigUint::from_bytes_be(coefficient)
@@ -68,10 +71,13 @@ impl PlainSender {
 
     /// The entry that hides `secret` under `item`.
     pub(crate) fn entry(&self, request: &[u8], item: &[u8], secret: [u8; 16]) -> [u8; 32] {
-        let mut u = BigUint::from_bytes_le(&self.message(request, item));
+        self.entry_at(request, self.id(item), secret)
+    }
+
+    pub(crate) fn entry_at(&self, request: &[u8], id: [u8; 32], secret: [u8; 16]) -> [u8; 32] {
+        let mut u = BigUint::from_bytes_le(&self.message_at(request, id));
         u.set_bit(255, false);
         let shared = little_endian(&ladder(&self.scalar, &u).unwrap());
-        let id = self.id(item);
         let mut entry = self.hash(&[
             frame(1, "id", &id),
             frame(1, "shared key", &shared),
