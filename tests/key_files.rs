@@ -163,8 +163,9 @@ fn what_puttygen_writes_loads() {
             assert_unlocks(&dir, &format!("{convert} -P --new-passphrase pass"));
         }
     }
-    // Some length of comment makes the export end in a whole block of padding.
     let dir = keygen("ed25519");
+    assert_loads(&dir, "puttygen k -o f; sed -i 's/$/  /' f");
+    // Some length of comment makes the export end in a whole block of padding.
     for len in 1..=16 {
         let export = format!("puttygen k -O private-openssh-new -o f -C {}", "c".repeat(len));
         assert_loads(&dir, &export);

@@ -25,14 +25,14 @@ const MAX_ARGON2_WORK: u64 = 1 << 25;
 
 pub(super) fn read(text: &[u8], passphrase: Option<&[u8]>) -> Result<PrivateKey, Error> {
     let mut fields = Fields(lines(text));
-    let (version, algorithm) = match fields.line()?.strip_prefix(MAGIC) {
+    let (version, algorithm) = match fields.line()?.trim_ascii_end().strip_prefix(MAGIC) {
         Some([digit @ b'0'..=b'9', b':', b' ', algorithm @ ..]) => (digit - b'0', algorithm),
         _ => return Err(invalid("header")),
     };
     if !matches!(version, 2 | 3) {
         return Err(DecodeError::UnknownVersion(version).into());
     }
-    let (encryption, comment) = (fields.text("Encryption")?, fields.text("Comment")?);
+    let (encryption, comment) = (fields.text("Encryption")?, fields.untrimmed("Comment")?);
     let public_blob = fields.blob("Public-Lines")?;
     let public = PublicKey::from_blob(&public_blob)?;
     let encrypted = match encryption {
@@ -56,10 +56,11 @@ pub(super) fn read(text: &[u8], passphrase: Option<&[u8]>) -> Result<PrivateKey,
         Cipher::Aes256Cbc.decrypt(key, iv, &mut private, None).or(Err(invalid("length")))?;
     }
 
-    let covered = [algorithm, encryption, comment, &public_blob, &private];
     let verify =
         if version == 3 { is_authentic::<Hmac<Sha256>> } else { is_authentic::<Hmac<Sha1>> };
-    if !verify(mac_key, &covered, &mac) {
+    // Blanks at the end of the comment may be the user's, or may have come from a copy and paste.
+    let covered = |comment| [algorithm, encryption, comment, &public_blob, &private];
+    if ![comment, comment.trim_ascii_end()].iter().any(|c| verify(mac_key, &covered(c), &mac)) {
         return Err(if encrypted { Error::WrongPassphrase } else { invalid("MAC") });
     }
     Reader::exact(&private, |r| {
@@ -122,8 +123,11 @@ impl<'a, I: Iterator<Item = &'a [u8]>> Fields<I> {
         self.0.next().ok_or(DecodeError::Truncated.into())
     }
 
-    /// The value is not trimmed, since the MAC covers every byte of the comment.
     fn text(&mut self, name: &'static str) -> Result<&'a [u8], Error> {
+        self.untrimmed(name).map(<[u8]>::trim_ascii)
+    }
+
+    fn untrimmed(&mut self, name: &'static str) -> Result<&'a [u8], Error> {
         match self.line()?.strip_prefix(name.as_bytes()) {
             Some([b':', b' ', value @ ..] | [b':', value @ ..]) => Ok(value),
             _ => Err(invalid(name)),
@@ -132,7 +136,7 @@ impl<'a, I: Iterator<Item = &'a [u8]>> Fields<I> {
 
     fn number(&mut self, name: &'static str) -> Result<u32, Error> {
         let text = str::from_utf8(self.text(name)?).ok();
-        text.and_then(|text| text.trim().parse().ok()).ok_or(invalid(name))
+        text.and_then(|text| text.parse().ok()).ok_or(invalid(name))
     }
 
     fn blob(&mut self, name: &'static str) -> Result<Secret<Vec<u8>>, Error> {
