@@ -53,6 +53,64 @@ pub(crate) enum SshCommand {
     /// Every line that takes no part is named on stderr, with the reason. Exits 0 if a key matched, 1 if
     /// none did, and 2 for anything else. Any one FILE or KEY may be `-`, for stdin.
     Check(Check),
+    /// Print what to install and configure on this host, or audit it; changes nothing
+    Setup(Setup),
+    /// Start an agent that holds unlocked keys for tacita-ssh
+    ///
+    /// It listens at `$TACITA_AGENT_SOCK`, or else at a fixed place under `$XDG_RUNTIME_DIR` or /tmp, so
+    /// nothing has to be exported.
+    Agent(Agent),
+    /// Unlock keys and hand them to the agent
+    Add(Add),
+    /// Print the fingerprint of each key that the agent holds; exits 1 if it has none
+    List,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Setup {
+    /// Name each setting that breaks the login or its privacy and each key that is locked out; exits 1 if any
+    #[arg(long)]
+    pub(crate) check: bool,
+
+    /// sshd's configuration [default: the system's]
+    #[arg(long, value_name = "FILE")]
+    pub(crate) sshd_config: Option<PathBuf>,
+
+    /// sshd's PAM service [default: the one in /etc/pam.d]
+    #[arg(long, value_name = "FILE", requires = "check")]
+    pub(crate) pam_config: Option<PathBuf>,
+
+    /// Check only these users' keys [default: every user that can be listed]
+    #[arg(long = "user", value_name = "NAME", requires = "check", num_args = 1..)]
+    pub(crate) users: Vec<String>,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Agent {
+    /// Stay in the foreground
+    #[arg(long)]
+    pub(crate) foreground: bool,
+
+    /// Have the running agent wipe its keys and exit
+    #[arg(long, conflicts_with = "foreground")]
+    pub(crate) stop: bool,
+
+    /// Leave the terminal's session, as the copy that is started in the background does
+    #[arg(long, hide = true, requires = "foreground")]
+    pub(crate) detach: bool,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Add {
+    #[arg(
+        value_name = "KEY",
+        help = "Private key files [default: ~/.ssh/id_ed25519, id_ecdsa and id_rsa]"
+    )]
+    pub(crate) identities: Vec<PathBuf>,
+
+    /// Unlock keys with this file's first line, and never ask on the terminal
+    #[arg(long, value_name = "FILE")]
+    pub(crate) passphrase_file: Option<PathBuf>,
 }
 
 #[derive(clap::Args)]

@@ -2,18 +2,19 @@
 
 use std::fs::File;
 use std::io::{self, IsTerminal, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use tacita_core::Secret;
-
-use crate::output;
+use tacita_core::{Secret, text};
 
 const MAX_PASSPHRASE_FILE_LEN: usize = 1 << 16;
 
-/// Whether `path` stands for stdin.
-pub(crate) fn is_stdin(path: &Path) -> bool {
-    path.as_os_str() == "-"
+pub(crate) fn ensure_one_stdin<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> Result<()> {
+    ensure!(
+        paths.filter(|path| is_stdin(path)).count() <= 1,
+        "only one file can be `-`, for stdin"
+    );
+    Ok(())
 }
 
 /// What to call `path` in a message.
@@ -40,15 +41,19 @@ pub(crate) fn read(path: &Path, limit: usize) -> Result<Secret<Vec<u8>>> {
 
 /// The file's first line, without a byte-order mark or a line end.
 pub(crate) fn read_passphrase(path: &Path) -> Result<Secret<Vec<u8>>> {
-    let text = tacita_core::text::decode(&read(path, MAX_PASSPHRASE_FILE_LEN)?);
+    let text = text::decode(&read(path, MAX_PASSPHRASE_FILE_LEN)?);
     Ok(text.iter().copied().take_while(|byte| !matches!(byte, b'\r' | b'\n')).collect())
 }
 
 /// Asks on the terminal. `None` if nobody is there to ask.
 pub(crate) fn ask_passphrase(key: &Path) -> Option<Secret<Vec<u8>>> {
-    let prompt = output::escape(&format!("Passphrase for {}: ", name(key)));
+    let prompt = text::escape(&format!("Passphrase for {}: ", name(key)));
     let answer = io::stderr().is_terminal().then(|| rpassword::prompt_password(prompt))?;
     Some(Secret::new(answer.ok()?.into_bytes()))
+}
+
+fn is_stdin(path: &Path) -> bool {
+    path.as_os_str() == "-"
 }
 
 /// The buffer grows by hand, since a `Vec` would leave its earlier contents behind.

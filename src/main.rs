@@ -54,5 +54,9 @@ fn run(args: &Args) -> Result<Report> {
     match &args.command {
         Command::Demo { protocol } => demo::run(*protocol, rng),
         Command::Ssh(SshCommand::Check(check)) => ssh::check::run(check, rng),
+        Command::Ssh(SshCommand::Setup(setup)) => ssh::setup::run(setup),
+        Command::Ssh(SshCommand::Agent(agent)) => ssh::agent::run(agent),
+        Command::Ssh(SshCommand::Add(add)) => ssh::agent::add(add),
+        Command::Ssh(SshCommand::List) => ssh::agent::list(),
     }
 }

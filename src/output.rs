@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::Value;
+use tacita_core::text::escape;
 
 /// What a command found, in both forms.
 pub(crate) struct Report {
@@ -44,21 +45,6 @@ pub(crate) fn progress(task: &'static str, steps: usize) -> ProgressBar {
         .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
         .with_message(task)
         .with_finish(ProgressFinish::AndClear)
-}
-
-/// Spells out the characters that could move a terminal's cursor or reorder its text.
-pub(crate) fn escape(text: &str) -> String {
-    let mut escaped = String::with_capacity(text.len());
-    for character in text.chars() {
-        if character.is_control()
-            || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-        {
-            escaped.extend(character.escape_default());
-        } else {
-            escaped.push(character);
-        }
-    }
-    escaped
 }
 
 /// Such as `1 key` or `2 keys`.

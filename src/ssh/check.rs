@@ -15,16 +15,15 @@ use crate::input;
 use crate::output::{Report, count, note};
 
 pub(crate) fn run(args: &Check, rng: &mut Prg) -> Result<Report> {
-    let paths = args.identities.iter().chain([&args.authorized_keys]).chain(&args.passphrase_file);
-    ensure!(
-        paths.filter(|path| input::is_stdin(path)).count() <= 1,
-        "only one file can be `-`, for stdin"
-    );
+    input::ensure_one_stdin(
+        args.identities.iter().chain([&args.authorized_keys]).chain(&args.passphrase_file),
+    )?;
     ensure!(args.identities.len() <= MAX_CLIENT_KEYS, "-i takes at most {MAX_CLIENT_KEYS} keys");
     ensure!(args.pad <= MAX_AUTHORIZED_KEYS, "--pad can be at most {MAX_AUTHORIZED_KEYS}");
 
     let selection = select(args)?;
-    let keys = identities::load(&args.identities, args.passphrase_file.as_deref())?;
+    let identities = identities::load(&args.identities, args.passphrase_file.as_deref())?;
+    let keys: Vec<_> = identities.into_iter().map(|identity| identity.key).collect();
     let mut login = Login::run(selection.keys(), Padding::at_least(args.pad), &keys, rng)
         .with_context(|| input::name(&args.authorized_keys))?;
 

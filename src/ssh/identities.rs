@@ -11,8 +11,15 @@ use crate::{input, output};
 
 const PROMPTS: usize = 3;
 
+/// A key, and what it was loaded from.
+pub(super) struct Identity {
+    pub(super) key: PrivateKey,
+    pub(super) file: Secret<Vec<u8>>,
+    pub(super) passphrase: Secret<Vec<u8>>,
+}
+
 /// Loads each key, unlocking it with `passphrase_file` or, without one, by asking.
-pub(super) fn load(paths: &[PathBuf], passphrase_file: Option<&Path>) -> Result<Vec<PrivateKey>> {
+pub(super) fn load(paths: &[PathBuf], passphrase_file: Option<&Path>) -> Result<Vec<Identity>> {
     let given = passphrase_file.map(input::read_passphrase).transpose()?;
     let files =
         paths.iter().map(|path| input::read(path, MAX_KEY_FILE_LEN)).collect::<Result<Vec<_>>>()?;
@@ -24,18 +31,18 @@ pub(super) fn load(paths: &[PathBuf], passphrase_file: Option<&Path>) -> Result<
         .collect();
     drop(progress);
 
-    let mut typed = None;
-    let mut keys = Vec::with_capacity(paths.len());
-    for ((path, file), key) in paths.iter().zip(&files).zip(loaded) {
+    let mut passphrase = given;
+    let mut identities = Vec::with_capacity(paths.len());
+    for ((path, file), key) in paths.iter().zip(files).zip(loaded) {
         let key = match key {
-            Err(Error::PassphraseRequired) => unlock(path, file, &mut typed),
+            Err(Error::PassphraseRequired) => unlock(path, &file, &mut passphrase),
             other => other,
         };
-        keys.push(
-            key.map_err(|error| anyhow!("{}: {error}{}", input::name(path), advice(&error)))?,
-        );
+        let key =
+            key.map_err(|error| anyhow!("{}: {error}{}", input::name(path), advice(&error)))?;
+        identities.push(Identity { key, file, passphrase: passphrase.clone().unwrap_or_default() });
     }
-    Ok(keys)
+    Ok(identities)
 }
 
 /// Tries the passphrase that was typed last, since keys often share one, and then asks.

@@ -139,6 +139,12 @@ impl<'a> Reader<'a> {
         self.bytes(len)
     }
 
+    /// Whether all has been read.
+    #[must_use]
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// Reads all that is left.
     pub fn rest(&mut self) -> &'a [u8] {
         core::mem::take(&mut self.0)

@@ -1,5 +1,6 @@
-//! Text files as editors save them.
+//! Text as editors save it, and as terminals may safely show it.
 
+use alloc::string::String;
 use alloc::vec::Vec;
 
 use crate::Secret;
@@ -19,6 +20,22 @@ pub fn decode(contents: &[u8]) -> Secret<Vec<u8>> {
         text.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
     }
     text
+}
+
+/// Spells out the characters that could move a terminal's cursor, reorder its text or forge a log line.
+#[must_use]
+pub fn escape(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for character in text.chars() {
+        if character.is_control()
+            || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+        {
+            escaped.extend(character.escape_default());
+        } else {
+            escaped.push(character);
+        }
+    }
+    escaped
 }
 
 #[cfg(test)]

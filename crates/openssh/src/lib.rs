@@ -2,9 +2,16 @@
 #![forbid(unsafe_code)]
 #![deny(clippy::expect_used, clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)]
 
+pub mod agent;
 mod authorized_keys;
+mod carrier;
+pub mod client;
 mod error;
+pub mod host;
 mod origin;
+pub mod setup;
+mod socket;
+mod system;
 
 pub use authorized_keys::{AuthorizedKeys, Selection, SkipReason, Skipped};
 pub use error::Error;

@@ -70,6 +70,16 @@ impl Request {
         })
     }
 
+    /// A request that matches nothing, of the size that `encoded_len` bytes would hold.
+    ///
+    /// A sender that must not show whether a request was malformed can answer this one in its place,
+    /// with the same work. The limits are those of [`Self::from_bytes`].
+    #[must_use]
+    pub fn stand_in(encoded_len: usize, max_items: usize) -> Self {
+        let count = (encoded_len / 32).min(max_items).min(MAX_RECEIVER_ITEMS);
+        Self { coefficients: alloc::vec![[0; 4]; count] }
+    }
+
     /// Encodes the request.
     #[must_use]
     pub fn to_bytes(&self) -> Vec<u8> {

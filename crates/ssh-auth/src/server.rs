@@ -43,6 +43,12 @@ impl Server {
         Ok((Self { session: Session::new(&hello), encapsulation, sender, set_size }, hello))
     }
 
+    /// The number of keys that the client will see.
+    #[must_use]
+    pub fn padded_set_size(&self) -> usize {
+        self.set_size
+    }
+
     /// Answers the client's request. No key matches unless both sides give the same `context`.
     ///
     /// # Errors

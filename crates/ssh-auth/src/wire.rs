@@ -69,6 +69,15 @@ impl Request {
         self.0.to_bytes()
     }
 
+    /// A request that matches no key, of the size that `encoded_len` bytes would hold.
+    ///
+    /// A server that must not show whether a request was malformed can answer this one in its place,
+    /// with the same work.
+    #[must_use]
+    pub fn stand_in(encoded_len: usize) -> Self {
+        Self(psi_plus::Request::stand_in(encoded_len, MAX_CLIENT_KEYS))
+    }
+
     /// The most keys that the client can have tried.
     #[must_use]
     pub fn padded_set_size(&self) -> usize {

@@ -12,7 +12,7 @@ use tacita_core::Prg;
 use tacita_ssh_auth::rand_core::CryptoRng;
 use tacita_ssh_auth::{
     Ciphertext, Client, Error, KeyType, Keyring, KeyringError, Padding, PrivateKey, PublicKey,
-    Server, SharedSecret,
+    Request, Server, SharedSecret,
 };
 
 static KEYS: LazyLock<Vec<PrivateKey>> =
@@ -115,4 +115,11 @@ fn limits_and_keyring_failures_are_named() {
     for (padding, held, expected) in cases {
         assert_eq!(error(padding, held).to_string(), expected);
     }
+}
+
+#[test]
+fn a_stand_in_request_has_the_size_of_a_real_one() {
+    let sizes = [0, 6 + 16 * 32, 6 + 256 * 32, usize::MAX]
+        .map(|len| Request::stand_in(len).padded_set_size());
+    assert_eq!(sizes, [0, 16, 256, 256]);
 }

@@ -13,6 +13,7 @@ use self::diagnosis::Diagnosis;
 use self::line::Line;
 use self::options::Options;
 pub use self::selection::Selection;
+pub(crate) use self::selection::key_id;
 pub use self::skipped::{SkipReason, Skipped};
 use crate::Error;
 
@@ -79,5 +80,23 @@ impl AuthorizedKeys {
             skipped.extend(reason.map(|reason| Skipped { line, reason }));
         }
         Ok(Self { entries, skipped })
+    }
+
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &PublicKey> {
+        self.entries.iter().map(|entry| &entry.key)
+    }
+
+    /// Skips each line whose key has a fault. `faults` is in the order of [`Self::keys`].
+    pub(crate) fn skip(&mut self, faults: Vec<Option<SkipReason>>) {
+        let mut faults = faults.into_iter();
+        self.sift(|_| faults.next().flatten());
+    }
+
+    fn sift(&mut self, mut fault: impl FnMut(&Entry) -> Option<SkipReason>) {
+        self.entries.retain(|entry| {
+            let Some(reason) = fault(entry) else { return true };
+            self.skipped.push(Skipped { line: entry.line, reason });
+            false
+        });
     }
 }

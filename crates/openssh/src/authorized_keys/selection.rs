@@ -5,14 +5,13 @@ use std::collections::HashMap;
 use std::time::SystemTime;
 
 use mkem::PublicKey;
+use sha2::{Digest, Sha256};
+use tacita_core::Secret;
 use tacita_core::ct::{self, Block};
-use tacita_core::{Label, Secret, Transcript};
 
 use super::options::Restrictions;
 use super::{AuthorizedKeys, Entry, SkipReason, Skipped};
 use crate::Origin;
-
-const KEY_ID: Label = Label::new("tacita/openssh/v1/key id");
 
 /// The keys that take part in one login, and the options that they share.
 #[derive(Debug)]
@@ -31,36 +30,34 @@ impl AuthorizedKeys {
     /// the same options: the unrestricted keys or, if there are none, the largest class. Between
     /// classes of one size, the earlier wins.
     #[must_use]
-    pub fn select(self, origin: &Origin, now: SystemTime) -> Selection {
-        let Self { mut entries, mut skipped } = self;
-        let depends_on_origin = entries.iter().any(|entry| entry.options.from.is_some());
-        let mut sift =
-            |entries: &mut Vec<Entry>, fault: &mut dyn FnMut(&Entry) -> Option<SkipReason>| {
-                entries.retain(|entry| {
-                    fault(entry)
-                        .map(|reason| skipped.push(Skipped { line: entry.line, reason }))
-                        .is_none()
-                });
-            };
-
-        sift(&mut entries, &mut |entry| entry.refusal(origin, now));
+    pub fn select(mut self, origin: &Origin, now: SystemTime) -> Selection {
+        let depends_on_origin = self.entries.iter().any(|entry| entry.options.from.is_some());
+        self.sift(|entry| entry.refusal(origin, now));
 
         // Which lines repeat is public, since it is reported. What they hold is not.
-        let ids: Secret<Vec<Block>> = entries.iter().map(Entry::key_id).collect();
+        let ids: Secret<Vec<Block>> = self.keys().map(key_id).collect();
         let repeats = ct::repeats(&ids);
-        let mut repeats = repeats.iter();
-        sift(&mut entries, &mut |_| repeats.next()?.declassify().then_some(SkipReason::Repeated));
-        sift(&mut entries, &mut |entry| entry.options.unclear.clone());
+        self.skip(
+            repeats
+                .iter()
+                .map(|repeat| repeat.declassify().then_some(SkipReason::Repeated))
+                .collect(),
+        );
+        self.sift(|entry| entry.options.unclear.clone());
 
-        let (restrictions, first_selected) = chosen_class(&entries).unwrap_or_default();
-        sift(&mut entries, &mut |entry| {
+        let (restrictions, first_selected) = chosen_class(&self.entries).unwrap_or_default();
+        self.sift(|entry| {
             (entry.options.restrictions != restrictions)
                 .then_some(SkipReason::OtherOptions { first_selected })
         });
 
-        skipped.sort_by_key(|skipped| skipped.line);
-        let keys = entries.iter().map(|entry| entry.key.clone()).collect();
-        Selection { keys, restrictions, skipped, depends_on_origin }
+        self.skipped.sort_by_key(|skipped| skipped.line);
+        Selection {
+            keys: self.keys().cloned().collect(),
+            restrictions,
+            skipped: self.skipped,
+            depends_on_origin,
+        }
     }
 }
 
@@ -106,10 +103,11 @@ impl Entry {
             None
         }
     }
+}
 
-    fn key_id(&self) -> Block {
-        ct::to_block(&Transcript::new(KEY_ID).absorb(KEY_ID, self.key.as_blob()).secret(KEY_ID))
-    }
+/// The hash in the key's fingerprint.
+pub(crate) fn key_id(key: &PublicKey) -> Block {
+    ct::to_block(&Sha256::digest(key.as_blob()).into())
 }
 
 /// The class's options, and its first line.

@@ -67,6 +67,12 @@ pub enum SkipReason {
     )]
     KeyInComment,
 
+    /// The host has revoked the key.
+    #[error("its key is revoked")]
+    Revoked,
+    /// The host does not accept the key's type or size.
+    #[error("this host does not accept a key of its type or size")]
+    NotAccepted,
     /// The `expiry-time=` has passed.
     #[error("its expiry-time has passed")]
     Expired,

@@ -1,0 +1,210 @@
+//! ssh's command line, and the few long options that are ours.
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::time::Duration;
+
+use super::exchange::Limits;
+use crate::Error;
+
+/// ssh's options that take a value.
+const WITH_VALUE: &[u8] = b"BDEFIJLOPQRSWbceilmopw";
+/// Those under which ssh makes no connection.
+const LOCAL: &[u8] = b"GOQV";
+
+/// Each of ours, and the variable that sets it where no option can be given, as under `scp -S`.
+const OWN: [(&str, &str); 3] = [
+    ("--min-set-size", "TACITA_MIN_SET_SIZE"),
+    ("--max-set-size", "TACITA_MAX_SET_SIZE"),
+    ("--delay", "TACITA_DELAY"),
+];
+
+const HELP: &str = "\
+Usage: tacita-ssh [OPTIONS] [ssh's options] DESTINATION [COMMAND]
+
+Runs ssh with a private login: the server learns only that one of your keys is authorized.
+It takes ssh's options and ssh_config. With -i it uses those keys; without, the ones that ssh
+would use and those of `tacita ssh agent`. With -v it says which key matched, among how many.
+
+  --min-set-size N  Log in only if the server's padded set has at least N keys [TACITA_MIN_SET_SIZE]
+  --max-set-size N  Log in only if it has at most N keys [TACITA_MAX_SET_SIZE]
+  --delay MS        Hold the first answer this long for each 16 keys, to hide their types
+                    [TACITA_DELAY; default 200]
+
+Exits with the remote command's status, or 255.
+";
+
+pub(super) enum Invocation {
+    Login(Arguments),
+    /// Arguments for ssh itself, which will not connect.
+    Local(Vec<OsString>),
+    Print(String),
+}
+
+pub(super) struct Arguments {
+    options: Vec<(u8, Option<OsString>)>,
+    pub(super) destination: OsString,
+    pub(super) command: Vec<OsString>,
+    pub(super) limits: Limits,
+}
+
+impl Invocation {
+    /// As in ssh, options may stand before and after the destination, up to `--` or the command.
+    pub(super) fn parse(words: &[OsString]) -> Result<Self, Error> {
+        let mut own =
+            OWN.map(|(_, variable)| env::var_os(variable).filter(|value| !value.is_empty()));
+        let (mut options, mut operands) = (Vec::new(), Vec::new());
+        let mut words = words.iter();
+        while let Some(word) = words.next() {
+            let mut value = |attached: Option<&[u8]>| {
+                let value = attached
+                    .map(OsStr::from_bytes)
+                    .or_else(|| words.next().map(OsString::as_os_str));
+                value
+                    .map(OsString::from)
+                    .ok_or_else(|| Error::local(format_args!("{} needs a value", word.display())))
+            };
+            match word.as_bytes() {
+                b"--" => break,
+                b"--help" => return Ok(Self::Print(HELP.into())),
+                b"--version" => {
+                    return Ok(Self::Print(format!("tacita-ssh {}\n", env!("CARGO_PKG_VERSION"))));
+                }
+                long @ [b'-', b'-', ..] => {
+                    let mut parts = long.splitn(2, |&byte| byte == b'=');
+                    let name = parts.next();
+                    let slot = own
+                        .iter_mut()
+                        .zip(OWN)
+                        .find(|(_, (option, _))| Some(option.as_bytes()) == name);
+                    let unknown = || {
+                        Error::local(format_args!("unknown option {}: try --help", word.display()))
+                    };
+                    *slot.ok_or_else(unknown)?.0 = Some(value(parts.next())?);
+                }
+                [b'-', letters @ ..] if !letters.is_empty() => {
+                    let mut letters = letters;
+                    while let Some(&letter) = letters.split_off_first() {
+                        let attached =
+                            WITH_VALUE.contains(&letter).then(|| std::mem::take(&mut letters));
+                        let value =
+                            attached.map(|rest| value(Some(rest).filter(|rest| !rest.is_empty())));
+                        options.push((letter, value.transpose()?));
+                    }
+                }
+                _ => {
+                    operands.push(word.clone());
+                    if operands.len() == 2 {
+                        break;
+                    }
+                }
+            }
+        }
+        operands.extend(words.cloned());
+
+        if options.iter().any(|(letter, _)| LOCAL.contains(letter)) {
+            return Ok(Self::Local(
+                spell(options.iter()).chain(["--".into()]).chain(operands).collect(),
+            ));
+        }
+        let mut operands = operands.into_iter();
+        let destination =
+            operands.next().ok_or(Error::local("no destination was given: try --help"))?;
+        Ok(Self::Login(Arguments {
+            options,
+            destination,
+            command: operands.collect(),
+            limits: limits(own)?,
+        }))
+    }
+}
+
+impl Arguments {
+    /// The values of one option.
+    pub(super) fn values(&self, letter: u8) -> impl Iterator<Item = &OsString> {
+        self.options
+            .iter()
+            .filter(move |option| option.0 == letter)
+            .filter_map(|option| option.1.as_ref())
+    }
+
+    /// The options whose letters `keep` accepts, as arguments for ssh.
+    pub(super) fn options(&self, keep: impl Fn(u8) -> bool) -> Vec<OsString> {
+        spell(self.options.iter().filter(|option| keep(option.0))).collect()
+    }
+}
+
+fn spell<'a>(
+    options: impl Iterator<Item = &'a (u8, Option<OsString>)>,
+) -> impl Iterator<Item = OsString> {
+    options
+        .flat_map(|(letter, value)| {
+            [Some(OsStr::from_bytes(&[b'-', *letter]).into()), value.clone()]
+        })
+        .flatten()
+}
+
+fn limits(values: [Option<OsString>; OWN.len()]) -> Result<Limits, Error> {
+    let mut numbers = [None; OWN.len()];
+    for ((number, value), (option, variable)) in numbers.iter_mut().zip(values).zip(OWN) {
+        let invalid = || Error::local(format_args!("{option} and {variable} take a whole number"));
+        *number = value
+            .map(|value| {
+                value.to_str().and_then(|text| text.parse::<u32>().ok()).ok_or_else(invalid)
+            })
+            .transpose()?;
+    }
+    let ([min, max, delay], default) = (numbers, Limits::default());
+    Ok(Limits {
+        min_set_size: min.map_or(default.min_set_size, |size| size as usize),
+        max_set_size: max.map_or(default.max_set_size, |size| size as usize),
+        delay: delay.map_or(default.delay, |delay| Duration::from_millis(delay.into())),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The options, the destination and the command, with bars between them.
+    fn parse(line: &str) -> Result<String, Error> {
+        let join = |words: &[OsString]| words.join(OsStr::new(" ")).into_string().unwrap();
+        Ok(match Invocation::parse(&line.split(' ').map(OsString::from).collect::<Vec<_>>())? {
+            Invocation::Login(a) => format!(
+                "{}|{}|{}",
+                join(&a.options(|_| true)),
+                a.destination.display(),
+                join(&a.command)
+            ),
+            Invocation::Local(words) => format!("ssh {}", join(&words)),
+            Invocation::Print(text) => text,
+        })
+    }
+
+    #[test]
+    fn splits_a_command_line_as_ssh_does() {
+        for (line, expected) in [
+            ("host", "|host|"),
+            ("-vvp22 -i -k host -t ls -l", "-v -v -p 22 -i -k -t|host|ls -l"),
+            ("-oA=b -s -- host -G", "-o A=b -s|host|-G"),
+            ("host -- -x --delay", "|host|-x --delay"),
+            ("--delay 5 host --min-set-size=2 -", "|host|-"),
+            ("--delay=5 -G host", "ssh -G -- host"),
+        ] {
+            assert_eq!(parse(line).unwrap(), expected);
+        }
+    }
+
+    #[test]
+    fn names_what_is_wrong() {
+        for (line, expected) in [
+            ("-v", "no destination was given: try --help"),
+            ("host -p", "-p needs a value"),
+            ("--pad 4 host", "unknown option --pad: try --help"),
+            ("--delay=soon host", "--delay and TACITA_DELAY take a whole number"),
+        ] {
+            assert_eq!(parse(line).unwrap_err().to_string(), expected);
+        }
+    }
+}

@@ -1,0 +1,279 @@
+//! The user's configuration as `ssh -G` resolves it, and what of it the master may have.
+//!
+//! No option can take back an `IdentityFile` line, so the master reads a file of our own.
+
+use std::env;
+use std::ffi::OsString;
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use super::arguments::Arguments;
+use crate::error::Context;
+use crate::{Error, system};
+
+/// Set for the master, where this ssh knows the option.
+const FORCED: &[(&str, &str)] = &[
+    ("addkeystoagent", "no"),
+    ("batchmode", "no"),
+    ("fingerprinthash", "sha256"),
+    ("gssapiauthentication", "no"),
+    ("gssapikeyexchange", "no"),
+    ("hostbasedauthentication", "no"),
+    ("identitiesonly", "yes"),
+    ("kbdinteractiveauthentication", "yes"),
+    ("numberofpasswordprompts", "1"),
+    ("passwordauthentication", "no"),
+    ("pubkeyacceptedalgorithms", "ssh-ed25519"),
+    ("pubkeyauthentication", "yes"),
+];
+
+/// Kept from the master, as is any option that begins with one of these.
+const WITHHELD: &[&str] = &[
+    // Sources of keys.
+    "identity",
+    "certificatefile",
+    "pkcs11provider",
+    "securitykeyprovider",
+    "forwardagent",
+    // What happens after the login, which the user's own command asks for when it joins.
+    "dynamicforward",
+    "localforward",
+    "remoteforward",
+    "clearallforwardings",
+    "exitonforwardfailure",
+    "remotecommand",
+    "localcommand",
+    "permitlocalcommand",
+    "sessiontype",
+    "requesttty",
+    "stdinnull",
+    "forkafterauthentication",
+    "sendenv",
+    "setenv",
+    "escapechar",
+    // Already applied, or replaced by ours.
+    "canonical",
+    "control",
+    "ignoreunknown",
+    "tag",
+    "kbdinteractivedevices",
+    "knownhostscommand",
+    "proxyjump",
+];
+
+pub(super) struct Config {
+    pub(super) ssh: PathBuf,
+    lines: Vec<(String, String)>,
+    /// The same, with no configuration at all.
+    defaults: Vec<(String, String)>,
+}
+
+impl Config {
+    pub(super) fn resolve(ssh: &Path, arguments: &Arguments) -> Result<Self, Error> {
+        let query = |arguments: &[OsString]| {
+            let mut command = Command::new(ssh);
+            command
+                .arg("-G")
+                .args(arguments)
+                .stdin(Stdio::null())
+                .stdout(Stdio::piped())
+                .stderr(Stdio::piped());
+            command.spawn().at(ssh)
+        };
+        let given = [
+            arguments.options(|letter| letter != b'E'),
+            vec!["--".into(), arguments.destination.clone()],
+            arguments.command.clone(),
+        ];
+        let children = [
+            query(&given.concat())?,
+            query(&["-F".into(), "none".into(), "unused.invalid".into()])?,
+        ];
+
+        let [lines, defaults] = children.map(|child| {
+            let output = child.wait_with_output().at(ssh)?;
+            if !output.status.success() {
+                let complaint = String::from_utf8_lossy(&output.stderr);
+                let complaint = complaint
+                    .lines()
+                    .find(|line| !line.starts_with("debug") && !line.starts_with("OpenSSH_"));
+                return Err(Error::local(format_args!(
+                    "ssh: {}",
+                    complaint.unwrap_or("it refused its arguments")
+                )));
+            }
+            let text = String::from_utf8(output.stdout)
+                .map_err(|_| Error::local("ssh's configuration is not UTF-8"))?;
+            let pairs = text.lines().filter_map(|line| line.split_once(' '));
+            Ok(pairs.map(|(name, value)| (name.to_ascii_lowercase(), value.into())).collect())
+        });
+        let config = Self { ssh: ssh.into(), lines: lines?, defaults: defaults? };
+
+        if config.get("sessiontype").is_none() {
+            return Err(Error::local("a private login needs the ssh of OpenSSH 8.7 or later"));
+        }
+        if !config.is("tunnel", "false") {
+            return Err(Error::local(
+                "-w and Tunnel are not supported: ssh would open the device before a key has matched",
+            ));
+        }
+        Ok(config)
+    }
+
+    pub(super) fn all(&self, name: &str) -> impl Iterator<Item = &str> {
+        self.lines.iter().filter(move |line| line.0 == name).map(|line| line.1.as_str())
+    }
+
+    pub(super) fn get(&self, name: &str) -> Option<&str> {
+        self.all(name).next()
+    }
+
+    pub(super) fn is(&self, name: &str, value: &str) -> bool {
+        self.get(name) == Some(value)
+    }
+
+    pub(super) fn user(&self) -> &str {
+        self.get("user").unwrap_or_default()
+    }
+
+    /// The host, as ssh names it before each of the server's prompts.
+    pub(super) fn host(&self) -> &str {
+        self.get("hostkeyalias").or(self.get("hostname")).unwrap_or_default()
+    }
+
+    /// Expands `~`, `${NAME}` and the tokens of `ssh_config`, which `ssh -G` leaves in some paths.
+    pub(super) fn expand(&self, path: &str) -> Option<PathBuf> {
+        let user = system::current_user().ok()?;
+        let local = || nix::unistd::gethostname().ok()?.into_string().ok();
+        let token = |letter| match letter {
+            'd' => user.dir.to_str().map(String::from),
+            'h' => self.get("hostname").map(String::from),
+            'i' => Some(user.uid.to_string()),
+            'k' => self.get("hostkeyalias").or(self.get("host")).map(String::from),
+            'L' => local()?.split('.').next().map(String::from),
+            'l' => local(),
+            'n' => self.get("host").map(String::from),
+            'p' => self.get("port").map(String::from),
+            'r' => Some(self.user().into()),
+            'u' => Some(user.name.clone()),
+            _ => None,
+        };
+        let path = system::expand_tokens(path, token)?;
+        let mut parts = path.split("${");
+        let mut expanded = parts.next()?.to_owned();
+        for part in parts {
+            let (name, rest) = part.split_once('}')?;
+            expanded.extend([&env::var(name).ok()?, rest]);
+        }
+        Some(
+            expanded
+                .strip_prefix("~/")
+                .map_or(expanded.as_str().into(), |rest| user.dir.join(rest)),
+        )
+    }
+
+    /// The master's file. ssh takes an option's first value, so `own` and the forced ones lead.
+    pub(super) fn for_master(&self, own: &[(&str, String)]) -> String {
+        let forced = FORCED
+            .iter()
+            .filter(|(name, _)| self.get(name).is_some())
+            .map(|&(name, value)| (name, value.into()));
+        // A default is left unsaid: some of them change their meaning, or do not parse, once they are spelled out.
+        let inherited = (self.lines.iter())
+            .filter(|line| line.0 != "host" && !self.defaults.contains(line))
+            .filter(|line| !WITHHELD.iter().any(|prefix| line.0.starts_with(prefix)))
+            .map(|(name, value)| (name.as_str(), self.requote(name, value)));
+
+        let mut file = String::new();
+        for (name, value) in own.iter().cloned().chain(forced).chain(inherited) {
+            let _ = writeln!(file, "{name} {value}");
+        }
+        file
+    }
+
+    /// Turns a value that `ssh -G` printed back into one that means the same in a file.
+    fn requote(&self, name: &str, value: &str) -> String {
+        let quote = |word: &str| format!("\"{}\"", word.replace('\\', "\\\\").replace('"', "\\\""));
+        let paths = |list: &str| {
+            list.replace(" /", "\n/")
+                .replace(" ~", "\n~")
+                .lines()
+                .map(quote)
+                .collect::<Vec<_>>()
+                .join(" ")
+        };
+        match name {
+            "hostname" => value.replace('%', "%%"),
+            "userknownhostsfile" => paths(&value.replace('%', "%%")),
+            "globalknownhostsfile" | "revokedhostkeys" => paths(value),
+            "user" | "hostkeyalias" | "xauthlocation" => quote(value),
+            // A question after the login would find nobody listening.
+            "updatehostkeys" if value == "ask" => "no".into(),
+            "hostkeyalgorithms" => {
+                let default = self.defaults.iter().find(|line| line.0 == name);
+                relative_list(value, default.map_or("", |line| &line.1))
+            }
+            _ => value.into(),
+        }
+    }
+}
+
+/// ssh prefers the host key types that it already knows for a host only if the list is given as a change
+/// to its default.
+fn relative_list(list: &str, default: &str) -> String {
+    if let Some(added) = list.strip_prefix(default).and_then(|rest| rest.strip_prefix(',')) {
+        return format!("+{added}");
+    }
+    let (kept, removed): (Vec<_>, Vec<_>) =
+        default.split(',').partition(|name| list.split(',').any(|kept| kept == *name));
+    if kept.join(",") == list { format!("-{}", removed.join(",")) } else { list.into() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn config(lines: &str) -> Config {
+        let parse = |text: &str| {
+            text.lines()
+                .map(|l| l.split_once(' ').unwrap())
+                .map(|(n, v)| (n.into(), v.into()))
+                .collect()
+        };
+        Config {
+            ssh: "ssh".into(),
+            lines: parse(lines),
+            defaults: parse("port 22\nhostkeyalgorithms a,b,c"),
+        }
+    }
+
+    #[test]
+    fn the_master_gets_no_key_and_nothing_to_run() {
+        let config = config(
+            "host h\nhostname fe80::1%eth0\nport 22\nbatchmode yes\nidentityfile ~/k\nidentityagent /s\ncertificatefile c\n\
+             pkcs11provider p\nremoteforward 1 [h]:2\nremotecommand ls\nhostkeyalias a\nuserknownhostsfile /a b/c /d",
+        );
+        let expected = "identityfile own\nbatchmode no\nhostname fe80::1%%eth0\nbatchmode yes\nhostkeyalias \"a\"\n\
+                        userknownhostsfile \"/a b/c\" \"/d\"\n";
+        assert_eq!(config.for_master(&[("identityfile", "own".into())]), expected);
+    }
+
+    #[test]
+    fn host_key_algorithms_stay_relative_where_they_can() {
+        for (list, expected) in [("a,b,c,d", "+d"), ("a,c", "-b"), ("c,a", "c,a"), ("d", "d")] {
+            assert_eq!(relative_list(list, "a,b,c"), expected);
+        }
+    }
+
+    #[test]
+    fn paths_expand() {
+        let (config, home) = (
+            config("host h\nhostname host.example\nuser git\nport 2"),
+            system::current_user().unwrap().dir,
+        );
+        assert_eq!(config.expand("~/%r@%h:%p.%n%%"), Some(home.join("git@host.example:2.h%")));
+        assert_eq!(config.expand("${CARGO_PKG_NAME}/k"), Some("tacita-openssh/k".into()));
+        assert_eq!(config.expand("%z"), None);
+    }
+}

@@ -1,0 +1,194 @@
+//! The client's answers. The exchange runs once, and any prompt outside it ends the connection.
+
+use std::mem;
+use std::time::{Duration, Instant};
+use std::vec::IntoIter;
+
+use base64ct::{Base64, Encoding};
+use tacita_ssh_auth::{Challenge, Client, Hello, Keyring, MAX_AUTHORIZED_KEYS};
+
+use crate::carrier::{self, Answer, Prompt};
+use crate::{Error, system};
+
+/// Over the largest hello that decodes.
+const MAX_MESSAGE_LEN: usize = 76_000_000;
+
+/// The server picks the hello's length, and each RSA key reads all of it. This much costs 16 such keys
+/// well under a 200th of the default delay.
+const BYTES_PER_DELAY_STEP: usize = 50_000;
+
+/// What the user accepts.
+#[derive(Clone, Copy)]
+pub(crate) struct Limits {
+    pub(crate) min_set_size: usize,
+    pub(crate) max_set_size: usize,
+    /// For each 16 keys.
+    pub(crate) delay: Duration,
+}
+
+pub(crate) struct Exchange<'a> {
+    keys: &'a dyn Keyring,
+    user: &'a str,
+    one_time_key: [u8; 32],
+    limits: Limits,
+    state: State,
+    /// The pieces so far of the server's message.
+    message: Vec<u8>,
+    pub(crate) traffic: Traffic,
+}
+
+#[derive(Default)]
+pub(crate) struct Traffic {
+    pub(crate) prompts: usize,
+    pub(crate) received: usize,
+    pub(crate) sent: usize,
+    /// Whether the keys took longer than the delay.
+    pub(crate) was_late: bool,
+}
+
+/// What the client learned.
+pub(crate) struct Verdict {
+    pub(crate) matches: Vec<usize>,
+    pub(crate) set_size: usize,
+    /// Why the client did not prove that it holds a key, if it did not.
+    pub(crate) refusal: Option<Error>,
+}
+
+enum State {
+    AwaitingHello,
+    /// With the pieces of our answer that have yet to be asked for.
+    AwaitingChallenge(Client, IntoIter<String>),
+    Finished(Verdict),
+    Failed,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            min_set_size: 0,
+            max_set_size: MAX_AUTHORIZED_KEYS,
+            delay: Duration::from_millis(200),
+        }
+    }
+}
+
+impl<'a> Exchange<'a> {
+    pub(crate) fn new(
+        keys: &'a dyn Keyring,
+        user: &'a str,
+        one_time_key: [u8; 32],
+        limits: Limits,
+    ) -> Self {
+        Self {
+            keys,
+            user,
+            one_time_key,
+            limits,
+            state: State::AwaitingHello,
+            message: Vec::new(),
+            traffic: Traffic::default(),
+        }
+    }
+
+    pub(crate) fn verdict(&self) -> Option<&Verdict> {
+        if let State::Finished(verdict) = &self.state { Some(verdict) } else { None }
+    }
+
+    /// Answers a prompt from the server that has `host_key`. After an error, every prompt is one.
+    pub(crate) fn answer(&mut self, prompt: &str, host_key: &[u8; 32]) -> Result<String, Error> {
+        let state = mem::replace(&mut self.state, State::Failed);
+        let Some(parsed) = Prompt::parse(prompt) else {
+            let start: String = prompt.chars().take(40).collect();
+            return Err(Error::peer(format_args!(
+                "the server asked for something else, which is never answered: \"{start}\""
+            )));
+        };
+        let (state, answer) = self.step(state, parsed, host_key)?;
+        self.state = state;
+        self.traffic.prompts += 1;
+        self.traffic.received += prompt.len();
+        self.traffic.sent += answer.len();
+        Ok(answer)
+    }
+
+    fn step(
+        &mut self,
+        state: State,
+        prompt: Prompt,
+        host_key: &[u8; 32],
+    ) -> Result<(State, String), Error> {
+        match (state, prompt) {
+            (State::Finished(_) | State::Failed, _) => Err(Error::peer(
+                "the server started a second exchange, which could narrow down your key",
+            )),
+            (State::AwaitingChallenge(client, mut pieces), prompt) if pieces.len() > 0 => {
+                match (prompt, pieces.next()) {
+                    (Prompt::More, Some(piece)) => {
+                        Ok((State::AwaitingChallenge(client, pieces), piece))
+                    }
+                    _ => Err(Error::peer("the server went on before it had our whole answer")),
+                }
+            }
+            (_, Prompt::More) => {
+                Err(Error::peer("the server asked for more of an answer that has none"))
+            }
+            (state, Prompt::Piece(piece)) => self.receive(&piece).map(|()| (state, String::new())),
+            (State::AwaitingHello, Prompt::Last(piece)) => {
+                self.receive(&piece).and_then(|()| self.request(host_key))
+            }
+            (State::AwaitingChallenge(client, _), Prompt::Last(piece)) => {
+                self.receive(&piece).and_then(|()| self.conclude(client))
+            }
+        }
+    }
+
+    fn receive(&mut self, piece: &[u8]) -> Result<(), Error> {
+        if self.message.len() + piece.len() > MAX_MESSAGE_LEN {
+            return Err(Error::peer("the server's message is over the limit of 76 MB"));
+        }
+        self.message.extend(piece);
+        Ok(())
+    }
+
+    fn request(&mut self, host_key: &[u8; 32]) -> Result<(State, String), Error> {
+        let (start, message) = (Instant::now(), mem::take(&mut self.message));
+        let hello = Hello::from_bytes(&message).map_err(|error| {
+            Error::peer(format_args!("the server's first prompt is wrong: {error}"))
+        })?;
+        let context = carrier::context(self.user, host_key, &self.one_time_key);
+        let (client, request) = Client::start(self.keys, &context, &hello, &mut system::rng()?)
+            .map_err(Error::local)?;
+
+        // The delay follows from nothing but what the server knows already.
+        let steps = request.padded_set_size() / 16 * (200 + message.len() / BYTES_PER_DELAY_STEP);
+        let delay =
+            self.limits.delay.saturating_mul(u32::try_from(steps).unwrap_or(u32::MAX)) / 200;
+        let mut pieces = Answer { one_time_key: self.one_time_key, host_key: *host_key, request }
+            .to_pieces()
+            .into_iter();
+        self.traffic.was_late = !system::hold(start, delay);
+        let first = pieces.next().unwrap_or_default();
+        Ok((State::AwaitingChallenge(client, pieces), first))
+    }
+
+    fn conclude(&mut self, client: Client) -> Result<(State, String), Error> {
+        let challenge = Challenge::from_bytes(&self.message).map_err(|error| {
+            Error::peer(format_args!("the server's second prompt is wrong: {error}"))
+        })?;
+        let outcome = client.finish(&challenge);
+        let (matches, set_size) = (outcome.matches(), outcome.padded_set_size());
+
+        // A size that the user does not accept is answered as no match is, so the server learns nothing.
+        let Limits { min_set_size: min, max_set_size: max, .. } = self.limits;
+        let refusal = if set_size < min {
+            Some(format!("the server's set of {set_size} keys is smaller than your least, {min}"))
+        } else if set_size > max {
+            Some(format!("the server's set of {set_size} keys is larger than your most, {max}"))
+        } else {
+            matches.is_empty().then(|| format!("none of your keys is authorized for {}", self.user))
+        };
+        let proof = if refusal.is_some() { outcome.decline() } else { outcome.prove() };
+        let verdict = Verdict { matches, set_size, refusal: refusal.map(Error::Peer) };
+        Ok((State::Finished(verdict), Base64::encode_string(&proof.to_bytes())))
+    }
+}

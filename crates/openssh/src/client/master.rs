@@ -1,0 +1,268 @@
+//! The ssh that connects and logs in, and can do nothing else until it is joined.
+
+use std::fs::{self, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Stdio};
+use std::time::{Duration, Instant};
+use std::{env, thread};
+
+use nix::sys::signal::Signal;
+use tempfile::TempDir;
+
+use super::arguments::Arguments;
+use super::config::Config;
+use super::exchange::{Exchange, Limits};
+use super::hooks::{self, Call, Hooks};
+use super::identities::Identities;
+use super::log::Log;
+use super::process::{self, Ending, Signals};
+use super::terminal::Asker;
+use super::{jump, one_time_key, set_sizes};
+use crate::error::Context;
+use crate::{Error, system};
+
+/// Files in the connection's private directory.
+const KEY: &str = "key";
+const CONFIG: &str = "config";
+const CONTROL: &str = "control";
+const AGENT: &str = "agent";
+
+/// How long a server gets to hang up by itself once we have declined.
+const GRACE: Duration = Duration::from_secs(1);
+
+pub(super) struct Master<'a> {
+    pub(super) child: Child,
+    directory: TempDir,
+    hooks: Hooks,
+    one_time_key: [u8; 32],
+    config: &'a Config,
+    log: Log,
+}
+
+impl<'a> Master<'a> {
+    pub(super) fn start(
+        arguments: &Arguments,
+        config: &'a Config,
+        in_background: bool,
+        log: Log,
+    ) -> Result<Self, Error> {
+        let directory = private_directory()?;
+        let path = |name: &str| directory.path().join(name).display().to_string();
+        let hooks = Hooks::install(directory.path()).at(directory.path())?;
+        let (one_time_key, key_file) = one_time_key::generate(&mut system::rng()?);
+
+        let users_command = config.get("knownhostscommand").unwrap_or_default();
+        let mut own = vec![
+            ("identityfile", path(KEY)),
+            ("identityagent", "none".into()),
+            ("preferredauthentications", "keyboard-interactive,publickey".into()),
+            ("knownhostscommand", format!("{} %I %f {users_command}", path(hooks::HOST_KEY))),
+            ("controlmaster", "yes".into()),
+            ("controlpath", path(CONTROL)),
+            // The joining ssh has already filtered the variables that it hands over.
+            ("sendenv", "*".into()),
+        ];
+        // A server may ask for the agent the moment that it lets us in, so this leads nowhere until a match.
+        own.extend((!config.is("forwardagent", "no")).then(|| ("forwardagent", path(AGENT))));
+        own.extend(
+            jump::proxy_command(arguments, config, log).map(|command| ("proxycommand", command)),
+        );
+        write(path(KEY).as_ref(), &key_file)?;
+        write(path(CONFIG).as_ref(), config.for_master(&own).as_bytes())?;
+
+        let mut child = process::tethered(&config.ssh, in_background)?
+            .args(["-N", "-F", &path(CONFIG)])
+            .args(arguments.options(|letter| b"Ey".contains(&letter)))
+            .args(["--".as_ref(), arguments.destination.as_os_str()])
+            .envs([("SSH_ASKPASS", &*path(hooks::ASKPASS)), ("SSH_ASKPASS_REQUIRE", "force")])
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(if in_background { Stdio::piped() } else { Stdio::inherit() })
+            .spawn()
+            .at(&config.ssh)?;
+        // In the background our stderr may be let go, and the master must not keep it open.
+        if let Some(mut stderr) = child.stderr.take() {
+            thread::spawn(move || io::copy(&mut stderr, &mut io::stderr()));
+        }
+        Ok(Self { child, directory, hooks, one_time_key, config, log })
+    }
+
+    pub(super) fn control_path(&self) -> PathBuf {
+        self.directory.path().join(CONTROL)
+    }
+
+    /// Serves the master's hooks until it is logged in and a key has matched. `Some` means a signal.
+    #[expect(
+        clippy::needless_pass_by_value,
+        reason = "the keys are wiped as soon as the login is over"
+    )]
+    pub(super) fn log_in(
+        &mut self,
+        identities: Identities,
+        limits: Limits,
+        asker: &Asker,
+        signals: &mut Signals,
+    ) -> Result<Option<Ending>, Error> {
+        let mut exchange =
+            Exchange::new(&identities, self.config.user(), self.one_time_key, limits);
+        let prefix = format!("({}@{}) ", self.config.user(), self.config.host());
+        let (mut host_key, mut last_prompt) = (None, Instant::now());
+
+        let is_logged_in = loop {
+            if let Some(ending) = signals.pending() {
+                return Ok(Some(ending));
+            }
+            let has_declined = exchange.verdict().is_some_and(|verdict| verdict.refusal.is_some());
+            if self.child.try_wait().context("ssh")?.is_some()
+                || has_declined && last_prompt.elapsed() > GRACE
+            {
+                break false;
+            }
+            // ssh makes its control socket once the server has let it in.
+            if self.control_path().exists() {
+                break true;
+            }
+            let patience = if exchange.verdict().is_some() { 2 } else { 50 };
+            let Some((call, caller)) = self.hooks.next(patience).context("a helper failed")? else {
+                continue;
+            };
+            let replied = match call {
+                Call::HostKey(key) if *host_key.get_or_insert(key) == key => caller.answer(""),
+                Call::HostKey(_) => {
+                    return Err(Error::peer("the server changed its host key during the login"));
+                }
+                // ssh's own questions never start with a bracket, and a jump host's come from another ssh.
+                Call::Prompt { from_process, text }
+                    if text.starts_with(&prefix)
+                        || text.starts_with('(') && from_process == self.child.id() =>
+                {
+                    // ssh has verified the host key by now, or no prompt would have come.
+                    let host_key = host_key.ok_or(Error::local(
+                        "ssh did not report the host key: turn off NoHostAuthenticationForLocalhost and VerifyHostKeyDNS",
+                    ))?;
+                    let prompt =
+                        text.strip_prefix(&prefix).or(text.split_once(") ").map(|parts| parts.1));
+                    let answer = exchange.answer(prompt.unwrap_or(&text), &host_key)?;
+                    last_prompt = Instant::now();
+                    caller.answer(&answer)
+                }
+                Call::Prompt { .. } => caller.refer_to(asker),
+            };
+            replied.context("a helper failed")?;
+        };
+
+        self.report(&exchange, &identities);
+        match (exchange.verdict(), is_logged_in) {
+            (Some(verdict), _) if let Some(refusal) = &verdict.refusal => Err(refusal.clone()),
+            (Some(verdict), true) => {
+                set_sizes::record(
+                    self.config.user(),
+                    &host_key.unwrap_or_default(),
+                    verdict.set_size,
+                    self.log,
+                );
+                self.open().map(|()| None)
+            }
+            (Some(_), false) => Err(Error::peer(
+                "a key matched, but the server refused the login: its log says why",
+            )),
+            (None, true) => Err(Error::peer(
+                "the server let us in without proving that it knows any key of yours, so nothing was sent to it",
+            )),
+            (None, false) => {
+                Err(Error::peer("no private login took place, and no key was offered in its stead"))
+            }
+        }
+    }
+
+    fn report(&self, exchange: &Exchange<'_>, identities: &Identities) {
+        let (Some(verdict), traffic) = (exchange.verdict(), &exchange.traffic) else { return };
+        if traffic.was_late {
+            self.log
+                .warn("your keys took longer than --delay, which hints at their types: raise it");
+        }
+        self.log.verbose(format_args!(
+            "{} prompts: {} bytes received, {} sent",
+            traffic.prompts, traffic.received, traffic.sent
+        ));
+        for (name, key) in verdict.matches.iter().filter_map(|&index| identities.keys().nth(index))
+        {
+            self.log.verbose(format_args!(
+                "matched {} {name}, hidden among up to {} keys",
+                key.fingerprint(),
+                verdict.set_size
+            ));
+        }
+    }
+
+    /// Retires the one-time key and, if the user asked, connects the forwarded agent.
+    fn open(&self) -> Result<(), Error> {
+        fs::remove_file(self.directory.path().join(KEY)).at(self.directory.path())?;
+        let source = match (self.config.get("forwardagent"), self.config.get("identityagent")) {
+            (None | Some("no"), _) | (Some("yes"), Some("none")) => return Ok(()),
+            (Some("yes"), None | Some("SSH_AUTH_SOCK")) => "$SSH_AUTH_SOCK",
+            (Some("yes"), Some(source)) | (Some(source), _) => source,
+        };
+        let socket = match source.strip_prefix('$').filter(|name| !name.starts_with('{')) {
+            Some(name) => env::var_os(name).map(PathBuf::from),
+            None => self.config.expand(source),
+        };
+        let Some(socket) = socket.and_then(|socket| std::path::absolute(socket).ok()) else {
+            return Ok(());
+        };
+        self.log
+            .warn("ssh-agent is forwarded, so the server can list its keys and learn who you are");
+        symlink(&socket, self.directory.path().join(AGENT)).at(&socket)
+    }
+}
+
+impl Drop for Master<'_> {
+    fn drop(&mut self) {
+        if let Ok(None) = self.child.try_wait() {
+            // Once it is logged in, this lets it say goodbye. Before, it ends it at once.
+            process::send(&self.child, Signal::SIGTERM);
+            let start = Instant::now();
+            while matches!(self.child.try_wait(), Ok(None)) && start.elapsed() < GRACE {
+                thread::sleep(Duration::from_millis(1));
+            }
+            let _ = self.child.kill().and_then(|()| self.child.wait());
+        }
+    }
+}
+
+/// Its path goes into ssh's configuration and into sockets' addresses, so it must be plain and short.
+fn private_directory() -> Result<TempDir, Error> {
+    let is_plain = |path: &String| {
+        path.starts_with('/')
+            && path.len() < 55
+            && path.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/._-".contains(&byte))
+    };
+    let parents = ["XDG_RUNTIME_DIR", "TMPDIR"]
+        .into_iter()
+        .flat_map(env::var)
+        .filter(is_plain)
+        .chain(["/tmp".into()]);
+    let make = |parent| {
+        tempfile::Builder::new()
+            .prefix("tacita-")
+            .permissions(Permissions::from_mode(0o700))
+            .tempdir_in(parent)
+            .ok()
+    };
+    parents
+        .into_iter()
+        .find_map(make)
+        .ok_or(Error::local("cannot make a temporary directory: set TMPDIR"))
+}
+
+fn write(path: &Path, contents: &[u8]) -> Result<(), Error> {
+    fs::File::options()
+        .write(true)
+        .create_new(true)
+        .mode(0o600)
+        .open(path)
+        .and_then(|mut file| file.write_all(contents))
+        .at(path)
+}

@@ -1,0 +1,158 @@
+//! Finding ssh, and keeping its life, its signals and its exit status tied to ours.
+
+use std::ffi::OsString;
+use std::io::{self, Read};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::{CommandExt, ExitStatusExt, parent_id};
+use std::path::{Path, PathBuf};
+use std::process::{self, Child, Command, ExitCode, ExitStatus};
+use std::{env, fs};
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::{self, AccessFlags, Pid};
+use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+
+use crate::Error;
+use crate::error::Context;
+
+/// Names under which this executable runs itself.
+pub(super) const TETHER: &str = "tacita-tether";
+pub(super) const BACKGROUND: &str = "tacita-background";
+
+/// How the wrapper is to end, once it has cleaned up.
+#[derive(Clone, Copy)]
+pub(super) enum Ending {
+    Code(u8),
+    Signal(i32),
+}
+
+/// The signals that end ssh, and the end of any child.
+pub(super) struct Signals(signal_hook::iterator::Signals);
+
+impl Ending {
+    pub(super) fn exit(self) -> ExitCode {
+        match self {
+            Self::Code(code) => code.into(),
+            Self::Signal(signal) => {
+                let _ = signal_hook::low_level::emulate_default_handler(signal);
+                255.into()
+            }
+        }
+    }
+}
+
+impl From<ExitStatus> for Ending {
+    fn from(status: ExitStatus) -> Self {
+        let code = status.code().and_then(|code| code.try_into().ok()).unwrap_or(255);
+        status.signal().map_or(Self::Code(code), Self::Signal)
+    }
+}
+
+impl Signals {
+    /// A signal that was being ignored, as under `nohup`, stays so for us and for ssh.
+    pub(super) fn new() -> Result<Self, Error> {
+        let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
+        let ignored = status
+            .lines()
+            .find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+        let handled = [SIGHUP, SIGINT, SIGQUIT, SIGTERM]
+            .into_iter()
+            .filter(|signal| ignored.unwrap_or(0) >> (signal - 1) & 1 == 0);
+        signal_hook::iterator::Signals::new(handled.chain([SIGCHLD]))
+            .map(Self)
+            .context("cannot handle signals")
+    }
+
+    pub(super) fn pending(&mut self) -> Option<Ending> {
+        self.0.pending().find(|&signal| signal != SIGCHLD).map(Ending::Signal)
+    }
+
+    /// Waits for `child`, and passes on any signal that comes meanwhile.
+    pub(super) fn wait_for(&mut self, child: &mut Child) -> Result<Ending, Error> {
+        loop {
+            if let Some(status) = child.try_wait().context("ssh")? {
+                return Ok(status.into());
+            }
+            for signal in
+                self.0.wait().filter(|&signal| signal != SIGCHLD).flat_map(Signal::try_from)
+            {
+                send(child, signal);
+            }
+        }
+    }
+}
+
+/// `child` must not have been waited for, or its number may be another process's by now.
+pub(super) fn send(child: &Child, signal: Signal) {
+    let _ = kill(Pid::from_raw(child.id().cast_signed()), signal);
+}
+
+/// The first ssh on the path that is not this program under that name.
+pub(super) fn find_ssh() -> Result<PathBuf, Error> {
+    let own = env::current_exe().and_then(fs::canonicalize).ok();
+    let is_ssh = |path: &PathBuf| {
+        path.is_file()
+            && unistd::access(path, AccessFlags::X_OK).is_ok()
+            && fs::canonicalize(path).ok() != own
+    };
+    let directories = env::var_os("PATH").unwrap_or("/usr/bin:/bin".into());
+    let ssh = env::split_paths(&directories).map(|directory| directory.join("ssh")).find(is_ssh);
+    ssh.ok_or(Error::local("there is no ssh on the PATH: install OpenSSH's client"))
+}
+
+/// A command for `ssh` that, on Linux, ends when we do, even if we are killed outright.
+pub(super) fn tethered(ssh: &Path, detach: bool) -> Result<Command, Error> {
+    let mut command = own_executable(TETHER)?;
+    command.args([process::id().to_string(), detach.to_string()]).arg(ssh);
+    Ok(command)
+}
+
+/// The step between [`tethered`] and ssh, where a C program would have used the moment after `fork`.
+pub(super) fn tether(arguments: &[OsString]) -> Result<Ending, Error> {
+    let [parent, detach, ssh, arguments @ ..] = arguments else { return Ok(Ending::Code(255)) };
+    #[cfg(target_os = "linux")]
+    nix::sys::prctl::set_pdeathsig(Signal::SIGTERM).context("cannot tie ssh to its wrapper")?;
+    if *parent != *parent_id().to_string() {
+        return Ok(Ending::Code(255));
+    }
+    if detach == "true" {
+        unistd::setsid().context("cannot leave the terminal")?;
+    }
+    Err(Command::new(ssh).args(arguments).exec()).at(ssh.as_ref())
+}
+
+/// `-f`: runs the login in a copy of this program, and returns as soon as that has logged in.
+pub(super) fn run_in_background(arguments: &[OsString]) -> Result<Ending, Error> {
+    let (mut ours, theirs) = UnixStream::pair().context("cannot make a socket")?;
+    let mut child = own_executable(BACKGROUND)?
+        .args(arguments)
+        .stdin(OwnedFd::from(theirs))
+        .spawn()
+        .context("cannot start again")?;
+    match ours.read_exact(&mut [0]) {
+        Ok(()) => Ok(Ending::Code(0)),
+        Err(_) => child.wait().map(Ending::from).context("cannot wait"),
+    }
+}
+
+/// Lets the copy's parent return. With `release_output`, a caller that reads ours sees its end.
+pub(super) fn enter_background(release_output: bool) -> Result<(), Error> {
+    let enter = || -> io::Result<()> {
+        let null = fs::File::options().read(true).write(true).open("/dev/null")?;
+        unistd::setsid()?;
+        if release_output {
+            unistd::dup2_stdout(&null)?;
+            unistd::dup2_stderr(&null)?;
+        }
+        unistd::write(io::stdin(), &[0])?;
+        Ok(unistd::dup2_stdin(&null)?)
+    };
+    enter().context("cannot go to the background")
+}
+
+fn own_executable(name: &str) -> Result<Command, Error> {
+    let mut command = Command::new(env::current_exe().context("cannot find this program")?);
+    command.arg0(name);
+    Ok(command)
+}

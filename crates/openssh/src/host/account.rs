@@ -1,0 +1,72 @@
+//! Reading a user's files as sshd would: with that user's rights, and under `StrictModes`.
+
+use std::ffi::CString;
+use std::fs::{self, Metadata};
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use nix::unistd::{User, getegid, geteuid, setegid, seteuid};
+use tacita_core::Secret;
+
+use crate::error::Context;
+use crate::{AuthorizedKeys, Error, system};
+
+/// The outer error means that our own identity is in doubt. The inner one is about the file.
+pub(super) fn read(
+    user: &User,
+    path: &Path,
+    strict_modes: bool,
+) -> Result<io::Result<Secret<Vec<u8>>>, Error> {
+    let read = || {
+        let (contents, metadata) = system::read(path, AuthorizedKeys::MAX_LEN)?;
+        if strict_modes {
+            ensure_safe(user, path, &metadata)?;
+        }
+        Ok(contents)
+    };
+    as_user(user, read).context("cannot take on the user's identity")
+}
+
+/// Nobody but the user and root may be able to change the file, or any directory up to the user's home.
+fn ensure_safe(user: &User, path: &Path, file: &Metadata) -> io::Result<()> {
+    let ensure = |path: &Path, metadata: &Metadata| {
+        if [0, user.uid.as_raw()].contains(&metadata.uid()) && metadata.mode() & 0o022 == 0 {
+            return Ok(());
+        }
+        let path = path.display();
+        Err(io::Error::other(format!(
+            "others could change {path}: mend its owner, or `chmod go-w` it"
+        )))
+    };
+    let (path, home) = (fs::canonicalize(path)?, fs::canonicalize(&user.dir).ok());
+    ensure(&path, file)?;
+    for directory in path.ancestors().skip(1) {
+        ensure(directory, &fs::metadata(directory)?)?;
+        if Some(directory) == home.as_deref() {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// Only root can change identity, and only root could read more than it should.
+fn as_user<T>(user: &User, work: impl FnOnce() -> T) -> io::Result<T> {
+    let (uid, gid) = (geteuid(), getegid());
+    if !uid.is_root() || user.uid.is_root() {
+        return Ok(work());
+    }
+    let name = CString::new(user.name.as_str())?;
+    cfg_select! {
+        target_vendor = "apple" => Err(io::ErrorKind::Unsupported.into()),
+        _ => {
+            let groups = nix::unistd::getgroups()?;
+            let switched = nix::unistd::initgroups(&name, user.gid).and_then(|()| setegid(user.gid)).and_then(|()| seteuid(user.uid));
+            let result = switched.map(|()| work());
+            seteuid(uid)?;
+            setegid(gid)?;
+            nix::unistd::setgroups(&groups)?;
+            Ok(result?)
+        }
+    }
+}

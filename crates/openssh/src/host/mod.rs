@@ -1,0 +1,101 @@
+//! The server's side of a login under sshd: all that `pam_tacita.so` does, with no PAM in it.
+
+mod account;
+pub(crate) mod config;
+mod exchange;
+mod grants;
+pub(crate) mod policy;
+mod revoked;
+#[cfg(test)]
+mod tests;
+
+use std::net::IpAddr;
+use std::time::{Instant, SystemTime};
+
+use nix::unistd::User;
+
+use self::config::Config;
+use crate::{Error, Origin, Selection};
+
+/// So that one login cannot flood the log.
+const MAX_LOGGED_LINES: usize = 20;
+
+/// A keyboard-interactive exchange with one client.
+pub trait Conversation {
+    /// Sends a prompt and returns the answer, or `None` if the client has gone.
+    fn ask(&mut self, prompt: &str) -> Option<Vec<u8>>;
+
+    /// Tells the administrator something. The text names no key, and has been escaped.
+    fn log(&mut self, message: &str);
+}
+
+/// Evidence that the client holds an authorized key, and that its one-time key now has a grant.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Granted;
+
+/// Runs one login for `user`, under the module's `arguments`. `None` is a refusal, and has been logged.
+///
+/// `host_name` is the client's verified name, if sshd looked one up.
+///
+/// # Security
+/// As root, this briefly takes on the user's identity to read their files, for the whole process.
+pub fn authenticate(
+    arguments: &[&str],
+    user: &str,
+    address: IpAddr,
+    host_name: Option<&str>,
+    conversation: &mut dyn Conversation,
+) -> Option<Granted> {
+    let mut client = Client { user, address, conversation };
+    let origin = host_name.map_or(Origin::address(address), |name| Origin::named(address, name));
+    let result = client.log_in(arguments, &origin);
+    result.inspect_err(|error| client.log(format_args!("refused: {error}"))).ok()
+}
+
+struct Client<'a> {
+    user: &'a str,
+    address: IpAddr,
+    conversation: &'a mut dyn Conversation,
+}
+
+impl Client<'_> {
+    fn log_in(&mut self, arguments: &[&str], origin: &Origin) -> Result<Granted, Error> {
+        let config = Config::parse(arguments)?;
+        let host_keys = config.read_host_keys()?;
+        grants::sweep(&config.grants)?;
+
+        // Whatever is wrong with this user, the exchange goes on as for any other, with no keys.
+        let start = Instant::now();
+        let account = self.find_keys(&config, origin);
+        let keys = account.as_ref().map_or(&[][..], |(_, selection)| selection.keys());
+        let one_time_key = exchange::run(self, &config, &host_keys, keys, start);
+        let (user, selection) = account?;
+
+        let grant = grants::Grant {
+            key: one_time_key?,
+            address: self.address,
+            options: selection.options(),
+        };
+        grant.write(&config.grants, &user, SystemTime::now())?;
+        self.log(format_args!("granted, among {} keys", selection.keys().len()));
+        Ok(Granted)
+    }
+
+    fn find_keys(&mut self, config: &Config, origin: &Origin) -> Result<(User, Selection), Error> {
+        let user = User::from_name(self.user).ok().flatten().ok_or(Error::local("no such user"))?;
+        let (selection, notes) = policy::select(config, &user, origin)?;
+        for note in notes.iter().take(MAX_LOGGED_LINES) {
+            self.log(note);
+        }
+        if notes.len() > MAX_LOGGED_LINES {
+            self.log("more lines were skipped: run `tacita ssh setup --check`");
+        }
+        Ok((user, selection))
+    }
+
+    fn log(&mut self, message: impl std::fmt::Display) {
+        let line = format!("user {} from {}: {message}", self.user, self.address);
+        self.conversation.log(&tacita_core::text::escape(&line));
+    }
+}

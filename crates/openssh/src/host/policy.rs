@@ -1,0 +1,74 @@
+//! What sshd would have enforced on the real key, now that it sees only the one-time key.
+
+use std::io;
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use mkem::{KeyType, PublicKey};
+use nix::unistd::User;
+use tacita_core::Secret;
+
+use super::config::{self, Config};
+use super::{account, revoked};
+use crate::{AuthorizedKeys, Error, Origin, Selection, SkipReason};
+
+/// The user's keys for one login, and a note on each file or line that was left out.
+pub(crate) fn select(
+    config: &Config,
+    user: &User,
+    origin: &Origin,
+) -> Result<(Selection, Vec<String>), Error> {
+    let mut notes = Vec::new();
+    let mut files = Vec::new();
+    for path in paths(&config.authorized_keys, user) {
+        match account::read(user, &path, config.strict_modes)? {
+            Ok(contents) => files.push((path, contents)),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+            Err(error) => notes.push(format!("{}: skipped: {error}", path.display())),
+        }
+    }
+
+    // sshd reads the files in turn, so they make one list.
+    let text = Secret::new(
+        files.iter().map(|(_, contents)| contents.as_slice()).collect::<Vec<_>>().join(&b'\n'),
+    );
+    let mut keys = AuthorizedKeys::parse(&text)?;
+    keys.skip(
+        keys.keys().map(|key| (!accepts(config, key)).then_some(SkipReason::NotAccepted)).collect(),
+    );
+    for path in &config.revoked_keys {
+        let revoked = revoked::find(path, &keys.keys().collect::<Vec<_>>())?;
+        keys.skip(
+            revoked.into_iter().map(|revoked| revoked.then_some(SkipReason::Revoked)).collect(),
+        );
+    }
+    let selection = keys.select(origin, SystemTime::now());
+
+    let mut skipped = selection.skipped().iter().peekable();
+    let mut lines_before = 0;
+    for (path, contents) in &files {
+        let lines = contents.split(|&byte| byte == b'\n').count();
+        while let Some(next) = skipped.next_if(|next| next.line <= lines_before + lines) {
+            notes.push(format!(
+                "{}:{}: skipped: {}",
+                path.display(),
+                next.line - lines_before,
+                next.reason
+            ));
+        }
+        lines_before += lines;
+    }
+    Ok((selection, notes))
+}
+
+pub(crate) fn paths<'a>(patterns: &'a [String], user: &'a User) -> impl Iterator<Item = PathBuf> {
+    let home = user.dir.to_string_lossy();
+    patterns
+        .iter()
+        .filter_map(move |pattern| config::expand(pattern, &user.name, &home, user.uid.as_raw()))
+}
+
+fn accepts(config: &Config, key: &PublicKey) -> bool {
+    config.key_types.contains(&key.key_type())
+        && (key.key_type() != KeyType::Rsa || key.bits() >= config.min_rsa_bits)
+}

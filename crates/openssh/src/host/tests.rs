@@ -1,0 +1,204 @@
+//! The server's side against the client's, with neither ssh nor PAM between them.
+
+use std::fs;
+use std::time::Duration;
+
+use mkem::{KeyType, PrivateKey};
+use tacita_core::Prg;
+use tempfile::TempDir;
+
+use super::*;
+use crate::carrier::{Answer, Prompt};
+use crate::client::exchange::{Exchange, Limits};
+use crate::system;
+
+const ONE_TIME_KEY: [u8; 32] = [7; 32];
+
+struct Setting {
+    directory: TempDir,
+    keys: [PrivateKey; 1],
+    user: String,
+    host_key: [u8; 32],
+}
+
+/// A client, and whoever stands between it and the server.
+struct Wire<'a> {
+    exchange: Exchange<'a>,
+    host_key: [u8; 32],
+    edit: fn(&mut Answer),
+    prompts: Vec<String>,
+    log: Vec<String>,
+}
+
+impl Conversation for Wire<'_> {
+    fn ask(&mut self, prompt: &str) -> Option<Vec<u8>> {
+        self.prompts.push(prompt.into());
+        let text = self.exchange.answer(prompt, &self.host_key).ok()?;
+        let Ok(mut answer) = Answer::from_text(text.as_bytes()) else { return Some(text.into()) };
+        (self.edit)(&mut answer);
+        Some(answer.to_pieces().concat().into())
+    }
+
+    fn log(&mut self, message: &str) {
+        self.log.push(message.into());
+    }
+}
+
+impl Setting {
+    fn new() -> Self {
+        let (directory, rng) = (TempDir::new().unwrap(), &mut Prg::new(&[1; 32]));
+        let [key, host_key] =
+            [(); 2].map(|()| PrivateKey::generate(KeyType::Ed25519, rng).unwrap());
+        fs::write(
+            directory.path().join("keys"),
+            format!("junk\nno-pty {}", key.public_key().to_openssh()),
+        )
+        .unwrap();
+        fs::write(directory.path().join("host.pub"), host_key.public_key().to_openssh()).unwrap();
+        let host_key = config::read_host_key(&directory.path().join("host.pub")).unwrap();
+        Self { directory, keys: [key], user: system::current_user().unwrap().name, host_key }
+    }
+
+    fn wire<'a>(&'a self, user: &'a str) -> Wire<'a> {
+        let exchange = Exchange::new(
+            self,
+            user,
+            ONE_TIME_KEY,
+            Limits { delay: Duration::ZERO, ..Limits::default() },
+        );
+        Wire { exchange, host_key: self.host_key, edit: |_| {}, prompts: vec![], log: vec![] }
+    }
+
+    fn authenticate(&self, user: &str, delay: u32, wire: &mut Wire<'_>) -> Option<Granted> {
+        let arguments = format!(
+            "authorized_keys=@/keys host_key=@/host.pub grants=@/grants strict_modes=no delay={delay}"
+        );
+        let arguments: Vec<_> = arguments
+            .split(' ')
+            .map(|a| a.replace('@', self.directory.path().to_str().unwrap()))
+            .collect();
+        authenticate(
+            &arguments.iter().map(String::as_str).collect::<Vec<_>>(),
+            user,
+            [10, 1, 2, 3].into(),
+            None,
+            wire,
+        )
+    }
+
+    fn grants(&self) -> String {
+        fs::read_to_string(self.directory.path().join("grants").join(&self.user))
+            .unwrap_or_default()
+    }
+
+    #[track_caller]
+    fn assert_refuses(&self, mut wire: Wire<'_>, reason: &str) {
+        assert!(self.authenticate(&self.user, 0, &mut wire).is_none());
+        assert!(wire.log.last().unwrap().contains(reason), "{:?}", wire.log);
+        assert_eq!((wire.prompts.len(), self.grants().as_str()), (2, ""));
+    }
+}
+
+impl tacita_ssh_auth::Keyring for Setting {
+    fn decapsulate(
+        &self,
+        ciphertext: &mkem::Ciphertext,
+        context: &[u8],
+        rng: &mut dyn mkem::rand_core::CryptoRng,
+    ) -> Result<Vec<Option<mkem::SharedSecret>>, tacita_ssh_auth::KeyringError> {
+        self.keys[..].decapsulate(ciphertext, context, rng)
+    }
+}
+
+#[test]
+fn a_member_gets_a_grant_and_the_log_names_no_key() {
+    let setting = Setting::new();
+    let mut wire = setting.wire(&setting.user);
+    assert!(setting.authenticate(&setting.user, 0, &mut wire).is_some());
+    assert!(
+        setting
+            .grants()
+            .contains("from=\"10.1.2.3\",no-pty ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAcHBwcH")
+    );
+
+    let [skipped, granted] = &wire.log[..] else { panic!("{:?}", wire.log) };
+    assert!(skipped.contains("/keys:1: skipped: it holds no key"));
+    assert_eq!(*granted, format!("user {} from 10.1.2.3: granted, among 1 keys", setting.user));
+}
+
+#[test]
+fn a_client_that_saw_another_host_key_is_refused() {
+    let setting = Setting::new();
+    setting.assert_refuses(
+        Wire { host_key: [9; 32], ..setting.wire(&setting.user) },
+        "not among host_key=",
+    );
+}
+
+#[test]
+fn a_relay_cannot_put_in_its_own_one_time_key() {
+    let setting = Setting::new();
+    let edit = |answer: &mut Answer| answer.one_time_key = [9; 32];
+    setting.assert_refuses(Wire { edit, ..setting.wire(&setting.user) }, "proved no key");
+}
+
+#[test]
+fn a_login_meant_for_another_user_is_refused() {
+    let setting = Setting::new();
+    setting.assert_refuses(setting.wire("someone else"), "proved no key");
+}
+
+#[test]
+fn an_unknown_user_gets_the_same_prompts_no_sooner() {
+    let setting = Setting::new();
+    let [known, unknown] = [&*setting.user, "no\x1bbody"].map(|user| {
+        let (mut wire, start) = (setting.wire(user), Instant::now());
+        setting.authenticate(user, 50, &mut wire);
+        assert!(start.elapsed() >= Duration::from_millis(50));
+        (wire.prompts.iter().map(String::len).collect::<Vec<_>>(), wire.log.pop().unwrap())
+    });
+    assert_eq!(known.0, unknown.0);
+    assert_eq!(unknown.1, "user no\\u{1b}body from 10.1.2.3: refused: no such user");
+}
+
+#[test]
+fn the_client_holds_its_first_answer() {
+    let setting = Setting::new();
+    let limits = Limits { delay: Duration::from_millis(300), ..Limits::default() };
+    let mut wire = Wire {
+        exchange: Exchange::new(&setting, &setting.user, ONE_TIME_KEY, limits),
+        ..setting.wire("")
+    };
+    let start = Instant::now();
+    assert!(setting.authenticate(&setting.user, 0, &mut wire).is_some());
+    assert!(start.elapsed() >= limits.delay);
+}
+
+#[test]
+fn the_client_answers_no_prompt_out_of_turn() {
+    let setting = Setting::new();
+    let mut honest = setting.wire(&setting.user);
+    setting.authenticate(&setting.user, 0, &mut honest).unwrap();
+    let [hello, challenge] = [0, 1].map(|index| honest.prompts[index].as_str());
+    let (more, piece) =
+        (Prompt::More.to_text(), Prompt::split(&vec![0; 100_000]).next().unwrap().to_text());
+
+    for (prompts, reason) in [
+        (vec![hello, hello], "second prompt is wrong"),
+        (vec![hello, challenge, challenge], "second exchange"),
+        (vec![hello, challenge, hello], "second exchange"),
+        (vec![challenge], "first prompt is wrong"),
+        (vec![hello, &more], "an answer that has none"),
+        (vec![hello, "Password:"], "never answered"),
+        (vec![&piece; 845], "over the limit"),
+    ] {
+        let mut exchange = setting.wire(&setting.user).exchange;
+        let (last, earlier) = prompts.split_last().unwrap();
+        assert!(earlier.iter().all(|prompt| exchange.answer(prompt, &[0; 32]).is_ok()));
+        assert!(
+            exchange.answer(last, &[0; 32]).unwrap_err().to_string().contains(reason),
+            "{reason}"
+        );
+        assert!(exchange.verdict().is_none() && exchange.answer(hello, &[0; 32]).is_err());
+    }
+}

@@ -1,0 +1,251 @@
+//! Each setting that would break the login or its privacy, and each key that would be locked out.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use mkem::KeyType;
+use nix::unistd::User;
+
+use super::pam::{self, MODULE, Rule};
+use super::sshd::Sshd;
+use super::users;
+use crate::host::config::{self, Config};
+use crate::host::policy;
+use crate::{Error, Origin};
+
+/// Settings that must have one value, and what follows if they do not.
+const REQUIRED: [(&str, &str, &str); 4] = [
+    ("UsePAM", "yes", "the module never runs"),
+    ("KbdInteractiveAuthentication", "yes", "nothing carries the exchange"),
+    ("PubkeyAuthentication", "yes", "no grant can be used"),
+    ("PasswordAuthentication", "no", "sshd passes passwords to the module, which takes none"),
+];
+
+/// Other sources of keys, which the module does not read.
+const UNREAD: [&str; 2] = ["AuthorizedKeysCommand", "TrustedUserCAKeys"];
+
+/// Checks sshd's configuration, its PAM service, and the keys of the named `users` or else of all. It
+/// returns one line for each problem, unescaped, and none for a sound host.
+///
+/// `sshd_config` and `pam_config` are the system's unless they are given.
+///
+/// # Errors
+/// If `sshd -T` fails, as it does for users other than root, or the PAM service cannot be read.
+pub fn audit(
+    sshd_config: Option<&Path>,
+    pam_config: Option<&Path>,
+    users: &[String],
+) -> Result<Vec<String>, Error> {
+    let sshd = Sshd::query(sshd_config, None)?;
+    let pam_file = pam_config.map_or(sshd.pam_file(), Path::to_path_buf);
+    let (config, stack_problems) = stack(&pam::auth_rules(&pam_file)?);
+
+    let general = settings(&sshd, config.as_ref());
+    let mut problems: Vec<_> =
+        stack_problems.iter().map(|problem| format!("{}: {problem}", pam_file.display())).collect();
+    problems.extend(general.iter().cloned());
+
+    // Before the module is configured, say who would be locked out once it is.
+    let config = config.unwrap_or_else(|| Config {
+        authorized_keys: sshd.words("AuthorizedKeysFile").map(String::from).collect(),
+        ..Config::default()
+    });
+    for user in users::find(users)? {
+        let patterns: Vec<_> = config
+            .authorized_keys
+            .iter()
+            .cloned()
+            .chain(sshd.words("AuthorizedKeysFile").map(String::from))
+            .collect();
+        if users.is_empty()
+            && !policy::paths(&patterns, &user).any(|path| fs::symlink_metadata(path).is_ok())
+        {
+            continue;
+        }
+        let sshd = Sshd::query(sshd_config, Some(&user.name))?;
+        let own = settings(&sshd, Some(&config).filter(|config| !config.host_keys.is_empty()));
+        let own = own
+            .into_iter()
+            .filter(|problem| !general.contains(problem))
+            .chain(keys(&sshd, &config, &user));
+        problems.extend(own.map(|problem| format!("user {}: {problem}", user.name)));
+    }
+    Ok(problems)
+}
+
+/// The module's configuration, if it has a valid one, and what is wrong with the stack.
+fn stack(rules: &[Rule]) -> (Option<Config>, Vec<String>) {
+    let (ours, others): (Vec<_>, Vec<_>) =
+        rules.iter().partition(|rule| rule.module.to_string_lossy().ends_with(MODULE));
+    let [rule, repeats @ ..] = &ours[..] else {
+        return (None, vec![format!("no auth line names {MODULE}: `tacita ssh setup` prints it")]);
+    };
+    let mut problems = Vec::new();
+    if !repeats.is_empty() {
+        problems.push(format!("{MODULE} is named twice, and clients stop at a second exchange"));
+    }
+    if !matches!(&*rule.control, "requisite" | "required") {
+        problems.push(format!(
+            "{MODULE} is `{}`, so a refusal may not count: make it `requisite`",
+            rule.control
+        ));
+    }
+    if !pam::module_directory().unwrap_or_default().join(&rule.module).exists() {
+        problems
+            .push(format!("{} is not installed: run scripts/install-pam", rule.module.display()));
+    }
+    let is_silent = |rule: &Rule| {
+        ["pam_env.so", "pam_nologin.so", "pam_sepermit.so", "pam_faildelay.so"]
+            .iter()
+            .any(|name| rule.module.ends_with(name))
+    };
+    for other in others.iter().filter(|rule| !is_silent(rule)) {
+        problems.push(format!(
+            "{} also authenticates, and clients answer no prompt but the module's: remove it",
+            other.module.display()
+        ));
+    }
+
+    let config = Config::parse(&rule.arguments.iter().map(String::as_str).collect::<Vec<_>>());
+    let config = config.inspect_err(|error| problems.push(error.to_string())).ok();
+    if let Some(config) = &config {
+        problems.extend(config.read_host_keys().err().map(|error| error.to_string()));
+        // sshd's StrictModes looks at every directory above the grants.
+        let is_unsafe = |path: &&Path| {
+            fs::metadata(path)
+                .is_ok_and(|metadata| metadata.uid() != 0 || metadata.mode() & 0o022 != 0)
+        };
+        problems.extend(config.grants.ancestors().find(is_unsafe).map(|path| {
+            format!("grants= lies in {}, which others than root can change", path.display())
+        }));
+    }
+    (config, problems)
+}
+
+fn settings(sshd: &Sshd, config: Option<&Config>) -> Vec<String> {
+    let mut problems = Vec::new();
+    for (name, wanted, consequence) in REQUIRED {
+        if sshd.get(name) != Some(wanted) {
+            problems.push(format!("{name} is not {wanted}, so {consequence}"));
+        }
+    }
+    for name in UNREAD.into_iter().filter(|name| sshd.get(name).is_some()) {
+        problems.push(format!("{name} is set, and its keys cannot take part in a private login"));
+    }
+    if sshd.get("RequiredRSASize").is_none() {
+        problems.push("sshd is older than 9.1, and cannot read a grant's expiry-time".into());
+    }
+    if !sshd.key_types().contains(&KeyType::Ed25519) {
+        problems.push(
+            "PubkeyAcceptedAlgorithms lacks ssh-ed25519, the type of every one-time key".into(),
+        );
+    }
+    problems.extend(sshd.words("AuthenticationMethods").filter_map(method_list));
+    problems.extend(config.into_iter().flat_map(|config| agreement(sshd, config)));
+    problems
+}
+
+/// What is wrong with one of the lists in `AuthenticationMethods`.
+fn method_list(list: &str) -> Option<String> {
+    let is_ours =
+        |method: &str| matches!(method, "keyboard-interactive" | "keyboard-interactive:pam");
+    let fault = match list.split(',').collect::<Vec<_>>()[..] {
+        [first, "publickey"] if is_ours(first) => return None,
+        ref methods
+            if list == "any"
+                || methods.iter().any(|method| is_ours(method))
+                    && !methods.contains(&"publickey") =>
+        {
+            "which admits a client without its grant, and so WITHOUT ITS KEY'S OPTIONS: use keyboard-interactive:pam,publickey"
+        }
+        ["publickey", ..] => {
+            "under which anyone can probe for authorized keys: remove it once every user has tacita-ssh"
+        }
+        _ => "which is not a private login",
+    };
+    Some(format!("AuthenticationMethods allows `{list}`, {fault}"))
+}
+
+/// Where sshd and the module disagree.
+fn agreement(sshd: &Sshd, config: &Config) -> Vec<String> {
+    let mut problems = Vec::new();
+    let grants = config.grants.join("%u");
+    let (ours, others): (Vec<_>, Vec<_>) =
+        sshd.words("AuthorizedKeysFile").partition(|path| Path::new(path) == grants);
+    if ours.is_empty() {
+        problems
+            .push(format!("AuthorizedKeysFile lacks {}, so no grant is read", grants.display()));
+    }
+    problems.extend(others.iter().map(|path| {
+        format!("AuthorizedKeysFile has {path}, so sshd still takes real keys and logs their names")
+    }));
+
+    let known = config.read_host_keys().unwrap_or_default();
+    for path in sshd.host_keys().filter(|path| {
+        config::read_host_key(path).is_ok_and(|key| !known.contains(&key)) || !path.exists()
+    }) {
+        problems.push(format!(
+            "HostKey {} is not among host_key=, so clients that are shown it fail",
+            path.display()
+        ));
+    }
+    for path in sshd
+        .words("RevokedKeys")
+        .filter(|path| !config.revoked_keys.iter().any(|ours| ours == Path::new(path)))
+    {
+        problems.push(format!("RevokedKeys {path} is bypassed: add revoked_keys={path}"));
+    }
+    if let Some(bits) = sshd
+        .get("RequiredRSASize")
+        .filter(|bits| bits.parse().is_ok_and(|bits: usize| bits > config.min_rsa_bits))
+    {
+        problems.push(format!("RequiredRSASize {bits} is bypassed: add min_rsa_bits={bits}"));
+    }
+    if sshd.get("StrictModes") == Some("yes") && !config.strict_modes {
+        problems.push("StrictModes is bypassed: remove strict_modes=no".into());
+    }
+    let accepted = sshd.key_types();
+    for key_type in config.key_types.iter().filter(|key_type| !accepted.contains(key_type)) {
+        problems
+            .push(format!("PubkeyAcceptedAlgorithms is bypassed for {key_type}: set key_types="));
+    }
+    problems
+}
+
+fn keys(sshd: &Sshd, config: &Config, user: &User) -> Vec<String> {
+    let (selection, mut problems) = match policy::select(config, user, &Origin::unchecked()) {
+        Ok(selected) => selected,
+        Err(error) => return vec![format!("every key is locked out: {error}")],
+    };
+    let read: Vec<_> = policy::paths(&config.authorized_keys, user).collect();
+    let sshds: Vec<_> = sshd.words("AuthorizedKeysFile").map(String::from).collect();
+    for path in policy::paths(&sshds, user)
+        .filter(|path| path.exists() && !read.contains(path) && !path.starts_with(&config.grants))
+    {
+        problems.push(format!(
+            "{} is not among authorized_keys=, so its keys cannot log in privately",
+            path.display()
+        ));
+    }
+
+    let count = selection.keys().len();
+    if count > 0 && user.uid.is_root() && sshd.get("PermitRootLogin") != Some("yes") {
+        problems.push(
+            "PermitRootLogin is not yes, so sshd spoils root's answers and its keys are locked out"
+                .into(),
+        );
+    }
+    if count > config.pad {
+        problems.push(format!(
+            "its {count} keys are more than pad={}, so anyone can tell that the account exists",
+            config.pad
+        ));
+    } else if selection.keys().iter().any(|key| key.bits() > 4096) {
+        problems.push(format!(
+            "an RSA key of over 4096 bits may outgrow pad={}, and show that the account exists",
+            config.pad
+        ));
+    }
+    problems
+}

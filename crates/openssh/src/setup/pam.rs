@@ -1,0 +1,78 @@
+//! The `auth` lines of a PAM service.
+
+use std::path::{Path, PathBuf};
+
+use crate::error::Context;
+use crate::{Error, system};
+
+pub(super) const MODULE: &str = "pam_tacita.so";
+
+/// Linux-PAM's own limit.
+const MAX_INCLUDE_DEPTH: usize = 16;
+
+pub(super) struct Rule {
+    pub(super) control: String,
+    pub(super) module: PathBuf,
+    pub(super) arguments: Vec<String>,
+}
+
+/// The rules in the order that they run, with those of included files.
+pub(super) fn auth_rules(path: &Path) -> Result<Vec<Rule>, Error> {
+    let (mut rules, mut includes) = (Vec::new(), 0..MAX_INCLUDE_DEPTH);
+    read(path, &mut rules, &mut includes)?;
+    Ok(rules)
+}
+
+/// Where Linux-PAM looks for a module that is named without a path.
+pub(super) fn module_directory() -> Option<PathBuf> {
+    let multiarch = format!("lib/{}-linux-gnu", std::env::consts::ARCH);
+    let libraries = [multiarch.as_str(), "lib64", "lib"];
+    let directories = libraries.into_iter().flat_map(|library| {
+        ["/usr", "/"].map(|root| Path::new(root).join(library).join("security"))
+    });
+    directories.into_iter().find(|directory| directory.join("pam_permit.so").exists())
+}
+
+fn read(
+    path: &Path,
+    rules: &mut Vec<Rule>,
+    includes: &mut std::ops::Range<usize>,
+) -> Result<(), Error> {
+    includes.next().ok_or_else(|| {
+        Error::local(format_args!("{}: too many files are included", path.display()))
+    })?;
+    let text =
+        String::from_utf8_lossy(&system::read(path, 1 << 20).at(path)?.0).replace("\\\n", " ");
+    for line in text.lines() {
+        let words = words(line.split('#').next().unwrap_or_default());
+        let is_auth = |kind: &str| kind.trim_start_matches('-').eq_ignore_ascii_case("auth");
+        match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+            ["@include", file] => read(&path.with_file_name("").join(file), rules, includes)?,
+            [kind, "include" | "substack", file] if is_auth(kind) => {
+                read(&path.with_file_name("").join(file), rules, includes)?;
+            }
+            [kind, control, module, ref arguments @ ..] if is_auth(kind) => rules.push(Rule {
+                control: control.to_ascii_lowercase(),
+                module: module.into(),
+                arguments: arguments.iter().map(|&argument| argument.into()).collect(),
+            }),
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// A word in square brackets may hold blanks.
+fn words(mut line: &str) -> Vec<String> {
+    let mut words = Vec::new();
+    loop {
+        line = line.trim_start();
+        let bracketed = line.strip_prefix('[').and_then(|rest| rest.split_once(']'));
+        let (word, rest) = bracketed.or(line.split_once(char::is_whitespace)).unwrap_or((line, ""));
+        if line.is_empty() {
+            return words;
+        }
+        words.push(word.into());
+        line = rest;
+    }
+}
