@@ -21,8 +21,8 @@ const ROUNDS: usize = 5;
 const LOGINS: u32 = 20;
 const AT_ONCE: u32 = 16;
 
-/// The wrapper with its default delay, and plain ssh.
-const CLIENTS: [&str; 2] = ["env -u TACITA_DELAY $T", "$S -o IdentitiesOnly=yes"];
+/// The wrapper, and plain ssh.
+const CLIENTS: [&str; 2] = ["$T", "$S -o IdentitiesOnly=yes"];
 
 fn main() {
     let host = Host::prepare().start(&format!("LogLevel INFO\n{MIGRATING}"), "");
@@ -90,7 +90,7 @@ fn measure(host: &Host, options: &str, at_once: u32) -> [(f64, f64); 2] {
         for (client, (cpu, elapsed)) in CLIENTS.iter().zip(&mut best) {
             let (cpu_before, start) = (cpu_milliseconds(host), Instant::now());
             host.shell(&format!(
-                "seq {logins} | xargs -P {at_once} -n 1 {client} {options} host true"
+                "unset TACITA_DELAY; seq {logins} | xargs -P {at_once} -n 1 {client} {options} host true"
             ));
             *elapsed = elapsed.min(start.elapsed().as_secs_f64() * 1000.0 / f64::from(logins));
             *cpu = cpu.min((cpu_milliseconds(host) - cpu_before) / f64::from(logins));

@@ -134,8 +134,20 @@ fn a_host_known_by_another_key_type_or_by_a_certificate_is_still_known() {
     for known in ["$(cat ecdsa.pub)", "$(cat ca.pub)"] {
         let marker = if known.contains("ca.") { "@cert-authority " } else { "" };
         host.shell(&format!("echo \"{marker}[127.0.0.1]:{} {known}\" > known_hosts", host.port));
-        assert_eq!(host.shell("$T -i key -o StrictHostKeyChecking=yes host id -un"), "alice\n");
+        for change in [
+            "",
+            "-oHostKeyAlgorithms=+ssh-rsa",
+            "-oHostKeyAlgorithms=-rsa*",
+            "-oHostbasedAcceptedAlgorithms=-rsa*",
+        ] {
+            let login = format!(
+                "$T -i key -oStrictHostKeyChecking=yes -oUpdateHostKeys=no '{change}' host id -un"
+            );
+            assert_eq!(host.shell(&login.replace("''", "")), "alice\n");
+        }
     }
+    let only_rsa = "-oHostKeyAlgorithms=rsa-sha2-512 -oHostbasedAcceptedAlgorithms=rsa-sha2-512";
+    host.assert_refused(&format!("$T -i key {only_rsa} host true"), "no matching host key type");
     host.assert_refused(
         "$T -i key -o NoHostAuthenticationForLocalhost=yes host true",
         "ssh did not report the host key",

@@ -65,50 +65,13 @@ const WITHHELD: &[&str] = &[
 pub(super) struct Config {
     pub(super) ssh: PathBuf,
     lines: Vec<(String, String)>,
-    /// The same, with no configuration at all.
-    defaults: Vec<(String, String)>,
 }
 
 impl Config {
     pub(super) fn resolve(ssh: &Path, arguments: &Arguments) -> Result<Self, Error> {
-        let query = |arguments: &[OsString]| {
-            let mut command = Command::new(ssh);
-            command
-                .arg("-G")
-                .args(arguments)
-                .stdin(Stdio::null())
-                .stdout(Stdio::piped())
-                .stderr(Stdio::piped());
-            command.spawn().at(ssh)
-        };
-        let given = [
-            arguments.options(|letter| letter != b'E'),
-            vec!["--".into(), arguments.destination.clone()],
-            arguments.command.clone(),
-        ];
-        let children = [
-            query(&given.concat())?,
-            query(&["-F".into(), "none".into(), "unused.invalid".into()])?,
-        ];
-
-        let [lines, defaults] = children.map(|child| {
-            let output = child.wait_with_output().at(ssh)?;
-            if !output.status.success() {
-                let complaint = String::from_utf8_lossy(&output.stderr);
-                let complaint = complaint
-                    .lines()
-                    .find(|line| !line.starts_with("debug") && !line.starts_with("OpenSSH_"));
-                return Err(Error::local(format_args!(
-                    "ssh: {}",
-                    complaint.unwrap_or("it refused its arguments")
-                )));
-            }
-            let text = String::from_utf8(output.stdout)
-                .map_err(|_| Error::local("ssh's configuration is not UTF-8"))?;
-            let pairs = text.lines().filter_map(|line| line.split_once(' '));
-            Ok(pairs.map(|(name, value)| (name.to_ascii_lowercase(), value.into())).collect())
-        });
-        let config = Self { ssh: ssh.into(), lines: lines?, defaults: defaults? };
+        let destination = vec!["--".into(), arguments.destination.clone()];
+        let options = arguments.options(|letter| letter != b'E');
+        let config = Self::query(ssh, &[options, destination, arguments.command.clone()].concat())?;
 
         if config.get("sessiontype").is_none() {
             return Err(Error::local("a private login needs the ssh of OpenSSH 8.7 or later"));
@@ -179,9 +142,8 @@ impl Config {
             .iter()
             .filter(|(name, _)| self.get(name).is_some())
             .map(|&(name, value)| (name, value.into()));
-        // A default is left unsaid: some of them change their meaning, or do not parse, once they are spelled out.
         let inherited = (self.lines.iter())
-            .filter(|line| line.0 != "host" && !self.defaults.contains(line))
+            .filter(|line| line.0 != "host")
             .filter(|line| !WITHHELD.iter().any(|prefix| line.0.starts_with(prefix)))
             .map(|(name, value)| (name.as_str(), self.requote(name, value)));
 
@@ -190,6 +152,50 @@ impl Config {
             let _ = writeln!(file, "{name} {value}");
         }
         file
+    }
+
+    fn query(ssh: &Path, arguments: &[OsString]) -> Result<Self, Error> {
+        let output =
+            Command::new(ssh).arg("-G").args(arguments).stdin(Stdio::null()).output().at(ssh)?;
+        if !output.status.success() {
+            let text = String::from_utf8_lossy(&output.stderr);
+            let complaint = text
+                .lines()
+                .find(|line| !line.starts_with("debug") && !line.starts_with("OpenSSH_"));
+            return Err(Error::local(format_args!(
+                "ssh: {}",
+                complaint.unwrap_or("it refused its arguments")
+            )));
+        }
+        let text = String::from_utf8(output.stdout)
+            .map_err(|_| Error::local("ssh's configuration is not UTF-8"))?;
+        Ok(Self::parse(ssh, &text))
+    }
+
+    fn parse(ssh: &Path, text: &str) -> Self {
+        let pairs = text.lines().filter_map(|line| line.split_once(' '));
+        Self {
+            ssh: ssh.into(),
+            lines: pairs.map(|(name, value)| (name.to_ascii_lowercase(), value.into())).collect(),
+        }
+    }
+
+    /// ssh prefers the key types that it already knows for a host only if this list is given as a change
+    /// to its default. Without that, a host that is known by its second key would seem to have changed.
+    fn host_key_algorithms(&self, list: &str) -> String {
+        // These two lists have one default. While they agree, and have no type that must be asked for,
+        // "the default, less all but these" saves starting another ssh, and can never allow more.
+        let has_legacy_type = list.contains("ssh-rsa") || list.contains("ssh-dss");
+        if self.is("hostbasedacceptedalgorithms", list) && !has_legacy_type {
+            return format!("-*,!{}", list.replace(',', ",!"));
+        }
+        let defaults =
+            Self::query(&self.ssh, &["-F".into(), "none".into(), "unused.invalid".into()]).ok();
+        match defaults.as_ref().and_then(|defaults| defaults.get("hostkeyalgorithms")) {
+            Some(default) if default != list => relative_list(list, default),
+            Some(_) => format!("+{list}"),
+            None => list.into(),
+        }
     }
 
     /// Turns a value that `ssh -G` printed back into one that means the same in a file.
@@ -210,17 +216,13 @@ impl Config {
             "user" | "hostkeyalias" | "xauthlocation" => quote(value),
             // A question after the login would find nobody listening.
             "updatehostkeys" if value == "ask" => "no".into(),
-            "hostkeyalgorithms" => {
-                let default = self.defaults.iter().find(|line| line.0 == name);
-                relative_list(value, default.map_or("", |line| &line.1))
-            }
+            "hostkeyalgorithms" => self.host_key_algorithms(value),
             _ => value.into(),
         }
     }
 }
 
-/// ssh prefers the host key types that it already knows for a host only if the list is given as a change
-/// to its default.
+/// `list` as an addition to `default` or a removal from it, if it is either.
 fn relative_list(list: &str, default: &str) -> String {
     if let Some(added) = list.strip_prefix(default).and_then(|rest| rest.strip_prefix(',')) {
         return format!("+{added}");
@@ -235,17 +237,7 @@ mod tests {
     use super::*;
 
     fn config(lines: &str) -> Config {
-        let parse = |text: &str| {
-            text.lines()
-                .map(|l| l.split_once(' ').unwrap())
-                .map(|(n, v)| (n.into(), v.into()))
-                .collect()
-        };
-        Config {
-            ssh: "ssh".into(),
-            lines: parse(lines),
-            defaults: parse("port 22\nhostkeyalgorithms a,b,c"),
-        }
+        Config::parse("ssh".as_ref(), lines)
     }
 
     #[test]
@@ -254,7 +246,7 @@ mod tests {
             "host h\nhostname fe80::1%eth0\nport 22\nbatchmode yes\nidentityfile ~/k\nidentityagent /s\ncertificatefile c\n\
              pkcs11provider p\nremoteforward 1 [h]:2\nremotecommand ls\nhostkeyalias a\nuserknownhostsfile /a b/c /d",
         );
-        let expected = "identityfile own\nbatchmode no\nhostname fe80::1%%eth0\nbatchmode yes\nhostkeyalias \"a\"\n\
+        let expected = "identityfile own\nbatchmode no\nhostname fe80::1%%eth0\nport 22\nbatchmode yes\nhostkeyalias \"a\"\n\
                         userknownhostsfile \"/a b/c\" \"/d\"\n";
         assert_eq!(config.for_master(&[("identityfile", "own".into())]), expected);
     }
