@@ -83,7 +83,7 @@ impl Host {
         self.configure(settings, "");
         let printed =
             self.shell("./inside tacita ssh setup --sshd-config sshd_config | grep '^[^#]'");
-        let (auth, lines) = printed.split_once('\n').unwrap();
+        let (lines, auth) = printed.trim_end().rsplit_once('\n').unwrap();
         (auth.replace("pam_tacita.so", module().to_str().unwrap()), lines.into())
     }
 

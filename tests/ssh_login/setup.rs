@@ -124,3 +124,49 @@ fn each_key_that_would_be_locked_out_is_named() {
     host.configure("", "auth required pam_unix.so");
     assert!(host.run(CHECK).stdout.contains(expected[1]));
 }
+
+#[test]
+#[ignore = "needs root and sshd"]
+fn the_instructions_never_quietly_admit_more_than_sshd_did() {
+    let host = Host::prepare();
+    let instructions = |settings: &str, auth: &str| {
+        host.configure(settings, auth);
+        host.run("./inside tacita ssh setup --sshd-config sshd_config")
+    };
+    instructions("AuthorizedKeysFile none", "").assert_fails_with("AuthorizedKeysFile is none");
+    let two_factors =
+        instructions("AuthenticationMethods publickey,keyboard-interactive", "").stdout;
+    assert!(two_factors.starts_with("# WARNING: AuthenticationMethods asks for"));
+    assert!(two_factors.find("Reload sshd").unwrap() < two_factors.find("auth requisite").unwrap());
+
+    let (auth, lines) = host.instructions("AuthorizedKeysFile /run/central/%u");
+    let again = instructions(&lines, &auth).stdout;
+    assert!(
+        again.contains(".so authorized_keys=/run/central/%u host_key=")
+            && !again.contains("WARNING")
+    );
+    assert!(instructions(&lines, "").stdout.starts_with("# WARNING: sshd reads only grants"));
+
+    problems(&host, MIGRATING, |auth| auth);
+    host.shell(r"printf 'Match User alice\nAuthorizedKeysFile /run/central/%%u\n' >> sshd_config");
+    let warning = "# WARNING: alice has an AuthorizedKeysFile of its own";
+    assert!(host.shell("./inside tacita ssh setup --sshd-config sshd_config").starts_with(warning));
+    assert!(
+        host.run(CHECK)
+            .stdout
+            .contains("user alice: the module reads /run/home/alice/.ssh/authorized_keys, which")
+    );
+}
+
+#[test]
+#[ignore = "needs root and sshd"]
+fn the_guides_edit_to_debians_own_pam_service_works() {
+    let host = Host::new();
+    host.shell(
+        r#"auth=$(head -n 1 pam.d/sshd); cp /etc/pam.d/* pam.d
+        sed -i "s|^@include common-auth|$auth|" pam.d/sshd; grep -q tacita pam.d/sshd"#,
+    );
+    host.run(CHECK).assert_prints("");
+    assert_eq!(host.shell("$T -i key host id -un"), "alice\n");
+    host.assert_refused("$T -i key bob@host true", "none of your keys is authorized");
+}

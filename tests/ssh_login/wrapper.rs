@@ -172,6 +172,13 @@ fn a_jump_host_sees_a_key_unless_it_too_gets_a_private_login() {
     output.assert_prints("alice\n");
     assert!(output.stderr.contains("a jump host gets an ordinary login"));
     assert!(host.log_names("bobs.pub") && !host.log_names("key.pub"));
+
+    let through_own_name =
+        "echo \"Host target\nHostName 127.0.0.1\nProxyJump %r@host\" >> ssh_config";
+    assert_eq!(
+        host.shell(&format!("{through_own_name}; $T -p {} bob@target id -un", host.port)),
+        "bob\n"
+    );
 }
 
 #[test]
@@ -225,4 +232,42 @@ fn a_key_that_cannot_be_used_is_named_before_connecting() {
     );
     host.assert_refused("$T -o IdentityFile=none host true", "there is no key to log in with");
     assert!(!host.dir.read("sshd.log").contains("alice"));
+}
+
+#[test]
+#[ignore = "needs root and sshd"]
+fn the_user_and_the_port_are_the_ones_that_ssh_would_take() {
+    let host = Host::new();
+    let by_address = format!("-p {} ssh://alice@127.0.0.1:1", host.port);
+    for destination in ["-l alice bob@host", "alice@host -l bob", &by_address] {
+        assert_eq!(host.shell(&format!("$T -i key {destination} id -un")), "alice\n");
+    }
+}
+
+#[test]
+#[ignore = "needs root and sshd"]
+fn an_ssh_that_cannot_join_does_not_log_in_by_itself() {
+    let host = Host::prepare().start(MIGRATING, "");
+    // An ssh that loses the control socket just before it joins.
+    host.shell(
+        r#"echo "IdentityFile $PWD/key" >> ssh_config; mkdir bin
+        printf '#!/bin/sh\nfor a; do case $a in */control) rm $a;; esac; done\nexec %s "$@"\n' $(command -v ssh) > bin/ssh
+        chmod +x bin/ssh"#,
+    );
+    host.assert_refused("PATH=$PWD/bin:$PATH $T host id -un", "Connection closed");
+    assert!(host.dir.read("sshd.log").contains("Accepted publickey") && !host.log_names("key.pub"));
+}
+
+#[test]
+#[ignore = "needs root and sshd"]
+fn the_forwarded_agent_is_out_of_reach_until_a_key_has_matched() {
+    let host = Host::new();
+    // ssh runs this while it checks the host key.
+    let look = r"#!/bin/sh
+        socket=$(sed -n 's/^forwardagent //p' ${SSH_ASKPASS%/*}/config); echo $socket > named
+        [ ! -e $socket ] || touch reachable";
+    host.dir.write("look", look);
+    let login = "chmod +x look; ssh-agent $T -A -i key -o KnownHostsCommand=$PWD/look host 'test -S $SSH_AUTH_SOCK'";
+    host.shell(login);
+    assert!(host.dir.read("named").ends_with("/agent\n") && !host.dir.path("reachable").exists());
 }

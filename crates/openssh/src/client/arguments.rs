@@ -90,7 +90,13 @@ impl Invocation {
                             WITH_VALUE.contains(&letter).then(|| std::mem::take(&mut letters));
                         let value =
                             attached.map(|rest| value(Some(rest).filter(|rest| !rest.is_empty())));
-                        options.push((letter, value.transpose()?));
+                        let value = value.transpose()?;
+                        // The first user to be named counts, and the destination will be passed on last.
+                        let has_user =
+                            |destination: &OsString| destination.as_bytes().contains(&b'@');
+                        if letter != b'l' || !operands.first().is_some_and(has_user) {
+                            options.push((letter, value));
+                        }
                     }
                 }
                 _ => {
@@ -186,6 +192,7 @@ mod tests {
     fn splits_a_command_line_as_ssh_does() {
         for (line, expected) in [
             ("host", "|host|"),
+            ("-l a b@host -l c", "-l a|b@host|"),
             ("-vvp22 -i -k host -t ls -l", "-v -v -p 22 -i -k -t|host|ls -l"),
             ("-oA=b -s -- host -G", "-o A=b -s|host|-G"),
             ("host -- -x --delay", "|host|-x --delay"),

@@ -202,12 +202,7 @@ impl Config {
     fn requote(&self, name: &str, value: &str) -> String {
         let quote = |word: &str| format!("\"{}\"", word.replace('\\', "\\\\").replace('"', "\\\""));
         let paths = |list: &str| {
-            list.replace(" /", "\n/")
-                .replace(" ~", "\n~")
-                .lines()
-                .map(quote)
-                .collect::<Vec<_>>()
-                .join(" ")
+            split_paths(list).iter().map(|path| quote(path)).collect::<Vec<_>>().join(" ")
         };
         match name {
             "hostname" => value.replace('%', "%%"),
@@ -220,6 +215,21 @@ impl Config {
             _ => value.into(),
         }
     }
+}
+
+/// `ssh -G` puts a space between paths, and does not mark a space within one.
+fn split_paths(list: &str) -> Vec<String> {
+    let mut paths: Vec<String> = Vec::new();
+    for word in list.split(' ') {
+        let is_whole = |path: &str| Path::new(path).metadata().is_ok_and(|file| !file.is_dir());
+        match paths.last_mut() {
+            Some(path) if !word.starts_with(['/', '~']) && !is_whole(path) => {
+                path.extend([" ", word]);
+            }
+            _ => paths.push(word.into()),
+        }
+    }
+    paths
 }
 
 /// `list` as an addition to `default` or a removal from it, if it is either.
@@ -256,6 +266,14 @@ mod tests {
         for (list, expected) in [("a,b,c,d", "+d"), ("a,c", "-b"), ("c,a", "c,a"), ("d", "d")] {
             assert_eq!(relative_list(list, "a,b,c"), expected);
         }
+    }
+
+    #[test]
+    fn a_path_that_exists_is_not_joined_to_the_next() {
+        assert_eq!(
+            split_paths("/dev/null relative /a b ~/c"),
+            ["/dev/null", "relative", "/a b", "~/c"]
+        );
     }
 
     #[test]

@@ -1,5 +1,7 @@
 //! `ProxyJump`.
 
+use std::ffi::OsStr;
+
 use super::arguments::Arguments;
 use super::config::Config;
 use super::log::Log;
@@ -12,16 +14,12 @@ pub(super) fn proxy_command(arguments: &Arguments, config: &Config, log: Log) ->
 
     let (earlier, last) =
         hops.rsplit_once(',').map_or((None, hops), |(earlier, last)| (Some(earlier), last));
-    let mut words = vec![config.ssh.to_string_lossy().into_owned()];
-    words.extend(
-        arguments
-            .values(b'F')
-            .last()
-            .into_iter()
-            .flat_map(|file| ["-F".into(), file.to_string_lossy().into()]),
-    );
-    words.extend(earlier.into_iter().flat_map(|hops| ["-J".into(), hops.into()]));
-    let quote = |word: &str| format!("'{}'", word.replace('\'', r"'\''").replace('%', "%%"));
-    let words: Vec<_> = words.iter().map(|word| quote(word)).collect();
+    let quote = |word: &str| format!("'{}'", word.replace('\'', r"'\''"));
+    // Tokens such as %r are for the master to expand in a hop, but not in a path.
+    let path = |path: &OsStr| quote(&path.to_string_lossy().replace('%', "%%"));
+
+    let mut words = vec![path(config.ssh.as_os_str())];
+    words.extend(arguments.values(b'F').last().map(|file| format!("-F {}", path(file))));
+    words.extend(earlier.map(|hops| format!("-J {}", quote(hops))));
     Some(format!("{} -W '[%h]:%p' -- {}", words.join(" "), quote(&format!("ssh://{last}"))))
 }

@@ -75,7 +75,8 @@ impl<'a> Master<'a> {
         let mut child = process::tethered(&config.ssh, in_background)?
             .args(["-N", "-F", &path(CONFIG)])
             .args(arguments.options(|letter| b"Ey".contains(&letter)))
-            .args(["--".as_ref(), arguments.destination.as_os_str()])
+            // The bare name, since a user or a port in the destination would beat those in the file.
+            .args(["--", config.get("host").or(config.get("hostname")).unwrap_or_default()])
             .envs([("SSH_ASKPASS", &*path(hooks::ASKPASS)), ("SSH_ASKPASS_REQUIRE", "force")])
             .stdin(Stdio::null())
             .stdout(Stdio::null())

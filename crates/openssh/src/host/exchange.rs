@@ -16,13 +16,14 @@ const BASE_DELAY: Duration = Duration::from_millis(20);
 const KEY_DELAY: Duration = Duration::from_micros(400);
 
 /// The client's one-time key, once it has proved that it holds one of `keys`. Work for this user began at
-/// `start`.
+/// `start`, and took up to `lookup_time` a key for revocation.
 pub(super) fn run(
     client: &mut Client<'_>,
     config: &Config,
     host_keys: &[[u8; 32]],
     keys: &[PublicKey],
     start: Instant,
+    lookup_time: Duration,
 ) -> Result<[u8; 32], Error> {
     let (rng, padding) = (&mut system::rng()?, Padding::at_least(config.pad));
     let (server, hello) = Server::start(keys, padding, rng)
@@ -34,7 +35,10 @@ pub(super) fn run(
     let hello = hello.to_bytes();
 
     let set_size = u32::try_from(server.padded_set_size()).unwrap_or(u32::MAX);
-    if !system::hold(start, config.delay.unwrap_or(BASE_DELAY + KEY_DELAY * set_size)) {
+    if !system::hold(
+        start,
+        config.delay.unwrap_or(BASE_DELAY + (KEY_DELAY + lookup_time) * set_size),
+    ) {
         client.log("the first prompt was late, which hints at the user's keys: raise delay=");
     }
     let mut text = send(client, &hello)?;

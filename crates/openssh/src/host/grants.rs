@@ -12,12 +12,15 @@ use jiff::Timestamp;
 use nix::unistd::User;
 
 use crate::error::Context;
-use crate::{AuthorizedKeys, Error, carrier, system};
+use crate::{Error, carrier, system};
 
 const LIFETIME: Duration = Duration::from_secs(30);
 
-/// A user's logins within one lifetime. Past this, the oldest grants give way.
-const MAX_GRANTS: usize = 4096;
+/// Users choose their own options, and must not be able to fill the disk with them.
+pub(super) const MAX_OPTIONS_LEN: usize = 16 << 10;
+
+/// Room for thousands of logins within one lifetime. Past this, the oldest grants give way.
+const MAX_FILE_LEN: usize = 1 << 20;
 
 const TIME_PREFIX: &[u8] = b"expiry-time=\"";
 const COMMENT: &str = "tacita-grant-v1";
@@ -41,7 +44,7 @@ impl Grant {
         }
         let path = directory.join(&user.name);
         let _lock = lock(directory)?;
-        let earlier = match system::read(&path, AuthorizedKeys::MAX_LEN) {
+        let earlier = match system::read(&path, MAX_FILE_LEN) {
             Ok((contents, _)) => contents,
             // Whatever else is there holds no grant worth keeping.
             Err(_) => tacita_core::Secret::default(),
@@ -52,9 +55,12 @@ impl Grant {
         let is_live = |line: &&[u8]| {
             line.strip_prefix(TIME_PREFIX).is_some_and(|time| time >= cutoff.as_bytes())
         };
-        let kept =
-            earlier.split_inclusive(|&byte| byte == b'\n').filter(is_live).take(MAX_GRANTS - 1);
-        let contents = [line.as_slice()].into_iter().chain(kept).collect::<Vec<_>>().concat();
+        let mut contents = line;
+        for line in earlier.split_inclusive(|&byte| byte == b'\n').filter(is_live) {
+            if contents.len() + line.len() <= MAX_FILE_LEN {
+                contents.extend(line);
+            }
+        }
 
         // sshd reads the file with the user's rights, and must never find it half written.
         let replace = || -> io::Result<()> {
@@ -94,7 +100,7 @@ pub(super) fn sweep(directory: &Path) -> Result<(), Error> {
             entry.metadata().and_then(|metadata| metadata.modified()).map(|time| time.elapsed());
         // The check on the contents spares other files, should the directory have been mistyped.
         let is_ours = || {
-            system::read(&entry.path(), AuthorizedKeys::MAX_LEN)
+            system::read(&entry.path(), MAX_FILE_LEN)
                 .is_ok_and(|(text, _)| text.trim_ascii_end().ends_with(COMMENT.as_bytes()))
         };
         if matches!(age, Ok(Ok(age)) if age > LIFETIME + Duration::from_secs(1)) && is_ours() {
@@ -167,6 +173,16 @@ mod tests {
             }
         });
         assert_eq!(read().lines().count(), 32);
+    }
+
+    #[test]
+    fn a_file_never_outgrows_its_limit() {
+        let (directory, user, read) = setup();
+        let long = Grant { options: vec![b'x'; MAX_OPTIONS_LEN], ..grant(0) };
+        for _ in 0..70 {
+            long.write(directory.path(), &user, SystemTime::now()).unwrap();
+        }
+        assert_eq!(read().lines().count(), 63);
     }
 
     #[test]

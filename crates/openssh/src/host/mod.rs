@@ -5,7 +5,7 @@ pub(crate) mod config;
 mod exchange;
 mod grants;
 pub(crate) mod policy;
-mod revoked;
+pub(crate) mod revoked;
 #[cfg(test)]
 mod tests;
 
@@ -15,6 +15,7 @@ use std::time::{Instant, SystemTime};
 use nix::unistd::User;
 
 use self::config::Config;
+use self::revoked::Revoked;
 use crate::{Error, Origin, Selection};
 
 /// So that one login cannot flood the log.
@@ -64,12 +65,15 @@ impl Client<'_> {
         let config = Config::parse(arguments)?;
         let host_keys = config.read_host_keys()?;
         grants::sweep(&config.grants)?;
+        // This may take long, so it is done for users who do not exist, too.
+        let revoked = Revoked::read(&config.revoked_keys);
+        let lookup_time = revoked.as_ref().map(Revoked::lookup_time).unwrap_or_default();
 
         // Whatever is wrong with this user, the exchange goes on as for any other, with no keys.
         let start = Instant::now();
-        let account = self.find_keys(&config, origin);
+        let account = revoked.and_then(|revoked| self.find_keys(&config, &revoked, origin));
         let keys = account.as_ref().map_or(&[][..], |(_, selection)| selection.keys());
-        let one_time_key = exchange::run(self, &config, &host_keys, keys, start);
+        let one_time_key = exchange::run(self, &config, &host_keys, keys, start, lookup_time);
         let (user, selection) = account?;
 
         let grant = grants::Grant {
@@ -82,9 +86,14 @@ impl Client<'_> {
         Ok(Granted)
     }
 
-    fn find_keys(&mut self, config: &Config, origin: &Origin) -> Result<(User, Selection), Error> {
+    fn find_keys(
+        &mut self,
+        config: &Config,
+        revoked: &Revoked,
+        origin: &Origin,
+    ) -> Result<(User, Selection), Error> {
         let user = User::from_name(self.user).ok().flatten().ok_or(Error::local("no such user"))?;
-        let (selection, notes) = policy::select(config, &user, origin)?;
+        let (selection, notes) = policy::select(config, revoked, &user, origin)?;
         for note in notes.iter().take(MAX_LOGGED_LINES) {
             self.log(note);
         }

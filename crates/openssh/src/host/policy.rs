@@ -9,12 +9,14 @@ use nix::unistd::User;
 use tacita_core::Secret;
 
 use super::config::{self, Config};
-use super::{account, revoked};
+use super::revoked::Revoked;
+use super::{account, grants};
 use crate::{AuthorizedKeys, Error, Origin, Selection, SkipReason};
 
 /// The user's keys for one login, and a note on each file or line that was left out.
 pub(crate) fn select(
     config: &Config,
+    revoked: &Revoked,
     user: &User,
     origin: &Origin,
 ) -> Result<(Selection, Vec<String>), Error> {
@@ -33,16 +35,15 @@ pub(crate) fn select(
         files.iter().map(|(_, contents)| contents.as_slice()).collect::<Vec<_>>().join(&b'\n'),
     );
     let mut keys = AuthorizedKeys::parse(&text)?;
-    keys.skip(
-        keys.keys().map(|key| (!accepts(config, key)).then_some(SkipReason::NotAccepted)).collect(),
-    );
-    for path in &config.revoked_keys {
-        let revoked = revoked::find(path, &keys.keys().collect::<Vec<_>>())?;
-        keys.skip(
-            revoked.into_iter().map(|revoked| revoked.then_some(SkipReason::Revoked)).collect(),
-        );
-    }
+    let fault = |key| {
+        let is_revoked = revoked.contains(key).then_some(SkipReason::Revoked);
+        is_revoked.or((!accepts(config, key)).then_some(SkipReason::NotAccepted))
+    };
+    keys.skip(keys.keys().map(fault).collect());
     let selection = keys.select(origin, SystemTime::now());
+    if selection.options().len() > grants::MAX_OPTIONS_LEN {
+        return Err(Error::local("the keys' options are over the limit of 16 KiB"));
+    }
 
     let mut skipped = selection.skipped().iter().peekable();
     let mut lines_before = 0;

@@ -1,16 +1,17 @@
 //! sshd's `RevokedKeys`: a list of public keys, or a KRL as in OpenSSH's `PROTOCOL.krl`.
 
-use std::path::Path;
+use std::path::PathBuf;
+use std::time::Duration;
 
 use mkem::PublicKey;
 use sha1::{Digest, Sha1};
 use tacita_core::Secret;
-use tacita_core::codec::{DecodeError, Reader};
-use tacita_core::ct::{self, Block};
+use tacita_core::codec::{DecodeError, Reader, Writer};
+use tacita_core::ct::{self, Block, Mask};
 
 use crate::authorized_keys::key_id;
 use crate::error::Context;
-use crate::{AuthorizedKeys, Error, system};
+use crate::{AuthorizedKeys, Error, carrier, system};
 
 const KRL_MAGIC: &[u8] = b"SSHKRL\n\0";
 
@@ -22,36 +23,45 @@ const SHA256_HASHES: u8 = 5;
 const EXTENSION: u8 = 255;
 
 #[derive(Default)]
-struct Revoked {
+pub(crate) struct Revoked {
     sha256: Vec<Block>,
     sha1: Vec<Block>,
 }
 
-/// For each key, whether the file revokes it. As in sshd, a file that cannot be read admits nobody.
-pub(super) fn find(path: &Path, keys: &[&PublicKey]) -> Result<Vec<bool>, Error> {
-    let (contents, _) = system::read(path, AuthorizedKeys::MAX_LEN).at(path)?;
-    let revoked = match contents.strip_prefix(KRL_MAGIC) {
-        Some(krl) => read_krl(krl).map_err(|error| format!("the KRL is malformed: {error}")),
-        None => read_list(&contents),
-    };
-    let revoked =
-        revoked.map_err(|error| Error::local(format_args!("{}: {error}", path.display())))?;
+impl Revoked {
+    /// As in sshd, a file that cannot be read must admit nobody.
+    pub(crate) fn read(paths: &[PathBuf]) -> Result<Self, Error> {
+        let mut revoked = Self::default();
+        for path in paths {
+            let (contents, _) = system::read(path, AuthorizedKeys::MAX_LEN).at(path)?;
+            match contents.strip_prefix(KRL_MAGIC) {
+                Some(krl) => read_krl(krl, &mut revoked)
+                    .map_err(|error| format!("the KRL is malformed: {error}")),
+                None => read_list(&contents, &mut revoked),
+            }
+            .map_err(|error| Error::local(format_args!("{}: {error}", path.display())))?;
+        }
+        Ok(revoked)
+    }
 
-    // The keys are secrets, so each is compared with the whole list.
-    let is_among = |list: &[Block], id: Secret<Block>| {
-        list.iter().fold(ct::Mask::FALSE, |found, entry| found | ct::Mask::equal(entry, &id))
-    };
-    let is_revoked = |key: &&PublicKey| {
-        let sha1 = Secret::new(sha1_block(&Sha1::digest(key.as_blob()).into()));
+    /// The key is a secret, so it is compared with every entry.
+    pub(super) fn contains(&self, key: &PublicKey) -> bool {
+        let is_among = |list: &[Block], id: Secret<Block>| {
+            list.iter().fold(Mask::FALSE, |found, entry| found | Mask::equal(entry, &id))
+        };
+        let (sha256, sha1) = (key_id(key), sha1_block(&Sha1::digest(key.as_blob()).into()));
         // Which lines are skipped is public.
-        (is_among(&revoked.sha256, Secret::new(key_id(key))) | is_among(&revoked.sha1, sha1))
+        (is_among(&self.sha256, Secret::new(sha256)) | is_among(&self.sha1, Secret::new(sha1)))
             .declassify()
-    };
-    Ok(keys.iter().map(is_revoked).collect())
+    }
+
+    /// More than [`Self::contains`] takes.
+    pub(super) fn lookup_time(&self) -> Duration {
+        Duration::from_nanos(5 * (self.sha256.len() + self.sha1.len()) as u64)
+    }
 }
 
-fn read_list(contents: &[u8]) -> Result<Revoked, String> {
-    let mut revoked = Revoked::default();
+fn read_list(contents: &[u8], revoked: &mut Revoked) -> Result<(), String> {
     for (number, line) in (1..).zip(contents.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii)) {
         if line.is_empty() || line.starts_with(b"#") {
             continue;
@@ -68,16 +78,16 @@ fn read_list(contents: &[u8]) -> Result<Revoked, String> {
             },
         }
     }
-    Ok(revoked)
+    Ok(())
 }
 
 /// A certificate holds a nonce, and then its key's own fields.
 fn certified_key(line: &[u8]) -> Option<PublicKey> {
     let mut words = line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
     let name = words.next()?.strip_suffix(b"-cert-v01@openssh.com")?;
-    let blob = Reader::exact(&crate::carrier::decode(words.next()?).ok()?, |r| {
+    let blob = Reader::exact(&carrier::decode(words.next()?).ok()?, |r| {
         let (_name, _nonce) = (r.string()?, r.string()?);
-        let mut blob = tacita_core::codec::Writer::default();
+        let mut blob = Writer::default();
         blob.string(name).string(r.string()?);
         if name != b"ssh-ed25519" {
             blob.string(r.string()?);
@@ -88,8 +98,7 @@ fn certified_key(line: &[u8]) -> Option<PublicKey> {
     PublicKey::from_blob(&blob.ok()?).ok()
 }
 
-fn read_krl(krl: &[u8]) -> Result<Revoked, DecodeError> {
-    let mut revoked = Revoked::default();
+fn read_krl(krl: &[u8], revoked: &mut Revoked) -> Result<(), DecodeError> {
     let wrong_length = |_| DecodeError::InvalidField("hash length");
     Reader::exact(krl, |r| {
         if r.u32()? != 1 {
@@ -126,7 +135,7 @@ fn read_krl(krl: &[u8]) -> Result<Revoked, DecodeError> {
                 _ => return Err(DecodeError::InvalidField("section")),
             }
         }
-        Ok(revoked)
+        Ok(())
     })
 }
 

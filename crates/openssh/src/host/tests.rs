@@ -69,9 +69,9 @@ impl Setting {
         Wire { exchange, host_key: self.host_key, edit: |_| {}, prompts: vec![], log: vec![] }
     }
 
-    fn authenticate(&self, user: &str, delay: u32, wire: &mut Wire<'_>) -> Option<Granted> {
+    fn authenticate(&self, user: &str, extra: &str, wire: &mut Wire<'_>) -> Option<Granted> {
         let arguments = format!(
-            "authorized_keys=@/keys host_key=@/host.pub grants=@/grants strict_modes=no delay={delay}"
+            "authorized_keys=@/keys host_key=@/host.pub grants=@/grants strict_modes=no {extra}"
         );
         let arguments: Vec<_> = arguments
             .split(' ')
@@ -93,7 +93,7 @@ impl Setting {
 
     #[track_caller]
     fn assert_refuses(&self, mut wire: Wire<'_>, reason: &str) {
-        assert!(self.authenticate(&self.user, 0, &mut wire).is_none());
+        assert!(self.authenticate(&self.user, "delay=0", &mut wire).is_none());
         assert!(wire.log.last().unwrap().contains(reason), "{:?}", wire.log);
         assert_eq!((wire.prompts.len(), self.grants().as_str()), (2, ""));
     }
@@ -114,7 +114,7 @@ impl tacita_ssh_auth::Keyring for Setting {
 fn a_member_gets_a_grant_and_the_log_names_no_key() {
     let setting = Setting::new();
     let mut wire = setting.wire(&setting.user);
-    assert!(setting.authenticate(&setting.user, 0, &mut wire).is_some());
+    assert!(setting.authenticate(&setting.user, "delay=0", &mut wire).is_some());
     assert!(
         setting
             .grants()
@@ -153,7 +153,7 @@ fn an_unknown_user_gets_the_same_prompts_no_sooner() {
     let setting = Setting::new();
     let [known, unknown] = [&*setting.user, "no\x1bbody"].map(|user| {
         let (mut wire, start) = (setting.wire(user), Instant::now());
-        setting.authenticate(user, 50, &mut wire);
+        setting.authenticate(user, "delay=50", &mut wire);
         assert!(start.elapsed() >= Duration::from_millis(50));
         (wire.prompts.iter().map(String::len).collect::<Vec<_>>(), wire.log.pop().unwrap())
     });
@@ -170,7 +170,7 @@ fn the_client_holds_its_first_answer() {
         ..setting.wire("")
     };
     let start = Instant::now();
-    assert!(setting.authenticate(&setting.user, 0, &mut wire).is_some());
+    assert!(setting.authenticate(&setting.user, "delay=0", &mut wire).is_some());
     assert!(start.elapsed() >= limits.delay);
 }
 
@@ -178,7 +178,7 @@ fn the_client_holds_its_first_answer() {
 fn the_client_answers_no_prompt_out_of_turn() {
     let setting = Setting::new();
     let mut honest = setting.wire(&setting.user);
-    setting.authenticate(&setting.user, 0, &mut honest).unwrap();
+    setting.authenticate(&setting.user, "delay=0", &mut honest).unwrap();
     let [hello, challenge] = [0, 1].map(|index| honest.prompts[index].as_str());
     let (more, piece) =
         (Prompt::More.to_text(), Prompt::split(&vec![0; 100_000]).next().unwrap().to_text());
@@ -201,4 +201,31 @@ fn the_client_answers_no_prompt_out_of_turn() {
         );
         assert!(exchange.verdict().is_none() && exchange.answer(hello, &[0; 32]).is_err());
     }
+}
+
+#[test]
+fn options_too_long_for_a_grant_admit_nobody() {
+    let setting = Setting::new();
+    let line = format!(
+        "command=\"{}\" {}",
+        "x".repeat(16 << 10),
+        setting.keys[0].public_key().to_openssh()
+    );
+    fs::write(setting.directory.path().join("keys"), line).unwrap();
+    setting.assert_refuses(setting.wire(&setting.user), "options are over the limit");
+}
+
+/// Were it read only for users who exist, the time that it takes would show which do.
+#[test]
+fn the_list_of_revoked_keys_is_read_before_the_user_is_looked_up() {
+    let setting = Setting::new();
+    let mut wire = setting.wire("nobody-here");
+    assert!(
+        setting.authenticate("nobody-here", "delay=0 revoked_keys=@/missing", &mut wire).is_none()
+    );
+    assert!(
+        wire.prompts.len() == 2 && wire.log[0].contains("/missing: No such file"),
+        "{:?}",
+        wire.log
+    );
 }

@@ -12,6 +12,7 @@ use super::sshd::Sshd;
 use super::users;
 use crate::host::config::{self, Config};
 use crate::host::policy;
+use crate::host::revoked::Revoked;
 use crate::{Error, Origin};
 
 /// Settings that must have one value, and what follows if they do not.
@@ -76,8 +77,7 @@ pub fn audit(
 
 /// The module's configuration, if it has a valid one, and what is wrong with the stack.
 fn stack(rules: &[Rule]) -> (Option<Config>, Vec<String>) {
-    let (ours, others): (Vec<_>, Vec<_>) =
-        rules.iter().partition(|rule| rule.module.to_string_lossy().ends_with(MODULE));
+    let (ours, others): (Vec<_>, Vec<_>) = rules.iter().partition(|rule| rule.is_ours());
     let [rule, repeats @ ..] = &ours[..] else {
         return (None, vec![format!("no auth line names {MODULE}: `tacita ssh setup` prints it")]);
     };
@@ -107,7 +107,7 @@ fn stack(rules: &[Rule]) -> (Option<Config>, Vec<String>) {
         ));
     }
 
-    let config = Config::parse(&rule.arguments.iter().map(String::as_str).collect::<Vec<_>>());
+    let config = rule.config();
     let config = config.inspect_err(|error| problems.push(error.to_string())).ok();
     if let Some(config) = &config {
         problems.extend(config.read_host_keys().err().map(|error| error.to_string()));
@@ -214,7 +214,9 @@ fn agreement(sshd: &Sshd, config: &Config) -> Vec<String> {
 }
 
 fn keys(sshd: &Sshd, config: &Config, user: &User) -> Vec<String> {
-    let (selection, mut problems) = match policy::select(config, user, &Origin::unchecked()) {
+    let selected = Revoked::read(&config.revoked_keys)
+        .and_then(|revoked| policy::select(config, &revoked, user, &Origin::unchecked()));
+    let (selection, mut problems) = match selected {
         Ok(selected) => selected,
         Err(error) => return vec![format!("every key is locked out: {error}")],
     };
@@ -225,6 +227,17 @@ fn keys(sshd: &Sshd, config: &Config, user: &User) -> Vec<String> {
     {
         problems.push(format!(
             "{} is not among authorized_keys=, so its keys cannot log in privately",
+            path.display()
+        ));
+    }
+    // Once sshd reads only grants, there is nothing left to compare with.
+    let sshds: Vec<_> =
+        policy::paths(&sshds, user).filter(|path| !path.starts_with(&config.grants)).collect();
+    for path in
+        read.iter().filter(|path| !sshds.is_empty() && path.exists() && !sshds.contains(path))
+    {
+        problems.push(format!(
+            "the module reads {}, which sshd does not trust for this user",
             path.display()
         ));
     }

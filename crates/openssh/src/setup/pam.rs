@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::error::Context;
+use crate::host::config::Config;
 use crate::{Error, system};
 
 pub(super) const MODULE: &str = "pam_tacita.so";
@@ -14,6 +15,16 @@ pub(super) struct Rule {
     pub(super) control: String,
     pub(super) module: PathBuf,
     pub(super) arguments: Vec<String>,
+}
+
+impl Rule {
+    pub(super) fn is_ours(&self) -> bool {
+        self.module.to_string_lossy().ends_with(MODULE)
+    }
+
+    pub(super) fn config(&self) -> Result<Config, Error> {
+        Config::parse(&self.arguments.iter().map(String::as_str).collect::<Vec<_>>())
+    }
 }
 
 /// The rules in the order that they run, with those of included files.

@@ -40,8 +40,16 @@ impl Sshd {
     pub(super) fn defaults() -> Self {
         let host_keys = ["ed25519", "ecdsa", "rsa"]
             .map(|name| ("hostkey", format!("/etc/ssh/ssh_host_{name}_key")));
+        let key_files = ("authorizedkeysfile", ".ssh/authorized_keys .ssh/authorized_keys2".into());
         let types = KEY_TYPES.map(|key_type| ("pubkeyacceptedalgorithms", key_type.to_string()));
-        Self(host_keys.into_iter().chain(types).map(|(name, value)| (name.into(), value)).collect())
+        Self(
+            host_keys
+                .into_iter()
+                .chain(types)
+                .chain([key_files])
+                .map(|(name, value)| (name.into(), value))
+                .collect(),
+        )
     }
 
     fn parse(text: &str) -> Self {
