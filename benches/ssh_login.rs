@@ -45,7 +45,7 @@ fn main() {
     }
 
     println!(
-        "\n| Authorized keys | Private logins a second | Ordinary | Private login, CPU | Prompts |\n|---|---|---|---|---|"
+        "\n| Authorized keys | Private logins a second | Ordinary | Private login, CPU | Added round trips |\n|---|---|---|---|---|"
     );
     for (count, others) in [(10, [8, 1, 0]), (1000, [919, 70, 10])] {
         authorize(
@@ -58,14 +58,12 @@ fn main() {
         );
         let keys = "-i rsa -i k1 -i k2";
         let [(cpu, elapsed), (_, plain_elapsed)] = measure(&host, keys, AT_ONCE);
-        let prompts = host.shell(&format!(
-            "$T -v {keys} host true 2>&1 | sed -n 's/^tacita-ssh: \\(.*\\) prompts.*/\\1/p'"
-        ));
+        let [private, plain] = CLIENTS.map(|client| round_trips(&host, client, keys));
         println!(
             "| {count} | {:.1} | {:.1} | {cpu:.0} ms | {} |",
             1000.0 / elapsed,
             1000.0 / plain_elapsed,
-            prompts.trim()
+            private - plain
         );
     }
 }
@@ -80,6 +78,12 @@ fn authorize(host: &Host, own: &str, others: &[(KeyType, usize)]) {
     }
     host.dir.write("others", file);
     host.authorize("alice", &format!("cat others {own}"));
+}
+
+/// ssh waits for a reply to each request (message 50) and to each answer (61) while it authenticates.
+fn round_trips(host: &Host, client: &str, keys: &str) -> usize {
+    let log = host.run(&format!("{client} -vvv {keys} host true")).stderr;
+    ["50", "61"].iter().map(|kind| log.matches(&format!("send packet: type {kind}")).count()).sum()
 }
 
 /// For each client, the least CPU time and elapsed time of one login, in milliseconds.
