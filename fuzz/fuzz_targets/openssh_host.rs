@@ -9,7 +9,8 @@ use tacita_openssh::host::{self, Conversation};
 use tempfile::TempDir;
 
 /// The curve's base point.
-const KEY: &str = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIFhmZmZmZmZmZmZmZmZmZmZmZmZmZmZmZmZmZmZmZmZm";
+const KEY: &str =
+    "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIFhmZmZmZmZmZmZmZmZmZmZmZmZmZmZmZmZmZmZmZmZm";
 
 static DIRECTORY: LazyLock<TempDir> = LazyLock::new(|| {
     let directory = TempDir::new().unwrap();
@@ -32,7 +33,11 @@ impl Conversation for Script {
 libfuzzer_sys::fuzz_target!(|input: (bool, Vec<Vec<u8>>, &[u8])| {
     let (is_krl, answers, revoked) = input;
     let header = [&b"SSHKRL\n\0\0\0\0\x01"[..], &[0; 32]].concat();
-    fs::write(DIRECTORY.path().join("revoked"), [if is_krl { &header[..] } else { &[] }, revoked].concat()).unwrap();
+    fs::write(
+        DIRECTORY.path().join("revoked"),
+        [if is_krl { &header[..] } else { &[] }, revoked].concat(),
+    )
+    .unwrap();
 
     let arguments = "authorized_keys=@/key host_key=@/key revoked_keys=@/revoked grants=@/grants strict_modes=no pad=1 delay=0"
         .replace('@', DIRECTORY.path().to_str().unwrap());
