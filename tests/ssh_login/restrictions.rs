@@ -65,6 +65,7 @@ fn a_revoked_key_is_refused() {
     };
     for revoke in [
         r"{ echo '# lost'; echo; sed 's/$/\r/' key.pub; } > revoked".into(),
+        r"{ echo '# lost'; cat key.pub; } | tr '\n' '\r' > revoked".into(),
         "cp key-cert.pub revoked".into(),
         krl("sed 's/^/key: /' key.pub"),
         krl("sed 's/^/sha1: /' key.pub"),

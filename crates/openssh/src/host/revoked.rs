@@ -62,7 +62,12 @@ impl Revoked {
 }
 
 fn read_list(contents: &[u8], revoked: &mut Revoked) -> Result<(), String> {
-    for (number, line) in (1..).zip(contents.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii)) {
+    // A lone CR ends a line too, or one comment could hide the whole list.
+    let lines = (1..).zip(contents.split(|&byte| byte == b'\n'));
+    let lines = lines.flat_map(|(number, line)| {
+        line.split(|&byte| byte == b'\r').map(move |line| (number, line.trim_ascii()))
+    });
+    for (number, line) in lines {
         if line.is_empty() || line.starts_with(b"#") {
             continue;
         }
