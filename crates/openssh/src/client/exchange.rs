@@ -26,8 +26,8 @@ pub(crate) struct Limits {
     pub(crate) delay: Duration,
 }
 
-pub(crate) struct Exchange<'a> {
-    keys: &'a dyn Keyring,
+pub(crate) struct Exchange<'a, K: ?Sized> {
+    keys: &'a K,
     user: &'a str,
     one_time_key: [u8; 32],
     limits: Limits,
@@ -72,13 +72,8 @@ impl Default for Limits {
     }
 }
 
-impl<'a> Exchange<'a> {
-    pub(crate) fn new(
-        keys: &'a dyn Keyring,
-        user: &'a str,
-        one_time_key: [u8; 32],
-        limits: Limits,
-    ) -> Self {
+impl<'a, K: Keyring + ?Sized> Exchange<'a, K> {
+    pub(crate) fn new(keys: &'a K, user: &'a str, one_time_key: [u8; 32], limits: Limits) -> Self {
         Self {
             keys,
             user,

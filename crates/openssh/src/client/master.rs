@@ -178,7 +178,7 @@ impl<'a> Master<'a> {
         }
     }
 
-    fn report(&self, exchange: &Exchange<'_>, identities: &Identities) {
+    fn report(&self, exchange: &Exchange<'_, Identities>, identities: &Identities) {
         let (Some(verdict), traffic) = (exchange.verdict(), &exchange.traffic) else { return };
         if traffic.was_late {
             self.log

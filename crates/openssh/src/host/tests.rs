@@ -23,7 +23,7 @@ struct Setting {
 
 /// A client, and whoever stands between it and the server.
 struct Wire<'a> {
-    exchange: Exchange<'a>,
+    exchange: Exchange<'a, [PrivateKey]>,
     host_key: [u8; 32],
     edit: fn(&mut Answer),
     prompts: Vec<String>,
@@ -61,7 +61,7 @@ impl Setting {
 
     fn wire<'a>(&'a self, user: &'a str) -> Wire<'a> {
         let exchange = Exchange::new(
-            self,
+            &self.keys[..],
             user,
             ONE_TIME_KEY,
             Limits { delay: Duration::ZERO, ..Limits::default() },
@@ -96,17 +96,6 @@ impl Setting {
         assert!(self.authenticate(&self.user, "delay=0", &mut wire).is_none());
         assert!(wire.log.last().unwrap().contains(reason), "{:?}", wire.log);
         assert_eq!((wire.prompts.len(), self.grants().as_str()), (2, ""));
-    }
-}
-
-impl tacita_ssh_auth::Keyring for Setting {
-    fn decapsulate(
-        &self,
-        ciphertext: &mkem::Ciphertext,
-        context: &[u8],
-        rng: &mut dyn mkem::rand_core::CryptoRng,
-    ) -> Result<Vec<Option<mkem::SharedSecret>>, tacita_ssh_auth::KeyringError> {
-        self.keys[..].decapsulate(ciphertext, context, rng)
     }
 }
 
@@ -166,7 +155,7 @@ fn the_client_holds_its_first_answer() {
     let setting = Setting::new();
     let limits = Limits { delay: Duration::from_millis(300), ..Limits::default() };
     let mut wire = Wire {
-        exchange: Exchange::new(&setting, &setting.user, ONE_TIME_KEY, limits),
+        exchange: Exchange::new(&setting.keys[..], &setting.user, ONE_TIME_KEY, limits),
         ..setting.wire("")
     };
     let start = Instant::now();

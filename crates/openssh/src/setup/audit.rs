@@ -48,28 +48,24 @@ pub fn audit(
     problems.extend(general.iter().cloned());
 
     // Before the module is configured, say who would be locked out once it is.
-    let config = config.unwrap_or_else(|| Config {
-        authorized_keys: sshd.words("AuthorizedKeysFile").map(String::from).collect(),
-        ..Config::default()
-    });
+    let unconfigured = Config { authorized_keys: sshd.key_files(), ..Config::default() };
+    let in_force = config.as_ref().unwrap_or(&unconfigured);
+    let patterns = [&in_force.authorized_keys[..], &unconfigured.authorized_keys].concat();
+    let revoked = Revoked::read(&in_force.revoked_keys);
     for user in users::find(users)? {
-        let patterns: Vec<_> = config
-            .authorized_keys
-            .iter()
-            .cloned()
-            .chain(sshd.words("AuthorizedKeysFile").map(String::from))
-            .collect();
         if users.is_empty()
             && !policy::paths(&patterns, &user).any(|path| fs::symlink_metadata(path).is_ok())
         {
             continue;
         }
         let sshd = Sshd::query(sshd_config, Some(&user.name))?;
-        let own = settings(&sshd, Some(&config).filter(|config| !config.host_keys.is_empty()));
-        let own = own
-            .into_iter()
-            .filter(|problem| !general.contains(problem))
-            .chain(keys(&sshd, &config, &user));
+        let own = settings(&sshd, config.as_ref());
+        let own = own.into_iter().filter(|problem| !general.contains(problem)).chain(keys(
+            &sshd,
+            in_force,
+            revoked.as_ref(),
+            &user,
+        ));
         problems.extend(own.map(|problem| format!("user {}: {problem}", user.name)));
     }
     Ok(problems)
@@ -213,26 +209,30 @@ fn agreement(sshd: &Sshd, config: &Config) -> Vec<String> {
     problems
 }
 
-fn keys(sshd: &Sshd, config: &Config, user: &User) -> Vec<String> {
-    let selected = Revoked::read(&config.revoked_keys)
-        .and_then(|revoked| policy::select(config, &revoked, user, &Origin::unchecked()));
+fn keys(
+    sshd: &Sshd,
+    config: &Config,
+    revoked: Result<&Revoked, &Error>,
+    user: &User,
+) -> Vec<String> {
+    let selected = revoked
+        .map_err(Error::clone)
+        .and_then(|revoked| policy::select(config, revoked, user, &Origin::unchecked()));
     let (selection, mut problems) = match selected {
         Ok(selected) => selected,
         Err(error) => return vec![format!("every key is locked out: {error}")],
     };
     let read: Vec<_> = policy::paths(&config.authorized_keys, user).collect();
-    let sshds: Vec<_> = sshd.words("AuthorizedKeysFile").map(String::from).collect();
-    for path in policy::paths(&sshds, user)
-        .filter(|path| path.exists() && !read.contains(path) && !path.starts_with(&config.grants))
-    {
+    let sshds: Vec<_> = policy::paths(&sshd.key_files(), user)
+        .filter(|path| !path.starts_with(&config.grants))
+        .collect();
+    for path in sshds.iter().filter(|path| path.exists() && !read.contains(path)) {
         problems.push(format!(
             "{} is not among authorized_keys=, so its keys cannot log in privately",
             path.display()
         ));
     }
     // Once sshd reads only grants, there is nothing left to compare with.
-    let sshds: Vec<_> =
-        policy::paths(&sshds, user).filter(|path| !path.starts_with(&config.grants)).collect();
     for path in
         read.iter().filter(|path| !sshds.is_empty() && path.exists() && !sshds.contains(path))
     {

@@ -90,10 +90,8 @@ fn what_would_be_lost(sshd: &Sshd, sshd_config: Option<&Path>) -> Result<Vec<Str
 
 /// The files that users' keys are in today. Guessing could admit keys that sshd never did.
 fn key_files(sshd: &Sshd, warnings: &mut Vec<String>) -> Result<Vec<String>, Error> {
-    let (grants, files): (Vec<_>, Vec<_>) = sshd
-        .words("AuthorizedKeysFile")
-        .map(String::from)
-        .partition(|path| path.starts_with(GRANTS));
+    let (grants, files): (Vec<_>, Vec<_>) =
+        sshd.key_files().into_iter().partition(|path| path.starts_with(GRANTS));
     if !files.is_empty() {
         return Ok(files);
     }

@@ -67,6 +67,11 @@ impl Sshd {
         self.all(name).flat_map(str::split_whitespace)
     }
 
+    /// The patterns of `AuthorizedKeysFile`.
+    pub(super) fn key_files(&self) -> Vec<String> {
+        self.words("AuthorizedKeysFile").map(String::from).collect()
+    }
+
     /// The `.pub` file of each host key that exists.
     pub(super) fn host_keys(&self) -> impl Iterator<Item = PathBuf> {
         // sshd lists its default keys whether or not they were ever made.
