@@ -119,6 +119,14 @@ impl<'a> Reader<'a> {
         Ok(u32::from_be_bytes(*self.array()?))
     }
 
+    /// Reads a long integer.
+    ///
+    /// # Errors
+    /// If the input is truncated.
+    pub fn u64(&mut self) -> Result<u64, DecodeError> {
+        Ok(u64::from_be_bytes(*self.array()?))
+    }
+
     /// Reads a count of at most `limit`.
     ///
     /// # Errors
@@ -168,6 +176,11 @@ impl Writer {
     pub fn bytes(&mut self, bytes: &[u8]) -> &mut Self {
         self.0.extend_from_slice(bytes);
         self
+    }
+
+    /// Writes a long integer.
+    pub fn u64(&mut self, number: u64) -> &mut Self {
+        self.bytes(&number.to_be_bytes())
     }
 
     /// Writes a count, which the message's own limit must have kept within a `u32`.

@@ -1,0 +1,99 @@
+//! Constant-time multiplication by windows of odd, signed digits, on either backend.
+
+use alloc::vec::Vec;
+use core::iter;
+
+use tacita_core::Secret;
+use tacita_core::ct::Mask;
+
+use super::Curve;
+use crate::scalar::{self, Scalar};
+
+/// The width of a window in [`Multiples`].
+pub(super) const WIDTH: usize = 5;
+/// So many windows hold any scalar.
+pub(crate) const FULL: usize = 51;
+/// So many windows hold an odd scalar of up to 130 bits.
+pub(crate) const SHORT: usize = 26;
+
+/// The small odd multiples of some points.
+pub(crate) struct Multiples<C: Curve>(Secret<Vec<C::Affine>>);
+
+impl<C: Curve> Multiples<C> {
+    pub(crate) fn of(points: &[C::Affine]) -> Self {
+        Self(odd_multiples::<C>(points, WIDTH))
+    }
+
+    /// The sum of each point times its scalar, by Straus's method. The bucket method is faster, but it
+    /// indexes memory by the scalars.
+    pub(crate) fn combine<const WINDOWS: usize>(&self, scalars: &[Scalar]) -> C::Sum {
+        let digits: Secret<Vec<_>> = scalars.iter().map(|k| digits(k, &[WIDTH; WINDOWS])).collect();
+        (0..WINDOWS).rfold(C::Sum::default(), |sum, window| {
+            let column = digits.iter().filter_map(|digits| digits.get(window));
+            let terms = self.0.chunks(entries(WIDTH)).zip(column);
+            terms.fold(shift::<C>(sum, WIDTH), |sum, (row, &digit)| {
+                C::add(&sum, &C::select(row, digit))
+            })
+        })
+    }
+}
+
+/// How many odd multiples a window of this width needs.
+pub(super) const fn entries(width: usize) -> usize {
+    1 << (width - 1)
+}
+
+/// For each window, the odd multiples of the generator times the window's weight, for the given width.
+pub(super) fn generator_table<C: Curve>(widths: &[usize], width: usize) -> Vec<C::Affine> {
+    let mut weight = C::add(&C::Sum::default(), &C::generator());
+    let weights: Vec<_> = (widths.iter())
+        .map(|&width| {
+            let next = shift::<C>(weight, width);
+            core::mem::replace(&mut weight, next)
+        })
+        .collect();
+    odd_multiples::<C>(&C::normalize(&weights), width).to_vec()
+}
+
+/// Writes a scalar in odd digits, lowest first, each under 2^width in size.
+///
+/// Only an odd number has such digits. For an even k these are the digits of q - k, negated.
+#[expect(clippy::cast_possible_truncation, reason = "a window has at most 7 bits")]
+pub(super) fn digits<const N: usize>(scalar: &Scalar, widths: &[usize; N]) -> [i8; N] {
+    let mut k = scalar::words(&scalar.to_bytes());
+    let even = !Mask::from_bit(k[0]);
+    // In -0 there is no q, so count from q - 1 and put the one back as the lowest bit of a digit.
+    even.assign(&mut k, &scalar::words(&(-scalar - Scalar::one()).to_bytes()));
+    let sign = 1 - 2 * even.to_bit().cast_signed();
+
+    let (mut position, mut left) = (0, N);
+    widths.map(|width| {
+        let word = |index: usize| u128::from(k.get(index).copied().unwrap_or(0));
+        let bits = (word(position / 64 + 1) << 64 | word(position / 64)) >> (position % 64);
+        (position, left) = (position + width, left - 1);
+        let odd = (bits as i64 & ((2 << width) - 1)) | 1;
+        (sign * if left == 0 { odd } else { odd - (1 << width) }) as i8
+    })
+}
+
+/// Where `digit * P` is among the odd multiples of P, and whether it must be negated.
+#[inline]
+pub(super) fn locate(digit: i8) -> (u8, Mask) {
+    let sign = digit >> 7;
+    ((digit ^ sign).cast_unsigned() >> 1, Mask::from_bit(sign.cast_unsigned().into()))
+}
+
+fn shift<C: Curve>(sum: C::Sum, bits: usize) -> C::Sum {
+    (0..bits).fold(sum, |sum, _| C::double(&sum))
+}
+
+fn odd_multiples<C: Curve>(points: &[C::Affine], width: usize) -> Secret<Vec<C::Affine>> {
+    let lift = |point| C::add(&C::Sum::default(), point);
+    let doubles: Secret<Vec<_>> = points.iter().map(|point| C::double(&lift(point))).collect();
+    let mut sums = Secret::new(Vec::with_capacity(points.len() * entries(width)));
+    for (point, double) in points.iter().zip(C::normalize(&doubles).iter()) {
+        let multiples = iter::successors(Some(lift(point)), |sum| Some(C::add(sum, double)));
+        sums.extend(multiples.take(entries(width)));
+    }
+    C::normalize(&sums)
+}

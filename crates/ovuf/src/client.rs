@@ -1,0 +1,133 @@
+//! The client's side of a session, under either protocol.
+
+use alloc::boxed::Box;
+use alloc::vec::Vec;
+use core::fmt;
+
+use tacita_core::rand_core::CryptoRng;
+use tacita_core::{Prg, Secret};
+
+use crate::scalar::Scalar;
+use crate::session::Session;
+use crate::{Error, Protocol, PublicKey, Request, Value, ot, paper, vole, wire};
+
+/// A client in the middle of a session. It learns the function's value on its items, and the server
+/// learns how many there are.
+pub struct Client {
+    pub(crate) query: Box<Query>,
+    pub(crate) round: Box<Round>,
+}
+
+/// What follows a message from the server.
+#[derive(Debug)]
+#[must_use]
+pub enum Step {
+    /// Send these bytes, and give the reply to this client.
+    Send(Client, Vec<u8>),
+    /// The verified value of each item, in order.
+    Done(Vec<Value>),
+}
+
+/// What stays the same through a session.
+pub(crate) struct Query {
+    pub(crate) key: PublicKey,
+    pub(crate) inputs: Secret<Vec<Scalar>>,
+    pub(crate) prg: Prg,
+}
+
+/// The message that the client waits for.
+pub(crate) enum Round {
+    Offer(Request, ot::Sender),
+    VoleKey(vole::client::AwaitKey),
+    VoleAnswers(vole::client::AwaitAnswers),
+    PaperCorrections(paper::client::AwaitCorrections),
+    PaperShares(paper::client::AwaitShares),
+    PaperAnswers(paper::client::AwaitAnswers),
+}
+
+impl Client {
+    /// Starts a session, and returns its first message.
+    ///
+    /// # Errors
+    /// [`Error::OutOfRange`] if there are no items, or more than [`Protocol::max_items`].
+    pub fn start(
+        key: &PublicKey,
+        protocol: Protocol,
+        items: &[impl AsRef<[u8]>],
+        rng: &mut (impl CryptoRng + ?Sized),
+    ) -> Result<(Self, Vec<u8>), Error> {
+        protocol.ensure_size(items.len())?;
+        let mut prg = Prg::from_rng(rng);
+        let (sender, ot_key) = ot::Sender::new(&mut prg);
+        let request =
+            Request { protocol, key_id: key.id, items: items.len(), nonce: prg.bytes(), ot_key };
+        let message = request.to_bytes();
+        let query = Box::new(Query { key: key.clone(), inputs: key.inputs(items), prg });
+        Ok((Self { query, round: Box::new(Round::Offer(request, sender)) }, message))
+    }
+
+    /// Takes the server's next message.
+    ///
+    /// # Errors
+    /// [`Error::Malformed`], or [`Error::WrongKey`] or [`Error::WrongValue`] if the server cheats. The
+    /// session is then over, with no value for any item.
+    pub fn step(self, message: &[u8]) -> Result<Step, Error> {
+        let Self { mut query, round } = self;
+        let (round, reply) = match &*round {
+            Round::Offer(request, sender) => {
+                let (session, pads) = read_offer(request, sender, message)?;
+                match request.protocol {
+                    Protocol::Vole => {
+                        let (next, reply) = vole::client::start(session, &pads, &mut query);
+                        (Round::VoleKey(next), reply)
+                    }
+                    Protocol::Paper => {
+                        let (next, reply) = paper::client::start(session, &pads, &mut query);
+                        (Round::PaperCorrections(next), reply)
+                    }
+                }
+            }
+            Round::VoleKey(round) => round
+                .read(message, &query)
+                .map(|(next, reply)| (Round::VoleAnswers(next), reply))?,
+            Round::PaperCorrections(round) => {
+                round.read(message).map(|(next, reply)| (Round::PaperShares(next), reply))?
+            }
+            Round::PaperShares(round) => round
+                .read(message, &query)
+                .map(|(next, reply)| (Round::PaperAnswers(next), reply))?,
+            Round::VoleAnswers(round) => return query.finish(&round.read(message)?),
+            Round::PaperAnswers(round) => return query.finish(&round.read(message)?),
+        };
+        Ok(Step::Send(Self { query, round: Box::new(round) }, reply))
+    }
+}
+
+impl Query {
+    fn finish(&mut self, claims: &[crate::backend::G1]) -> Result<Step, Error> {
+        self.key.verify_points(&self.inputs, claims, &mut self.prg).map(Step::Done)
+    }
+}
+
+pub(crate) fn read_offer(
+    request: &Request,
+    sender: &ot::Sender,
+    offer: &[u8],
+) -> Result<(Session, Secret<Vec<ot::Pads>>), Error> {
+    let count = match request.protocol {
+        Protocol::Vole => vole::TRANSFERS,
+        Protocol::Paper => ot::extension::WIDTH,
+    };
+    let (nonce, pairs) =
+        wire::read(offer, wire::OFFER, |reader| Ok((reader.array()?, reader.arrays(count)?)))?;
+    let early = Session::before_offer(&request.to_bytes(), nonce);
+    let session = early.clone().with_offer(offer);
+    let pads = sender.pads(pairs, &early, &session)?;
+    Ok((session, pads))
+}
+
+impl fmt::Debug for Client {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Client(..)")
+    }
+}

@@ -1,0 +1,236 @@
+//! The Dodis-Yampolskiy function F(y) = g1^(1 / (sk + y)), and its keys (Algorithm 1 of the paper).
+
+use alloc::vec::Vec;
+use core::fmt;
+
+use tacita_core::codec::Reader;
+use tacita_core::rand_core::CryptoRng;
+use tacita_core::{Prg, Secret, Transcript};
+
+use crate::backend::windows::{FULL, Multiples, SHORT};
+use crate::backend::{Backend, Curve, G1, G1_LEN, G2, G2_LEN};
+use crate::scalar::{self, Scalar};
+use crate::{DecodeError, Error, Tag, Value, labels, spread, wire};
+
+/// So many products share their inversions, and still fit in a core's cache.
+pub(crate) const BATCH: usize = 512;
+/// So many points share their doublings, and their multiples still fit in a core's cache.
+pub(crate) const SMALL_BATCH: usize = 128;
+
+/// The key that evaluates the function. Publishers and query servers hold it.
+#[derive(Clone, Debug)]
+pub struct SecretKey {
+    pub(crate) scalar: Secret<Scalar>,
+    pub(crate) public: PublicKey,
+}
+
+/// The key that verifies the function's values.
+#[derive(Clone)]
+pub struct PublicKey {
+    pub(crate) point: G2,
+    pub(crate) id: [u8; 32],
+    /// Has absorbed the key, so that a server cannot choose its key to suit an item.
+    transcript: Transcript,
+}
+
+impl SecretKey {
+    /// Makes a key.
+    pub fn generate(rng: &mut (impl CryptoRng + ?Sized)) -> Self {
+        let prg = &mut Prg::from_rng(rng);
+        loop {
+            if let Some(key) = Self::from_scalar(scalar::random(prg)) {
+                return key;
+            }
+        }
+    }
+
+    /// Reads what [`to_bytes`](Self::to_bytes) wrote.
+    ///
+    /// # Errors
+    /// [`Error::Malformed`] for anything else.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
+        Reader::exact(bytes, |reader| {
+            reader.header(wire::SECRET_KEY)?;
+            let key = Self::from_scalar(scalar::decode(reader.array()?)?);
+            Ok(key.ok_or(DecodeError::InvalidField("scalar"))?)
+        })
+    }
+
+    /// The key, for storage.
+    #[must_use]
+    pub fn to_bytes(&self) -> Secret<Vec<u8>> {
+        wire::secret(wire::SECRET_KEY, &Secret::new(self.scalar.to_bytes()))
+    }
+
+    /// The matching public key.
+    #[must_use]
+    pub fn public_key(&self) -> &PublicKey {
+        &self.public
+    }
+
+    /// The function's value on each item.
+    #[must_use]
+    pub fn evaluate(&self, items: &[impl AsRef<[u8]> + Sync]) -> Vec<Value> {
+        self.map_values(items, |value| value)
+    }
+
+    /// What a set lists for each item. Batches of a few thousand are the fastest.
+    #[must_use]
+    pub fn tags(&self, items: &[impl AsRef<[u8]> + Sync]) -> Vec<Tag> {
+        self.map_values(items, |value| value.tag())
+    }
+
+    fn map_values<T: Send>(
+        &self,
+        items: &[impl AsRef<[u8]> + Sync],
+        keep: impl Fn(Value) -> T + Send + Sync,
+    ) -> Vec<T> {
+        let batches = spread::map(items.chunks(BATCH), |items| {
+            let inputs = self.public.inputs(items);
+            let mut exponents: Secret<Vec<_>> = inputs.iter().map(|y| *self.scalar + y).collect();
+            // An input is a hash of the public key, so nobody can find one that makes a zero.
+            let _ = scalar::invert_all(&mut exponents);
+            let points = Backend::multiply_generator(&exponents);
+            self.public.values(&inputs, &points).map(&keep).collect::<Vec<_>>()
+        });
+        batches.into_iter().flatten().collect()
+    }
+
+    fn from_scalar(scalar: Scalar) -> Option<Self> {
+        // A zero is no key, and so no secret.
+        (!scalar::is_zero(&scalar).declassify()).then(|| Self {
+            public: PublicKey::from_point(&Backend::g2_combine(&scalar, None)),
+            scalar: Secret::new(scalar),
+        })
+    }
+}
+
+impl PublicKey {
+    /// Reads a compressed point of G2.
+    ///
+    /// # Errors
+    /// [`Error::Malformed`] if it is the identity or not in the group.
+    pub fn from_bytes(bytes: &[u8; G2_LEN]) -> Result<Self, Error> {
+        let point = Backend::g2_decode(bytes).ok_or(DecodeError::InvalidField("public key"))?;
+        Ok(Self::from_point(&point))
+    }
+
+    /// The key as a compressed point of G2.
+    #[must_use]
+    pub fn to_bytes(&self) -> [u8; G2_LEN] {
+        Backend::g2_encode(&self.point)
+    }
+
+    /// Checks that `value` is the function's value on `item`, with two pairings.
+    ///
+    /// # Errors
+    /// [`Error::WrongValue`] if it is not.
+    pub fn verify(&self, item: &[u8], value: &[u8; G1_LEN]) -> Result<Value, Error> {
+        let point = Backend::decode(value).ok_or(Error::WrongValue)?;
+        let inputs = self.inputs([item]);
+        self.verify_weighted(&inputs, &[point], &[Scalar::one()])?.pop().ok_or(Error::WrongValue)
+    }
+
+    /// Checks many items and their values, with two pairings in all.
+    ///
+    /// # Errors
+    /// [`Error::WrongValue`] if any value is wrong.
+    pub fn verify_batch(
+        &self,
+        claims: &[(impl AsRef<[u8]>, [u8; G1_LEN])],
+        rng: &mut (impl CryptoRng + ?Sized),
+    ) -> Result<Vec<Value>, Error> {
+        let mut points = Secret::new(Vec::with_capacity(claims.len()));
+        for (_, value) in claims {
+            points.push(Backend::decode(value).ok_or(Error::WrongValue)?);
+        }
+        let inputs = self.inputs(claims.iter().map(|(item, _)| item));
+        self.verify_points(&inputs, &points, &mut Prg::from_rng(rng))
+    }
+
+    /// The scalar y of each item.
+    pub(crate) fn inputs(
+        &self,
+        items: impl IntoIterator<Item = impl AsRef<[u8]>>,
+    ) -> Secret<Vec<Scalar>> {
+        (items.into_iter())
+            .map(|item| scalar::hash(self.transcript.clone().absorb(labels::ITEM, item.as_ref())))
+            .collect()
+    }
+
+    pub(crate) fn verify_points(
+        &self,
+        inputs: &[Scalar],
+        points: &[G1],
+        prg: &mut Prg,
+    ) -> Result<Vec<Value>, Error> {
+        // 128 random bits, above a set bit that makes the weight odd.
+        let weight = |_| {
+            let [low, high] = [prg.bytes(), prg.bytes()].map(u64::from_le_bytes);
+            Scalar::from_raw([low, high, 0, 0]).double() + Scalar::one()
+        };
+        self.verify_weighted(inputs, points, &inputs.iter().map(weight).collect::<Secret<Vec<_>>>())
+    }
+
+    /// `e(F, pk * g2^y) = e(g1, g2)`, with y moved to the left and summed over the weights.
+    fn verify_weighted(
+        &self,
+        inputs: &[Scalar],
+        points: &[G1],
+        weights: &[Scalar],
+    ) -> Result<Vec<Value>, Error> {
+        debug_assert!(inputs.len() == points.len() && inputs.len() == weights.len());
+        let batches = (points.chunks(SMALL_BATCH))
+            .zip(inputs.chunks(SMALL_BATCH).zip(weights.chunks(SMALL_BATCH)));
+        let halves = spread::map(batches, |(points, (inputs, weights))| {
+            let multiples = Multiples::<Backend>::of(points);
+            let scaled: Secret<Vec<_>> = inputs.iter().zip(weights).map(|(y, w)| y * w).collect();
+            Backend::normalize(&[
+                multiples.combine::<SHORT>(weights),
+                multiples.combine::<FULL>(&scaled),
+            ])
+        });
+        let total: Scalar = weights.iter().sum();
+        let mut sums = [<Backend as Curve>::Sum::default(), Backend::multiply(&Backend::generator(), &-total)];
+        for half in halves {
+            for (sum, point) in sums.iter_mut().zip(half.iter()) {
+                *sum = Backend::add(sum, point);
+            }
+        }
+        match &**Backend::normalize(&sums) {
+            [a, b] if points.is_empty() || Backend::pairings_cancel(a, &self.point, b) => {
+                Ok(self.values(inputs, points).collect())
+            }
+            _ => Err(Error::WrongValue),
+        }
+    }
+
+    fn values(&self, inputs: &[Scalar], points: &[G1]) -> impl Iterator<Item = Value> {
+        inputs.iter().zip(points).map(|(input, point)| {
+            let point = Backend::encode(point);
+            let mut transcript = self.transcript.clone();
+            transcript.absorb(labels::INPUT, &input.to_bytes()).absorb(labels::VALUE, &point);
+            Value::new(self.id, point, &transcript.secret(labels::TAG))
+        })
+    }
+
+    fn from_point(point: &G2) -> Self {
+        let mut transcript = Transcript::new(labels::PROTOCOL);
+        transcript.absorb(labels::KEY, &Backend::g2_encode(point));
+        Self { point: *point, id: transcript.digest(labels::KEY_ID), transcript }
+    }
+}
+
+impl PartialEq for PublicKey {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
+impl Eq for PublicKey {}
+
+impl fmt::Debug for PublicKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "PublicKey({:x})", base16ct::HexDisplay(&self.id))
+    }
+}

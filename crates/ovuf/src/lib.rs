@@ -1,0 +1,34 @@
+#![doc = include_str!("../README.md")]
+#![no_std]
+#![deny(clippy::expect_used, clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)]
+#![cfg_attr(test, allow(clippy::indexing_slicing, clippy::panic, clippy::unwrap_used))]
+
+extern crate alloc;
+
+mod backend;
+#[cfg(test)]
+mod cheating;
+mod client;
+mod error;
+mod key;
+mod labels;
+mod ot;
+mod paper;
+mod scalar;
+mod server;
+mod session;
+pub mod set;
+mod spread;
+mod stream;
+mod value;
+mod vole;
+mod wire;
+
+pub use client::{Client, Step};
+pub use error::Error;
+pub use key::{PublicKey, SecretKey};
+pub use server::Server;
+pub use tacita_core::codec::DecodeError;
+pub use tacita_core::rand_core;
+pub use value::{Tag, Value};
+pub use wire::{Protocol, Request};

@@ -1,0 +1,102 @@
+//! The server's side of a session, under either protocol.
+
+use alloc::boxed::Box;
+use alloc::vec::Vec;
+use core::fmt;
+
+use tacita_core::codec::Writer;
+use tacita_core::ct::Mask;
+use tacita_core::rand_core::CryptoRng;
+use tacita_core::{Prg, Secret};
+
+use crate::session::Session;
+use crate::stream::Seed;
+use crate::{Error, Protocol, Request, SecretKey, ot, paper, vole, wire};
+
+/// A server in the middle of a session. It needs the key, and not the set.
+pub struct Server<'a> {
+    pub(crate) key: &'a SecretKey,
+    pub(crate) round: Box<Round>,
+}
+
+/// What the offer leaves a server with.
+pub(crate) struct Offered {
+    pub(crate) session: Session,
+    pub(crate) items: usize,
+    /// The choice in each oblivious transfer, and the pad that it brought.
+    pub(crate) choices: Secret<Vec<Mask>>,
+    pub(crate) pads: Secret<Vec<Seed>>,
+    pub(crate) prg: Prg,
+}
+
+/// The message that the server waits for.
+pub(crate) enum Round {
+    VoleCorrections(Offered),
+    VoleInputs(vole::server::AwaitInputs),
+    PaperColumns(Offered),
+    PaperGadgets(paper::server::AwaitGadgets),
+    PaperShares(paper::server::AwaitShares),
+}
+
+impl<'a> Server<'a> {
+    /// Starts a session, and returns the reply to the request.
+    ///
+    /// # Security
+    /// The client will learn whether [`Request::items`] items of its choice are in any set under this key,
+    /// now or later. Decide first whether it may.
+    ///
+    /// # Errors
+    /// [`Error::OtherKey`] if the request is not for this key.
+    pub fn start(
+        key: &'a SecretKey,
+        request: &Request,
+        rng: &mut (impl CryptoRng + ?Sized),
+    ) -> Result<(Self, Vec<u8>), Error> {
+        if !request.is_for(&key.public) {
+            return Err(Error::OtherKey);
+        }
+        let (count, round): (_, fn(_) -> _) = match request.protocol {
+            Protocol::Vole => (vole::TRANSFERS, Round::VoleCorrections),
+            Protocol::Paper => (ot::extension::WIDTH, Round::PaperColumns),
+        };
+        let mut prg = Prg::from_rng(rng);
+        let nonce = prg.bytes();
+        let choices: Secret<Vec<_>> =
+            (0..count).map(|_| Mask::from_bit(u64::from_le_bytes(prg.bytes()))).collect();
+
+        let early = Session::before_offer(&request.to_bytes(), &nonce);
+        let (receiver, pairs) = ot::Receiver::choose(&request.ot_key, &choices, &early, &mut prg);
+        let offer = Writer::new(wire::OFFER).bytes(&nonce).bytes(pairs.as_flattened()).finish();
+        let session = early.with_offer(&offer);
+        let pads = receiver.pads(&choices, &session);
+        let offered = Offered { session, items: request.items, choices, pads, prg };
+        Ok((Self { key, round: Box::new(round(offered)) }, offer))
+    }
+
+    /// Takes the client's next message. Returns the server, unless this was the last round, and the reply.
+    ///
+    /// # Errors
+    /// [`Error::Malformed`], or [`Error::InconsistentClient`] or [`Error::UndefinedInput`] if the client
+    /// cheats. The session is then over.
+    pub fn step(self, message: &[u8]) -> Result<(Option<Self>, Vec<u8>), Error> {
+        let Self { key, mut round } = self;
+        let (round, reply) = match &mut *round {
+            Round::VoleCorrections(offered) => vole::server::start(offered, message, key)
+                .map(|(next, reply)| (Round::VoleInputs(next), reply))?,
+            Round::PaperColumns(offered) => paper::server::start(offered, message, key)
+                .map(|(next, reply)| (Round::PaperGadgets(next), reply))?,
+            Round::PaperGadgets(round) => {
+                round.read(message, key).map(|(next, reply)| (Round::PaperShares(next), reply))?
+            }
+            Round::VoleInputs(round) => return Ok((None, round.read(message)?)),
+            Round::PaperShares(round) => return Ok((None, round.read(message)?)),
+        };
+        Ok((Some(Self { key, round: Box::new(round) }), reply))
+    }
+}
+
+impl fmt::Debug for Server<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Server(..)")
+    }
+}

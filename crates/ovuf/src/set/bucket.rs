@@ -1,0 +1,196 @@
+//! A bucket: the sorted tags with one prefix, as Rice-coded gaps.
+//!
+//! Published tags are public, so nothing here runs in constant time.
+
+use alloc::vec::Vec;
+
+use tacita_core::codec::{Reader, Writer};
+
+use super::parameters::ceil_log2;
+use crate::{DecodeError, Tag};
+
+/// A bucket holds from 2^11 to 2^12 tags on average, unless the whole segment has fewer.
+const MEAN_BITS: u32 = 12;
+/// 64 standard deviations above the largest mean.
+pub(super) const MAX_TAGS: usize = 2 << MEAN_BITS;
+/// No bucket's quotients come to more bits than this.
+const MAX_QUOTIENT_BITS: usize = 1 << MEAN_BITS;
+pub(super) const MAX_LEN: usize = 4 + (MAX_TAGS * 129 + MAX_QUOTIENT_BITS) / 8;
+
+const INVALID: DecodeError = DecodeError::InvalidField("bucket");
+
+/// How the tags of one segment are cut up.
+#[derive(Clone, Copy, Debug)]
+#[expect(clippy::struct_field_names, reason = "they name the unit")]
+pub(super) struct Shape {
+    tag_bits: u32,
+    /// The first bits of a tag, which number its bucket.
+    pub(super) prefix_bits: u32,
+    /// The last bits of a gap, which are written as they are. The rest is written in unary.
+    rice_bits: u32,
+}
+
+impl Shape {
+    /// `count` is at most 2^32, and under 2^`tag_bits`.
+    pub(super) fn new(tag_bits: u32, count: u64) -> Self {
+        let log = ceil_log2(count);
+        Self { tag_bits, prefix_bits: log.saturating_sub(MEAN_BITS), rice_bits: tag_bits - log }
+    }
+
+    pub(super) fn buckets(self) -> u64 {
+        1 << self.prefix_bits
+    }
+
+    #[expect(clippy::cast_possible_truncation, reason = "a prefix has at most 20 bits")]
+    pub(super) fn bucket_of(self, tag: Tag) -> u64 {
+        tag.0.unbounded_shr(128 - self.prefix_bits) as u64
+    }
+
+    /// All buckets together are no longer than this.
+    pub(super) fn max_total_len(self, count: u64) -> u64 {
+        self.buckets() * (5 + MAX_QUOTIENT_BITS as u64 / 8)
+            + count * u64::from(self.rice_bits + 1) / 8
+    }
+
+    /// The tags are shortened, sorted, distinct and of one bucket.
+    pub(super) fn encode(self, tags: &[Tag]) -> Vec<u8> {
+        let mut bits = BitWriter {
+            bytes: Writer::default().count(tags.len()).finish(),
+            ..BitWriter::default()
+        };
+        let mut previous = 0;
+        for tag in tags {
+            let suffix = tag.0 << self.prefix_bits >> (128 - self.suffix_bits());
+            let gap = suffix - core::mem::replace(&mut previous, suffix);
+            (0..gap.unbounded_shr(self.rice_bits)).for_each(|_| bits.write(1, 1));
+            bits.write(0, 1);
+            bits.write(gap, self.rice_bits);
+        }
+        bits.write(0, (8 - bits.pending_len) % 8);
+        bits.bytes
+    }
+
+    /// Accepts only what [`encode`](Self::encode) writes.
+    pub(super) fn decode(self, number: u64, bytes: &[u8]) -> Result<Vec<Tag>, DecodeError> {
+        let (count, rest) =
+            Reader::exact(bytes, |r| Ok::<_, DecodeError>((r.count(MAX_TAGS)?, r.rest())))?;
+        let mut bits = BitReader { bytes: rest, position: 0 };
+        let prefix = u128::from(number).unbounded_shl(128 - self.prefix_bits);
+        let (largest, step) =
+            (u128::MAX >> (128 - self.suffix_bits()), 1u128.checked_shl(self.rice_bits));
+
+        let (mut tags, mut suffix) = (Vec::with_capacity(count), 0u128);
+        for _ in 0..count {
+            let previous = suffix;
+            while bits.read(1) == 1 {
+                suffix = step.and_then(|step| suffix.checked_add(step)).ok_or(INVALID)?;
+            }
+            suffix = suffix.checked_add(bits.read(self.rice_bits)).ok_or(INVALID)?;
+            if suffix > largest || (suffix == previous && !tags.is_empty()) {
+                return Err(INVALID);
+            }
+            tags.push(Tag(prefix | suffix << (128 - self.tag_bits)));
+        }
+        let ends_there = bits.position.div_ceil(8) == rest.len();
+        if ends_there && bits.read(7) == 0 { Ok(tags) } else { Err(INVALID) }
+    }
+
+    fn suffix_bits(self) -> u32 {
+        self.tag_bits - self.prefix_bits
+    }
+}
+
+/// Writes the high bit first.
+#[derive(Default)]
+struct BitWriter {
+    bytes: Vec<u8>,
+    pending: u128,
+    pending_len: u32,
+}
+
+impl BitWriter {
+    /// Writes the low `len` bits of `value`.
+    fn write(&mut self, value: u128, len: u32) {
+        if len > 64 {
+            self.write(value >> 64, len - 64);
+            return self.write(value, 64);
+        }
+        self.pending = self.pending << len | value & ((1 << len) - 1);
+        self.pending_len += len;
+        while self.pending_len >= 8 {
+            self.pending_len -= 8;
+            self.bytes.push((self.pending >> self.pending_len).to_le_bytes()[0]);
+        }
+    }
+}
+
+/// Reads zeros past the end.
+struct BitReader<'a> {
+    bytes: &'a [u8],
+    position: usize,
+}
+
+impl BitReader<'_> {
+    #[inline]
+    fn read(&mut self, len: u32) -> u128 {
+        if len > 64 {
+            self.read_short(len - 64) << 64 | self.read_short(64)
+        } else {
+            self.read_short(len)
+        }
+    }
+
+    #[inline]
+    fn read_short(&mut self, len: u32) -> u128 {
+        let rest = self.bytes.get(self.position / 8..).unwrap_or_default();
+        let window = rest
+            .first_chunk()
+            .copied()
+            .unwrap_or_else(|| core::array::from_fn(|index| rest.get(index).copied().unwrap_or(0)));
+        let bits = u128::from_be_bytes(window) << (self.position % 8);
+        self.position += len as usize;
+        bits.unbounded_shr(128 - len)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Tags of 8 bits, and gaps with 6 low bits.
+    const SHAPE: Shape = Shape { tag_bits: 8, prefix_bits: 0, rice_bits: 6 };
+
+    #[test]
+    fn a_worked_example() {
+        // The gaps 0, 5 and 131 are 0|000000, 0|000101 and 110|000011.
+        let tags = [0, 5, 136].map(|tag| Tag(tag << 120));
+        let bytes = [0, 0, 0, 3, 0b0000_0000, 0b0001_0111, 0b0000_0110];
+        assert_eq!(SHAPE.encode(&tags), bytes);
+        assert_eq!(SHAPE.decode(0, &bytes).unwrap(), tags);
+    }
+
+    #[test]
+    fn only_one_encoding_is_accepted() {
+        let refused: [(&str, &[u8]); 7] = [
+            ("a repeat", &[0, 0, 0, 2, 0b0000_0010, 0b0000_0000]),
+            ("a tag too large", &[0, 0, 0, 1, 0b1111_0000, 0]),
+            ("padding", &[0, 0, 0, 1, 0b0000_0011]),
+            ("a byte too many", &[0, 0, 0, 1, 0b0000_0010, 0]),
+            ("a byte too few", &[0, 0, 0, 1]),
+            ("too many tags", &[0, 1, 0, 0]),
+            ("no count", &[0, 0]),
+        ];
+        for (flaw, bytes) in refused {
+            assert!(SHAPE.decode(0, bytes).is_err(), "{flaw}");
+        }
+    }
+
+    #[test]
+    fn the_widest_tags_do_not_overflow() {
+        for (count, tags) in [(1, &[Tag(u128::MAX)][..]), (2, &[Tag(0), Tag(u128::MAX)])] {
+            let shape = Shape::new(128, count);
+            assert_eq!(shape.decode(0, &shape.encode(tags)).unwrap(), tags);
+            assert!(shape.decode(0, &[&[0, 0, 0, 1][..], &[0xff; 17]].concat()).is_err());
+        }
+    }
+}

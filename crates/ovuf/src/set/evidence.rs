@@ -1,0 +1,126 @@
+//! Evidence that an item is in a set, or is not, for someone who has neither the set nor a session.
+
+use alloc::vec::Vec;
+use core::fmt;
+
+use tacita_core::Secret;
+use tacita_core::codec::Writer;
+
+use super::segment::Opening;
+use super::{Change, Contents, Manifest, Source, bucket};
+use crate::backend::G1_LEN;
+use crate::{DecodeError, Error, Value, wire};
+
+/// A segment has at most 2^20 buckets.
+const MAX_PATH_LEN: usize = 20;
+
+/// An item, its value, and from each segment the bucket that its tag belongs in. It reveals the item.
+#[derive(Clone)]
+pub struct Evidence {
+    item: Secret<Vec<u8>>,
+    value: Secret<[u8; G1_LEN]>,
+    openings: Vec<Opening>,
+}
+
+/// What verified evidence shows.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[must_use]
+pub enum Finding<'a> {
+    /// The set holds this item.
+    Present(&'a [u8]),
+    /// The set does not hold this item.
+    Absent(&'a [u8]),
+}
+
+impl Evidence {
+    /// The longest item.
+    pub const MAX_ITEM_LEN: usize = 1 << 22;
+    /// No evidence is longer. With one segment it is about 20 kB.
+    pub const MAX_LEN: usize = 64
+        + Self::MAX_ITEM_LEN
+        + Contents::MAX_SEGMENTS * (8 + bucket::MAX_LEN + 32 * MAX_PATH_LEN);
+
+    /// Collects the evidence for an item, given the item's value.
+    ///
+    /// # Errors
+    /// Those of [`Contents::contains`], or [`Error::OutOfRange`] if the item is too long.
+    pub fn collect<S: Source>(
+        contents: &Contents,
+        item: &[u8],
+        value: &Value,
+        source: &S,
+    ) -> Result<Self, S::Error> {
+        Error::ensure_range("the item's length", item.len() as u64, 0..=Self::MAX_ITEM_LEN as u64)?;
+        let (tag, mut openings) = (contents.tag(value)?, Vec::new());
+        for segment in &contents.segments {
+            let number = segment.shape().bucket_of(tag);
+            let opening = segment.open(number, source)?;
+            segment.verify(number, &opening)?;
+            openings.push(opening);
+        }
+        Ok(Self { item: Secret::new(item.into()), value: Secret::new(*value.as_bytes()), openings })
+    }
+
+    /// Checks the evidence against a manifest, which may have expired since.
+    ///
+    /// # Errors
+    /// [`Error::WrongValue`], [`Error::ChangedSet`] or [`Error::Malformed`] if it shows nothing.
+    pub fn verify(&self, manifest: &Manifest) -> Result<Finding<'_>, Error> {
+        let contents = manifest.contents();
+        let tag = contents.tag(&contents.key.verify(&self.item, &self.value)?)?;
+        if self.openings.len() != contents.segments.len() {
+            return Err(Error::ChangedSet);
+        }
+        let mut finding = Finding::Absent(&self.item);
+        for (segment, opening) in contents.segments.iter().zip(&self.openings) {
+            if segment.verify(segment.shape().bucket_of(tag), opening)?.contains(&tag) {
+                finding = match segment.change {
+                    Change::Add => Finding::Present(&self.item),
+                    Change::Remove => Finding::Absent(&self.item),
+                };
+            }
+        }
+        Ok(finding)
+    }
+
+    /// Reads what [`to_bytes`](Self::to_bytes) wrote.
+    ///
+    /// # Errors
+    /// [`Error::Malformed`] for anything else.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
+        wire::read(bytes, wire::EVIDENCE, |reader| {
+            let len = reader.count(Self::MAX_ITEM_LEN)?;
+            let (item, value) =
+                (Secret::new(reader.bytes(len)?.into()), Secret::new(*reader.array()?));
+            let openings = (0..reader.count(Contents::MAX_SEGMENTS)?).map(|_| {
+                let len = reader.count(bucket::MAX_LEN)?;
+                let (bucket, len) = (reader.bytes(len)?.into(), reader.count(MAX_PATH_LEN)?);
+                Ok(Opening { bucket, path: reader.arrays(len)?.into() })
+            });
+            Ok(Self { item, value, openings: openings.collect::<Result<_, DecodeError>>()? })
+        })
+    }
+
+    /// The evidence, to hand over with its manifest.
+    #[must_use]
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut writer = Writer::new(wire::EVIDENCE);
+        writer.string(&self.item).bytes(&*self.value).count(self.openings.len());
+        for Opening { bucket, path } in &self.openings {
+            writer.string(bucket).count(path.len()).bytes(path.as_flattened());
+        }
+        writer.finish()
+    }
+}
+
+impl fmt::Debug for Evidence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Evidence(..)")
+    }
+}
+
+impl fmt::Debug for Finding<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if matches!(self, Self::Present(_)) { "Present(..)" } else { "Absent(..)" })
+    }
+}

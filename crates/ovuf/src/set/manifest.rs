@@ -1,0 +1,171 @@
+//! The signed description of a set, and the chain of its versions.
+
+use alloc::format;
+use alloc::string::String;
+use alloc::vec::Vec;
+
+use base16ct::HexDisplay;
+use ed25519_dalek::{Signature, Signer};
+use tacita_core::Transcript;
+use tacita_core::codec::Writer;
+
+use super::{Contents, SigningKey, VerifyingKey};
+use crate::{DecodeError, Error, labels, wire};
+
+/// A client follows the chain no further back. That is eleven years of hourly updates.
+const MAX_EPOCHS_SKIPPED: u64 = 100_000;
+
+/// One version of a set, with a signature that has been verified.
+#[derive(Clone, Debug)]
+pub struct Manifest {
+    contents: Contents,
+    epoch: u64,
+    expires: u64,
+    previous: [u8; 32],
+    id: [u8; 32],
+    signer: VerifyingKey,
+    bytes: Vec<u8>,
+}
+
+impl Manifest {
+    /// No manifest is longer.
+    pub const MAX_LEN: usize = 1 << 14;
+
+    /// Signs the version of a set that follows `previous`, or else its first. Times are Unix seconds.
+    ///
+    /// Never publish two successors of one manifest: clients take that for cheating.
+    ///
+    /// # Errors
+    /// [`Error::OverCapacity`], [`Error::OtherParameters`], [`Error::OutOfRange`] for too long a name or too
+    /// many segments, or [`Error::BadSignature`] if `previous` is another publisher's.
+    pub fn sign(
+        contents: &Contents,
+        expires: u64,
+        previous: Option<&Self>,
+        key: &SigningKey,
+    ) -> Result<Self, Error> {
+        let signer = key.verifying_key();
+        contents.validate()?;
+        if previous.is_some_and(|previous| previous.signer != signer) {
+            return Err(Error::BadSignature);
+        }
+        let (epoch, previous) =
+            previous.map_or((0, [0; 32]), |previous| (previous.epoch, previous.id));
+        let mut writer = Writer::new(wire::MANIFEST);
+        writer.u64(epoch.wrapping_add(1)).u64(expires).bytes(&previous);
+        contents.encode(&mut writer);
+        let mut bytes = writer.finish();
+        bytes.extend(key.0.sign(&id(&signer, &bytes)).to_bytes());
+        Self::from_bytes(&bytes, &signer)
+    }
+
+    /// Reads a manifest and verifies its signature. A client must also call
+    /// [`check_fresh`](Self::check_fresh) and, if it has seen the set before,
+    /// [`check_follows`](Self::check_follows).
+    ///
+    /// # Errors
+    /// [`Error::BadSignature`], or another if the publisher signed something that is no manifest.
+    pub fn from_bytes(bytes: &[u8], signer: &VerifyingKey) -> Result<Self, Error> {
+        let (body, signature) = bytes.split_last_chunk().ok_or(DecodeError::Truncated)?;
+        wire::read(body, wire::MANIFEST, |reader| {
+            let id = id(signer, body);
+            let verdict = signer.0.verify_strict(&id, &Signature::from_bytes(signature));
+            verdict.map_err(|_| Error::BadSignature)?;
+            let (epoch, expires, previous) = (reader.u64()?, reader.u64()?, *reader.array()?);
+            Error::ensure_range("the epoch", epoch, 1..=u64::MAX)?;
+            let contents = Contents::decode(reader)?;
+            Ok(Self {
+                contents,
+                epoch,
+                expires,
+                previous,
+                id,
+                signer: *signer,
+                bytes: bytes.into(),
+            })
+        })
+    }
+
+    /// The manifest's file.
+    #[must_use]
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// The set.
+    #[must_use]
+    pub fn contents(&self) -> &Contents {
+        &self.contents
+    }
+
+    /// Counts the set's versions, from 1.
+    #[must_use]
+    pub fn epoch(&self) -> u64 {
+        self.epoch
+    }
+
+    /// When clients stop accepting it, in Unix seconds.
+    #[must_use]
+    pub fn expires(&self) -> u64 {
+        self.expires
+    }
+
+    /// A hash of this version and of all before it. Clients with the same id have the same set.
+    #[must_use]
+    pub fn id(&self) -> &[u8; 32] {
+        &self.id
+    }
+
+    /// The name of the file that must keep this manifest once it has a successor.
+    #[must_use]
+    pub fn archive_name(&self) -> String {
+        archive_name(&self.id)
+    }
+
+    /// Checks that it has not expired by `now`, in Unix seconds.
+    ///
+    /// # Errors
+    /// [`Error::Expired`] if it has.
+    pub fn check_fresh(&self, now: u64) -> Result<(), Error> {
+        if now < self.expires { Ok(()) } else { Err(Error::Expired) }
+    }
+
+    /// Checks that this is `seen`, or descends from it. `fetch` reads the manifests between them by name.
+    ///
+    /// # Errors
+    /// [`Error::Rollback`], [`Error::Fork`], [`Error::BrokenChain`], [`Error::OutOfRange`] if they are over
+    /// 100,000 epochs apart, or those of `fetch`.
+    pub fn check_follows<E: From<Error>>(
+        &self,
+        seen: &Self,
+        mut fetch: impl FnMut(&str) -> Result<Vec<u8>, E>,
+    ) -> Result<(), E> {
+        let rollback = Error::Rollback { found: self.epoch, seen: seen.epoch };
+        let skipped = self.epoch.checked_sub(seen.epoch).ok_or(rollback)?;
+        Error::ensure_range(
+            "the number of epochs since the last one seen",
+            skipped,
+            0..=MAX_EPOCHS_SKIPPED,
+        )?;
+
+        let mut id = if skipped == 0 { self.id } else { self.previous };
+        for epoch in (0..self.epoch).rev().take_while(|&epoch| epoch > seen.epoch) {
+            let earlier = Self::from_bytes(&fetch(&archive_name(&id))?, &self.signer).ok();
+            let earlier = earlier.filter(|earlier| earlier.id == id && earlier.epoch == epoch);
+            id = earlier.ok_or(Error::BrokenChain(epoch))?.previous;
+        }
+        if id == seen.id { Ok(()) } else { Err(Error::Fork(seen.epoch).into()) }
+    }
+}
+
+fn id(signer: &VerifyingKey, body: &[u8]) -> [u8; 32] {
+    let mut transcript = Transcript::new(labels::PROTOCOL);
+    transcript
+        .absorb(labels::SIGNER, signer.0.as_bytes())
+        .absorb(labels::MANIFEST, body)
+        .digest(labels::ID)
+}
+
+fn archive_name(id: &[u8; 32]) -> String {
+    format!("{:x}.manifest", HexDisplay(id))
+}

@@ -1,0 +1,26 @@
+//! A published set: immutable files of tags, under a signed manifest (Figure 5 of the paper).
+//!
+//! A publisher turns items into [`Tag`](crate::Tag)s, writes them as a [`Segment`], and signs the
+//! [`Contents`] into a [`Manifest`]. An update is one more segment. A client checks the manifest and every
+//! segment once, and then looks up the [`Value`](crate::Value)s that its sessions give it.
+
+mod bucket;
+mod contents;
+mod evidence;
+mod manifest;
+mod merkle;
+mod parameters;
+mod rules;
+mod segment;
+mod signer;
+mod source;
+mod writer;
+
+pub use contents::Contents;
+pub use evidence::{Evidence, Finding};
+pub use manifest::Manifest;
+pub use parameters::Parameters;
+pub use rules::{Rule, Rules};
+pub use segment::{Change, Segment};
+pub use signer::{SigningKey, VerifyingKey};
+pub use source::{Files, Source};

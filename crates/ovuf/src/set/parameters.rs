@@ -1,0 +1,65 @@
+//! How long a set's tags are.
+
+use crate::{Error, Tag};
+
+/// A set's capacity and its rate of false positives, which together fix the length of its tags.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Parameters {
+    capacity: u64,
+    false_positive_bits: u8,
+}
+
+impl Parameters {
+    /// The most items in any set.
+    pub const MAX_CAPACITY: u64 = 1 << 32;
+
+    /// With up to `capacity` items ever added, any other item is found with a chance of at most
+    /// 2^-`false_positive_bits`.
+    ///
+    /// # Security
+    /// 40 bits suit lookups. But the key's holder can find a false positive in 2^bits tries, so where
+    /// [`Evidence`](super::Evidence) must bind it, take 80.
+    ///
+    /// # Errors
+    /// [`Error::OutOfRange`] unless the capacity is from 1 to 2^32, and the bits from 1 to 96.
+    pub fn new(capacity: u64, false_positive_bits: u8) -> Result<Self, Error> {
+        Error::ensure_range("the capacity", capacity, 1..=Self::MAX_CAPACITY)?;
+        Error::ensure_range(
+            "the number of false-positive bits",
+            false_positive_bits.into(),
+            1..=96,
+        )?;
+        Ok(Self { capacity, false_positive_bits })
+    }
+
+    /// The most items that segments may add, in all.
+    #[must_use]
+    pub fn capacity(self) -> u64 {
+        self.capacity
+    }
+
+    /// The exponent of the rate of false positives.
+    #[must_use]
+    pub fn false_positive_bits(self) -> u8 {
+        self.false_positive_bits
+    }
+
+    /// Clears the bits of a tag that the set does not list. The order of tags is kept.
+    #[must_use]
+    pub fn shorten(self, tag: Tag) -> Tag {
+        Tag(tag.0 & !u128::MAX.unbounded_shr(self.tag_bits()))
+    }
+
+    pub(super) fn tag_bits(self) -> u32 {
+        ceil_log2(self.capacity) + u32::from(self.false_positive_bits)
+    }
+
+    pub(super) fn ensure_room(self, count: u64) -> Result<(), Error> {
+        let capacity = self.capacity;
+        if count <= capacity { Ok(()) } else { Err(Error::OverCapacity { count, capacity }) }
+    }
+}
+
+pub(super) fn ceil_log2(number: u64) -> u32 {
+    u64::BITS - number.saturating_sub(1).leading_zeros()
+}

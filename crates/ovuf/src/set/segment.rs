@@ -1,0 +1,167 @@
+//! A segment, and reading from it.
+//!
+//! Its data file holds the buckets. Its index holds where each begins, and the Merkle tree over them. Every
+//! read of a bucket is checked against the root, which is in the manifest.
+
+use alloc::string::String;
+use alloc::vec::Vec;
+use alloc::{format, vec};
+
+use base16ct::HexDisplay;
+use tacita_core::Transcript;
+use tacita_core::codec::{Reader, Writer};
+
+use super::bucket::{self, Shape};
+use super::merkle::{self, Hash};
+use super::{Parameters, Source};
+use crate::{DecodeError, Error, Tag, labels, wire};
+
+pub(super) const HEADER_LEN: u64 = 2;
+
+/// What a segment does to the set. The last segment that holds a tag decides.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Change {
+    /// Its items are in the set.
+    Add,
+    /// Its items are not.
+    Remove,
+}
+
+/// The description of two immutable files that hold some tags.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Segment {
+    pub(super) change: Change,
+    pub(super) parameters: Parameters,
+    pub(super) count: u64,
+    data_len: u64,
+    root: Hash,
+    data_name: String,
+    index_name: String,
+}
+
+/// A bucket, and its path to the root.
+#[derive(Clone)]
+pub(super) struct Opening {
+    pub(super) bucket: Vec<u8>,
+    pub(super) path: Vec<Hash>,
+}
+
+impl Segment {
+    /// What it does to the set.
+    #[must_use]
+    pub fn change(&self) -> Change {
+        self.change
+    }
+
+    /// How many tags it holds.
+    #[must_use]
+    pub fn count(&self) -> u64 {
+        self.count
+    }
+
+    /// The name and length of its data file. The name is a hash, so it never changes its meaning.
+    #[must_use]
+    pub fn data_file(&self) -> (&str, u64) {
+        (&self.data_name, self.data_len)
+    }
+
+    /// The name and length of its index.
+    #[must_use]
+    pub fn index_file(&self) -> (&str, u64) {
+        (&self.index_name, self.node_offset(2 * self.shape().buckets()))
+    }
+
+    /// Reads all of the segment, and confirms that every lookup in it will succeed.
+    ///
+    /// # Security
+    /// Do this once before the first lookup. Otherwise a publisher can spoil one bucket, and learn from
+    /// a client's failure that it has an item there.
+    ///
+    /// # Errors
+    /// [`Error::ChangedSet`], [`Error::Malformed`], or the source's.
+    pub fn check<S: Source>(&self, source: &S) -> Result<(), S::Error> {
+        for (name, header) in [(&self.data_name, wire::DATA), (&self.index_name, wire::INDEX)] {
+            let mut bytes = [0; 2];
+            source.read(name, 0, &mut bytes)?;
+            wire::read(&bytes, header, |_| Ok(()))?;
+        }
+        let mut count = 0;
+        for number in 0..self.shape().buckets() {
+            count += self.bucket(number, source)?.len() as u64;
+        }
+        // More tags than the manifest admits would mean more false positives than it promises.
+        if count == self.count { Ok(()) } else { Err(Error::ChangedSet.into()) }
+    }
+
+    pub(super) fn new(
+        change: Change,
+        parameters: Parameters,
+        count: u64,
+        data_len: u64,
+        root: Hash,
+    ) -> Self {
+        let mut writer = Writer::default();
+        writer.u64(parameters.tag_bits().into()).u64(count).u64(data_len).bytes(&root);
+        let id = Transcript::new(labels::PROTOCOL)
+            .absorb(labels::SEGMENT, &writer.finish())
+            .digest(labels::ID);
+        let [data_name, index_name] =
+            ["data", "index"].map(|kind| format!("{:x}.{kind}", HexDisplay(&id)));
+        Self { change, parameters, count, data_len, root, data_name, index_name }
+    }
+
+    pub(super) fn decode(reader: &mut Reader<'_>, parameters: Parameters) -> Result<Self, Error> {
+        let change = match reader.array()? {
+            [0] => Change::Add,
+            [1] => Change::Remove,
+            _ => return Err(DecodeError::InvalidField("change").into()),
+        };
+        let (count, data_len) = (reader.u64()?, reader.u64()?);
+        parameters.ensure_room(count)?;
+        if data_len > HEADER_LEN + Shape::new(parameters.tag_bits(), count).max_total_len(count) {
+            return Err(DecodeError::InvalidField("data length").into());
+        }
+        Ok(Self::new(change, parameters, count, data_len, *reader.array()?))
+    }
+
+    pub(super) fn encode(&self, writer: &mut Writer) {
+        let change = u8::from(self.change == Change::Remove);
+        writer.bytes(&[change]).u64(self.count).u64(self.data_len).bytes(&self.root);
+    }
+
+    pub(super) fn shape(&self) -> Shape {
+        Shape::new(self.parameters.tag_bits(), self.count)
+    }
+
+    pub(super) fn bucket<S: Source>(&self, number: u64, source: &S) -> Result<Vec<Tag>, S::Error> {
+        Ok(self.verify(number, &self.open(number, source)?)?)
+    }
+
+    pub(super) fn open<S: Source>(&self, number: u64, source: &S) -> Result<Opening, S::Error> {
+        let mut bounds = [[0; 8]; 2];
+        source.read(&self.index_name, HEADER_LEN + 8 * number, bounds.as_flattened_mut())?;
+        let [start, end] = bounds.map(u64::from_be_bytes);
+        let len = end.checked_sub(start).and_then(|len| usize::try_from(len).ok());
+        let len = len.filter(|&len| len <= bucket::MAX_LEN && end <= self.data_len);
+
+        let mut opening = Opening { bucket: vec![0; len.ok_or(Error::ChangedSet)?], path: vec![] };
+        source.read(&self.data_name, start, &mut opening.bucket)?;
+        for node in merkle::siblings(self.shape().buckets(), number) {
+            let mut hash = [0; 32];
+            source.read(&self.index_name, self.node_offset(node), &mut hash)?;
+            opening.path.push(hash);
+        }
+        Ok(opening)
+    }
+
+    pub(super) fn verify(&self, number: u64, opening: &Opening) -> Result<Vec<Tag>, Error> {
+        if merkle::root(number, merkle::leaf(&opening.bucket), &opening.path) != self.root {
+            return Err(Error::ChangedSet);
+        }
+        Ok(self.shape().decode(number, &opening.bucket)?)
+    }
+
+    fn node_offset(&self, node: u64) -> u64 {
+        HEADER_LEN + 8 * (self.shape().buckets() + 1) + 32 * (node - 2)
+    }
+}

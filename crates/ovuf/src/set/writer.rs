@@ -1,0 +1,87 @@
+//! Writing a segment.
+
+use alloc::vec::Vec;
+
+use tacita_core::codec::Writer;
+
+use super::bucket::{self, Shape};
+use super::segment::HEADER_LEN;
+use super::{Change, Files, Parameters, Segment, merkle};
+use crate::{Error, Tag, wire};
+
+impl Segment {
+    /// Writes a segment of any tags into `files`.
+    ///
+    /// # Errors
+    /// [`Error::OverCapacity`] if there are too many.
+    pub fn from_tags(
+        change: Change,
+        parameters: Parameters,
+        tags: impl IntoIterator<Item = Tag>,
+        files: &mut Files,
+    ) -> Result<Self, Error> {
+        let mut tags: Vec<_> = tags.into_iter().map(|tag| parameters.shorten(tag)).collect();
+        tags.sort_unstable();
+        tags.dedup();
+        let (count, mut data) = (tags.len() as u64, Vec::new());
+        let (segment, index) =
+            Self::write(change, parameters, count, tags.into_iter().map(Ok), |bytes| {
+                data.extend_from_slice(bytes);
+                Ok::<_, Error>(())
+            })?;
+        files.insert(segment.data_file().0.into(), data);
+        files.insert(segment.index_file().0.into(), index);
+        Ok(segment)
+    }
+
+    /// Streams a segment's data file to `sink`, and returns the segment and its index.
+    ///
+    /// There must be `count` tags, which are sorted and still distinct when
+    /// [shortened](Parameters::shorten). It takes about 0.1 bytes of memory for each.
+    ///
+    /// # Errors
+    /// [`Error::OverCapacity`], [`Error::UnsortedTags`], or those of `tags` and `sink`.
+    pub fn write<E: From<Error>>(
+        change: Change,
+        parameters: Parameters,
+        count: u64,
+        mut tags: impl Iterator<Item = Result<Tag, E>>,
+        mut sink: impl FnMut(&[u8]) -> Result<(), E>,
+    ) -> Result<(Self, Vec<u8>), E> {
+        parameters.ensure_room(count)?;
+        let shape = Shape::new(parameters.tag_bits(), count);
+        let (mut index, mut leaves) = (Writer::new(wire::INDEX), Vec::new());
+        let (mut data_len, mut written) = (HEADER_LEN, 0);
+        sink(&Writer::new(wire::DATA).finish())?;
+        index.u64(data_len);
+
+        let mut next = tags.next().transpose()?;
+        for number in 0..shape.buckets() {
+            let mut bucket = Vec::new();
+            while let Some(tag) = next.take_if(|tag| shape.bucket_of(*tag) == number) {
+                let tag = parameters.shorten(tag);
+                if bucket.last() >= Some(&tag) {
+                    return Err(Error::UnsortedTags.into());
+                }
+                bucket.push(tag);
+                Error::ensure_range(
+                    "a bucket's size",
+                    bucket.len() as u64,
+                    0..=bucket::MAX_TAGS as u64,
+                )?;
+                next = tags.next().transpose()?;
+            }
+            let bytes = shape.encode(&bucket);
+            sink(&bytes)?;
+            (data_len, written) = (data_len + bytes.len() as u64, written + bucket.len() as u64);
+            index.u64(data_len);
+            leaves.push(merkle::leaf(&bytes));
+        }
+        if next.is_some() || written != count {
+            return Err(Error::UnsortedTags.into());
+        }
+        let (root, nodes) = merkle::tree(leaves);
+        let segment = Self::new(change, parameters, count, data_len, root);
+        Ok((segment, index.bytes(nodes.as_flattened()).finish()))
+    }
+}

@@ -1,0 +1,129 @@
+//! The client's rounds.
+
+use alloc::vec;
+use alloc::vec::Vec;
+
+use subtle::ConstantTimeEq;
+use tacita_core::Secret;
+use tacita_core::codec::Writer;
+
+use super::{CHECK_COLUMNS, DEPTH, GROVE, TREES, columns, tree};
+use crate::backend::{Backend, Curve, G1, G2_LEN};
+use crate::client::Query;
+use crate::ot::Pads;
+use crate::scalar::{self, Scalar};
+use crate::session::{self, Session};
+use crate::{Error, spread, stream, wire};
+
+/// The client's half of the correlation.
+pub(crate) struct AwaitKey {
+    pub(crate) session: Session,
+    /// a, for each column.
+    pub(crate) blinds: Secret<Vec<Scalar>>,
+    /// v, for each tree and column.
+    shares: Vec<Secret<Vec<Scalar>>>,
+}
+
+/// The blind a of each item.
+pub(crate) struct AwaitAnswers(Secret<Vec<Scalar>>);
+
+pub(crate) fn start(session: Session, pads: &[Pads], query: &mut Query) -> (AwaitKey, Vec<u8>) {
+    let (client, commitment) = commit(session, pads, query);
+    let message = client.prove(&commitment);
+    (client, message)
+}
+
+/// Grows the trees. Returns their sums, and the corrections that give every tree the first one's a.
+pub(crate) fn commit(session: Session, pads: &[Pads], query: &mut Query) -> (AwaitKey, Vec<u8>) {
+    let columns = CHECK_COLUMNS + query.inputs.len();
+    let mut commitment = Vec::with_capacity(super::commitment_len(columns));
+    let mut grow = |(index, pads): (_, &[_; DEPTH])| {
+        let root = stream::seed_from_bytes(&query.prg.bytes());
+        let (leaves, sums) = tree::grow(&session, index, root, pads);
+        commitment.extend(sums.as_flattened().iter().flat_map(stream::seed_to_bytes));
+        leaves
+    };
+    let mut trees = Vec::with_capacity(TREES);
+    trees.extend(pads.as_chunks().0.iter().enumerate().map(&mut grow));
+
+    let expand = |(index, leaves)| {
+        let [mut plain, mut weighted] = [(); 2].map(|()| Secret::new(Vec::with_capacity(columns)));
+        columns::fold(&session, index, leaves, columns, |u, v| {
+            plain.push(scalar::reduce(u));
+            weighted.push(scalar::reduce(v));
+        });
+        (plain, weighted)
+    };
+    let mut trees = trees.iter().enumerate();
+    let (blinds, first_shares) = trees.next().map(expand).unwrap_or_default();
+
+    let sums_len = commitment.len();
+    commitment.resize(super::commitment_len(columns), 0);
+    let corrections = commitment.split_at_mut(sums_len).1.as_chunks_mut().0.chunks_mut(columns);
+    let mut shares = vec![first_shares];
+    shares.extend(spread::map(trees.zip(corrections), |(tree, corrections)| {
+        let (plain, weighted) = expand(tree);
+        for (correction, (a, u)) in corrections.iter_mut().zip(blinds.iter().zip(plain.iter())) {
+            *correction = (a - u).to_bytes();
+        }
+        weighted
+    }));
+    (AwaitKey { session, blinds, shares }, commitment)
+}
+
+impl AwaitKey {
+    /// Opens one random combination of the columns, in which column 0 hides the rest.
+    pub(crate) fn prove(&self, commitment: &[u8]) -> Vec<u8> {
+        let challenge = super::challenge(&self.session, commitment, self.blinds.len());
+        let vectors = [&self.blinds].into_iter().chain(&self.shares);
+        let openings = spread::map(vectors, |vector| scalar::dot(&challenge, vector));
+        wire::write_scalars(Writer::new(wire::VOLE_CORRECTIONS).bytes(commitment), openings)
+    }
+
+    /// Checks the server's key, and only then sends anything that depends on the items.
+    pub(crate) fn read(
+        &self,
+        message: &[u8],
+        query: &Query,
+    ) -> Result<(AwaitAnswers, Vec<u8>), Error> {
+        let (seed, eta, claimed) = wire::read(message, wire::VOLE_KEY, |reader| {
+            Ok((reader.array()?, scalar::decode(reader.array()?)?, reader.bytes(G2_LEN)?))
+        })?;
+        // With t = V + (eta + y) a, the server's W + t is a (sk + y). This is t but for the y.
+        let mut offsets = self.combine(seed);
+        super::add_scaled(&mut offsets, &eta, &self.blinds);
+
+        let ([_, a, blinds @ ..], [_, offset, offsets @ ..]) = (&**self.blinds, &**offsets) else {
+            return Err(Error::WrongKey);
+        };
+        let expected = Backend::g2_combine(&-offset, Some((&query.key.point, a)));
+        if Backend::g2_encode(&expected).ct_ne(claimed).into() {
+            return Err(Error::WrongKey);
+        }
+        let inputs =
+            query.inputs.iter().zip(blinds).zip(offsets).map(|((y, a), offset)| y * a + offset);
+        let message = wire::write_scalars(&mut Writer::new(wire::VOLE_INPUTS), inputs);
+        Ok((AwaitAnswers(Secret::new(blinds.into())), message))
+    }
+
+    /// V for each column: the shares, summed over the trees with the gadget's weights.
+    pub(crate) fn combine(&self, seed: &[u8; 32]) -> Secret<Vec<Scalar>> {
+        let gadget = super::gadget(&self.session, seed);
+        let parts =
+            spread::map(self.shares.chunks(GROVE).zip(gadget.chunks(GROVE)), |(shares, gadget)| {
+                let mut sums = super::zeros(self.blinds.len());
+                for (shares, weight) in shares.iter().zip(gadget) {
+                    super::add_scaled(&mut sums, weight, shares);
+                }
+                sums
+            });
+        super::total(self.blinds.len(), &parts)
+    }
+}
+
+impl AwaitAnswers {
+    /// The claimed values, which are still to be verified.
+    pub(crate) fn read(&self, message: &[u8]) -> Result<Secret<Vec<G1>>, Error> {
+        session::read_answers(message, &self.0, Backend::multiply)
+    }
+}

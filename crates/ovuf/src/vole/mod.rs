@@ -1,0 +1,74 @@
+//! The default protocol. For a random a of the client's, the server learns z = a (sk + y) and answers
+//! g1^(1/z).
+//!
+//! The server's key is split into 96 secret digits D. For each digit the client grows a tree of 16 seeds,
+//! and the server learns all but seed D. Each column of the seeds' streams then gives the client a and v,
+//! and the server w = D a - v. Column 0 masks the consistency check, column 1 serves the key check, and
+//! each other column carries an item. `docs/spec/ovuf.md` has the steps and the argument.
+
+pub(crate) mod client;
+mod columns;
+pub(crate) mod server;
+mod tree;
+
+use alloc::vec::Vec;
+
+use tacita_core::Secret;
+
+use crate::labels;
+use crate::scalar::{self, Scalar};
+use crate::session::Session;
+
+/// The bits in a digit.
+const DEPTH: usize = 4;
+/// The bits in all digits: 129 more than a scalar has, which is what hides the key.
+pub(crate) const TRANSFERS: usize = 384;
+const TREES: usize = TRANSFERS / DEPTH;
+/// The columns that carry no item.
+const CHECK_COLUMNS: usize = 2;
+/// So many trees make one job for a thread.
+const GROVE: usize = 8;
+
+pub(crate) const MESSAGE_LEN_PER_ITEM: usize = (TREES - 1) * scalar::LEN;
+
+/// The length of the part of the client's message that the challenge depends on.
+fn commitment_len(columns: usize) -> usize {
+    TRANSFERS * 32 + columns * MESSAGE_LEN_PER_ITEM
+}
+
+/// The weight of each column in the consistency check.
+///
+/// They must depend on the trees and all corrections, or a client cancels its errors and reads the key.
+pub(crate) fn challenge(session: &Session, commitment: &[u8], columns: usize) -> Vec<Scalar> {
+    let mut prg = session.hash().absorb(labels::CORRECTIONS, commitment).prg(labels::CHALLENGE);
+    [Scalar::one()].into_iter().chain((1..columns).map(|_| scalar::random(&mut prg))).collect()
+}
+
+/// The weight of each digit in the key.
+fn gadget(session: &Session, seed: &[u8; 32]) -> Vec<Scalar> {
+    let mut prg = session.hash().absorb(labels::SEED, seed).prg(labels::GADGET);
+    (0..TREES).map(|_| scalar::random(&mut prg)).collect()
+}
+
+/// Adds `weight` times each term to its sum.
+fn add_scaled(sums: &mut [Scalar], weight: &Scalar, terms: &[Scalar]) {
+    for (sum, term) in sums.iter_mut().zip(terms) {
+        *sum += weight * term;
+    }
+}
+
+/// The sum of the vectors that threads have made.
+fn total<'a>(
+    columns: usize,
+    parts: impl IntoIterator<Item = &'a Secret<Vec<Scalar>>>,
+) -> Secret<Vec<Scalar>> {
+    let mut sums = zeros(columns);
+    for part in parts {
+        sums.iter_mut().zip(part.iter()).for_each(|(sum, term)| *sum += term);
+    }
+    sums
+}
+
+fn zeros(columns: usize) -> Secret<Vec<Scalar>> {
+    (0..columns).map(|_| Scalar::zero()).collect()
+}
