@@ -22,14 +22,15 @@ pub(crate) fn name(path: &Path) -> String {
     if is_stdin(path) { "stdin".into() } else { path.display().to_string() }
 }
 
+/// A file, or stdin.
+pub(crate) fn open(path: &Path) -> io::Result<Box<dyn Read + Send>> {
+    Ok(if is_stdin(path) { Box::new(io::stdin()) } else { Box::new(File::open(path)?) })
+}
+
 /// Reads a whole file of at most `limit` bytes, which is a multiple of 1024.
 pub(crate) fn read(path: &Path, limit: usize) -> Result<Secret<Vec<u8>>> {
-    let contents = if is_stdin(path) {
-        read_up_to(io::stdin(), limit + 1)
-    } else {
-        File::open(path).and_then(|file| read_up_to(file, limit + 1))
-    };
-    let contents = contents.with_context(|| format!("{}: cannot read it", name(path)))?;
+    let contents = open(path).and_then(|source| read_up_to(source, limit + 1));
+    let contents = contents.with_context(|| crate::files::cannot_read(path))?;
     ensure!(
         contents.len() <= limit,
         "{}: it is over the limit of {} KiB: is it the right file?",
@@ -45,6 +46,18 @@ pub(crate) fn read_passphrase(path: &Path) -> Result<Secret<Vec<u8>>> {
     Ok(text.iter().copied().take_while(|byte| !matches!(byte, b'\r' | b'\n')).collect())
 }
 
+/// The words of each line that has any, after the line's number. A word that starts with `#` ends a line.
+pub(crate) fn rows(
+    text: &[u8],
+) -> impl Iterator<Item = (usize, impl Iterator<Item = &[u8]>)> + Clone {
+    let line_end = if text.contains(&b'\n') { b'\n' } else { b'\r' };
+    let rows = text.split(move |&byte| byte == line_end).map(|line| {
+        let words = line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
+        words.take_while(|word| !word.starts_with(b"#"))
+    });
+    (1..).zip(rows).filter(|(_, words)| words.clone().next().is_some())
+}
+
 /// Asks on the terminal. `None` if nobody is there to ask.
 pub(crate) fn ask_passphrase(key: &Path) -> Option<Secret<Vec<u8>>> {
     let prompt = text::escape(&format!("Passphrase for {}: ", name(key)));
@@ -52,7 +65,7 @@ pub(crate) fn ask_passphrase(key: &Path) -> Option<Secret<Vec<u8>>> {
     Some(Secret::new(answer.ok()?.into_bytes()))
 }
 
-fn is_stdin(path: &Path) -> bool {
+pub(crate) fn is_stdin(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 

@@ -11,8 +11,11 @@
 
 mod args;
 mod demo;
+mod files;
 mod input;
+mod net;
 mod output;
+mod set;
 mod ssh;
 
 use std::num::NonZero;
@@ -22,7 +25,7 @@ use anyhow::{Context, Result};
 use clap::Parser;
 use tacita_core::{Prg, Secret};
 
-use crate::args::{Args, Command, SshCommand};
+use crate::args::{Args, Command};
 use crate::output::Report;
 
 fn main() -> ExitCode {
@@ -53,10 +56,7 @@ fn run(args: &Args) -> Result<Report> {
 
     match &args.command {
         Command::Demo { protocol } => demo::run(*protocol, rng),
-        Command::Ssh(SshCommand::Check(check)) => ssh::check::run(check, rng),
-        Command::Ssh(SshCommand::Setup(setup)) => ssh::setup::run(setup),
-        Command::Ssh(SshCommand::Agent(agent)) => ssh::agent::run(agent),
-        Command::Ssh(SshCommand::Add(add)) => ssh::agent::add(add),
-        Command::Ssh(SshCommand::List) => ssh::agent::list(),
+        Command::Ssh(command) => ssh::run(command, rng),
+        Command::Set(command) => set::run(command, rng),
     }
 }

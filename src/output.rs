@@ -1,7 +1,7 @@
 //! Results on stdout, and everything else on stderr.
 
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -14,17 +14,39 @@ pub(crate) struct Report {
     pub(crate) success: bool,
     pub(crate) lines: Vec<String>,
     pub(crate) json: Value,
+    /// The lines are the user's own data, which a pipe should get unchanged.
+    verbatim: bool,
 }
 
 impl Report {
+    pub(crate) fn new(success: bool, lines: Vec<String>, json: Value) -> Self {
+        Self { success, lines, json, verbatim: false }
+    }
+
+    /// A success with nothing for stdout, unless JSON is asked for.
+    pub(crate) fn done(json: Value) -> Self {
+        Self::new(true, Vec::new(), json)
+    }
+
+    pub(crate) fn verbatim(self) -> Self {
+        Self { verbatim: true, ..self }
+    }
+
     pub(crate) fn print(&self, json: bool) -> Result<()> {
-        let mut stdout = io::stdout().lock();
+        let verbatim = self.verbatim && !io::stdout().is_terminal();
+        let mut stdout = BufWriter::new(io::stdout().lock());
         let written = if json {
             writeln!(stdout, "{}", self.json)
         } else {
-            self.lines.iter().try_for_each(|line| writeln!(stdout, "{}", escape(line)))
+            self.lines.iter().try_for_each(|line| {
+                if verbatim && !line.contains(['\r', '\n']) {
+                    writeln!(stdout, "{line}")
+                } else {
+                    writeln!(stdout, "{}", escape(line))
+                }
+            })
         };
-        match written {
+        match written.and_then(|()| stdout.flush()) {
             // A reader such as `head` has all that it wants.
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
             other => other.context("cannot write to stdout"),
@@ -39,15 +61,22 @@ pub(crate) fn note(message: impl Display) {
 }
 
 /// A bar that shows only on a terminal, and clears itself when dropped.
-pub(crate) fn progress(task: &'static str, steps: usize) -> ProgressBar {
-    let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len}");
-    ProgressBar::new(steps as u64)
+pub(crate) fn progress(task: &'static str, steps: u64) -> ProgressBar {
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}%, {eta} left");
+    ProgressBar::new(steps)
         .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
         .with_message(task)
         .with_finish(ProgressFinish::AndClear)
 }
 
+/// The same for work of unknown length.
+pub(crate) fn counter(task: &'static str) -> ProgressBar {
+    let style = ProgressStyle::with_template("{spinner} {msg}: {human_pos}");
+    progress(task, 0).with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()))
+}
+
 /// Such as `1 key` or `2 keys`.
-pub(crate) fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+pub(crate) fn count(number: impl Display, noun: &str) -> String {
+    let number = number.to_string();
+    format!("{number} {noun}{}", if number == "1" { "" } else { "s" })
 }

@@ -1,8 +1,10 @@
 //! `tacita demo`: the real protocols, on data made for the purpose.
 
+mod set;
 mod ssh;
 
 use anyhow::Result;
+use clap::ValueEnum;
 use serde_json::json;
 use tacita_core::Prg;
 
@@ -10,11 +12,18 @@ use crate::args::Protocol;
 use crate::output::Report;
 
 /// Runs one protocol's demo, or all of them. The JSON has a member for each.
-pub(crate) fn run(protocol: Option<Protocol>, rng: &mut Prg) -> Result<Report> {
-    match protocol {
-        None | Some(Protocol::Ssh) => {
-            let report = ssh::run(rng)?;
-            Ok(Report { json: json!({ "ssh": report.json }), ..report })
+pub(crate) fn run(only: Option<Protocol>, rng: &mut Prg) -> Result<Report> {
+    let mut all = Report::done(json!({}));
+    for protocol in only.as_ref().map_or(Protocol::value_variants(), std::slice::from_ref) {
+        let (name, report) = match protocol {
+            Protocol::Ssh => ("ssh", ssh::run(rng)?),
+            Protocol::Set => ("set", set::run(rng)?),
+        };
+        if !all.lines.is_empty() {
+            all.lines.extend([String::new(), String::new()]);
         }
+        all.lines.extend(report.lines);
+        all.json[name] = report.json;
     }
+    Ok(all)
 }

@@ -36,7 +36,7 @@ pub(super) fn run(rng: &mut Prg) -> Result<Report> {
         lines.extend(describe(&login, &keys));
         json[who] = login.to_json(|index| key_to_json(keys[index].public_key()));
     }
-    Ok(Report { success: true, lines, json })
+    Ok(Report::new(true, lines, json))
 }
 
 fn describe(login: &Login, keys: &[PrivateKey]) -> [String; 5] {

@@ -13,8 +13,9 @@ use tacita_openssh::agent::{self, Agent, SOCKET_VARIABLE, Server};
 
 use super::identities;
 use super::login::key_to_json;
+use crate::args::ssh as args;
+use crate::input;
 use crate::output::Report;
-use crate::{args, input};
 
 const READY: &str = "listening on ";
 const DEFAULT_KEYS: [&str; 3] = ["id_ed25519", "id_ecdsa", "id_rsa"];
@@ -30,7 +31,7 @@ pub(crate) fn run(args: &args::Agent) -> Result<Report> {
     } else {
         return start(&path.to_string_lossy());
     }
-    Ok(Report { success: true, lines: Vec::new(), json: json!({}) })
+    Ok(Report::done(json!({})))
 }
 
 pub(crate) fn add(args: &args::Add) -> Result<Report> {
@@ -75,7 +76,7 @@ fn start(path: &str) -> Result<Report> {
         format!("{SOCKET_VARIABLE}='{quoted}'; export {SOCKET_VARIABLE};"),
         format!("TACITA_AGENT_PID={}; export TACITA_AGENT_PID;", child.id()),
     ];
-    Ok(Report { success: true, lines, json: json!({ "socket": path, "pid": child.id() }) })
+    Ok(Report::new(true, lines, json!({ "socket": path, "pid": child.id() })))
 }
 
 fn connect() -> Result<Agent> {
@@ -103,12 +104,9 @@ fn listing(keys: &[(&PublicKey, String)]) -> Report {
         object["file"] = name.as_str().into();
         object
     };
-    Report {
-        success: !keys.is_empty(),
-        lines: keys
-            .iter()
-            .map(|(key, name)| format!("{} {} {name}", key.fingerprint(), key.key_type()))
-            .collect(),
-        json: json!({ "keys": keys.iter().map(object).collect::<Value>() }),
-    }
+    let line = |(key, name): &(&PublicKey, String)| {
+        format!("{} {} {name}", key.fingerprint(), key.key_type())
+    };
+    let json = json!({ "keys": keys.iter().map(object).collect::<Value>() });
+    Report::new(!keys.is_empty(), keys.iter().map(line).collect(), json)
 }

@@ -10,7 +10,7 @@ use tacita_ssh_auth::{MAX_AUTHORIZED_KEYS, MAX_CLIENT_KEYS, Padding};
 
 use super::identities;
 use super::login::{Login, key_to_json};
-use crate::args::Check;
+use crate::args::ssh::Check;
 use crate::input;
 use crate::output::{Report, count, note};
 
@@ -50,7 +50,7 @@ pub(crate) fn run(args: &Check, rng: &mut Prg) -> Result<Report> {
         .map(|skipped| json!({ "line": skipped.line, "reason": skipped.reason.to_string() }))
         .collect::<Value>();
     let lines = login.matches.iter().map(|&index| key(index).fingerprint()).collect();
-    Ok(Report { success: login.authorized, lines, json })
+    Ok(Report::new(login.authorized, lines, json))
 }
 
 /// Reads the server's side, and says what it leaves out.

@@ -24,7 +24,7 @@ pub(super) fn load(paths: &[PathBuf], passphrase_file: Option<&Path>) -> Result<
     let files =
         paths.iter().map(|path| input::read(path, MAX_KEY_FILE_LEN)).collect::<Result<Vec<_>>>()?;
 
-    let progress = output::progress("Loading keys", files.len());
+    let progress = output::progress("Loading keys", files.len() as u64);
     let loaded: Vec<_> = (files.par_iter())
         .map(|file| PrivateKey::from_file_contents(file, given.as_deref().map(Vec::as_slice)))
         .inspect(|_| progress.inc(1))

@@ -191,7 +191,8 @@ impl PublicKey {
             ])
         });
         let total: Scalar = weights.iter().sum();
-        let mut sums = [<Backend as Curve>::Sum::default(), Backend::multiply(&Backend::generator(), &-total)];
+        let mut sums =
+            [<Backend as Curve>::Sum::default(), Backend::multiply(&Backend::generator(), &-total)];
         for half in halves {
             for (sum, point) in sums.iter_mut().zip(half.iter()) {
                 *sum = Backend::add(sum, point);

@@ -3,6 +3,7 @@
 use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
+use core::ops::Range;
 
 use base16ct::HexDisplay;
 use ed25519_dalek::{Signature, Signer};
@@ -20,7 +21,7 @@ const MAX_EPOCHS_SKIPPED: u64 = 100_000;
 pub struct Manifest {
     contents: Contents,
     epoch: u64,
-    expires: u64,
+    validity: Range<u64>,
     previous: [u8; 32],
     id: [u8; 32],
     signer: VerifyingKey,
@@ -31,7 +32,8 @@ impl Manifest {
     /// No manifest is longer.
     pub const MAX_LEN: usize = 1 << 14;
 
-    /// Signs the version of a set that follows `previous`, or else its first. Times are Unix seconds.
+    /// Signs the version of a set that follows `previous`, or else its first. `validity` runs from now
+    /// to the expiry, in Unix seconds.
     ///
     /// Never publish two successors of one manifest: clients take that for cheating.
     ///
@@ -40,7 +42,7 @@ impl Manifest {
     /// many segments, or [`Error::BadSignature`] if `previous` is another publisher's.
     pub fn sign(
         contents: &Contents,
-        expires: u64,
+        validity: Range<u64>,
         previous: Option<&Self>,
         key: &SigningKey,
     ) -> Result<Self, Error> {
@@ -52,7 +54,7 @@ impl Manifest {
         let (epoch, previous) =
             previous.map_or((0, [0; 32]), |previous| (previous.epoch, previous.id));
         let mut writer = Writer::new(wire::MANIFEST);
-        writer.u64(epoch.wrapping_add(1)).u64(expires).bytes(&previous);
+        writer.u64(epoch.wrapping_add(1)).u64(validity.start).u64(validity.end).bytes(&previous);
         contents.encode(&mut writer);
         let mut bytes = writer.finish();
         bytes.extend(key.0.sign(&id(&signer, &bytes)).to_bytes());
@@ -71,13 +73,14 @@ impl Manifest {
             let id = id(signer, body);
             let verdict = signer.0.verify_strict(&id, &Signature::from_bytes(signature));
             verdict.map_err(|_| Error::BadSignature)?;
-            let (epoch, expires, previous) = (reader.u64()?, reader.u64()?, *reader.array()?);
+            let (epoch, validity) = (reader.u64()?, reader.u64()?..reader.u64()?);
+            let previous = *reader.array()?;
             Error::ensure_range("the epoch", epoch, 1..=u64::MAX)?;
             let contents = Contents::decode(reader)?;
             Ok(Self {
                 contents,
                 epoch,
-                expires,
+                validity,
                 previous,
                 id,
                 signer: *signer,
@@ -104,10 +107,10 @@ impl Manifest {
         self.epoch
     }
 
-    /// When clients stop accepting it, in Unix seconds.
+    /// When it was signed, and when clients stop accepting it, in Unix seconds.
     #[must_use]
-    pub fn expires(&self) -> u64 {
-        self.expires
+    pub fn validity(&self) -> Range<u64> {
+        self.validity.clone()
     }
 
     /// A hash of this version and of all before it. Clients with the same id have the same set.
@@ -127,7 +130,7 @@ impl Manifest {
     /// # Errors
     /// [`Error::Expired`] if it has.
     pub fn check_fresh(&self, now: u64) -> Result<(), Error> {
-        if now < self.expires { Ok(()) } else { Err(Error::Expired) }
+        if now < self.validity.end { Ok(()) } else { Err(Error::Expired) }
     }
 
     /// Checks that this is `seen`, or descends from it. `fetch` reads the manifests between them by name.

@@ -1,53 +1,12 @@
-//! The command line's definition.
+//! The arguments of `tacita ssh`.
 
 use std::net::IpAddr;
-use std::num::NonZero;
 use std::path::PathBuf;
 
-use clap::{Parser, Subcommand, ValueEnum};
-
-/// More are of no use, and are not started.
-pub(crate) const MAX_THREADS: usize = 1024;
-
-/// Private SSH login: the server learns only that one of your keys is authorized.
-#[derive(Parser)]
-#[command(
-    version,
-    after_help = "Exits 0 for success, 1 for a clean \"no\", and 2 for anything else."
-)]
-pub(crate) struct Args {
-    #[command(subcommand)]
-    pub(crate) command: Command,
-
-    /// Print the result as one JSON object
-    #[arg(long, global = true, display_order = 100)]
-    pub(crate) json: bool,
-
-    /// How many threads to use [default: all cores]
-    #[arg(long, global = true, display_order = 100, value_name = "N")]
-    pub(crate) threads: Option<NonZero<usize>>,
-}
+use clap::Subcommand;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// Run the real protocols on keys made for the purpose, and show what each side learns
-    Demo {
-        /// Which protocol to run [default: all]
-        protocol: Option<Protocol>,
-    },
-    /// Private SSH login
-    #[command(subcommand)]
-    Ssh(SshCommand),
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub(crate) enum Protocol {
-    /// Private SSH login
-    Ssh,
-}
-
-#[derive(Subcommand)]
-pub(crate) enum SshCommand {
     /// Run both sides of a login, and print the fingerprint of each key that matched
     ///
     /// Every line that takes no part is named on stderr, with the reason. Exits 0 if a key matched, 1 if

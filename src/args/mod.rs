@@ -1,0 +1,63 @@
+//! The command line's definition.
+
+pub(crate) mod set;
+pub(crate) mod ssh;
+
+use std::num::NonZero;
+use std::time::Duration;
+
+use clap::{Parser, Subcommand, ValueEnum};
+
+/// More are of no use, and are not started.
+pub(crate) const MAX_THREADS: usize = 1024;
+const MAX_SECONDS: u64 = 100 * 366 * 86_400;
+
+/// Private SSH login, and private lookups in a published set.
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "Exits 0 for success, 1 for a clean \"no\", and 2 for anything else."
+)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+
+    /// Print the result as one JSON object
+    #[arg(long, global = true, display_order = 100)]
+    pub(crate) json: bool,
+
+    /// How many threads to use [default: all cores]
+    #[arg(long, global = true, display_order = 100, value_name = "N")]
+    pub(crate) threads: Option<NonZero<usize>>,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Run the real protocols on keys made for the purpose, and show what each side learns
+    Demo {
+        /// Which protocol to run [default: all]
+        protocol: Option<Protocol>,
+    },
+    /// Private SSH login
+    #[command(subcommand)]
+    Ssh(ssh::Command),
+    /// Private lookups in a published set
+    #[command(subcommand)]
+    Set(set::Command),
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum Protocol {
+    /// Private SSH login
+    Ssh,
+    /// Private lookups in a published set
+    Set,
+}
+
+/// Such as `90d` or `1h 30m`. A bare number is seconds.
+fn duration(text: &str) -> Result<Duration, String> {
+    let seconds = text.parse().map(Duration::from_secs);
+    let duration = seconds.or_else(|_| humantime::parse_duration(text));
+    (duration.ok().filter(|duration| (1..=MAX_SECONDS).contains(&duration.as_secs())))
+        .ok_or_else(|| "give a time from one second to 100 years, such as 30s, 12h or 90d".into())
+}

@@ -1,0 +1,138 @@
+//! Writing files so that each appears whole or not at all, even across a crash.
+
+use std::ffi::OsStr;
+use std::fs::{self, File, Permissions};
+use std::io::Write;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use tempfile::NamedTempFile;
+
+/// How a draft's name starts.
+pub(crate) const DRAFT_PREFIX: &str = ".tacita-draft-";
+
+/// Who may read a file.
+#[derive(Clone, Copy)]
+pub(crate) enum Readers {
+    Owner = 0o600,
+    Anyone = 0o644,
+}
+
+/// A file that has no proper name yet, and is deleted when dropped. Writes are not buffered.
+pub(crate) struct Draft(NamedTempFile);
+
+impl Draft {
+    pub(crate) fn new(directory: &Path, readers: Readers) -> Result<Self> {
+        let mut builder = tempfile::Builder::new();
+        builder.prefix(DRAFT_PREFIX).permissions(Permissions::from_mode(readers as u32));
+        let file =
+            builder.tempfile_in(directory).map_err(|error| std::io::Error::from(error.kind()));
+        file.map(Self).with_context(|| cannot_write(directory))
+    }
+
+    pub(crate) fn beside(path: &Path, readers: Readers) -> Result<Self> {
+        Self::new(parent(path), readers).with_context(|| cannot_write(path))
+    }
+
+    pub(crate) fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        self.0.as_file().write_all(bytes).with_context(|| cannot_write(parent(self.0.path())))
+    }
+
+    /// Gives the file its name, in place of any file that has it.
+    pub(crate) fn replace(self, path: &Path) -> Result<()> {
+        self.persist(path, |file| file.persist(path))
+    }
+
+    fn persist(
+        self,
+        path: &Path,
+        rename: impl FnOnce(NamedTempFile) -> Result<File, tempfile::PersistError>,
+    ) -> Result<()> {
+        let steps = || {
+            self.0.as_file().sync_all()?;
+            rename(self.0)?;
+            File::open(parent(path))?.sync_all()
+        };
+        steps().with_context(|| cannot_write(path))
+    }
+}
+
+/// Writes a file, in place of any that has its name.
+pub(crate) fn replace(path: &Path, contents: &[u8], readers: Readers) -> Result<()> {
+    let mut draft = Draft::beside(path, readers)?;
+    draft.write(contents)?;
+    draft.replace(path)
+}
+
+/// Gives a file new contents, and keeps its owner and its mode.
+pub(crate) fn rewrite(path: &Path, contents: &[u8]) -> Result<()> {
+    let mut draft = Draft::beside(path, Readers::Owner)?;
+    let copy_access = |old: fs::Metadata| {
+        fchown(draft.0.as_file(), Some(old.uid()), Some(old.gid()))?;
+        draft.0.as_file().set_permissions(old.permissions())
+    };
+    path.metadata().and_then(copy_access).with_context(|| cannot_write(path))?;
+    draft.write(contents)?;
+    draft.replace(path)
+}
+
+/// Writes files that belong together, unless any of them exists.
+pub(crate) fn create_all(files: &[(&Path, &[u8], Readers)]) -> Result<()> {
+    let mut drafts = Vec::new();
+    for &(path, contents, readers) in files {
+        ensure_absent(path)?;
+        let mut draft = Draft::beside(path, readers)?;
+        draft.write(contents)?;
+        drafts.push((draft, path));
+    }
+    (drafts.into_iter())
+        .try_for_each(|(draft, path)| draft.persist(path, |file| file.persist_noclobber(path)))
+}
+
+pub(crate) fn ensure_absent(path: &Path) -> Result<()> {
+    ensure!(
+        path.symlink_metadata().is_err(),
+        "{}: it exists already and is left as it is: choose another name",
+        path.display()
+    );
+    Ok(())
+}
+
+pub(crate) fn create_directory(path: &Path) -> Result<()> {
+    fs::create_dir_all(path).with_context(|| format!("{}: cannot make a directory", path.display()))
+}
+
+/// Deletes the files whose names `unwanted` picks. One that resists only wastes space.
+pub(crate) fn sweep(directory: &Path, unwanted: impl Fn(&str) -> bool) {
+    for entry in fs::read_dir(directory).into_iter().flatten().flatten() {
+        if entry.file_name().to_str().is_some_and(&unwanted) {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+}
+
+/// A text that changes whenever the file does.
+pub(crate) fn stamp(path: &Path) -> Option<String> {
+    let file = path.metadata().ok()?;
+    Some(format!("{} {} {}.{}\n", file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
+}
+
+/// Such as `KEY.pub`, whatever dots `KEY` has.
+pub(crate) fn with_suffix(path: &Path, suffix: impl AsRef<OsStr>) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}
+
+pub(crate) fn cannot_read(path: &Path) -> String {
+    format!("{}: cannot read it", crate::input::name(path))
+}
+
+pub(crate) fn cannot_write(path: &Path) -> String {
+    format!("{}: cannot write there", path.display())
+}
+
+fn parent(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}

@@ -1,0 +1,100 @@
+//! Accepting connections, up to a cap, until the process is told to stop.
+
+use std::io::{self, Write};
+use std::net::SocketAddr;
+use std::num::NonZero;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use tokio::net::{TcpListener, TcpSocket, TcpStream, lookup_host};
+use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::task::JoinSet;
+use tokio::time::sleep;
+
+use crate::output::{count, note};
+
+/// So many clients can wait their turn, if the system allows it.
+const BACKLOG: u32 = 4096;
+
+pub(crate) struct Listener {
+    socket: TcpListener,
+    stop: Stop,
+}
+
+/// SIGINT and SIGTERM.
+struct Stop([Signal; 2]);
+
+impl Listener {
+    pub(crate) async fn bind(address: &str) -> Result<Self> {
+        let stop = Stop([signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]);
+        let socket = listen(address).await.with_context(|| {
+            format!("cannot listen on {address} (give HOST:PORT, or port 0 for any that is free)")
+        })?;
+        // Scripts wait for this line, so it comes in one piece.
+        let line = format!("listening on {}\n", socket.local_addr()?);
+        let _ = io::stderr().write_all(line.as_bytes());
+        Ok(Self { socket, stop })
+    }
+
+    pub(crate) fn is_loopback(&self) -> bool {
+        self.socket.local_addr().is_ok_and(|address| address.ip().is_loopback())
+    }
+
+    /// Serves until a signal comes. Open connections then get `grace` to finish, or until another comes.
+    pub(crate) async fn run<F: Future<Output = Result<()>> + Send + 'static>(
+        self,
+        max_connections: NonZero<usize>,
+        grace: Duration,
+        mut serve: impl FnMut(TcpStream) -> F,
+    ) {
+        let Self { socket, mut stop } = self;
+        let mut open = JoinSet::new();
+        loop {
+            let accepted = tokio::select! {
+                () = stop.wait() => break,
+                Some(_) = open.join_next() => continue,
+                accepted = socket.accept(), if open.len() < max_connections.get() => accepted,
+            };
+            match accepted {
+                Ok((stream, peer)) => {
+                    // This fails only on a connection that is dead already.
+                    let _ = stream.set_nodelay(true);
+                    let connection = serve(stream);
+                    open.spawn(async move {
+                        connection.await.unwrap_or_else(|error| note(format!("{peer}: {error:#}")));
+                    });
+                }
+                Err(error) => {
+                    note(format!("cannot accept a connection: {error}"));
+                    sleep(Duration::from_millis(100)).await;
+                }
+            }
+        }
+        drop(socket);
+        note(format!("stopping, with {} open", count(open.len(), "connection")));
+        tokio::select! {
+            () = async { while open.join_next().await.is_some() {} } => {}
+            () = sleep(grace) => {}
+            () = stop.wait() => {}
+        }
+    }
+}
+
+impl Stop {
+    async fn wait(&mut self) {
+        let [interrupt, terminate] = &mut self.0;
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    }
+}
+
+async fn listen(address: &str) -> io::Result<TcpListener> {
+    let address = lookup_host(&*super::with_host(address)).await?.min_by_key(SocketAddr::is_ipv6);
+    let address = address.ok_or(io::ErrorKind::AddrNotAvailable)?;
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    socket.listen(BACKLOG)
+}

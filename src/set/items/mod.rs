@@ -1,0 +1,130 @@
+//! Item files, as users have them.
+
+mod column;
+mod lines;
+mod text;
+
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use ovuf::set::{Rule, Rules};
+use tacita_core::Secret;
+
+use self::column::Column;
+use self::lines::Lines;
+use crate::input;
+use crate::output::{count, note};
+
+/// The longest line, or row of a CSV file.
+const MAX_LINE_LEN: usize = 1 << 20;
+/// A query holds its items in memory. So many would send 50 GB.
+pub(super) const MAX_QUERY_ITEMS: usize = 1 << 24;
+/// So many texts decide whether a file is a list of digests.
+const SAMPLE: u64 = 1000;
+
+pub(super) type Bytes = Secret<Vec<u8>>;
+
+/// The texts in a file that are not empty, before any rule.
+pub(super) struct Texts {
+    name: String,
+    records: Records,
+    /// Where the last text was.
+    line: u64,
+    seen: u64,
+    digests: u64,
+    not_utf8: u64,
+}
+
+enum Records {
+    Lines(Lines),
+    Column(Box<Column>),
+}
+
+impl Texts {
+    pub(super) fn open(path: &Path, column: Option<&str>) -> Result<Self> {
+        let name = input::name(path);
+        let lowercase = name.to_lowercase();
+        if column.is_none() && [".csv", ".csv.gz"].iter().any(|end| lowercase.ends_with(end)) {
+            note(format!(
+                "warning: {name}: each whole line is an item: did you mean --column NAME?"
+            ));
+        }
+        let source = input::open(path).with_context(|| crate::files::cannot_read(path))?;
+        Self::new(name, source, column)
+    }
+
+    pub(super) fn new(
+        name: String,
+        source: Box<dyn Read + Send>,
+        column: Option<&str>,
+    ) -> Result<Self> {
+        let records = text::open(source).and_then(|text| match column {
+            Some(column) => Ok(Records::Column(Box::new(Column::new(text, column)?))),
+            None => Ok(Records::Lines(Lines::new(text))),
+        });
+        let records = records.with_context(|| name.clone())?;
+        Ok(Self { name, records, line: 0, seen: 0, digests: 0, not_utf8: 0 })
+    }
+
+    pub(super) fn next(&mut self) -> Result<Option<Bytes>> {
+        loop {
+            let record;
+            (self.line, record) = match &mut self.records {
+                Records::Lines(lines) => lines.next(),
+                Records::Column(column) => column.next(),
+            };
+            let text = match record.map(|text| text.map(|text| Secret::new(text.to_vec()))) {
+                Ok(Some(text)) if text.is_empty() => continue,
+                Ok(Some(text)) => text,
+                Ok(None) => return Ok(None),
+                Err(error) => return Err(error.context(self.place())),
+            };
+            self.seen += 1;
+            self.digests += u64::from(self.seen <= SAMPLE && is_digest(&text));
+            self.not_utf8 += u64::from(str::from_utf8(&text).is_err());
+            return Ok(Some(text));
+        }
+    }
+
+    /// The item that a publisher lists for the last text.
+    pub(super) fn listed_item(&self, rules: Rules, text: &[u8]) -> Result<Option<Bytes>> {
+        rules.listed_item(text).with_context(|| {
+            format!("{}: under sha1 or ntlm, this file must list digests in hex", self.place())
+        })
+    }
+
+    /// The file and the line of the last text.
+    pub(super) fn place(&self) -> String {
+        format!("{}: line {}", self.name, self.line)
+    }
+
+    /// Says what could make items miss. `if_digests` is the warning for a list of digests, if any is due.
+    pub(super) fn warn(&self, if_digests: Option<&str>) {
+        if self.seen == 0 {
+            note(format!("warning: {}: it holds no items", self.name));
+        }
+        if let Some(warning) = if_digests.filter(|_| 2 * self.digests > self.seen.min(SAMPLE)) {
+            note(format!("warning: {}: it looks like a list of digests: {warning}", self.name));
+        }
+        if self.not_utf8 > 0 {
+            note(format!(
+                "warning: {}: {} not in UTF-8 will match only the same bytes: iconv converts a file",
+                self.name,
+                count(self.not_utf8, "item")
+            ));
+        }
+    }
+}
+
+/// An item in UTF-8. Any other is most likely from Windows.
+pub(super) fn to_text(item: &[u8]) -> String {
+    let legacy = |_| encoding_rs::WINDOWS_1252.decode_without_bom_handling(item).0.into();
+    str::from_utf8(item).map_or_else(legacy, String::from)
+}
+
+fn is_digest(text: &[u8]) -> bool {
+    let is_listed = |rules: Rules| matches!(rules.listed_item(text), Ok(Some(_)));
+    [Rule::Sha1, Rule::Ntlm].iter().any(|&rule| Rules::new(&[rule]).is_ok_and(is_listed))
+        || (text.len() == 64 && text.iter().all(u8::is_ascii_hexdigit))
+}

@@ -1,0 +1,117 @@
+//! The publisher's key files. Each line is a label, a space, and a key in Base64.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use base64ct::{Base64, Encoding};
+use ovuf::SecretKey;
+use ovuf::set::{SigningKey, VerifyingKey};
+use serde_json::json;
+use tacita_core::{Prg, Secret, text};
+
+use crate::files::{self, Readers};
+use crate::input;
+use crate::output::{Report, note};
+
+/// Room for a thousand keys.
+const MAX_FILE_LEN: usize = 1 << 16;
+
+#[derive(Clone, Copy, PartialEq)]
+struct Kind {
+    label: &'static str,
+    file: &'static str,
+}
+
+const SECRET: Kind = Kind { label: "tacita-set-secret-key", file: "KEY" };
+const SIGNING: Kind = Kind { label: "tacita-set-secret-signing-key", file: "KEY.sign" };
+const PUBLIC: Kind = Kind { label: "tacita-set-public-key", file: "KEY.pub" };
+
+pub(super) fn generate(path: &Path, rng: &mut Prg) -> Result<Report> {
+    let (key, signer) = (SecretKey::generate(rng), SigningKey::generate(rng));
+    let [signing, public] = [".sign", ".pub"].map(|suffix| files::with_suffix(path, suffix));
+    files::create_all(&[
+        (path, &line(SECRET, &key.to_bytes()), Readers::Owner),
+        (&signing, &line(SIGNING, &signer.to_bytes()), Readers::Owner),
+        (&public, &line(PUBLIC, &signer.verifying_key().to_bytes()), Readers::Anyone),
+    ])?;
+    let [key, signing, public] = [path, &signing, &public].map(input::name);
+    note(format!(
+        "wrote {key} for query servers, {signing} for you alone, and {public} for clients"
+    ));
+    Ok(Report::done(json!({ "key": key, "signing_key": signing, "public_key": public })))
+}
+
+/// Every key that the publisher still answers for, oldest first. There is at least one.
+pub(super) fn ring(path: &Path) -> Result<Vec<SecretKey>> {
+    read(path, SECRET, SecretKey::from_bytes)
+}
+
+pub(super) fn newest(path: &Path) -> Result<SecretKey> {
+    ring(path)?.pop().context("there is no key")
+}
+
+/// Adds a key to the ring, and keeps all else about the file.
+pub(super) fn append(path: &Path, key: &SecretKey) -> Result<()> {
+    // Two sets may share the ring. It is about to be replaced, so the lock is on its neighbour.
+    let _lock = super::directory::lock(&files::with_suffix(path, ".sign"))?;
+    let path = &path.canonicalize().with_context(|| files::cannot_read(path))?;
+    let (old, new) =
+        (text::decode(&input::read(path, MAX_FILE_LEN)?), line(SECRET, &key.to_bytes()));
+    let contents = Secret::new([old.trim_ascii_end(), b"\n", &new].concat());
+    ensure!(
+        contents.len() <= MAX_FILE_LEN,
+        "{}: it is full: delete its first lines",
+        path.display()
+    );
+    files::rewrite(path, &contents)
+}
+
+/// The signing key that is beside `key`.
+pub(super) fn signer(key: &Path) -> Result<SigningKey> {
+    only(&files::with_suffix(key, ".sign"), SIGNING, SigningKey::from_bytes)
+}
+
+pub(super) fn verifier(path: &Path) -> Result<VerifyingKey> {
+    only(path, PUBLIC, VerifyingKey::from_bytes)
+}
+
+fn only<T>(path: &Path, kind: Kind, decode: fn(&[u8]) -> Result<T, ovuf::Error>) -> Result<T> {
+    let Ok([key]) = <[T; 1]>::try_from(read(path, kind, decode)?) else {
+        bail!("{}: it holds more than one key", input::name(path));
+    };
+    Ok(key)
+}
+
+fn read<T>(path: &Path, kind: Kind, decode: fn(&[u8]) -> Result<T, ovuf::Error>) -> Result<Vec<T>> {
+    parse(&input::read(path, MAX_FILE_LEN)?, kind, decode).with_context(|| input::name(path))
+}
+
+fn parse<T>(
+    file: &[u8],
+    kind: Kind,
+    decode: fn(&[u8]) -> Result<T, ovuf::Error>,
+) -> Result<Vec<T>> {
+    let text = text::decode(file);
+    let lines = input::rows(&text);
+    // Sized once, so that no key is left behind by a move.
+    let mut keys = Vec::with_capacity(lines.clone().count());
+    for (number, mut words) in lines {
+        let label = words.next().unwrap_or_default();
+        match [SECRET, SIGNING, PUBLIC].iter().find(|kind| kind.label.as_bytes() == label) {
+            Some(found) if *found == kind => {}
+            Some(found) => bail!("it is a {} file, where {} is needed", found.file, kind.file),
+            None => bail!("line {number}: it is not a key from `tacita set keygen`"),
+        }
+        let mut buffer = Secret::new([0; 64]);
+        let bytes = Base64::decode(words.next().unwrap_or_default(), &mut *buffer).ok();
+        let key = bytes.context("it is not Base64").and_then(|bytes| Ok(decode(bytes)?));
+        keys.push(key.with_context(|| format!("line {number}: the key is damaged"))?);
+    }
+    ensure!(!keys.is_empty(), "it holds no key: make one with `tacita set keygen`");
+    Ok(keys)
+}
+
+fn line(kind: Kind, key: &[u8]) -> Secret<Vec<u8>> {
+    let encoded = Secret::new(Base64::encode_string(key));
+    Secret::new([kind.label, " ", &encoded, "\n"].concat().into())
+}

@@ -1,0 +1,130 @@
+//! A set's directory, from the publisher's side.
+//!
+//! Every file is whole and on disk before the manifest names it, and the manifest changes in one rename.
+//! So a command that is killed at any moment leaves the earlier version as it was.
+
+use std::fs::File;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use ovuf::Tag;
+use ovuf::set::{Change, Contents, Manifest, Parameters, Segment, SigningKey};
+
+use super::sorter;
+use crate::args::set::{Destination, Existing};
+use crate::files::{self, DRAFT_PREFIX, Draft, Readers};
+use crate::input;
+use crate::output::{self, Report, note};
+use crate::set::directory::{self, Directory};
+use crate::set::{MANIFEST, describe, keys, now};
+
+const MAX_NAME_LEN: usize = 255;
+
+pub(super) struct Store {
+    pub(super) files: Directory,
+    signer: SigningKey,
+    current: Option<Manifest>,
+    name: String,
+    /// For how many seconds the next version is valid.
+    lifetime: u64,
+    /// Two writers would sign two successors of one manifest.
+    _lock: File,
+}
+
+impl Store {
+    /// Opens a directory that may or may not hold a set.
+    pub(super) fn create(args: &Destination) -> Result<Self> {
+        let signer = keys::signer(&args.key)?;
+        files::create_directory(&args.out)?;
+        let mut store = Self::lock(&args.out, signer)?;
+        store.name = args.name.clone().unwrap_or(store.name);
+        ensure!(store.name.len() <= MAX_NAME_LEN, "give a --name of at most {MAX_NAME_LEN} bytes");
+        Ok(Self { lifetime: args.expires.as_secs(), ..store })
+    }
+
+    /// Opens a directory that holds a set.
+    pub(super) fn open(args: &Existing) -> Result<(Self, Contents)> {
+        let store = Self::lock(&args.set, keys::signer(&args.key)?)?;
+        let current = store.current.as_ref().with_context(|| {
+            format!("{}: it holds no set: make one with `tacita set publish`", args.set.display())
+        })?;
+        let (set, last) = (current.contents().clone(), current.validity());
+        let lifetime =
+            args.expires.map_or(last.end.saturating_sub(last.start), |time| time.as_secs());
+        Ok((Self { lifetime, ..store }, set))
+    }
+
+    pub(super) fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Writes a segment, unless it would be empty. `tags` are shortened, distinct and in order.
+    pub(super) fn write<T: Iterator<Item = Result<Tag>>>(
+        &self,
+        change: Change,
+        parameters: Parameters,
+        tags: impl Fn() -> T,
+    ) -> Result<Option<Segment>> {
+        let (count, capacity) = (sorter::count(tags())?, parameters.capacity());
+        ensure!(
+            count <= capacity,
+            "{count} items do not fit a capacity of {capacity}: publish them all with a larger --capacity"
+        );
+        if count == 0 {
+            return Ok(None);
+        }
+        let (path, progress) = (self.files.path(), output::progress("Writing", count));
+        let tags = tags().zip(0..).map(|(tag, position): (_, u64)| {
+            if position % (1 << 16) == 0 {
+                progress.set_position(position);
+            }
+            tag
+        });
+        let mut data = Draft::new(path, Readers::Anyone)?;
+        let (segment, index) =
+            Segment::write(change, parameters, count, tags, |part| data.write(part))?;
+        data.replace(&path.join(segment.data_file().0))?;
+        files::replace(&path.join(segment.index_file().0), &index, Readers::Anyone)?;
+        Ok(Some(segment))
+    }
+
+    /// Makes `set` the current version.
+    pub(super) fn commit(self, set: &Contents) -> Result<Report> {
+        let (path, now) = (self.files.path(), now());
+        let validity = now..now.saturating_add(self.lifetime);
+        let manifest = Manifest::sign(set, validity, self.current.as_ref(), &self.signer)?;
+        if let Some(current) = &self.current {
+            files::replace(
+                &path.join(current.archive_name()),
+                current.as_bytes(),
+                Readers::Anyone,
+            )?;
+        }
+        files::replace(&path.join(MANIFEST), manifest.as_bytes(), Readers::Anyone)?;
+
+        // The version before stays whole, for clients that are in the middle of it.
+        let kept: Vec<_> = self.current.iter().map(Manifest::contents).chain([set]).collect();
+        files::sweep(path, |name| {
+            name.starts_with(DRAFT_PREFIX) || directory::is_obsolete(name, &kept)
+        });
+        let (text, json) = describe(&manifest);
+        note(format!("published {text}"));
+        Ok(Report::done(json))
+    }
+
+    fn lock(path: &Path, signer: SigningKey) -> Result<Self> {
+        let (lock, file) = (directory::lock(path)?, path.join(MANIFEST));
+        let read = || {
+            let bytes = input::read(&file, Manifest::MAX_LEN)?;
+            Manifest::from_bytes(&bytes, &signer.verifying_key()).map_err(|error| {
+                anyhow!("{}: {error}: use its own key, or another directory", file.display())
+            })
+        };
+        let current = file.symlink_metadata().is_ok().then(read).transpose()?;
+        let name = match &current {
+            Some(manifest) => manifest.contents().name.clone(),
+            None => path.canonicalize()?.file_name().unwrap_or_default().to_string_lossy().into(),
+        };
+        Ok(Self { files: Directory::new(path), signer, current, name, lifetime: 0, _lock: lock })
+    }
+}

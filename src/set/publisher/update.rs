@@ -1,0 +1,102 @@
+//! `tacita set update`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use ovuf::Tag;
+use ovuf::set::{Change, Contents};
+
+use super::{Sorted, Sorter, Store, encode, key_for};
+use crate::args::set::{Share, Update};
+use crate::input;
+use crate::output::{Report, count, note};
+use crate::set::items::Texts;
+use crate::set::keys;
+
+pub(crate) fn update(args: &Update) -> Result<Report> {
+    input::ensure_one_stdin(args.add.iter().chain(&args.remove))?;
+    let (ring, path) = (keys::ring(&args.existing.key)?, &args.existing.set);
+    let (store, mut set) = Store::open(&args.existing)?;
+    let key = key_for(&ring, &set.key).with_context(|| path.display().to_string())?;
+
+    let encode_all = |files: &[PathBuf]| {
+        let mut sorter = Sorter::new(path);
+        for file in files {
+            encode(
+                Texts::open(file, args.column.as_deref())?,
+                set.rules,
+                Share::ALL,
+                key,
+                &mut sorter,
+            )?;
+        }
+        anyhow::Ok(sorter.finish())
+    };
+    let (add, remove) = (encode_all(&args.add)?, encode_all(&args.remove)?);
+    let changes = effective_changes(&set, &store, &add, &remove, path)
+        .with_context(|| format!("{}: cannot read the set", path.display()))?;
+
+    let mut counts = Vec::new();
+    for (change, tags) in [Change::Add, Change::Remove].into_iter().zip(&changes) {
+        let segment = store.write(change, set.parameters, || tags.iter())?;
+        counts.push(segment.as_ref().map_or(0, ovuf::set::Segment::count));
+        set.segments.extend(segment);
+    }
+    if args.compact || is_full(&set) {
+        let whole = store.write(Change::Add, set.parameters, || set.tags(&store.files))?;
+        set.segments = whole.into_iter().collect();
+        note("compacted the set, so clients will download it afresh");
+    }
+
+    let mut report = store.commit(&set)?;
+    note(format!("added {} and removed {}", count(counts[0], "item"), counts[1]));
+    (report.json["added"], report.json["removed"]) = (counts[0].into(), counts[1].into());
+    Ok(report)
+}
+
+/// The additions that are not in the set yet, and the removals that are. Any others would cost capacity
+/// and downloads, and would tell clients about items that were never listed.
+fn effective_changes(
+    set: &Contents,
+    store: &Store,
+    add: &Sorted,
+    remove: &Sorted,
+    path: &Path,
+) -> Result<[Sorted; 2]> {
+    let [mut added, mut removed] = [(); 2].map(|()| Sorter::new(path));
+    let mut is_listed = membership(set.tags(&store.files));
+    let mut is_unwanted = membership(remove.shortened(set.parameters));
+    for tag in add.shortened(set.parameters) {
+        let tag = tag?;
+        if !is_listed(tag)? && !is_unwanted(tag)? {
+            added.push(tag)?;
+        }
+    }
+    let mut is_listed = membership(set.tags(&store.files));
+    for tag in remove.shortened(set.parameters) {
+        let tag = tag?;
+        if is_listed(tag)? {
+            removed.push(tag)?;
+        }
+    }
+    Ok([added.finish(), removed.finish()])
+}
+
+/// Tests rising tags against a sorted list, in one pass over it.
+fn membership(list: impl Iterator<Item = Result<Tag>>) -> impl FnMut(Tag) -> Result<bool> {
+    let (mut list, mut head) = (list.fuse(), None);
+    move |tag| {
+        while head < Some(tag) {
+            let Some(next) = list.next() else { break };
+            head = Some(next?);
+        }
+        Ok(head == Some(tag))
+    }
+}
+
+/// Whether no manifest could hold these segments as they are.
+fn is_full(set: &Contents) -> bool {
+    let added = set.segments.iter().filter(|segment| segment.change() == Change::Add);
+    set.segments.len() > Contents::MAX_SEGMENTS
+        || added.map(ovuf::set::Segment::count).sum::<u64>() > set.parameters.capacity()
+}
