@@ -2,6 +2,9 @@
 
 #![allow(dead_code, reason = "each benchmark uses its own part")]
 
+pub(crate) mod process;
+pub(crate) mod set;
+
 use tacita_core::Prg;
 use tacita_core::codec::Writer;
 use tacita_ssh_auth::{

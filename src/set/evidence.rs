@@ -87,7 +87,10 @@ pub(super) fn verify(args: &Verify) -> Result<Report> {
     Ok(Report::new(true, lines, json!({ "valid": true, "set": set_json, "items": items })))
 }
 
-fn check(mut file: impl Read, signer: &VerifyingKey) -> Result<(Manifest, Vec<(String, bool)>)> {
+pub(super) fn check(
+    mut file: impl Read,
+    signer: &VerifyingKey,
+) -> Result<(Manifest, Vec<(String, bool)>)> {
     let manifest = Manifest::from_bytes(&read_string(&mut file, Manifest::MAX_LEN)?, signer)?;
     let mut findings = Vec::new();
     for _ in 0..read_count(&mut file, items::MAX_QUERY_ITEMS)? {

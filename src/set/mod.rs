@@ -3,6 +3,8 @@
 mod client;
 mod directory;
 mod evidence;
+#[cfg(fuzzing)]
+pub(crate) mod fuzz;
 mod items;
 mod keys;
 mod labels;

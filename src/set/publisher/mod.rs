@@ -1,7 +1,7 @@
 //! The commands that write a set.
 
 mod encode;
-mod shard;
+pub(super) mod shard;
 mod sorter;
 mod store;
 mod update;

@@ -122,7 +122,7 @@ pub(super) fn read_tags(path: &Path, sorter: &mut Sorter) -> Result<()> {
     read(file, |tag| sorter.push(tag)).with_context(|| damaged(path))
 }
 
-fn read(mut file: impl Read, mut visit: impl FnMut(Tag) -> Result<()>) -> Result<()> {
+pub(crate) fn read(mut file: impl Read, mut visit: impl FnMut(Tag) -> Result<()>) -> Result<()> {
     let (shard, total) = Shard::decode(&mut file)?;
     let mut checksum = labels::transcript();
     checksum.absorb(labels::SHARD, &shard.encode(total));

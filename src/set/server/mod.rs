@@ -15,7 +15,7 @@ use tokio::net::TcpStream;
 use tokio::task::block_in_place;
 use tokio_rustls::TlsAcceptor;
 
-use self::quotas::Quotas;
+pub(super) use self::quotas::Quotas;
 use self::ring::Ring;
 use super::wire::{self, Access, Channel};
 use crate::args::set::Serve;

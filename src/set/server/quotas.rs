@@ -15,7 +15,7 @@ use crate::set::wire::{Access, MAX_TOKEN_LEN};
 const MAX_FILE_LEN: usize = 1 << 26;
 const MIN_TOKEN_LEN: usize = 16;
 
-pub(super) struct Quotas {
+pub(crate) struct Quotas {
     /// A hash of each account's token.
     tokens: Secret<Vec<Block>>,
     accounts: Vec<Account>,
@@ -43,7 +43,7 @@ pub(super) struct Charge<'a> {
 }
 
 impl Quotas {
-    pub(super) fn read(path: &Path, period: Duration) -> Result<Self> {
+    pub(crate) fn read(path: &Path, period: Duration) -> Result<Self> {
         Self::parse(&input::read(path, MAX_FILE_LEN)?, period).with_context(|| input::name(path))
     }
 

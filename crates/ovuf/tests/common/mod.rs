@@ -1,0 +1,72 @@
+//! A publisher, and sessions whose messages a test can change.
+
+#![allow(dead_code, reason = "each test file uses its own part")]
+
+use ovuf::set::{Change, Contents, Files, Manifest, Parameters, Rules, Segment, SigningKey};
+use ovuf::{Client, Error, Protocol, Request, SecretKey, Server, Step, Value};
+use tacita_core::Prg;
+
+pub(crate) const PROTOCOLS: [Protocol; 2] = [Protocol::Vole, Protocol::Paper];
+
+#[derive(Clone)]
+pub(crate) struct Publisher {
+    pub(crate) key: SecretKey,
+    pub(crate) signer: SigningKey,
+    pub(crate) set: Contents,
+    pub(crate) files: Files,
+    pub(crate) last: Option<Manifest>,
+}
+
+impl Publisher {
+    pub(crate) fn new(seed: u8) -> Self {
+        let rng = &mut Prg::new(&[seed; 32]);
+        let (key, signer) = (SecretKey::generate(rng), SigningKey::generate(rng));
+        let parameters = Parameters::new(1 << 15, 40).unwrap();
+        let set = Contents::new("test", key.public_key(), Rules::default(), parameters);
+        Self { key, signer, set, files: Files::new(), last: None }
+    }
+
+    pub(crate) fn publish(
+        &mut self,
+        change: Change,
+        items: &[impl AsRef<[u8]> + Sync],
+    ) -> Manifest {
+        let tags = self.key.tags(items);
+        let segment = Segment::from_tags(change, self.set.parameters, tags, &mut self.files);
+        self.set.segments.push(segment.unwrap());
+        let manifest =
+            Manifest::sign(&self.set, 100..200, self.last.as_ref(), &self.signer).unwrap();
+        self.files.insert(manifest.archive_name(), manifest.as_bytes().into());
+        self.last.insert(manifest).clone()
+    }
+}
+
+/// Runs a session. `wire` gets each message after its number; the server's are the odd ones.
+pub(crate) fn session(
+    key: &SecretKey,
+    protocol: Protocol,
+    items: &[impl AsRef<[u8]>],
+    mut wire: impl FnMut(usize, &mut Vec<u8>),
+) -> Result<Vec<Value>, Error> {
+    let (rng, mut numbers) = (&mut Prg::new(&[9; 32]), 0..);
+    let mut carry = |mut message| {
+        wire(numbers.next().unwrap(), &mut message);
+        message
+    };
+    let (mut client, request) = Client::start(key.public_key(), protocol, items, rng)?;
+    let (server, mut reply) = Server::start(key, &Request::from_bytes(&carry(request))?, rng)?;
+    let mut server = Some(server);
+    loop {
+        match client.step(&carry(reply))? {
+            Step::Done(values) => return Ok(values),
+            Step::Send(next, message) => {
+                client = next;
+                (server, reply) = server.unwrap().step(&carry(message))?;
+            }
+        }
+    }
+}
+
+pub(crate) fn numbers(range: std::ops::Range<u32>) -> Vec<String> {
+    range.map(|number| number.to_string()).collect()
+}

@@ -1,0 +1,173 @@
+//! Honest runs, through the encoded messages and files.
+
+mod common;
+
+use std::cell::Cell;
+use std::collections::BTreeSet;
+
+use common::{PROTOCOLS, Publisher, numbers, session};
+use ovuf::set::{Change, Evidence, Files, Finding, Parameters, Rule, Rules, Segment, Source};
+use ovuf::{Client, Error, Protocol, Tag, Value};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use tacita_core::Prg;
+
+/// From so few that lists overlap and repeat themselves.
+fn items(sizes: std::ops::Range<usize>) -> impl Strategy<Value = Vec<Vec<u8>>> {
+    vec(vec(0..3u8, 0..4), sizes)
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 12,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn a_query_finds_the_plain_intersection(listed in items(0..40), asked in items(1..10)) {
+        let mut publisher = Publisher::new(1);
+        publisher.publish(Change::Add, &listed);
+        let expected: Vec<_> = asked.iter().map(|item| listed.contains(item)).collect();
+        for protocol in PROTOCOLS {
+            let values = session(&publisher.key, protocol, &asked, |_, _| ()).unwrap();
+            prop_assert_eq!(&publisher.set.contains(&values, &publisher.files).unwrap(), &expected);
+        }
+    }
+
+    #[test]
+    fn lookups_evidence_and_compaction_follow_the_updates(
+        updates in vec((any::<bool>(), items(0..20)), 1..6),
+        asked in items(1..8),
+    ) {
+        let (mut publisher, mut plain) = (Publisher::new(1), BTreeSet::new());
+        for (adds, items) in &updates {
+            publisher.publish(if *adds { Change::Add } else { Change::Remove }, items);
+            plain.retain(|item| !items.contains(item));
+            plain.extend(items.iter().filter(|_| *adds).cloned());
+        }
+        let Publisher { key, set, files, last, .. } = &publisher;
+        let values = key.evaluate(&asked);
+        for ((item, value), found) in asked.iter().zip(&values).zip(set.contains(&values, files).unwrap()) {
+            prop_assert_eq!(found, plain.contains(item));
+            let bytes = Evidence::collect(set, item, value, files).unwrap().to_bytes();
+            let evidence = Evidence::from_bytes(&bytes).unwrap();
+            let expected = if found { Finding::Present(item) } else { Finding::Absent(item) };
+            prop_assert_eq!(evidence.verify(last.as_ref().unwrap()), Ok(expected));
+        }
+        let tags = key.tags(&Vec::from_iter(plain)).into_iter().map(|tag| set.parameters.shorten(tag));
+        prop_assert!(set.tags(files).map(Result::unwrap).eq(tags.collect::<BTreeSet<_>>()));
+    }
+
+    #[test]
+    fn any_parameters_keep_every_tag(count in 0..20_000u64, spare in 0..18u32, bits in 1..=96u8) {
+        let (Publisher { mut set, mut files, .. }, prg) = (Publisher::new(1), &mut Prg::new(&[bits; 32]));
+        set.parameters = Parameters::new(count.max(1) << spare, bits).unwrap();
+        let tags: Vec<_> = (0..count).map(|_| Tag::from_bytes(prg.bytes())).collect();
+        set.segments.push(Segment::from_tags(Change::Add, set.parameters, tags.clone(), &mut files).unwrap());
+        set.segments[0].check(&files).unwrap();
+        let expected: BTreeSet<_> = tags.into_iter().map(|tag| set.parameters.shorten(tag)).collect();
+        prop_assert!(set.tags(&files).map(Result::unwrap).eq(expected));
+    }
+}
+
+#[test]
+fn sessions_across_batch_boundaries_give_the_functions_values() {
+    let key = Publisher::new(1).key;
+    let bytes =
+        |values: Vec<Value>| values.iter().map(|value| *value.as_bytes()).collect::<Vec<_>>();
+    for (protocol, count) in [(Protocol::Vole, 38), (Protocol::Vole, 513), (Protocol::Paper, 129)] {
+        let items = numbers(0..count);
+        let limit = protocol.max_message_len(items.len());
+        let values = session(&key, protocol, &items, |_, message| assert!(message.len() <= limit));
+        assert_eq!(bytes(values.unwrap()), bytes(key.evaluate(&items)));
+    }
+}
+
+#[test]
+fn message_sizes_depend_only_on_the_number_of_items() {
+    for protocol in PROTOCOLS {
+        let [short, long] = [["", ""], ["a much longer item", "and another"]].map(|items| {
+            let mut sizes = Vec::new();
+            session(&Publisher::new(1).key, protocol, &items, |_, m| sizes.push(m.len())).unwrap();
+            sizes
+        });
+        assert_eq!(short, long);
+    }
+}
+
+#[test]
+fn false_positives_come_at_the_stated_rate() {
+    let mut publisher = Publisher::new(1);
+    publisher.set.parameters = Parameters::new(1024, 4).unwrap();
+    publisher.publish(Change::Add, &numbers(0..1024));
+    let values = publisher.key.evaluate(&numbers(1024..5120));
+    let found = publisher.set.contains(&values, &publisher.files).unwrap();
+    // 4096 / 16, give or take four standard deviations.
+    assert!((192..=320).contains(&found.iter().filter(|&&found| found).count()));
+}
+
+#[test]
+fn a_lookup_reads_one_bucket_however_large_the_set_is() {
+    struct Counting(Files, Cell<usize>);
+    impl Source for Counting {
+        type Error = Error;
+        fn read(&self, file: &str, offset: u64, buffer: &mut [u8]) -> Result<(), Error> {
+            self.1.update(|total| total + buffer.len());
+            self.0.read(file, offset, buffer)
+        }
+    }
+
+    for count in [1 << 12, 1 << 20] {
+        let (Publisher { key, mut set, mut files, .. }, prg) =
+            (Publisher::new(1), &mut Prg::new(&[0; 32]));
+        set.parameters = Parameters::new(2 * count, 40).unwrap();
+        let tags = (0..count).map(|_| Tag::from_bytes(prg.bytes()));
+        set.segments
+            .push(Segment::from_tags(Change::Add, set.parameters, tags, &mut files).unwrap());
+        assert!(files.values().map(|file| file.len() as u64).sum::<u64>() * 2 <= count * 11);
+
+        let source = Counting(files, Cell::new(0));
+        assert_eq!(set.contains(&key.evaluate(&["a"]), &source), Ok(vec![false]));
+        assert!(source.1.get() < 24_000);
+    }
+}
+
+#[test]
+fn rules_apply_in_one_order() {
+    let item = |rules: &[Rule], text: &[u8]| {
+        Rules::new(rules).unwrap().query_item(text).map(|i| i.to_vec())
+    };
+    let spelling = [Rule::Nfc, Rule::Lowercase, Rule::Trim];
+    assert_eq!(item(&spelling, "\u{a0} CAFE\u{301}\t".as_bytes()), Some("café".into()));
+    assert_eq!(item(&spelling, b" CAF\xc9 "), Some(b"caf\xc9".into()));
+    assert_eq!(item(&[Rule::Digits], b"+1 (555) 010-9999"), Some(b"15550109999".into()));
+    assert_eq!(item(&[Rule::Sha1, Rule::Trim], b" a "), item(&[Rule::Sha1], b"a"));
+    assert_eq!(item(&[Rule::Digits, Rule::Sha1], b"none"), None);
+    assert_eq!(Rules::new(&[Rule::Sha1, Rule::Ntlm]), Err(Error::TwoHashes));
+}
+
+#[test]
+fn misuse_is_refused() {
+    let (mut publisher, rng) = (Publisher::new(1), &mut Prg::new(&[0; 32]));
+    for (protocol, count) in PROTOCOLS.into_iter().flat_map(|p| [(p, 0), (p, p.max_items() + 1)]) {
+        let started = Client::start(&publisher.set.key, protocol, &vec![""; count], rng);
+        assert!(matches!(started, Err(Error::OutOfRange { .. })));
+    }
+    let foreign = Publisher::new(2).key.evaluate(&["a"]);
+    assert_eq!(publisher.set.contains(&foreign, &publisher.files), Err(Error::OtherKey));
+
+    let (small, tags) =
+        (Parameters::new(2, 40).unwrap(), [1, 2, 3].map(|n| Tag::from_bytes([n; 16])));
+    let full = Segment::from_tags(Change::Add, small, tags, &mut publisher.files);
+    assert_eq!(full, Err(Error::OverCapacity { count: 3, capacity: 2 }));
+    for (count, order) in [(2, [1, 0]), (2, [0, 0]), (1, [0, 1])] {
+        let tags = order.into_iter().map(|index| Ok(tags[index]));
+        assert_eq!(
+            Segment::write(Change::Add, small, count, tags, |_| Ok(())),
+            Err(Error::UnsortedTags)
+        );
+    }
+}

@@ -1,0 +1,28 @@
+//! The command line's own parsers, compiled from its source.
+
+#![no_main]
+#![allow(dead_code, reason = "only the parsers are called")]
+
+#[path = "../../src/args/mod.rs"]
+mod args;
+#[path = "../../src/files.rs"]
+mod files;
+#[path = "../../src/input.rs"]
+mod input;
+#[path = "../../src/net/mod.rs"]
+mod net;
+#[path = "../../src/output.rs"]
+mod output;
+#[path = "../../src/set/mod.rs"]
+mod set;
+
+use std::sync::LazyLock;
+
+use tempfile::NamedTempFile;
+
+static FILE: LazyLock<NamedTempFile> = LazyLock::new(|| NamedTempFile::new().unwrap());
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    std::fs::write(FILE.path(), bytes).unwrap();
+    set::fuzz::parse_as_everything(FILE.path(), bytes);
+});

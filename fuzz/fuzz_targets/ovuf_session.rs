@@ -1,0 +1,43 @@
+//! A session with one message changed. If it still ends, the client has the true values.
+
+#![no_main]
+
+use ovuf::{Client, Error, Protocol, Request, SecretKey, Server, Step, Value};
+use tacita_core::Prg;
+
+fn session(
+    key: &SecretKey,
+    protocol: Protocol,
+    mut carry: impl FnMut(Vec<u8>) -> Vec<u8>,
+) -> Result<Vec<Value>, Error> {
+    let rng = &mut Prg::new(&[0; 32]);
+    let (mut client, request) = Client::start(key.public_key(), protocol, &["a"], rng)?;
+    let (server, mut reply) = Server::start(key, &Request::from_bytes(&carry(request))?, rng)?;
+    let mut server = Some(server);
+    loop {
+        match client.step(&carry(reply))? {
+            Step::Done(values) => return Ok(values),
+            Step::Send(next, message) => {
+                client = next;
+                (server, reply) = server.unwrap().step(&carry(message))?;
+            }
+        }
+    }
+}
+
+libfuzzer_sys::fuzz_target!(|input: (bool, u8, u16, u8, &[u8])| {
+    let (paper, target, offset, removed, inserted) = input;
+    let (key, mut numbers) = (SecretKey::generate(&mut Prg::new(&[1; 32])), 0..);
+    let carry = |mut message: Vec<u8>| {
+        if numbers.next() == Some(target % 8) {
+            let start = usize::from(offset) % message.len();
+            // Half of all changes keep the length, and so get past the first check.
+            let len = if removed < 128 { inserted.len() } else { usize::from(removed - 128) };
+            message.splice(start..message.len().min(start + len), inserted.iter().copied());
+        }
+        message
+    };
+    if let Ok(values) = session(&key, if paper { Protocol::Paper } else { Protocol::Vole }, carry) {
+        assert_eq!(values[0].as_bytes(), key.evaluate(&["a"])[0].as_bytes());
+    }
+});

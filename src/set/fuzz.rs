@@ -1,0 +1,26 @@
+//! The way in for `fuzz/`.
+
+use std::path::Path;
+use std::time::Duration;
+
+use ovuf::set::SigningKey;
+use tacita_core::Prg;
+
+use super::items::Texts;
+use super::{evidence, keys, publisher, server, wire};
+
+/// Reads `bytes`, which the file at `path` holds, as each file and message that these commands read.
+pub(crate) fn parse_as_everything(path: &Path, bytes: &[u8]) {
+    for mut texts in [None, Some("a")].into_iter().flat_map(|column| Texts::open(path, column)) {
+        while let Ok(Some(text)) = texts.next() {
+            assert!(!text.is_empty());
+        }
+    }
+    let signer = SigningKey::generate(&mut Prg::new(&[0; 32])).verifying_key();
+    let _ = (keys::ring(path), keys::verifier(path), evidence::check(bytes, &signer));
+    let _ = (server::Quotas::read(path, Duration::MAX), publisher::shard::read(bytes, |_| Ok(())));
+    wire::as_refusal(bytes);
+    if let Ok(access) = wire::Access::from_bytes(bytes) {
+        assert_eq!(*access.to_bytes(), bytes);
+    }
+}

@@ -1,0 +1,67 @@
+//! A server that runs beside a test.
+
+use std::fs::{self, File};
+use std::path::PathBuf;
+use std::process::{Child, Command};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+use std::time::Duration;
+
+use super::{Dir, TACITA};
+
+/// Killed when dropped.
+pub(crate) struct Daemon {
+    pub(crate) child: Child,
+    pub(crate) address: String,
+    log: PathBuf,
+}
+
+impl Dir {
+    /// Starts `tacita`, and waits until it listens.
+    pub(crate) fn daemon(&self, arguments: &str) -> Daemon {
+        let mut daemon = self.spawn(self.command(TACITA).args(arguments.split_whitespace()));
+        daemon.address = daemon.wait_for("listening on ");
+        daemon
+    }
+
+    pub(crate) fn spawn(&self, command: &mut Command) -> Daemon {
+        static STARTED: AtomicUsize = AtomicUsize::new(0);
+        let log = self.path(&format!("log{}", STARTED.fetch_add(1, Ordering::Relaxed)));
+        let child = command.stderr(File::create(&log).unwrap()).spawn().unwrap();
+        Daemon { child, address: String::new(), log }
+    }
+}
+
+impl Daemon {
+    pub(crate) fn log(&self) -> String {
+        fs::read_to_string(&self.log).unwrap()
+    }
+
+    /// The rest of the first line that has this text.
+    pub(crate) fn wait_for(&self, text: &str) -> String {
+        let found = poll(|| Some(self.log().split_once(text)?.1.split_once('\n')?.0.into()));
+        found.unwrap_or_else(|| panic!("no {text:?} in {:?}", self.log()))
+    }
+
+    pub(crate) fn terminate(&self) {
+        let script = format!("kill -TERM {}", self.child.id());
+        assert!(Command::new("sh").args(["-c", &script]).status().unwrap().success());
+    }
+}
+
+impl Drop for Daemon {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+/// Tries for up to a minute.
+pub(crate) fn poll<T>(mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
+    (0..6000).find_map(|_| {
+        attempt().or_else(|| {
+            thread::sleep(Duration::from_millis(10));
+            None
+        })
+    })
+}
