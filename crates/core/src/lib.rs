@@ -1,10 +1,12 @@
 #![doc = include_str!("../README.md")]
 #![no_std]
-#![forbid(unsafe_code)]
 #![deny(clippy::expect_used, clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)]
 
 extern crate alloc;
 
+#[cfg(feature = "aes")]
+pub mod aes;
+mod backend;
 pub mod codec;
 pub mod ct;
 mod prg;
@@ -12,6 +14,7 @@ mod secret;
 pub mod text;
 mod transcript;
 
+pub use backend::vectorized;
 pub use prg::Prg;
 pub use rand_core;
 pub use secret::Secret;

@@ -7,15 +7,14 @@ use tacita_core::codec::Reader;
 use tacita_core::rand_core::CryptoRng;
 use tacita_core::{Prg, Secret, Transcript};
 
-use crate::backend::windows::{FULL, Multiples, SHORT};
-use crate::backend::{Backend, Curve, G1, G1_LEN, G2, G2_LEN};
+use crate::backend::{Backend, Curve, G1, G1_LEN, G2, G2_LEN, Sum};
 use crate::scalar::{self, Scalar};
 use crate::{DecodeError, Error, Tag, Value, labels, spread, wire};
 
 /// So many products share their inversions, and still fit in a core's cache.
 pub(crate) const BATCH: usize = 512;
-/// So many points share their doublings, and their multiples still fit in a core's cache.
-pub(crate) const SMALL_BATCH: usize = 128;
+/// The same where each point has a table of its own.
+pub(crate) const SMALL_BATCH: usize = 256;
 
 /// The key that evaluates the function. Publishers and query servers hold it.
 #[derive(Clone, Debug)]
@@ -128,7 +127,9 @@ impl PublicKey {
     pub fn verify(&self, item: &[u8], value: &[u8; G1_LEN]) -> Result<Value, Error> {
         let point = Backend::decode(value).ok_or(Error::WrongValue)?;
         let inputs = self.inputs([item]);
-        self.verify_weighted(&inputs, &[point], &[Scalar::one()])?.pop().ok_or(Error::WrongValue)
+        let sums = inputs.iter().map(|y| [&Scalar::one(), y].map(|k| Backend::multiply(&point, k)));
+        self.check(sums, &Scalar::one())?;
+        self.values(&inputs, &[point]).next().ok_or(Error::WrongValue)
     }
 
     /// Checks many items and their values, with two pairings in all.
@@ -169,39 +170,38 @@ impl PublicKey {
             let [low, high] = [prg.bytes(), prg.bytes()].map(u64::from_le_bytes);
             Scalar::from_raw([low, high, 0, 0]).double() + Scalar::one()
         };
-        self.verify_weighted(inputs, points, &inputs.iter().map(weight).collect::<Secret<Vec<_>>>())
+        let weights: Secret<Vec<_>> = inputs.iter().map(weight).collect();
+        let mask = Secret::new(scalar::random(prg));
+
+        debug_assert_eq!(inputs.len(), points.len());
+        let batches = points
+            .chunks(SMALL_BATCH)
+            .zip(inputs.chunks(SMALL_BATCH).zip(weights.chunks(SMALL_BATCH)));
+        let sums = spread::map(batches, |(points, (inputs, weights))| {
+            let scaled: Secret<Vec<_>> = inputs.iter().zip(weights).map(|(y, w)| y * w).collect();
+            Backend::weighted_sums(points, weights, &scaled, &mask)
+        });
+        if !points.is_empty() {
+            self.check(sums, &weights.iter().sum())?;
+        }
+        Ok(self.values(inputs, points).collect())
     }
 
-    /// `e(F, pk * g2^y) = e(g1, g2)`, with y moved to the left and summed over the weights.
-    fn verify_weighted(
+    /// `e(F, pk * g2^y) = e(g1, g2)`, with y moved to the left. Each part has the sum of some F under
+    /// their weights, and under those times y.
+    fn check(
         &self,
-        inputs: &[Scalar],
-        points: &[G1],
-        weights: &[Scalar],
-    ) -> Result<Vec<Value>, Error> {
-        debug_assert!(inputs.len() == points.len() && inputs.len() == weights.len());
-        let batches = (points.chunks(SMALL_BATCH))
-            .zip(inputs.chunks(SMALL_BATCH).zip(weights.chunks(SMALL_BATCH)));
-        let halves = spread::map(batches, |(points, (inputs, weights))| {
-            let multiples = Multiples::<Backend>::of(points);
-            let scaled: Secret<Vec<_>> = inputs.iter().zip(weights).map(|(y, w)| y * w).collect();
-            Backend::normalize(&[
-                multiples.combine::<SHORT>(weights),
-                multiples.combine::<FULL>(&scaled),
-            ])
-        });
-        let total: Scalar = weights.iter().sum();
-        let mut sums =
-            [<Backend as Curve>::Sum::default(), Backend::multiply(&Backend::generator(), &-total)];
-        for half in halves {
-            for (sum, point) in sums.iter_mut().zip(half.iter()) {
+        parts: impl IntoIterator<Item = [Sum; 2]>,
+        total_weight: &Scalar,
+    ) -> Result<(), Error> {
+        let mut sums = [Sum::default(), Backend::multiply(&Backend::generator(), &-total_weight)];
+        for part in parts {
+            for (sum, point) in sums.iter_mut().zip(Backend::normalize(&part).iter()) {
                 *sum = Backend::add(sum, point);
             }
         }
         match &**Backend::normalize(&sums) {
-            [a, b] if points.is_empty() || Backend::pairings_cancel(a, &self.point, b) => {
-                Ok(self.values(inputs, points).collect())
-            }
+            [a, b] if Backend::pairings_cancel(a, &self.point, b) => Ok(()),
             _ => Err(Error::WrongValue),
         }
     }

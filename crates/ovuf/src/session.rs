@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use tacita_core::codec::Writer;
 use tacita_core::{Secret, Transcript};
 
-use crate::backend::{Backend, Curve, G1};
+use crate::backend::{Backend, Curve, G1, G1_LEN};
 use crate::key::{BATCH, SMALL_BATCH};
 use crate::scalar::Scalar;
 use crate::{DecodeError, Error, labels, spread, wire};
@@ -52,14 +52,14 @@ pub(crate) fn write_answers(exponents: &[Scalar]) -> Vec<u8> {
 pub(crate) fn read_answers(
     message: &[u8],
     secrets: &[Scalar],
-    unblind: impl Fn(&G1, &Scalar) -> <Backend as Curve>::Sum + Send + Sync,
+    unblind: impl Fn(&[[u8; G1_LEN]], &[Scalar]) -> Option<Secret<Vec<G1>>> + Send + Sync,
 ) -> Result<Secret<Vec<G1>>, Error> {
-    let encoded = wire::read(message, wire::ANSWERS, |reader| Ok(reader.arrays(secrets.len())?))?;
-    let answers: Option<Vec<_>> = spread::map(encoded, Backend::decode).into_iter().collect();
-    let answers = answers.ok_or(DecodeError::InvalidField("point"))?;
+    let answers = wire::read(message, wire::ANSWERS, |reader| Ok(reader.arrays(secrets.len())?))?;
     let batches = answers.chunks(SMALL_BATCH).zip(secrets.chunks(SMALL_BATCH));
-    Ok(spread::flat_map(batches, |(answers, secrets)| {
-        let sums = answers.iter().zip(secrets).map(|(answer, secret)| unblind(answer, secret));
-        Backend::normalize(&sums.collect::<Secret<Vec<_>>>())
-    }))
+    let claims = spread::flat_map(batches, |(answers, secrets)| {
+        unblind(answers, secrets).unwrap_or_default()
+    });
+    (claims.len() == secrets.len())
+        .then_some(claims)
+        .ok_or(DecodeError::InvalidField("point").into())
 }

@@ -13,7 +13,11 @@ const ITEMS: [&str; 3] = ["a", "b", "c"];
 
 /// The error of a session in which one message is changed.
 fn lie(protocol: Protocol, number: usize, change: impl Fn(&mut Vec<u8>)) -> Option<Error> {
-    let wire = |at, message: &mut _| (at == number).then(|| change(message)).unwrap_or_default();
+    let wire = |at, message: &mut _| {
+        if at == number {
+            change(message);
+        }
+    };
     session(&Publisher::new(1).key, protocol, &ITEMS, wire).err()
 }
 
@@ -47,7 +51,7 @@ fn answers_outside_the_group_are_refused() {
         })
     };
     let on_curve = |bytes: &[u8; 48]| G1Affine::from_compressed_unchecked(bytes).is_some().into();
-    let outside = (1..).map(with_x).find(on_curve).unwrap();
+    let outside = (1..99).map(with_x).find(on_curve).unwrap();
     for protocol in PROTOCOLS {
         for point in [outside, G1Affine::identity().to_compressed(), [0xff; 48]] {
             let error = lie(protocol, last_message(protocol), |m| m[2..50].copy_from_slice(&point));

@@ -79,7 +79,7 @@ fn seeded_sessions_are_frozen() {
     assert_eq!(
         hashes,
         [
-            "3be9d146e5b48e1647acbef109d35aebbfc26e4ebce27e0d5d792f5de9356a64",
+            "ecd960f56e54a2816e053d4454850ab176bd092d306d348ad5cc0107328890d2",
             "b9f0d17084d166fd759b39ab19c031c02d98db877a138d6ced1e817d5e8276be"
         ]
     );

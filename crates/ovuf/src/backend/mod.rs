@@ -8,7 +8,7 @@ mod blst;
 mod portable;
 #[cfg(test)]
 mod tests;
-pub(crate) mod windows;
+mod windows;
 
 use alloc::vec::Vec;
 
@@ -25,6 +25,7 @@ pub(crate) const G1_LEN: usize = 48;
 pub(crate) const G2_LEN: usize = 96;
 
 pub(crate) type G1 = <Backend as Curve>::Affine;
+pub(crate) type Sum = <Backend as Curve>::Sum;
 pub(crate) type G2 = <Backend as Curve>::G2;
 
 /// What the protocols need of the curve. All but the decoders run in constant time.
@@ -50,6 +51,15 @@ pub(crate) trait Curve {
     fn multiply(point: &Self::Affine, scalar: &Scalar) -> Self::Sum;
     /// The generator times each scalar. None may be zero.
     fn multiply_generator(scalars: &[Scalar]) -> Secret<Vec<Self::Affine>>;
+    /// Each point, as [`decode`](Self::decode) reads it, times its scalar. The scalars must be random.
+    fn unblind(encoded: &[[u8; G1_LEN]], scalars: &[Scalar]) -> Option<Secret<Vec<Self::Affine>>>;
+    /// The points summed under odd weights of up to 130 bits, and under any weights. `mask` is random.
+    fn weighted_sums(
+        points: &[Self::Affine],
+        short: &[Scalar],
+        full: &[Scalar],
+        mask: &Scalar,
+    ) -> [Self::Sum; 2];
 
     /// Refuses the identity, and any point outside the subgroup.
     fn g2_decode(bytes: &[u8; G2_LEN]) -> Option<Self::G2>;

@@ -9,7 +9,7 @@ use once_cell::race::OnceBox;
 use subtle::{Choice, ConditionallyNegatable, ConditionallySelectable, ConstantTimeEq};
 use tacita_core::Secret;
 
-use super::windows::{self, FULL, WIDTH};
+use super::windows::{self, FULL, SHORT, WIDTH};
 use super::{Curve, G1_LEN, G2_LEN};
 use crate::scalar::Scalar;
 
@@ -57,7 +57,7 @@ impl Curve for Portable {
     }
 
     fn multiply(point: &G1Affine, scalar: &Scalar) -> G1Projective {
-        windows::Multiples::<Self>::of(&[*point]).combine::<FULL>(&[*scalar])
+        combine::<FULL>(&windows::odd_multiples::<Self>(&[*point], WIDTH), &[*scalar])
     }
 
     fn multiply_generator(scalars: &[Scalar]) -> Secret<Vec<G1Affine>> {
@@ -70,6 +70,22 @@ impl Curve for Portable {
             terms.fold(G1Projective::identity(), |sum, (row, digit)| sum + Self::select(row, digit))
         };
         Self::normalize(&scalars.iter().map(product).collect::<Secret<Vec<_>>>())
+    }
+
+    fn unblind(encoded: &[[u8; G1_LEN]], scalars: &[Scalar]) -> Option<Secret<Vec<G1Affine>>> {
+        let points: Vec<_> = encoded.iter().map(Self::decode).collect::<Option<_>>()?;
+        let products = points.iter().zip(scalars).map(|(point, k)| Self::multiply(point, k));
+        Some(Self::normalize(&products.collect::<Secret<Vec<_>>>()))
+    }
+
+    fn weighted_sums(
+        points: &[G1Affine],
+        short: &[Scalar],
+        full: &[Scalar],
+        _: &Scalar,
+    ) -> [G1Projective; 2] {
+        let multiples = windows::odd_multiples::<Self>(points, WIDTH);
+        [combine::<SHORT>(&multiples, short), combine::<FULL>(&multiples, full)]
     }
 
     fn g2_decode(bytes: &[u8; G2_LEN]) -> Option<G2Affine> {
@@ -89,4 +105,18 @@ impl Curve for Portable {
         let product = multi_miller_loop(&[(a, &(*key).into()), (b, &G2Affine::generator().into())]);
         product.final_exponentiation() == Gt::identity()
     }
+}
+
+/// The sum of each point times its scalar, by Straus's method. The bucket method is faster, but it indexes
+/// memory by the scalars.
+fn combine<const WINDOWS: usize>(odd_multiples: &[G1Affine], scalars: &[Scalar]) -> G1Projective {
+    let digits: Secret<Vec<_>> =
+        scalars.iter().map(|k| windows::digits(k, &[WIDTH; WINDOWS])).collect();
+    (0..WINDOWS).rfold(G1Projective::identity(), |sum, window| {
+        let column = digits.iter().filter_map(|digits| digits.get(window));
+        let terms = odd_multiples.chunks(windows::entries(WIDTH)).zip(column);
+        terms.fold(windows::shift::<Portable>(sum, WIDTH), |sum, (row, &digit)| {
+            sum + Portable::select(row, digit)
+        })
+    })
 }

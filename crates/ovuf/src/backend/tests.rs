@@ -6,7 +6,6 @@ use bls12_381::{G1Affine, G2Affine};
 use tacita_core::Prg;
 
 use super::portable::Portable;
-use super::windows::{FULL, Multiples, SHORT};
 use super::{Backend, Curve};
 use crate::scalar::{self, Scalar};
 
@@ -22,7 +21,14 @@ macro_rules! on_both_backends {
     };
 }
 
-on_both_backends!(products, combinations, the_identity_spoils_no_batch, decoding, pairings);
+on_both_backends!(
+    products,
+    unblinding,
+    combinations,
+    the_identity_spoils_no_batch,
+    decoding,
+    pairings
+);
 
 fn expected(scalar: &Scalar) -> [u8; 48] {
     G1Affine::from(G1Affine::generator() * scalar).to_compressed()
@@ -57,23 +63,41 @@ fn products<C: Curve>() {
     }
 }
 
+fn unblinding<C: Curve>() {
+    let prg = &mut Prg::new(&[3; 32]);
+    for len in [0, 1, 2, 40] {
+        let [logs, blinds] = [(); 2].map(|()| scalar::random_vector(len, prg));
+        let products = C::unblind(&logs.iter().map(expected).collect::<Vec<_>>(), &blinds).unwrap();
+        let plain = logs.iter().zip(blinds.iter()).map(|(log, blind)| expected(&(log * blind)));
+        assert!(products.iter().map(C::encode).eq(plain));
+    }
+    // A point of the subgroup plus one of order 3, which (0, 2) is.
+    let mut small = [0; 96];
+    small[95] = 2;
+    let small = G1Affine::from_uncompressed_unchecked(&small).unwrap();
+    let mixed = G1Affine::from(G1Affine::generator() * Scalar::from(7) + small).to_compressed();
+    for refused in [mixed, G1Affine::identity().to_compressed()] {
+        assert!(C::unblind(&[refused], &[scalar::random(prg)]).is_none());
+    }
+}
+
 fn combinations<C: Curve>() {
     // Repeated and opposite points, which an incomplete addition would get wrong.
-    let logs = [Scalar::from(5), Scalar::from(5), -Scalar::from(5), Scalar::from(9)];
-    let multiples = Multiples::<C>::of(&C::multiply_generator(&logs));
-    let random = scalar::random_vector(4, &mut Prg::new(&[2; 32]));
-    for full in [&random[..], &[random[0]; 4], &[Scalar::zero(); 4]] {
-        assert_eq!(
-            encode::<C>(multiples.combine::<FULL>(full)),
-            expected(&scalar::dot(&logs, full))
-        );
-    }
+    let [five, nine] = [5, 9].map(Scalar::from);
+    let logs = [five, five, -five, nine, five, -five, -five, nine, five];
+    let random = scalar::random_vector(logs.len(), &mut Prg::new(&[2; 32]));
     let short = [[1, 0, 0, 0], [u64::MAX, u64::MAX, 3, 0], [3, 7, 1, 0], [1, 0, 2, 0]];
-    let short = short.map(Scalar::from_raw);
-    assert_eq!(
-        encode::<C>(multiples.combine::<SHORT>(&short)),
-        expected(&scalar::dot(&logs, &short))
-    );
+    let short = short.map(Scalar::from_raw).repeat(3);
+    for full in [&random[..], &[random[0]; 9], &[Scalar::zero(); 9]] {
+        for len in 0..=logs.len() {
+            let (logs, short, full) = (&logs[..len], &short[..len], &full[..len]);
+            let sums = C::weighted_sums(&C::multiply_generator(logs), short, full, &random[8]);
+            assert_eq!(
+                sums.map(encode::<C>),
+                [short, full].map(|weights| expected(&scalar::dot(logs, weights)))
+            );
+        }
+    }
 }
 
 fn the_identity_spoils_no_batch<C: Curve>() {
@@ -90,6 +114,7 @@ fn decoding<C: Curve>() {
         on_g1 += G1Affine::from_compressed_unchecked(&g1).is_some().unwrap_u8();
         on_g2 += G2Affine::from_compressed_unchecked(&g2).is_some().unwrap_u8();
         assert!(C::decode(&g1).is_none() && C::g2_decode(&g2).is_none());
+        assert!(C::unblind(&[expected(&Scalar::one()), g1], &[Scalar::one(); 2]).is_none());
     }
     assert!(on_g1 > 1 && on_g2 > 1, "some were on the curve, but outside the subgroup");
 

@@ -9,34 +9,12 @@ use tacita_core::ct::Mask;
 use super::Curve;
 use crate::scalar::{self, Scalar};
 
-/// The width of a window in [`Multiples`].
+/// The width of a window, unless the point is fixed.
 pub(super) const WIDTH: usize = 5;
 /// So many windows hold any scalar.
-pub(crate) const FULL: usize = 51;
+pub(super) const FULL: usize = 51;
 /// So many windows hold an odd scalar of up to 130 bits.
-pub(crate) const SHORT: usize = 26;
-
-/// The small odd multiples of some points.
-pub(crate) struct Multiples<C: Curve>(Secret<Vec<C::Affine>>);
-
-impl<C: Curve> Multiples<C> {
-    pub(crate) fn of(points: &[C::Affine]) -> Self {
-        Self(odd_multiples::<C>(points, WIDTH))
-    }
-
-    /// The sum of each point times its scalar, by Straus's method. The bucket method is faster, but it
-    /// indexes memory by the scalars.
-    pub(crate) fn combine<const WINDOWS: usize>(&self, scalars: &[Scalar]) -> C::Sum {
-        let digits: Secret<Vec<_>> = scalars.iter().map(|k| digits(k, &[WIDTH; WINDOWS])).collect();
-        (0..WINDOWS).rfold(C::Sum::default(), |sum, window| {
-            let column = digits.iter().filter_map(|digits| digits.get(window));
-            let terms = self.0.chunks(entries(WIDTH)).zip(column);
-            terms.fold(shift::<C>(sum, WIDTH), |sum, (row, &digit)| {
-                C::add(&sum, &C::select(row, digit))
-            })
-        })
-    }
-}
+pub(super) const SHORT: usize = 26;
 
 /// How many odd multiples a window of this width needs.
 pub(super) const fn entries(width: usize) -> usize {
@@ -83,11 +61,14 @@ pub(super) fn locate(digit: i8) -> (u8, Mask) {
     ((digit ^ sign).cast_unsigned() >> 1, Mask::from_bit(sign.cast_unsigned().into()))
 }
 
-fn shift<C: Curve>(sum: C::Sum, bits: usize) -> C::Sum {
+pub(super) fn shift<C: Curve>(sum: C::Sum, bits: usize) -> C::Sum {
     (0..bits).fold(sum, |sum, _| C::double(&sum))
 }
 
-fn odd_multiples<C: Curve>(points: &[C::Affine], width: usize) -> Secret<Vec<C::Affine>> {
+pub(super) fn odd_multiples<C: Curve>(
+    points: &[C::Affine],
+    width: usize,
+) -> Secret<Vec<C::Affine>> {
     let lift = |point| C::add(&C::Sum::default(), point);
     let doubles: Secret<Vec<_>> = points.iter().map(|point| C::double(&lift(point))).collect();
     let mut sums = Secret::new(Vec::with_capacity(points.len() * entries(width)));

@@ -14,7 +14,7 @@ use super::Pads;
 use crate::scalar::{self, Scalar};
 use crate::server::Offered;
 use crate::session::Session;
-use crate::stream::{self, Stream};
+use crate::stream;
 use crate::{Error, labels, spread, wire};
 
 /// The number of base transfers, and of bits in a row.
@@ -43,10 +43,9 @@ impl Columns {
         // A last block of random choices hides the others in the check.
         let mask = u128::from_le_bytes(prg.bytes());
         let choices: Secret<Vec<_>> = choices.chunks(WIDTH).map(pack).chain([mask]).collect();
-        let counters = stream::counters(0, choices.len());
         let mut sent = Vec::with_capacity(WIDTH * choices.len());
         let column = |pads: &Pads| {
-            let [own, other] = pads.each_ref().map(|pad| Stream::new(pad).words(&counters));
+            let [own, other] = pads.each_ref().map(|pad| stream::words(pad, choices.len()));
             let blocks = own.iter().zip(other.iter()).zip(choices.iter());
             sent.extend(
                 blocks.map(|((own, other), choices)| (own ^ other ^ choices).to_le_bytes()),
@@ -75,11 +74,11 @@ impl Sender {
         let (sent, choices_hash, hashes) = wire::read(message, wire::PAPER_COLUMNS, |reader| {
             Ok((reader.arrays(WIDTH * blocks)?, reader.array()?, reader.arrays::<16>(WIDTH)?))
         })?;
-        let (counters, weights) = (stream::counters(0, blocks), weights(&offered.session, sent));
+        let weights = weights(&offered.session, sent);
 
         let transfers = offered.pads.iter().zip(offered.choices.iter());
         let columns = spread::map(transfers.zip(sent.chunks(blocks)), |((pad, &choice), sent)| {
-            let mut column = Stream::new(pad).words(&counters);
+            let mut column = stream::words(pad, blocks);
             for (block, sent) in column.iter_mut().zip(sent) {
                 *block ^= keep_if(choice, sent);
             }

@@ -127,8 +127,13 @@ impl AwaitShares {
 impl AwaitAnswers {
     /// Figure 7, step 5: the claimed values, which are still to be verified.
     pub(crate) fn read(&self, message: &[u8]) -> Result<Secret<Vec<G1>>, Error> {
-        session::read_answers(message, &self.0, |answer, exponent| {
-            Backend::add(&Backend::multiply(&Backend::generator(), exponent), answer)
+        session::read_answers(message, &self.0, |answers, exponents| {
+            let mut sums = Secret::new(Vec::with_capacity(answers.len()));
+            for (answer, exponent) in answers.iter().zip(exponents) {
+                let own = Backend::multiply(&Backend::generator(), exponent);
+                sums.push(Backend::add(&own, &Backend::decode(answer)?));
+            }
+            Some(Backend::normalize(&sums))
         })
     }
 }

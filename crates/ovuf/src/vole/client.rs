@@ -124,6 +124,6 @@ impl AwaitKey {
 impl AwaitAnswers {
     /// The claimed values, which are still to be verified.
     pub(crate) fn read(&self, message: &[u8]) -> Result<Secret<Vec<G1>>, Error> {
-        session::read_answers(message, &self.0, Backend::multiply)
+        session::read_answers(message, &self.0, Backend::unblind)
     }
 }

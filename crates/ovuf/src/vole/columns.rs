@@ -1,19 +1,24 @@
 //! Expands a tree's leaves into columns, and sums each column over the leaves.
 
 use alloc::vec;
+use core::array;
 
-use tacita_core::Secret;
+use tacita_core::{Secret, vectorized};
 
 use super::tree::{LEAVES, Leaves};
-use crate::labels;
 use crate::scalar::Wide;
 use crate::session::Session;
-use crate::stream::{self, Stream};
+use crate::{labels, stream};
 
 /// A column takes 384 bits from each leaf, so that it is uniform modulo q.
 const BLOCKS: usize = 3;
 /// So many columns of all leaves fit in the first-level cache.
-const STRIDE: usize = 40;
+const STRIDE: usize = 16;
+const WORDS: usize = 2 * BLOCKS * STRIDE;
+
+/// Sums of words, without their carries: each modulo 2^64, and that of the upper halves alone.
+#[derive(Clone)]
+struct Sums([[u64; WORDS]; 2]);
 
 /// With r(x) from leaf x, calls `visit` with the sums of r(x) and of x r(x) for each column in turn.
 pub(super) fn fold(
@@ -24,26 +29,51 @@ pub(super) fn fold(
     mut visit: impl FnMut(&Wide, &Wide),
 ) {
     let start = stream::seeds_from_hash(&session.hash_at(tree, 0).digest(labels::COUNTER))[0];
-    let counters =
-        stream::counters(u128::from_le_bytes(stream::seed_to_bytes(&start)), BLOCKS * columns);
-    let streams = leaves.each_ref().map(Stream::new);
+    let start = u128::from_le_bytes(stream::seed_to_bytes(&start));
+    let streams = leaves.each_ref().map(stream::new);
     let mut rows = Secret::new(vec![[[0; 16]; BLOCKS * STRIDE]; LEAVES]);
 
-    for counters in counters.chunks(BLOCKS * STRIDE) {
+    for first in (0..columns).step_by(STRIDE) {
         for (stream, row) in streams.iter().zip(rows.iter_mut()) {
-            stream.fill(counters, row.split_at_mut(counters.len()).0);
+            stream.fill(start, (BLOCKS * first) as u64, row);
         }
-        for column in 0..counters.len() / BLOCKS {
-            let (mut plain, mut weighted) = (Wide::default(), Wide::default());
-            for (word, (plain, weighted)) in plain.iter_mut().zip(&mut weighted).enumerate() {
-                // Going down from the last leaf, leaf x is in the running sum for x more steps.
-                for row in rows.iter().rev() {
-                    let bytes = row.as_flattened().as_chunks().0.get(2 * BLOCKS * column + word);
-                    *weighted += *plain;
-                    *plain += i128::from(bytes.copied().map_or(0, u64::from_le_bytes));
-                }
+        let [plain, weighted] = vectorized(
+            #[inline(always)]
+            || sum(&rows),
+        );
+        for column in 0..STRIDE.min(columns - first) {
+            visit(&plain.column(column), &weighted.column(column));
+        }
+    }
+}
+
+#[inline(always)]
+#[expect(clippy::inline_always, reason = "it is compiled for the caller's vectors")]
+#[expect(clippy::indexing_slicing, reason = "every array has `WORDS` words")]
+fn sum(rows: &[[[u8; 16]; BLOCKS * STRIDE]]) -> [Sums; 2] {
+    let [mut plain, mut weighted] = [Sums([[0; WORDS]; 2]), Sums([[0; WORDS]; 2])];
+    // Going down from the last leaf, leaf x is in the running sum for x more steps.
+    for row in rows.iter().rev() {
+        for (index, &bytes) in row.as_flattened().as_chunks().0.iter().enumerate() {
+            let word = u64::from_le_bytes(bytes);
+            for (half, term) in [word, word >> 32].into_iter().enumerate() {
+                weighted.0[half][index] =
+                    weighted.0[half][index].wrapping_add(plain.0[half][index]);
+                plain.0[half][index] = plain.0[half][index].wrapping_add(term);
             }
-            visit(&plain, &weighted);
         }
+    }
+    [plain, weighted]
+}
+
+impl Sums {
+    #[inline]
+    fn column(&self, column: usize) -> Wide {
+        let mut words = self.0[0].iter().zip(&self.0[1]).skip(2 * BLOCKS * column);
+        array::from_fn(|_| {
+            words.next().map_or(0, |(&whole, &upper)| {
+                (i128::from(upper) << 32) + i128::from(whole.wrapping_sub(upper << 32))
+            })
+        })
     }
 }

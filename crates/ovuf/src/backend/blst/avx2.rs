@@ -17,7 +17,7 @@ pub(super) struct Avx2(());
 impl Avx2 {
     #[inline]
     pub(super) fn detect() -> Option<Self> {
-        avx2::get().then_some(Self(()))
+        (!cfg!(tacita_portable) && avx2::get()).then_some(Self(()))
     }
 
     #[inline]

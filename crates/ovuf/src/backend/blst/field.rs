@@ -5,16 +5,16 @@
 use blst::blst_fp;
 use tacita_core::ct::Mask;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 #[repr(transparent)]
 pub(super) struct Fp(pub(super) blst_fp);
 
 impl Fp {
-    pub(super) fn one() -> Self {
-        let mut one = Self::default();
+    pub(super) fn from_words(words: [u64; 6]) -> Self {
+        let mut element = Self::default();
         // SAFETY: the function reads six words.
-        unsafe { blst::blst_fp_from_uint64(&raw mut one.0, [1, 0, 0, 0, 0, 0].as_ptr()) };
-        one
+        unsafe { blst::blst_fp_from_uint64(&raw mut element.0, words.as_ptr()) };
+        element
     }
 
     #[inline]
@@ -27,6 +27,18 @@ impl Fp {
     pub(super) fn set_square(&mut self, a: &Self) {
         // SAFETY: each pointer is to a live element.
         unsafe { blst::blst_fp_sqr(&raw mut self.0, &raw const a.0) };
+    }
+
+    #[inline]
+    pub(super) fn set_sum(&mut self, a: &Self, b: &Self) {
+        // SAFETY: each pointer is to a live element.
+        unsafe { blst::blst_fp_add(&raw mut self.0, &raw const a.0, &raw const b.0) };
+    }
+
+    #[inline]
+    pub(super) fn set_triple(&mut self, a: &Self) {
+        // SAFETY: each pointer is to a live element.
+        unsafe { blst::blst_fp_mul_by_3(&raw mut self.0, &raw const a.0) };
     }
 
     #[inline]

@@ -7,6 +7,9 @@
 mod avx2;
 mod field;
 mod fixed_base;
+mod lanes;
+mod unblind;
+mod weighted;
 
 use alloc::vec;
 use alloc::vec::Vec;
@@ -26,7 +29,7 @@ const SCALAR_BITS: usize = 255;
 pub(crate) struct Blst;
 
 /// Laid out as `blst_p1_affine`.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 #[repr(C, align(32))]
 pub(crate) struct Affine {
     x: Fp,
@@ -45,6 +48,11 @@ const _: () = assert!(size_of::<Affine>() == size_of::<blst_p1_affine>());
 impl Affine {
     fn as_ptr(&self) -> *const blst_p1_affine {
         ptr::from_ref(self).cast()
+    }
+
+    fn negated(mut self) -> Self {
+        self.y.negate_if(Mask::TRUE);
+        self
     }
 }
 
@@ -65,14 +73,8 @@ impl Curve for Blst {
     }
 
     fn decode(bytes: &[u8; G1_LEN]) -> Option<Affine> {
-        let mut point = blst_p1_affine::default();
-        // SAFETY: a compressed point has 48 bytes.
-        let valid = unsafe {
-            blst::blst_p1_uncompress(&raw mut point, bytes.as_ptr()) == BLST_ERROR::BLST_SUCCESS
-                && !blst::blst_p1_affine_is_inf(&raw const point)
-                && blst::blst_p1_affine_in_g1(&raw const point)
-        };
-        valid.then(|| point.into())
+        // SAFETY: the pointer is to a live point.
+        decompress(bytes).filter(|point| unsafe { blst::blst_p1_affine_in_g1(point.as_ptr()) })
     }
 
     fn encode(point: &Affine) -> [u8; G1_LEN] {
@@ -130,6 +132,19 @@ impl Curve for Blst {
         fixed_base::multiply(scalars)
     }
 
+    fn unblind(encoded: &[[u8; G1_LEN]], scalars: &[Scalar]) -> Option<Secret<Vec<Affine>>> {
+        unblind::multiply(encoded, scalars)
+    }
+
+    fn weighted_sums(
+        points: &[Affine],
+        short: &[Scalar],
+        full: &[Scalar],
+        mask: &Scalar,
+    ) -> [Sum; 2] {
+        weighted::sums(points, short, full, mask)
+    }
+
     fn g2_decode(bytes: &[u8; G2_LEN]) -> Option<blst_p2_affine> {
         let mut point = blst_p2_affine::default();
         // SAFETY: a compressed point has 96 bytes.
@@ -166,6 +181,17 @@ impl Curve for Blst {
         // The default is one.
         product.final_exp() == blst_fp12::default()
     }
+}
+
+/// Any point of the curve but the identity.
+fn decompress(bytes: &[u8; G1_LEN]) -> Option<Affine> {
+    let mut point = blst_p1_affine::default();
+    // SAFETY: a compressed point has 48 bytes.
+    let valid = unsafe {
+        blst::blst_p1_uncompress(&raw mut point, bytes.as_ptr()) == BLST_ERROR::BLST_SUCCESS
+            && !blst::blst_p1_affine_is_inf(&raw const point)
+    };
+    valid.then(|| point.into())
 }
 
 fn g2_generator() -> blst_p2_affine {

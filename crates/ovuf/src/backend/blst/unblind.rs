@@ -1,0 +1,112 @@
+//! Checking a server's points, and multiplying each by a secret, in constant time.
+//!
+//! The subgroup check (Scott, ePrint 2021/1130) multiplies P by the curve's 64-bit parameter z, twice. That
+//! leaves zP, and an endomorphism gives z²P and z³P for free. With the scalar written in base z, the product
+//! then takes 63 doublings, where two halves would take 127.
+//!
+//! Each step adds one of ±P ± zP ± z²P ± z³P to a doubled sum, whose coefficients are even. The two can be
+//! equal or opposite only by wrapping around q in the last step, for a negligible share of scalars.
+
+use alloc::vec::Vec;
+
+use tacita_core::Secret;
+use tacita_core::ct::Mask;
+
+use super::{Affine, Blst, Fp, Sum, lanes};
+use crate::backend::{Curve, G1_LEN};
+use crate::scalar::{self, Scalar};
+
+const Z: u64 = 0xd201_0000_0001_0000;
+/// The cube root of one for which (BETA x, -y) is z² (x, y), in the subgroup and nowhere else.
+const BETA: [u64; 6] = [
+    0x2e01_ffff_fffe_fffe,
+    0xde17_d813_620a_0002,
+    0xddb3_a93b_e6f8_9688,
+    0xba69_c607_6a0f_77ea,
+    0x5f19_672f_df76_ce51,
+    0,
+];
+
+pub(super) fn multiply(
+    encoded: &[[u8; G1_LEN]],
+    scalars: &[Scalar],
+) -> Option<Secret<Vec<Affine>>> {
+    let points: Vec<_> = encoded.iter().map(super::decompress).collect::<Option<_>>()?;
+    let beta = Fp::from_words(BETA);
+    let endomorphism = |point: &Affine| {
+        let mut image = point.negated();
+        image.x.multiply(&beta);
+        image
+    };
+    let first = times_z(&points);
+    let second = times_z(&first);
+    if !points.iter().zip(second.iter()).all(|(point, second)| endomorphism(point) == *second) {
+        return None;
+    }
+    let third: Vec<_> = first.iter().map(endomorphism).collect();
+
+    // Each round splits every entry in two, so that a point's eight end up side by side.
+    let mut tables = lanes::starting_at(points.into_iter());
+    for (terms, copies) in [(&*first, 1), (&*second, 2), (&third, 4)] {
+        tables = lanes::starting_at(tables.iter().flat_map(|lane| [lane.sum; 2]));
+        let signed =
+            terms.iter().flat_map(|term| core::iter::repeat_n([term.negated(), *term], copies));
+        lanes::add(&mut tables, signed.flatten());
+    }
+    let tables: Vec<_> = tables.iter().map(|lane| lane.sum).collect();
+
+    let digits = signs(scalars);
+    let column = |bit: u32| {
+        tables.chunks(8).zip(digits.iter()).map(move |(table, digits)| {
+            let number = digits.iter().fold(0, |number, digit| 2 * number + (digit >> bit & 1));
+            Blst::select(table, 2 * number.to_le_bytes()[0].cast_signed() - 15)
+        })
+    };
+    let mut sums = lanes::starting_at(column(63));
+    for bit in (0..63).rev() {
+        lanes::double(&mut sums);
+        lanes::add(&mut sums, column(bit));
+    }
+    Some(sums.iter().map(|lane| lane.sum).collect())
+}
+
+/// Right for any point of the curve.
+fn times_z(points: &[Affine]) -> Secret<Vec<Affine>> {
+    let multiply = |point| {
+        (0..63).rfold(Blst::add(&Sum::default(), point), |sum, bit| {
+            let sum = Blst::double(&sum);
+            if Z >> bit & 1 == 1 { Blst::add(&sum, point) } else { sum }
+        })
+    };
+    Blst::normalize(&points.iter().map(multiply).collect::<Vec<_>>())
+}
+
+/// Each scalar's four digits in base z, lowest first, where a set bit counts +1 and a clear bit -1.
+fn signs(scalars: &[Scalar]) -> Secret<Vec<[u64; 4]>> {
+    // Read so, a word m is worth 2m - (2^64 - 1).
+    let offset =
+        (0..4).fold(Scalar::zero(), |sum, _| sum * Scalar::from(Z) + Scalar::from(u64::MAX));
+    let half = Scalar::from(2).invert().unwrap_or(Scalar::zero());
+    (scalars.iter())
+        .map(|scalar| {
+            let mut words = scalar::words(&((scalar + offset) * half).to_bytes());
+            [4, 3, 2, 1].map(|len| divide_by_z(words.split_at_mut(len).0))
+        })
+        .collect()
+}
+
+/// Long division, a bit at a time. Returns the remainder.
+fn divide_by_z(words: &mut [u64]) -> u64 {
+    let mut remainder = 0u64;
+    for word in words.iter_mut().rev() {
+        for _ in 0..64 {
+            let shifted = remainder << 1 | *word >> 63;
+            let (less, borrow) = shifted.overflowing_sub(Z);
+            let (fits, mut next) =
+                (Mask::from_bit(remainder >> 63 | u64::from(!borrow)), [shifted]);
+            fits.assign(&mut next, &[less]);
+            ([remainder], *word) = (next, *word << 1 | fits.to_bit());
+        }
+    }
+    remainder
+}
