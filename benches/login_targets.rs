@@ -14,6 +14,7 @@ use std::time::SystemTime;
 use std::{env, fs, io};
 
 use common::KEY_TYPES;
+use common::timing::x25519_microseconds;
 use cpu_time::ProcessTime;
 use mkem::{KeyType, PrivateKey};
 use tacita_core::Prg;
@@ -138,11 +139,4 @@ fn child(key_type: KeyType) {
         status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB")).unwrap();
     let best = first.min(run());
     println!("{} {}", best.as_micros(), peak.trim().parse::<f64>().unwrap() * 1.024);
-}
-
-fn x25519_microseconds() -> f64 {
-    let output = Command::new("openssl").args(["speed", "-seconds", "1", "ecdhx25519"]).output();
-    let output = String::from_utf8(output.expect("this benchmark needs openssl").stdout).unwrap();
-    let line = output.lines().rfind(|line| line.contains("X25519")).unwrap();
-    1e6 / line.split_whitespace().last().unwrap().parse::<f64>().unwrap()
 }

@@ -118,6 +118,16 @@ pub(crate) fn stamp(path: &Path) -> Option<String> {
     Some(format!("{} {} {}.{}\n", file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
 }
 
+/// Whether two paths lead to one file, which need not exist yet.
+pub(crate) fn is_same(a: &Path, b: &Path) -> bool {
+    let resolve = |path: &Path| {
+        path.canonicalize()
+            .ok()
+            .or_else(|| Some(parent(path).canonicalize().ok()?.join(path.file_name()?)))
+    };
+    resolve(a).is_some_and(|a| Some(a) == resolve(b))
+}
+
 /// Such as `KEY.pub`, whatever dots `KEY` has.
 pub(crate) fn with_suffix(path: &Path, suffix: impl AsRef<OsStr>) -> PathBuf {
     let mut name = path.as_os_str().to_owned();

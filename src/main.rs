@@ -10,11 +10,14 @@
 )]
 
 mod args;
+mod clock;
 mod demo;
 mod files;
 mod input;
 mod net;
 mod output;
+mod pem_files;
+mod pop;
 mod set;
 mod ssh;
 
@@ -57,6 +60,7 @@ fn run(args: &Args) -> Result<Report> {
     match &args.command {
         Command::Demo { protocol } => demo::run(*protocol, rng),
         Command::Ssh(command) => ssh::run(command, rng),
+        Command::Pop(command) => pop::run(command, rng),
         Command::Set(command) => set::run(command, rng),
     }
 }

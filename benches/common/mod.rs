@@ -4,6 +4,7 @@
 
 pub(crate) mod process;
 pub(crate) mod set;
+pub(crate) mod timing;
 
 use tacita_core::Prg;
 use tacita_core::codec::Writer;

@@ -5,6 +5,8 @@
 
 #[path = "../../src/args/mod.rs"]
 mod args;
+#[path = "../../src/clock.rs"]
+mod clock;
 #[path = "../../src/files.rs"]
 mod files;
 #[path = "../../src/input.rs"]
@@ -13,6 +15,8 @@ mod input;
 mod net;
 #[path = "../../src/output.rs"]
 mod output;
+#[path = "../../src/pem_files.rs"]
+mod pem_files;
 #[path = "../../src/set/mod.rs"]
 mod set;
 
@@ -24,5 +28,6 @@ static FILE: LazyLock<NamedTempFile> = LazyLock::new(|| NamedTempFile::new().unw
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     std::fs::write(FILE.path(), bytes).unwrap();
+    let _ = pem_files::read_private_key(FILE.path(), Some(FILE.path()));
     set::fuzz::parse_as_everything(FILE.path(), bytes);
 });

@@ -1,5 +1,6 @@
 //! The command line's definition.
 
+pub(crate) mod pop;
 pub(crate) mod set;
 pub(crate) mod ssh;
 
@@ -12,7 +13,7 @@ use clap::{Parser, Subcommand, ValueEnum};
 pub(crate) const MAX_THREADS: usize = 1024;
 const MAX_SECONDS: u64 = 100 * 366 * 86_400;
 
-/// Private SSH login, and private lookups in a published set.
+/// Private SSH login, private set lookup, and certificate requests for KEM keys.
 #[derive(Parser)]
 #[command(
     version,
@@ -44,6 +45,9 @@ pub(crate) enum Command {
     /// Private lookups in a published set
     #[command(subcommand)]
     Set(set::Command),
+    /// Certificate requests for KEM keys
+    #[command(subcommand)]
+    Pop(pop::Command),
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -52,6 +56,8 @@ pub(crate) enum Protocol {
     Ssh,
     /// Private lookups in a published set
     Set,
+    /// Certificate requests for KEM keys
+    Pop,
 }
 
 /// Such as `90d` or `1h 30m`. A bare number is seconds.

@@ -232,6 +232,10 @@ pub(crate) struct Query {
     #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
     pub(crate) pad: usize,
 
+    /// Accept only the publisher's set of this name
+    #[arg(long)]
+    pub(crate) name: Option<String>,
+
     /// Accept only the version of the set with this id
     #[arg(long, value_name = "ID", value_parser = id)]
     pub(crate) expect: Option<[u8; 32]>,

@@ -1,33 +1,26 @@
-//! Ordinary TLS, on rustls.
+//! Ordinary TLS and its signing keys, on rustls.
 
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use rustls::crypto::CryptoProvider;
-use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::sign::{CertifiedKey, SigningKey, SingleCertAndKey};
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
-use tacita_core::text;
 use tokio_rustls::{TlsAcceptor, TlsConnector};
 
-use crate::input;
-
-const MAX_FILE_LEN: usize = 1 << 22;
+use crate::{input, pem_files};
 
 pub(crate) fn acceptor(chain: &Path, key: &Path) -> Result<TlsAcceptor> {
-    let pem = text::decode(&input::read(key, MAX_FILE_LEN)?);
-    // The parser's own errors can quote the file.
-    let private = PrivateKeyDer::from_pem_slice(&pem).ok().with_context(|| {
-        format!("{}: it holds no unencrypted PEM private key", input::name(key))
-    })?;
-    let config = (ServerConfig::builder_with_provider(provider()?))
-        .with_protocol_versions(&[&rustls::version::TLS13])?
-        .with_no_client_auth()
-        .with_single_cert(certificates(chain)?, private);
-    let mut config = config.with_context(|| {
+    let identity = CertifiedKey::new(certificates(chain)?, signing_key(key, None)?);
+    (identity.keys_match()).with_context(|| {
         format!("{}: cannot use it with {}", input::name(key), input::name(chain))
     })?;
+    let mut config = (ServerConfig::builder_with_provider(provider()?))
+        .with_protocol_versions(&[&rustls::version::TLS13])?
+        .with_no_client_auth()
+        .with_cert_resolver(Arc::new(SingleCertAndKey::from(identity)));
     // A ticket would be state between connections.
     config.send_tls13_tickets = 0;
     Ok(Arc::new(config).into())
@@ -55,13 +48,24 @@ pub(crate) fn provider() -> Result<Arc<CryptoProvider>> {
     let provider = Some(rustls::crypto::aws_lc_rs::default_provider());
     #[cfg(not(feature = "aws-lc"))]
     let provider = None;
-    provider.map(Arc::new).context("this build has no TLS: build it with the `aws-lc` feature")
+    provider
+        .map(Arc::new)
+        .context("this build has no TLS and no signatures: build it with the `aws-lc` feature")
+}
+
+pub(crate) fn signing_key(
+    path: &Path,
+    passphrase_file: Option<&Path>,
+) -> Result<Arc<dyn SigningKey>> {
+    let (provider, der) = (provider()?, pem_files::read_private_key(path, passphrase_file)?);
+    let load =
+        |der: PrivateKeyDer<'_>| provider.key_provider.load_private_key(der.clone_key()).ok();
+    PrivateKeyDer::try_from(der.as_slice()).ok().and_then(load).with_context(|| {
+        let kinds = "ML-DSA, Ed25519, ECDSA on P-256, P-384 or P-521, or RSA of 2048 to 8192 bits";
+        format!("{}: it is damaged, or is not {kinds}", input::name(path))
+    })
 }
 
 fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
-    let pem = text::decode(&input::read(path, MAX_FILE_LEN)?);
-    let chain: Vec<_> =
-        CertificateDer::pem_slice_iter(&pem).collect::<Result<_, _>>().unwrap_or_default();
-    ensure!(!chain.is_empty(), "{}: it is not a file of PEM certificates", input::name(path));
-    Ok(chain)
+    Ok(pem_files::read_all(path, "CERTIFICATE")?.into_iter().map(CertificateDer::from).collect())
 }

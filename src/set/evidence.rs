@@ -28,6 +28,7 @@ pub(super) struct Output {
 impl Output {
     /// Only earlier evidence is replaced.
     pub(super) fn new(path: &Path) -> Result<Self> {
+        ensure!(!input::is_stdin(path), "--evidence needs a file: stdout has the items found");
         let replaceable = |found: std::fs::Metadata| {
             let is_evidence = || File::open(path).is_ok_and(|file| read_header(file).is_ok());
             found.is_file() && (found.len() == 0 || is_evidence())

@@ -12,8 +12,6 @@ mod publisher;
 mod server;
 mod wire;
 
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
-
 use anyhow::Result;
 use base16ct::lower::encode_string as hex;
 use ovuf::set::{Change, Manifest, Rule};
@@ -21,6 +19,7 @@ use serde_json::{Value, json};
 use tacita_core::Prg;
 
 use crate::args::set::Command;
+use crate::clock::{date, now};
 use crate::output::{Report, count};
 
 /// The one file of a set that changes.
@@ -66,14 +65,4 @@ fn describe(manifest: &Manifest) -> (String, Value) {
         "segments": set.segments.len(),
     });
     (text, json)
-}
-
-fn now() -> u64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_secs())
-}
-
-fn date(seconds: u64) -> String {
-    const END_OF_YEAR_9999: u64 = 253_402_300_799;
-    let time = UNIX_EPOCH + Duration::from_secs(seconds.min(END_OF_YEAR_9999));
-    humantime::format_rfc3339_seconds(time).to_string()
 }

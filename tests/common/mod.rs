@@ -70,6 +70,21 @@ impl Dir {
         output.stdout
     }
 
+    /// Runs `$TACITA_OPENSSL`, or else `openssl`, which must know ML-KEM and must succeed.
+    pub(crate) fn new_openssl(&self, arguments: &str) -> String {
+        self.shell(&format!("\"${{TACITA_OPENSSL:-openssl}}\" {arguments}"))
+    }
+
+    /// Writes a fresh CA's certificate to `name`, and its key to `name.key`.
+    pub(crate) fn authority(&self, name: &str, change: impl FnOnce(&mut rcgen::CertificateParams)) {
+        let (key, mut parameters) =
+            (rcgen::KeyPair::generate().unwrap(), rcgen::CertificateParams::default());
+        parameters.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
+        change(&mut parameters);
+        self.write(name, parameters.self_signed(&key).unwrap().pem());
+        self.write(&format!("{name}.key"), key.serialize_pem());
+    }
+
     /// Writes a fresh Ed25519 key in PKCS#8, with no outside program.
     pub(crate) fn ed25519_key(&self, name: &str, prg: &mut Prg) -> PublicKey {
         let der = [

@@ -98,6 +98,8 @@ fn an_old_or_forked_manifest_is_refused_wherever_it_is() {
         .assert_fails_with("not the one expected");
     service.query("a\n", &format!("--expect {id}")).assert_prints("a\n");
 
+    service.query("a\n", "--name other").assert_fails_with("another set");
+
     // Nor does a new name at the old place make a new start.
     service.shell("rm -r set");
     service.publish("a\n", "--name other").assert_prints("");

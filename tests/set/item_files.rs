@@ -95,7 +95,7 @@ fn a_plain_password_is_found_in_a_breach_list() {
     for (rule, digest) in lists {
         let (service, list) = (Service::new(), format!("{digest}:52256179\r\n"));
         assert!(service.publish(&list, "").stderr.contains("looks like a list of digests"));
-        assert!(!service.publish(&list, &format!("--normalize {rule}")).stderr.contains("warning"));
+        assert!(!service.publish(&list, &format!("--normalize {rule}")).stderr.contains("looks like"));
 
         service.query("Password\npassword\n", "").assert_prints("password\n");
         service.query(digest, "--digests").assert_prints(&format!("{digest}\n"));
@@ -130,6 +130,21 @@ fn stdin_works_and_an_empty_file_is_a_clean_no() {
     service.tacita(&format!("{query} < items")).assert_prints(ITEMS);
     assert_eq!(service.tacita(&query).code, 1);
 
-    assert!(service.publish("", "").stderr.contains("holds no items"));
-    assert_eq!(service.query(ITEMS, "").code, 1);
+    service.publish("", "").assert_fails_with("the set is left as it is");
+    service.tacita("set publish --key key --out empty listed").assert_prints("");
+    assert_eq!(service.query(ITEMS, "--set empty").code, 1);
+}
+
+#[test]
+fn what_could_make_items_miss_draws_a_warning() {
+    let service = Service::of("1");
+    let cases = [
+        ("1\nalice\n", "--normalize digits", "leave nothing of 1 item"),
+        ("1\n", "", "had other --normalize rules"),
+        ("a\n\"b\nc\n\"d\n", "--column a", "line 2: the row spans lines"),
+        (&"0".repeat(40), "--normalize lowercase,sha1", "before they hash"),
+    ];
+    for (file, flags, warning) in cases {
+        assert!(service.publish(file, flags).stderr.contains(warning), "{warning}");
+    }
 }

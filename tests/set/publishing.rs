@@ -75,6 +75,9 @@ fn shards_merge_to_the_same_files_as_one_run() {
     service.write("more", "y\n");
     shard("s1", "1/1 other --capacity 9");
     shard("s2", "1/1 more --capacity 9");
+    shard("s2", "1/1 more --capacity 9");
+    let another = "set publish --key key --out s2 --shard 1/1 other --capacity 9";
+    service.tacita(another).assert_fails_with("exists already");
     merge("s1/0-of-1.shard s2/0-of-1.shard").assert_prints("");
     service.query("x\ny\n1\n", "--set merged").assert_prints("x\ny\n");
 }

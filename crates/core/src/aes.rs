@@ -11,15 +11,6 @@ use aes::{Aes128Enc, Aes192Enc, Aes256Enc};
 #[cfg(target_arch = "x86_64")]
 use crate::backend::aes_ni;
 
-/// Fills `blocks` with the encryptions of `start` XOR 0, 1, 2 and so on, as little-endian numbers.
-///
-/// # Panics
-/// If the key does not have 16, 24 or 32 bytes.
-#[inline]
-pub fn expand(key: &[u8], start: u128, blocks: &mut [[u8; 16]]) {
-    Stream::new(key).fill(start, 0, blocks);
-}
-
 /// An expanded key, which is wiped when dropped.
 pub struct Stream(Cipher);
 
@@ -28,6 +19,13 @@ enum Cipher {
     #[cfg(target_arch = "x86_64")]
     Native(aes_ni::Keys),
     Portable(Portable),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Counter {
+    pub(crate) start: u128,
+    pub(crate) first: u64,
+    pub(crate) step: u64,
 }
 
 enum Portable {
@@ -51,14 +49,28 @@ impl Stream {
         Self(Cipher::Portable(Portable::new(key)))
     }
 
-    /// Fills `blocks` with the encryptions of `start` XOR each number from `first` up.
+    /// Fills `blocks` with the encryptions of `start` XOR each number from `first` up, little-endian.
     #[inline]
     pub fn fill(&self, start: u128, first: u64, blocks: &mut [[u8; 16]]) {
+        self.fill_in_steps(start, first, 1, blocks);
+    }
+
+    /// The same with numbers that are `step` apart.
+    #[inline]
+    pub fn fill_in_steps(&self, start: u128, first: u64, step: u64, blocks: &mut [[u8; 16]]) {
+        let counter = Counter { start, first, step };
         match &self.0 {
             #[cfg(target_arch = "x86_64")]
-            Cipher::Native(keys) => keys.fill(start, first, blocks),
-            Cipher::Portable(cipher) => cipher.fill(start, first, blocks),
+            Cipher::Native(keys) => keys.fill(counter, blocks),
+            Cipher::Portable(cipher) => cipher.fill(counter, blocks),
         }
+    }
+}
+
+impl Counter {
+    #[inline]
+    pub(crate) fn after(self, steps: usize) -> Self {
+        Self { first: self.first.wrapping_add(self.step.wrapping_mul(steps as u64)), ..self }
     }
 }
 
@@ -70,9 +82,9 @@ impl Portable {
         cipher.unwrap_or_else(|_| unreachable!("an AES key has 16, 24 or 32 bytes"))
     }
 
-    fn fill(&self, start: u128, first: u64, blocks: &mut [[u8; 16]]) {
-        for (block, step) in blocks.iter_mut().zip(0..) {
-            *block = (start ^ u128::from(first.wrapping_add(step))).to_le_bytes();
+    fn fill(&self, counter: Counter, blocks: &mut [[u8; 16]]) {
+        for (steps, block) in blocks.iter_mut().enumerate() {
+            *block = (counter.start ^ u128::from(counter.after(steps).first)).to_le_bytes();
         }
         let blocks = Array::cast_slice_from_core_mut(blocks);
         match self {
@@ -108,11 +120,12 @@ mod tests {
             let Some(keys) = aes_ni::Keys::new(key) else {
                 return std::eprintln!("skipped: no AES-NI");
             };
-            for first in [0, 0xffff_fffd, u64::MAX - 2] {
+            for (first, step) in [(0, 1), (0xffff_fffd, 1), (u64::MAX - 2, 1), (5, 8 << 16)] {
+                let counter = Counter { start, first, step };
                 let [mut plain, mut narrow, mut best] = [(); 3].map(|()| vec![[0; 16]; count]);
-                Portable::new(key).fill(start, first, &mut plain);
-                keys.fill_narrow(start, first, &mut narrow);
-                keys.fill(start, first, &mut best);
+                Portable::new(key).fill(counter, &mut plain);
+                keys.fill_narrow(counter, &mut narrow);
+                keys.fill(counter, &mut best);
                 assert!(narrow == plain && best == plain);
             }
         }

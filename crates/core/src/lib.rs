@@ -9,8 +9,11 @@ pub mod aes;
 mod backend;
 pub mod codec;
 pub mod ct;
+#[cfg(feature = "pem")]
+pub mod pem;
 mod prg;
 mod secret;
+pub mod spread;
 pub mod text;
 mod transcript;
 

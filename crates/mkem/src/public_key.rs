@@ -43,7 +43,7 @@ impl PublicKey {
         let mut word = || words.next().ok_or(DecodeError::Truncated);
 
         let key_type = KeyType::from_name(word()?)?;
-        let key = Self::from_blob(&decode_base64([word()?].into_iter())?)?;
+        let key = Self::from_blob(&tacita_core::pem::decode_base64(&[word()?])?)?;
         if key.key_type() != key_type {
             return Err(DecodeError::InvalidField("type name").into());
         }
@@ -168,15 +168,4 @@ pub(crate) fn read_integer<'a>(reader: &mut Reader<'a>) -> Result<&'a [u8], Deco
 fn signed(magnitude: &[u8]) -> Secret<Vec<u8>> {
     let sign: &[u8] = if matches!(magnitude, [0x80..=0xff, ..]) { &[0] } else { &[] };
     Secret::new([sign, magnitude].concat())
-}
-
-/// Decodes base64 that is split over lines.
-pub(crate) fn decode_base64<'a>(
-    lines: impl Iterator<Item = &'a [u8]>,
-) -> Result<Secret<Vec<u8>>, DecodeError> {
-    let mut bytes = Secret::new(lines.collect::<Vec<_>>().concat());
-    let len =
-        Base64::decode_in_place(&mut bytes).or(Err(DecodeError::InvalidField("base64")))?.len();
-    bytes.truncate(len);
-    Ok(bytes)
 }

@@ -48,6 +48,9 @@ pub enum Error {
     /// A set's files are not those that its manifest describes.
     #[error("the set's files do not match its manifest")]
     ChangedSet,
+    /// Evidence is for an item that the set's rules would have changed.
+    #[error("the item is not normalised as the set's are")]
+    NotNormalized,
 
     /// A count or a length is outside its limits.
     #[error("{what} is {found}, but must be from {least} to {most}")]

@@ -5,11 +5,11 @@ use core::fmt;
 
 use tacita_core::codec::Reader;
 use tacita_core::rand_core::CryptoRng;
-use tacita_core::{Prg, Secret, Transcript};
+use tacita_core::{Prg, Secret, Transcript, spread};
 
 use crate::backend::{Backend, Curve, G1, G1_LEN, G2, G2_LEN, Sum};
 use crate::scalar::{self, Scalar};
-use crate::{DecodeError, Error, Tag, Value, labels, spread, wire};
+use crate::{DecodeError, Error, Tag, Value, labels, wire};
 
 /// So many products share their inversions, and still fit in a core's cache.
 pub(crate) const BATCH: usize = 512;

@@ -18,7 +18,6 @@ mod scalar;
 mod server;
 mod session;
 pub mod set;
-mod spread;
 mod stream;
 mod value;
 mod vole;

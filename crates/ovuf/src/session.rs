@@ -3,12 +3,12 @@
 use alloc::vec::Vec;
 
 use tacita_core::codec::Writer;
-use tacita_core::{Secret, Transcript};
+use tacita_core::{Secret, Transcript, spread};
 
 use crate::backend::{Backend, Curve, G1, G1_LEN};
 use crate::key::{BATCH, SMALL_BATCH};
 use crate::scalar::Scalar;
-use crate::{DecodeError, Error, labels, spread, wire};
+use crate::{DecodeError, Error, labels, wire};
 
 /// A hash that is bound to a session's first messages.
 #[derive(Clone)]

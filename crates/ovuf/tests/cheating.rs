@@ -5,7 +5,7 @@ mod common;
 use bls12_381::{G1Affine, G1Projective};
 use common::{PROTOCOLS, Publisher, numbers, session};
 use ed25519_dalek::Signer;
-use ovuf::set::{Change, Evidence, Manifest};
+use ovuf::set::{Change, Evidence, Manifest, Rule, Rules};
 use ovuf::{DecodeError, Error, Protocol, PublicKey};
 use tacita_core::{Label, Prg, Transcript};
 
@@ -245,4 +245,37 @@ fn evidence_cannot_be_bent() {
     let [ours, theirs] = ["8", &other].map(|item| collect(&before, item, item).to_bytes());
     let spliced = Evidence::from_bytes(&[&ours[..55], &theirs[55..]].concat()).unwrap();
     assert_eq!(spliced.verify(&before), Err(Error::ChangedSet));
+}
+
+#[test]
+fn another_spelling_cannot_be_shown_absent() {
+    let mut publisher = Publisher::new(1);
+    publisher.set.rules = Rules::new(&[Rule::Lowercase]).unwrap();
+    let manifest = publisher.publish(Change::Add, &["oak"]);
+    publisher.set.rules = Rules::default();
+    let value = &publisher.key.evaluate(&["Oak"])[0];
+    let evidence = Evidence::collect(&publisher.set, b"Oak", value, &publisher.files).unwrap();
+    assert_eq!(evidence.verify(&manifest), Err(Error::NotNormalized));
+}
+
+#[test]
+fn a_bucket_cannot_be_opened_at_another_depth() {
+    let mut publisher = Publisher::new(1);
+    publisher.publish(Change::Add, &["a"]);
+    let value = &publisher.key.evaluate(&["a"])[0];
+    let mut bytes =
+        Evidence::collect(&publisher.set, b"a", value, &publisher.files).unwrap().to_bytes();
+    *bytes.last_mut().unwrap() = 1;
+    bytes.extend([0; 32]);
+
+    let deeper = resign(&publisher, |body| {
+        let root = body.last_chunk_mut().unwrap();
+        *root = Transcript::new(Label::new("tacita/ovuf/v1"))
+            .absorb(Label::new("children"), &[*root, [0; 32]].concat())
+            .digest(Label::new("parent"));
+    });
+    assert_eq!(
+        Evidence::from_bytes(&bytes).unwrap().verify(&deeper.unwrap()),
+        Err(Error::ChangedSet)
+    );
 }

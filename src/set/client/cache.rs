@@ -6,6 +6,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use ovuf::Error;
 use ovuf::set::{Manifest, Segment, VerifyingKey};
 use tacita_core::Label;
 use tempfile::TempDir;
@@ -75,7 +76,16 @@ impl Cache {
             let bytes = input::read(record, Manifest::MAX_LEN)?;
             let earlier = Manifest::from_bytes(&bytes, &self.signer).with_context(advice)?;
             if !seen.contains(earlier.id()) {
-                manifest.check_follows(&earlier, &fetch).with_context(advice)?;
+                manifest.check_follows(&earlier, &fetch).map_err(|error| {
+                    match error.downcast_ref() {
+                        Some(
+                            Error::Rollback { .. } | Error::Fork(_) | Error::OutOfRange { .. },
+                        ) => error.context(advice()),
+                        _ => {
+                            error.context("cannot follow the chain back to the version seen before")
+                        }
+                    }
+                })?;
             }
             seen.push(*earlier.id());
         }

@@ -66,6 +66,8 @@ impl LocalSet {
                 "its id is {}, not the one expected",
                 hex(id)
             );
+            let name = &manifest.contents().name;
+            ensure!(args.name.as_ref().is_none_or(|n| n == name), "it is of another set, {name:?}");
             cache.advance(&manifest, |name| origin.read(name))?;
             Ok(manifest)
         };

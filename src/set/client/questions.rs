@@ -36,8 +36,7 @@ impl Questions {
         let (mut questions, mut total_len) = (Self::default(), 0);
         let (mut seen, mut places) = (HashSet::new(), HashMap::new());
         while let Some(text) = texts.next()? {
-            let item =
-                if digests { texts.listed_item(rules, &text)? } else { rules.query_item(&text) };
+            let item = texts.item(rules, &text, digests)?;
             let Some(item) = item.filter(|_| seen.insert(hash(&text))) else { continue };
             total_len += text.len() + item.len();
             ensure!(

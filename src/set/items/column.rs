@@ -16,6 +16,8 @@ pub(super) struct Column {
     rows: Rows,
     index: usize,
     width: usize,
+    /// The line of the first row with a line end in it. Two stray quotes make one of all between them.
+    pub(super) first_long_row: Option<u64>,
 }
 
 struct Rows {
@@ -41,7 +43,7 @@ impl Column {
         rows.advance_to_header()?;
         // The header is not quoted back: in a file that has none, it would be an item.
         match *rows.columns_named(name) {
-            [index] => Ok(Self { index, width: rows.len, rows }),
+            [index] => Ok(Self { index, width: rows.len, rows, first_long_row: None }),
             [] => bail!("its first row names no column {name:?}: is it CSV with a header?"),
             _ => bail!("its first row names more than one column {name:?}"),
         }
@@ -50,14 +52,17 @@ impl Column {
     /// The next row's field, after its line number.
     pub(super) fn next(&mut self) -> (u64, Result<Option<&[u8]>>) {
         let line = self.rows.skip_line_ends();
-        (line, self.field())
+        (line, self.field(line))
     }
 
-    fn field(&mut self) -> Result<Option<&[u8]>> {
+    fn field(&mut self, line: u64) -> Result<Option<&[u8]>> {
         if !self.rows.advance()? {
             return Ok(None);
         }
         let (rows, width) = (&self.rows, self.width);
+        if rows.fields().flatten().any(|byte| matches!(byte, b'\r' | b'\n')) {
+            self.first_long_row.get_or_insert(line);
+        }
         if rows.is_blank_from(0) {
             return Ok(Some(&[]));
         }

@@ -34,6 +34,8 @@ pub(super) struct Texts {
     seen: u64,
     digests: u64,
     not_utf8: u64,
+    /// How many the rules left nothing of.
+    emptied: u64,
 }
 
 enum Records {
@@ -64,7 +66,7 @@ impl Texts {
             None => Ok(Records::Lines(Lines::new(text))),
         });
         let records = records.with_context(|| name.clone())?;
-        Ok(Self { name, records, line: 0, seen: 0, digests: 0, not_utf8: 0 })
+        Ok(Self { name, records, line: 0, seen: 0, digests: 0, not_utf8: 0, emptied: 0 })
     }
 
     pub(super) fn next(&mut self) -> Result<Option<Bytes>> {
@@ -87,11 +89,19 @@ impl Texts {
         }
     }
 
-    /// The item that a publisher lists for the last text.
-    pub(super) fn listed_item(&self, rules: Rules, text: &[u8]) -> Result<Option<Bytes>> {
-        rules.listed_item(text).with_context(|| {
+    /// The item for the last text, as a publisher lists it or else as a client asks for it.
+    pub(super) fn item(
+        &mut self,
+        rules: Rules,
+        text: &[u8],
+        is_listed: bool,
+    ) -> Result<Option<Bytes>> {
+        let item = if is_listed { rules.listed_item(text) } else { Ok(rules.query_item(text)) };
+        let item = item.with_context(|| {
             format!("{}: under sha1 or ntlm, this file must list digests in hex", self.place())
-        })
+        })?;
+        self.emptied += u64::from(item.is_none() && !text.trim_ascii().is_empty());
+        Ok(item)
     }
 
     /// The file and the line of the last text.
@@ -106,6 +116,21 @@ impl Texts {
         }
         if let Some(warning) = if_digests.filter(|_| 2 * self.digests > self.seen.min(SAMPLE)) {
             note(format!("warning: {}: it looks like a list of digests: {warning}", self.name));
+        }
+        if self.emptied > 0 {
+            note(format!(
+                "warning: {}: the set's rules leave nothing of {}",
+                self.name,
+                count(self.emptied, "item")
+            ));
+        }
+        if let Records::Column(column) = &self.records
+            && let Some(line) = column.first_long_row
+        {
+            note(format!(
+                "warning: {}: line {line}: the row spans lines: is its quote meant?",
+                self.name
+            ));
         }
         if self.not_utf8 > 0 {
             note(format!(

@@ -63,7 +63,7 @@ impl Batches {
                 self.hash.absorb(labels::ITEM, &text);
             }
             if self.position % self.share.count == self.share.index
-                && let Some(item) = self.texts.listed_item(self.rules, &text)?
+                && let Some(item) = self.texts.item(self.rules, &text, true)?
             {
                 len += item.capacity();
                 items.push(item);

@@ -6,7 +6,7 @@ mod sorter;
 mod store;
 mod update;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use ovuf::set::{Change, Contents, Parameters, Rules};
 use ovuf::{PublicKey, SecretKey};
 use tacita_core::Prg;
@@ -19,12 +19,18 @@ pub(super) use self::update::update;
 use super::items::Texts;
 use super::keys;
 use crate::args::set::{Destination, Merge, Publish, Rotate, Share};
-use crate::files;
-use crate::output::{Report, note};
+use crate::output::{Report, count, note};
+use crate::{files, input};
 
 pub(super) fn publish(args: &Publish) -> Result<Report> {
     let Destination { key, out, .. } = &args.destination;
+    input::ensure_one_stdin([key, &args.items.path].into_iter())?;
     let (key, rules) = (keys::newest(key)?, Rules::new(&args.normalize)?);
+    if rules.hashes() && rules.rules().count() > 1 {
+        note(
+            "warning: clients will apply the other rules before they hash; the hex may have any case",
+        );
+    }
     let texts = Texts::open(&args.items.path, args.items.column.as_deref())?;
     let mut sorter = Sorter::new(out);
     let parameters = |tags: &Sorted| {
@@ -54,6 +60,7 @@ pub(super) fn merge(args: &Merge) -> Result<Report> {
     let store = Store::create(&args.destination)?;
     let mut sorter = Sorter::new(&args.destination.out);
     paths.iter().try_for_each(|path| shard::read_tags(path, &mut sorter))?;
+    note(format!("merging {}", count(paths.len(), "shard")));
     let set = whole_set(&store, &shard.key, shard.rules, shard.parameters, &sorter.finish())?;
     store.commit(&set)
 }
@@ -91,6 +98,17 @@ fn whole_set(
     parameters: Parameters,
     tags: &Sorted,
 ) -> Result<Contents> {
+    if let Some(old) = store.current() {
+        ensure!(
+            old.segments.is_empty() || tags.iter().next().is_some(),
+            "there are no items, so the set is left as it is: `set update --remove` can empty it"
+        );
+        if old.rules != rules
+            || old.parameters.false_positive_bits() != parameters.false_positive_bits()
+        {
+            note("warning: the set had other --normalize rules or --false-positive-bits until now");
+        }
+    }
     let mut set = Contents::new(store.name(), key, rules, parameters);
     set.segments.extend(store.write(Change::Add, parameters, || tags.shortened(parameters))?);
     Ok(set)

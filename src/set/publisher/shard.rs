@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -13,7 +13,7 @@ use tacita_core::codec::{Header, Reader, Writer};
 
 use super::sorter::{self, Sorted, Sorter};
 use crate::args::set::Share;
-use crate::files::{Draft, Readers, cannot_read};
+use crate::files::{Draft, Readers, cannot_read, ensure_absent};
 use crate::output::{Report, count, note};
 use crate::set::labels;
 
@@ -46,8 +46,13 @@ impl Shard {
                 block.extend(tag?.to_bytes());
             }
         }
-        draft.write(&checksum.digest(labels::ID))?;
+        let checksum = checksum.digest(labels::ID);
+        draft.write(&checksum)?;
         let path = directory.join(format!("{}-of-{}.shard", self.share.index, self.share.count));
+        // Nothing would show that one of several whole parts had gone missing.
+        if self.share == Share::ALL && !ends_with(&path, &checksum).unwrap_or(false) {
+            ensure_absent(&path)?;
+        }
         draft.replace(&path)?;
         note(format!("wrote {} to {}", count(total, "item"), path.display()));
         Ok(Report::done(json!({ "shard": path.to_string_lossy(), "items": total })))
@@ -153,6 +158,12 @@ fn files_at(place: &Path) -> Result<Vec<PathBuf>> {
         place.display()
     );
     Ok(paths)
+}
+
+fn ends_with(path: &Path, checksum: &[u8; 32]) -> io::Result<bool> {
+    let (mut file, mut end) = (File::open(path)?, [0; 32]);
+    file.seek(SeekFrom::End(-32))?;
+    file.read_exact(&mut end).map(|()| end == *checksum)
 }
 
 fn damaged(path: &Path) -> String {

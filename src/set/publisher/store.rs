@@ -54,6 +54,10 @@ impl Store {
         Ok((Self { lifetime, ..store }, set))
     }
 
+    pub(super) fn current(&self) -> Option<&Contents> {
+        self.current.as_ref().map(Manifest::contents)
+    }
+
     pub(super) fn name(&self) -> &str {
         &self.name
     }

@@ -14,7 +14,7 @@ use crate::set::items::Texts;
 use crate::set::keys;
 
 pub(crate) fn update(args: &Update) -> Result<Report> {
-    input::ensure_one_stdin(args.add.iter().chain(&args.remove))?;
+    input::ensure_one_stdin(args.add.iter().chain(&args.remove).chain([&args.existing.key]))?;
     let (ring, path) = (keys::ring(&args.existing.key)?, &args.existing.set);
     let (store, mut set) = Store::open(&args.existing)?;
     let key = key_for(&ring, &set.key).with_context(|| path.display().to_string())?;

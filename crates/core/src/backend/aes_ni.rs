@@ -7,6 +7,8 @@ use core::mem::transmute;
 
 use zeroize::Zeroize;
 
+use crate::aes::Counter;
+
 cpufeatures::new!(narrow, "aes", "ssse3");
 cpufeatures::new!(wide, "vaes", "avx2");
 
@@ -44,22 +46,22 @@ impl Keys {
     }
 
     #[inline]
-    pub(crate) fn fill(&self, start: u128, first: u64, blocks: &mut [[u8; 16]]) {
+    pub(crate) fn fill(&self, counter: Counter, blocks: &mut [[u8; 16]]) {
         let mut done = 0;
         if blocks.len() >= LANES && wide::get() {
             // SAFETY: the CPU has the instructions.
-            done = unsafe { self.encrypt_wide(start, first, blocks) };
+            done = unsafe { self.encrypt_wide(counter, blocks) };
         }
-        self.fill_narrow(start, first.wrapping_add(done as u64), blocks.split_at_mut(done).1);
+        self.fill_narrow(counter.after(done), blocks.split_at_mut(done).1);
     }
 
     #[inline]
-    pub(crate) fn fill_narrow(&self, start: u128, first: u64, blocks: &mut [[u8; 16]]) {
+    pub(crate) fn fill_narrow(&self, counter: Counter, blocks: &mut [[u8; 16]]) {
         let (whole, rest) = blocks.split_at_mut(blocks.len() / LANES * LANES);
         // SAFETY: only a CPU with the instructions can make `Keys`.
         unsafe {
-            self.encrypt::<LANES>(start, first, whole);
-            self.encrypt::<1>(start, first.wrapping_add(whole.len() as u64), rest);
+            self.encrypt::<LANES>(counter, whole);
+            self.encrypt::<1>(counter.after(whole.len()), rest);
         }
     }
 
@@ -106,15 +108,18 @@ impl Keys {
 
     /// Fills the whole groups of `N` blocks.
     #[target_feature(enable = "aes")]
-    fn encrypt<const N: usize>(&self, start: u128, first: u64, blocks: &mut [[u8; 16]]) {
+    fn encrypt<const N: usize>(&self, counter: Counter, blocks: &mut [[u8; 16]]) {
         let Some([whitening, middle @ .., last]) = self.keys.get(..=self.rounds) else { return };
-        let start = _mm_xor_si128(load(start.to_le_bytes()), *whitening);
-        let mut counter = _mm_set_epi64x(0, first.cast_signed());
+        let start = _mm_xor_si128(load(counter.start.to_le_bytes()), *whitening);
+        let [mut number, step] = [
+            _mm_set_epi64x(0, counter.first.cast_signed()),
+            _mm_set_epi64x(0, counter.step.cast_signed()),
+        ];
         for group in blocks.as_chunks_mut::<N>().0 {
             let mut states = [start; N];
             for state in &mut states {
-                *state = _mm_xor_si128(start, counter);
-                counter = _mm_add_epi64(counter, _mm_set_epi64x(0, 1));
+                *state = _mm_xor_si128(start, number);
+                number = _mm_add_epi64(number, step);
             }
             for &key in middle {
                 for state in &mut states {
@@ -131,28 +136,32 @@ impl Keys {
 
     /// Fills all but fewer than `LANES` blocks, and returns how many.
     #[target_feature(enable = "vaes,avx2")]
-    fn encrypt_wide(&self, start: u128, first: u64, blocks: &mut [[u8; 16]]) -> usize {
+    fn encrypt_wide(&self, counter: Counter, blocks: &mut [[u8; 16]]) -> usize {
         let done = blocks.len() / LANES * LANES;
         let (whole, rest) = blocks.split_at_mut(blocks.len() / (2 * LANES) * 2 * LANES);
-        self.encrypt_pairs::<LANES>(start, first, whole);
-        self.encrypt_pairs::<{ LANES / 2 }>(start, first.wrapping_add(whole.len() as u64), rest);
+        self.encrypt_pairs::<LANES>(counter, whole);
+        self.encrypt_pairs::<{ LANES / 2 }>(counter.after(whole.len()), rest);
         done
     }
 
     /// Fills the whole groups of `N` pairs of blocks.
     #[inline]
     #[target_feature(enable = "vaes,avx2")]
-    fn encrypt_pairs<const N: usize>(&self, start: u128, first: u64, blocks: &mut [[u8; 16]]) {
+    fn encrypt_pairs<const N: usize>(&self, counter: Counter, blocks: &mut [[u8; 16]]) {
         let Some([whitening, middle @ .., last]) = self.keys.get(..=self.rounds) else { return };
-        let start =
-            _mm256_broadcastsi128_si256(_mm_xor_si128(load(start.to_le_bytes()), *whitening));
-        let mut counters =
-            _mm256_set_epi64x(0, first.wrapping_add(1).cast_signed(), 0, first.cast_signed());
+        let start = _mm256_broadcastsi128_si256(_mm_xor_si128(
+            load(counter.start.to_le_bytes()),
+            *whitening,
+        ));
+        let [first, second, third] =
+            [0, 1, 2].map(|steps| counter.after(steps).first.cast_signed());
+        let mut counters = _mm256_set_epi64x(0, second, 0, first);
+        let step = _mm256_set_epi64x(0, third.wrapping_sub(first), 0, third.wrapping_sub(first));
         for group in blocks.as_chunks_mut::<2>().0.as_chunks_mut::<N>().0 {
             let mut states = [start; N];
             for state in &mut states {
                 *state = _mm256_xor_si256(start, counters);
-                counters = _mm256_add_epi64(counters, _mm256_set_epi64x(0, 2, 0, 2));
+                counters = _mm256_add_epi64(counters, step);
             }
             for &key in middle {
                 for state in &mut states {

@@ -5,11 +5,9 @@ use alloc::vec::Vec;
 
 use pkcs8::der::asn1::{AnyRef, BitStringRef, ContextSpecific, OctetStringRef, UintRef};
 use pkcs8::der::{self, Decode, Reader, Tag, TagMode, TagNumber, Tagged};
-use pkcs8::pkcs5::pbes2::Kdf;
-use pkcs8::{EncryptedPrivateKeyInfoRef, ObjectIdentifier, PrivateKeyInfoRef};
-use tacita_core::Secret;
+use pkcs8::{ObjectIdentifier, PrivateKeyInfoRef};
 
-use super::{blame_passphrase, invalid};
+use super::invalid;
 use crate::backend::portable;
 use crate::curve::{Curve, Nist};
 use crate::{Error, PrivateKey, PublicKey, rsa};
@@ -22,11 +20,6 @@ const CURVES: [(Nist, ObjectIdentifier); 3] = [
     (Nist::P384, ObjectIdentifier::new_unwrap("1.3.132.0.34")),
     (Nist::P521, ObjectIdentifier::new_unwrap("1.3.132.0.35")),
 ];
-
-/// OpenSSL uses 2048, and password guidelines ask for about a million.
-const MAX_PBKDF2_ITERATIONS: u32 = 10_000_000;
-/// N · r · p, in units of 128 bytes. OpenSSL uses 2^17.
-const MAX_SCRYPT_WORK: u128 = 1 << 23;
 
 pub(super) fn read_pkcs1(der: &[u8]) -> Result<PrivateKey, Error> {
     let key = pkcs1::RsaPrivateKeyRef::from_der(der).or(Err(invalid("PKCS#1 structure")))?;
@@ -70,42 +63,6 @@ pub(super) fn read_pkcs8(der: &[u8]) -> Result<PrivateKey, Error> {
         }
         other => Err(Error::UnsupportedKeyType(name(other))),
     }
-}
-
-pub(super) fn read_encrypted_pkcs8(
-    der: &[u8],
-    passphrase: Option<&[u8]>,
-) -> Result<PrivateKey, Error> {
-    let unsupported =
-        || Error::UnsupportedEncryption("a scheme other than PBES2 with AES or 3DES".into());
-    AnyRef::from_der(der).or(Err(invalid("PKCS#8 structure")))?;
-    let info = EncryptedPrivateKeyInfoRef::from_der(der).map_err(|_| unsupported())?;
-    let scheme = info.encryption_algorithm.pbes2().ok_or_else(unsupported)?;
-    match &scheme.kdf {
-        Kdf::Pbkdf2(kdf) if kdf.iteration_count > MAX_PBKDF2_ITERATIONS => {
-            return Err(Error::KeyFileLimit("10,000,000 PBKDF2 iterations"));
-        }
-        Kdf::Scrypt(kdf) => {
-            let blocks = u128::from(kdf.block_size) * u128::from(kdf.parallelization);
-            // The library panics on a cost of zero.
-            if blocks == 0 || kdf.cost_parameter < 2 || !kdf.cost_parameter.is_power_of_two() {
-                return Err(invalid("scrypt cost"));
-            }
-            if u128::from(kdf.cost_parameter) * blocks > MAX_SCRYPT_WORK {
-                return Err(Error::KeyFileLimit("1 GiB for scrypt"));
-            }
-        }
-        _ => {}
-    }
-    let len = info.encrypted_data.as_bytes().len();
-    if len == 0 || !len.is_multiple_of(8) {
-        return Err(invalid("length"));
-    }
-
-    let passphrase = passphrase.ok_or(Error::PassphraseRequired)?;
-    let mut buffer: Secret<Vec<u8>> = Secret::new(info.encrypted_data.as_bytes().into());
-    let plain = scheme.decrypt_in_place(passphrase, &mut buffer).or(Err(Error::WrongPassphrase))?;
-    read_pkcs8(plain).map_err(blame_passphrase)
 }
 
 /// A curve by its name or, when its parameters are spelled out, by its generator.

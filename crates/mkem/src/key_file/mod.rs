@@ -6,13 +6,14 @@
 
 mod asn1;
 mod openssh;
-mod pem;
 mod putty;
 
 use alloc::vec::Vec;
 
+use tacita_core::pem::{Block, UnlockError};
 use tacita_core::text;
 
+use crate::error::printable;
 use crate::{DecodeError, Error, PrivateKey, PublicKey};
 
 /// The longest key file that is read, in bytes. One for RSA-16384 has about 13,000.
@@ -35,21 +36,31 @@ impl PrivateKey {
         if text.trim_ascii_start().starts_with(putty::MAGIC) {
             return putty::read(text.trim_ascii_start(), passphrase);
         }
-        let Some(block) = pem::Block::find_private_key(&text)? else {
+        let blocks = Block::find(&text, |label| label.ends_with("PRIVATE KEY"))?;
+        let Some(mut block) = blocks.into_iter().next() else {
             return Err(if is_public_key(&text) {
                 Error::PublicKeyGiven
             } else {
                 Error::NotAPrivateKey
             });
         };
-        match block.kind {
-            b"OPENSSH" => openssh::read(&block.contents, passphrase),
-            b"RSA" => block.open(passphrase, asn1::read_pkcs1),
-            b"EC" => block.open(passphrase, |der| asn1::read_sec1(der, None)),
-            b"" => block.open(passphrase, asn1::read_pkcs8),
-            b"ENCRYPTED" => asn1::read_encrypted_pkcs8(&block.contents, passphrase),
-            other => Err(Error::UnsupportedKeyType(crate::error::printable(other))),
-        }
+        let read = match block.label.trim_end_matches("PRIVATE KEY").trim() {
+            "OPENSSH" => return openssh::read(&block.contents, passphrase),
+            "RSA" => asn1::read_pkcs1,
+            "EC" => |der: &[u8]| asn1::read_sec1(der, None),
+            "" | "ENCRYPTED" => asn1::read_pkcs8,
+            other => return Err(Error::UnsupportedKeyType(printable(other.as_bytes()))),
+        };
+        block.unlock(passphrase).map_err(|error| match error {
+            UnlockError::PassphraseRequired => Error::PassphraseRequired,
+            UnlockError::WrongPassphrase => Error::WrongPassphrase,
+            UnlockError::Unsupported(scheme) => {
+                Error::UnsupportedEncryption(printable(scheme.as_bytes()))
+            }
+            UnlockError::Limit(limit) => Error::KeyFileLimit(limit),
+            UnlockError::Invalid(field) => invalid(field),
+        })?;
+        read(&block.contents)
     }
 
     /// Checks the key against the public half that its file states.
@@ -78,12 +89,4 @@ fn invalid(field: &'static str) -> Error {
 
 fn decode_hex(text: &[u8], field: &'static str) -> Result<Vec<u8>, Error> {
     base16ct::mixed::decode_vec(text.trim_ascii()).or(Err(invalid(field)))
-}
-
-/// An unauthenticated cipher shows a wrong passphrase only as nonsense in what it decrypts.
-fn blame_passphrase(error: Error) -> Error {
-    match error {
-        Error::MalformedKey(_) => Error::WrongPassphrase,
-        other => other,
-    }
 }

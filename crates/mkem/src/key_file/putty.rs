@@ -8,13 +8,13 @@ use hmac::{Hmac, KeyInit, Mac};
 use sha1::{Digest, Sha1};
 use sha2::Sha256;
 use ssh_cipher::Cipher;
-use tacita_core::Secret;
 use tacita_core::codec::{Reader, Writer};
+use tacita_core::{Secret, pem};
 
 use super::{decode_hex, invalid, lines};
 use crate::curve::Curve;
 use crate::error::printable;
-use crate::public_key::{Material, decode_base64, read_integer};
+use crate::public_key::{Material, read_integer};
 use crate::{DecodeError, Error, PrivateKey, PublicKey, rsa};
 
 pub(super) const MAGIC: &[u8] = b"PuTTY-User-Key-File-";
@@ -141,7 +141,7 @@ impl<'a, I: Iterator<Item = &'a [u8]>> Fields<I> {
 
     fn blob(&mut self, name: &'static str) -> Result<Secret<Vec<u8>>, Error> {
         let lines = (0..self.number(name)?).map(|_| self.line()).collect::<Result<Vec<_>, _>>()?;
-        Ok(decode_base64(lines.into_iter().map(<[u8]>::trim_ascii))?)
+        Ok(pem::decode_base64(&lines.into_iter().map(<[u8]>::trim_ascii).collect::<Vec<_>>())?)
     }
 
     /// The function and its salt.

@@ -9,11 +9,11 @@ use curve25519_dalek::ristretto::{CompressedRistretto, RistrettoBasepointTable};
 use curve25519_dalek::traits::IsIdentity;
 use curve25519_dalek::{RistrettoPoint, Scalar};
 use tacita_core::ct::{Mask, to_block, to_bytes};
-use tacita_core::{Prg, Secret};
+use tacita_core::{Prg, Secret, spread};
 
 use crate::session::Session;
 use crate::stream::{self, Seed};
-use crate::{DecodeError, Error, labels, spread};
+use crate::{DecodeError, Error, labels};
 
 /// The sender's two pads in one transfer.
 pub(crate) type Pads = [Seed; 2];

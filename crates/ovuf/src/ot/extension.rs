@@ -8,14 +8,14 @@ use alloc::vec::Vec;
 use polyval::hazmat::FieldElement;
 use tacita_core::codec::Writer;
 use tacita_core::ct::Mask;
-use tacita_core::{Prg, Secret};
+use tacita_core::{Prg, Secret, spread};
 
 use super::Pads;
 use crate::scalar::{self, Scalar};
 use crate::server::Offered;
 use crate::session::Session;
 use crate::stream;
-use crate::{Error, labels, spread, wire};
+use crate::{Error, labels, wire};
 
 /// The number of base transfers, and of bits in a row.
 pub(crate) const WIDTH: usize = 128;

@@ -3,9 +3,9 @@
 use alloc::vec::Vec;
 
 use subtle::ConstantTimeEq;
-use tacita_core::Secret;
 use tacita_core::codec::Writer;
 use tacita_core::ct::Mask;
+use tacita_core::{Secret, spread};
 
 use super::{BITS, COMMON, TERMS, TRANSFERS};
 use crate::backend::{Backend, Curve, G1};
@@ -14,7 +14,7 @@ use crate::ot::Pads;
 use crate::ot::extension::{self, Columns};
 use crate::scalar::{self, Scalar};
 use crate::session::{self, Session};
-use crate::{Error, spread, wire};
+use crate::{Error, wire};
 
 pub(crate) struct AwaitCorrections {
     session: Session,

@@ -3,8 +3,8 @@
 use alloc::vec;
 use alloc::vec::Vec;
 
-use tacita_core::Secret;
 use tacita_core::codec::Writer;
+use tacita_core::{Secret, spread};
 
 use super::{TERMS, TRANSFERS};
 use crate::backend::{Backend, Curve};
@@ -12,7 +12,7 @@ use crate::ot::extension;
 use crate::scalar::{self, Scalar};
 use crate::server::Offered;
 use crate::session::{self, Session};
-use crate::{Error, SecretKey, spread, wire};
+use crate::{Error, SecretKey, wire};
 
 pub(crate) struct AwaitGadgets {
     session: Session,

@@ -43,7 +43,8 @@ impl Evidence {
     /// Collects the evidence for an item, given the item's value.
     ///
     /// # Errors
-    /// Those of [`Contents::contains`], or [`Error::OutOfRange`] if the item is too long.
+    /// Those of [`Contents::contains`], [`Error::NotNormalized`], or [`Error::OutOfRange`] if the item is
+    /// too long.
     pub fn collect<S: Source>(
         contents: &Contents,
         item: &[u8],
@@ -51,6 +52,7 @@ impl Evidence {
         source: &S,
     ) -> Result<Self, S::Error> {
         Error::ensure_range("the item's length", item.len() as u64, 0..=Self::MAX_ITEM_LEN as u64)?;
+        ensure_normal(contents, item)?;
         let (tag, mut openings) = (contents.tag(value)?, Vec::new());
         for segment in &contents.segments {
             let number = segment.shape().bucket_of(tag);
@@ -64,9 +66,11 @@ impl Evidence {
     /// Checks the evidence against a manifest, which may have expired since.
     ///
     /// # Errors
-    /// [`Error::WrongValue`], [`Error::ChangedSet`] or [`Error::Malformed`] if it shows nothing.
+    /// [`Error::NotNormalized`], [`Error::WrongValue`], [`Error::ChangedSet`] or [`Error::Malformed`] if
+    /// it shows nothing.
     pub fn verify(&self, manifest: &Manifest) -> Result<Finding<'_>, Error> {
         let contents = manifest.contents();
+        ensure_normal(contents, &self.item)?;
         let tag = contents.tag(&contents.key.verify(&self.item, &self.value)?)?;
         if self.openings.len() != contents.segments.len() {
             return Err(Error::ChangedSet);
@@ -111,6 +115,12 @@ impl Evidence {
         }
         writer.finish()
     }
+}
+
+/// Otherwise another spelling of a listed item could be shown absent.
+fn ensure_normal(contents: &Contents, item: &[u8]) -> Result<(), Error> {
+    let normal = contents.rules.listed_item(item).ok().flatten().unwrap_or_default();
+    if **normal == *item { Ok(()) } else { Err(Error::NotNormalized) }
 }
 
 impl fmt::Debug for Evidence {

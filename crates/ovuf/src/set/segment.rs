@@ -155,7 +155,10 @@ impl Segment {
     }
 
     pub(super) fn verify(&self, number: u64, opening: &Opening) -> Result<Vec<Tag>, Error> {
-        if merkle::root(number, merkle::leaf(&opening.bucket), &opening.path) != self.root {
+        // With paths of two lengths, a lopsided tree could open one bucket in two ways.
+        if opening.path.len() != self.shape().prefix_bits as usize
+            || merkle::root(number, merkle::leaf(&opening.bucket), &opening.path) != self.root
+        {
             return Err(Error::ChangedSet);
         }
         Ok(self.shape().decode(number, &opening.bucket)?)

@@ -4,8 +4,8 @@ use alloc::vec;
 use alloc::vec::Vec;
 
 use subtle::ConstantTimeEq;
-use tacita_core::Secret;
 use tacita_core::codec::Writer;
+use tacita_core::{Secret, spread};
 
 use super::{CHECK_COLUMNS, DEPTH, GROVE, TREES, columns, tree};
 use crate::backend::{Backend, Curve, G1, G2_LEN};
@@ -13,7 +13,7 @@ use crate::client::Query;
 use crate::ot::Pads;
 use crate::scalar::{self, Scalar};
 use crate::session::{self, Session};
-use crate::{Error, spread, stream, wire};
+use crate::{Error, stream, wire};
 
 /// The client's half of the correlation.
 pub(crate) struct AwaitKey {

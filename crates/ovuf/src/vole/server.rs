@@ -3,9 +3,9 @@
 use alloc::vec::Vec;
 use core::iter;
 
-use tacita_core::Secret;
 use tacita_core::codec::Writer;
 use tacita_core::ct::Mask;
+use tacita_core::{Secret, spread};
 
 use super::tree::{self, Sums};
 use super::{CHECK_COLUMNS, DEPTH, GROVE, TRANSFERS, TREES, columns};
@@ -14,7 +14,7 @@ use crate::scalar::{self, Scalar};
 use crate::server::Offered;
 use crate::session::{self, Session};
 use crate::stream::{self, Seed};
-use crate::{DecodeError, Error, SecretKey, spread, wire};
+use crate::{DecodeError, Error, SecretKey, wire};
 
 /// W for each item.
 pub(crate) struct AwaitInputs(pub(crate) Secret<Vec<Scalar>>);

@@ -4,11 +4,12 @@ use alloc::vec::Vec;
 
 #[cfg(feature = "parallel")]
 use rayon::prelude::*;
-use tacita_core::Secret;
 use zeroize::Zeroize;
 
+use crate::Secret;
+
 /// Does each job. The results keep the jobs' order.
-pub(crate) fn map<T: Send, U: Send>(
+pub fn map<T: Send, U: Send>(
     jobs: impl IntoIterator<Item = T>,
     work: impl Fn(T) -> U + Send + Sync,
 ) -> Vec<U> {
@@ -20,7 +21,7 @@ pub(crate) fn map<T: Send, U: Send>(
 }
 
 /// Does each job, and joins their secret results.
-pub(crate) fn flat_map<T: Send, U: Copy + Send + Zeroize>(
+pub fn flat_map<T: Send, U: Copy + Send + Zeroize>(
     jobs: impl IntoIterator<Item = T>,
     work: impl Fn(T) -> Secret<Vec<U>> + Send + Sync,
 ) -> Secret<Vec<U>> {

@@ -1,0 +1,139 @@
+//! PEM armour, as people have it: with any line ends, and with text around the blocks.
+
+#[cfg(feature = "encrypted-pem")]
+mod encryption;
+
+use alloc::string::String;
+use alloc::vec::Vec;
+
+use base64ct::{Base64, Encoding};
+
+#[cfg(feature = "encrypted-pem")]
+pub use self::encryption::UnlockError;
+use crate::codec::DecodeError;
+use crate::{Secret, text};
+
+/// One block, decoded.
+#[derive(Debug)]
+pub struct Block {
+    /// Such as `CERTIFICATE`.
+    pub label: String,
+    /// The bytes that the Base64 stood for.
+    pub contents: Secret<Vec<u8>>,
+    /// The cipher's name, a comma, and the IV, if a header says that it is encrypted (RFC 1421).
+    cipher: Option<Vec<u8>>,
+}
+
+impl Block {
+    /// The blocks of a file whose labels are wanted. Others are not decoded.
+    ///
+    /// # Errors
+    /// If a wanted block is cut short or is not Base64.
+    pub fn find(file: &[u8], is_wanted: impl Fn(&str) -> bool) -> Result<Vec<Self>, DecodeError> {
+        let text = text::decode(file);
+        let mut lines = text.split(|byte| matches!(byte, b'\r' | b'\n')).map(<[u8]>::trim_ascii);
+        let label = |line: &[u8]| {
+            let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+            let label =
+                str::from_utf8(line.strip_prefix(b"-----BEGIN ")?.strip_suffix(b"-----")?).ok()?;
+            is_wanted(label).then(|| String::from(label))
+        };
+        let mut blocks = Vec::new();
+        while let Some(label) = lines.find_map(label) {
+            let (mut body, mut cipher) = (Vec::new(), None);
+            loop {
+                match lines.next().ok_or(DecodeError::Truncated)? {
+                    [] => {}
+                    // Two files were joined without a line end, and skipping the second would lose it.
+                    line if line.starts_with(b"-----END ")
+                        && line.windows(5).any(|word| word == b"BEGIN") =>
+                    {
+                        return Err(DecodeError::InvalidField("line end between blocks"));
+                    }
+                    line if line.starts_with(b"-----END ") => break,
+                    line if line.contains(&b':') => {
+                        cipher = line.strip_prefix(b"DEK-Info:").or(cipher);
+                    }
+                    line => body.push(line),
+                }
+            }
+            blocks.push(Self {
+                label,
+                contents: decode_base64(&body)?,
+                cipher: cipher.map(<[u8]>::to_vec),
+            });
+        }
+        Ok(blocks)
+    }
+
+    /// A file's first private key, past any certificates or curve parameters. The file may be DER.
+    ///
+    /// # Errors
+    /// Those of [`find`](Self::find).
+    pub fn private_key(file: &[u8]) -> Result<Option<Self>, DecodeError> {
+        if !is_der(file) {
+            return Ok(Self::find(file, |label| label.ends_with("PRIVATE KEY"))?
+                .into_iter()
+                .next());
+        }
+        // A plain key starts with its version, and an encrypted one with its cipher.
+        let header_len = 2 + file.get(1).map_or(0, |len| usize::from(len.saturating_sub(0x80)));
+        let label = if file.get(header_len) == Some(&0x30) {
+            "ENCRYPTED PRIVATE KEY"
+        } else {
+            "PRIVATE KEY"
+        };
+        Ok(Some(Self { label: label.into(), contents: Secret::new(file.into()), cipher: None }))
+    }
+
+    /// Whether it needs a passphrase.
+    #[must_use]
+    pub fn is_encrypted(&self) -> bool {
+        self.cipher.is_some() || self.label == "ENCRYPTED PRIVATE KEY"
+    }
+}
+
+/// The contents of each block with one of these labels, or the whole file if it is DER.
+///
+/// # Errors
+/// Those of [`Block::find`].
+pub fn decode_all(file: &[u8], labels: &[&str]) -> Result<Vec<Secret<Vec<u8>>>, DecodeError> {
+    if is_der(file) {
+        return Ok([Secret::new(file.into())].into());
+    }
+    Ok(Block::find(file, |label| labels.contains(&label))?
+        .into_iter()
+        .map(|block| block.contents)
+        .collect())
+}
+
+/// Whether a file starts as a DER sequence does, and as no text would.
+fn is_der(file: &[u8]) -> bool {
+    matches!(file, [0x30, 0x81..=0x84, ..] | [0x30, _, 0x02 | 0x30, 0x01..=0x1f, ..])
+        && str::from_utf8(file).is_err()
+}
+
+/// Armours bytes. The string never moves, so wrapping it in a [`Secret`] wipes all of it.
+#[must_use]
+pub fn encode(label: &str, bytes: &[u8]) -> String {
+    let mut text = String::with_capacity(2 * label.len() + 32 + 65 * bytes.len().div_ceil(48));
+    text.extend(["-----BEGIN ", label, "-----\n"]);
+    let mut buffer = Secret::new([0; 64]);
+    for line in bytes.chunks(48) {
+        text.extend([Base64::encode(line, &mut *buffer).unwrap_or_default(), "\n"]);
+    }
+    text.extend(["-----END ", label, "-----\n"]);
+    text
+}
+
+/// Decodes Base64 that is split over lines, in constant time.
+///
+/// # Errors
+/// If it is not Base64.
+pub fn decode_base64(lines: &[&[u8]]) -> Result<Secret<Vec<u8>>, DecodeError> {
+    let mut bytes = Secret::new(lines.concat());
+    let len =
+        Base64::decode_in_place(&mut bytes).or(Err(DecodeError::InvalidField("base64")))?.len();
+    bytes.truncate(len);
+    Ok(bytes)
+}

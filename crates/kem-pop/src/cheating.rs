@@ -1,0 +1,114 @@
+//! A prover that lies in one place, and is otherwise as consistent as it can be.
+
+use alloc::vec::Vec;
+
+use crate::challenge;
+use crate::prover::Secrets;
+use crate::ring::Q;
+use crate::statement::{Matrix, Statement};
+use crate::{Error, Kem, Parameters, Preset, pack, verify};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Lie {
+    None,
+    /// Every tenth entry is one too large, or one too small.
+    LargeSecret,
+    /// The same, but the audit is shown small values.
+    HiddenLargeSecret,
+    OtherKey,
+    /// One column is not in the code.
+    OtherColumn,
+    ChosenMatrix,
+    NoWork,
+    UnreducedKey,
+    UnreducedDelta,
+    UnreducedReply,
+    Padding,
+}
+
+/// Adds q to the first entry that has room for it.
+fn unreduce(bytes: &mut [u8]) {
+    let (mut entries, mut changed): (Vec<_>, _) =
+        (pack::values(bytes, 12).take(100).collect(), Vec::new());
+    *entries.iter_mut().find(|entry| **entry < 4096 - Q).unwrap() += Q;
+    pack::write(entries, 12, &mut changed);
+    bytes[..150].copy_from_slice(&changed);
+}
+
+fn outcome(kem: Kem, preset: Preset, lie: Lie) -> Option<Error> {
+    let p = &Parameters::new(kem, preset).unwrap();
+    let [honest, mut secrets] = [(); 2].map(|()| Secrets::new(p, &[1; 32], b"attributes"));
+    if matches!(lie, Lie::LargeSecret | Lie::HiddenLargeSecret) {
+        secrets.cells.iter_mut().step_by(10).for_each(|entry| *entry = kem.bound() + 1);
+    }
+    let mut commitment = secrets.commit();
+    match lie {
+        Lie::UnreducedDelta => unreduce(&mut commitment.deltas),
+        Lie::OtherColumn => commitment.deltas[0] ^= 1,
+        _ => {}
+    }
+    let mut audit = commitment.audit();
+    audit.matrix_seed[0] ^= u8::from(lie == Lie::ChosenMatrix);
+
+    let matrix = Matrix::new(kem, &audit.matrix_seed);
+    let (mut key, mut audited) = secrets.split(&audit, &matrix);
+    match lie {
+        Lie::HiddenLargeSecret => audited = honest.split(&audit, &matrix).1,
+        Lie::OtherKey => key.public[99] ^= 1,
+        Lie::UnreducedKey => unreduce(&mut key.public),
+        Lie::Padding => *audited.last_mut().unwrap() |= 0x80,
+        _ => {}
+    }
+    let digest = &audit.statement(p, &key.public, &audited);
+    let (mut reply, images) =
+        commitment.respond(&Statement { parameters: p, matrix: &matrix, audit: &audit, digest });
+    if lie == Lie::UnreducedReply {
+        unreduce(&mut reply);
+    }
+    let response = challenge::response(p, digest, &reply, &images);
+    let suits = |&counter: &u32| {
+        let (has_work, hidden) = challenge::hidden_parties(p, &response, counter);
+        // Party 0 has no weight, so it is the one guess that this prover makes in a bad column.
+        has_work != (lie == Lie::NoWork) && hidden[0] != 0
+    };
+    let counter = (0..u32::MAX).find(suits).unwrap();
+    verify(*p, &key.public, b"attributes", &commitment.open(&audited, &reply, &response, counter))
+        .err()
+}
+
+#[test]
+fn each_kind_of_proof_catches_each_lie() {
+    let kinds = [
+        (Kem::MlKem512, Preset::Fast),
+        (Kem::MlKem768, Preset::Default),
+        (Kem::MlKem512, Preset::Paper(8)),
+        (Kem::Frodo640Aes, Preset::Default),
+        (Kem::Frodo640Shake, Preset::Paper(32)),
+    ];
+    for (kem, preset) in kinds {
+        assert_eq!(outcome(kem, preset, Lie::None), None);
+        assert_eq!(outcome(kem, preset, Lie::LargeSecret), Some(Error::OutOfRange));
+        assert_eq!(outcome(kem, preset, Lie::ChosenMatrix), Some(Error::NotBound));
+        for lie in [Lie::HiddenLargeSecret, Lie::OtherKey, Lie::OtherColumn] {
+            assert_eq!(outcome(kem, preset, lie), Some(Error::WrongKey));
+        }
+    }
+}
+
+#[test]
+fn the_last_challenge_needs_its_work() {
+    assert_eq!(outcome(Kem::MlKem512, Preset::Fast, Lie::NoWork), Some(Error::InvalidChallenge));
+}
+
+#[test]
+fn each_number_has_one_encoding() {
+    let lies = [
+        (Lie::UnreducedKey, "public key"),
+        (Lie::UnreducedDelta, "corrections"),
+        (Lie::UnreducedReply, "reply"),
+        (Lie::Padding, "audited values"),
+    ];
+    for (lie, what) in lies {
+        assert_eq!(outcome(Kem::MlKem512, Preset::Fast, lie), Some(Error::Encoding(what)));
+    }
+}

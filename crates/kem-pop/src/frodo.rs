@@ -1,0 +1,167 @@
+//! FrodoKEM's matrix, noise and key formats.
+
+use alloc::vec;
+use alloc::vec::Vec;
+
+use tacita_core::aes::Stream as Aes;
+use tacita_core::{Secret, spread, vectorized};
+
+use crate::hash::{Four, Hash, Stream};
+use crate::parameters::index;
+use crate::ring::Vector;
+use crate::statement::transpose;
+use crate::{Kem, KeyPair, pack};
+
+/// The noise distributions, as cumulative counts out of 2^15.
+const TABLES: [&[u16]; 3] = [
+    &[4643, 13363, 20579, 25843, 29227, 31145, 32103, 32525, 32689, 32745, 32762, 32766],
+    &[5638, 15915, 23689, 28571, 31116, 32217, 32613, 32731, 32760, 32766],
+    &[9142, 23462, 30338, 32361, 32725, 32765],
+];
+/// So many vectors share each pass over the matrix. Every caller has a multiple of it.
+const ABREAST: usize = 8;
+/// So many entries fill a vector register, and every dimension is a multiple of it.
+const LANES: usize = 16;
+
+pub(crate) struct Matrix {
+    kem: Kem,
+    /// Row by row, little-endian.
+    entries: Vec<u8>,
+}
+
+impl Matrix {
+    pub(crate) fn new(kem: Kem, seed: &[u8]) -> Self {
+        let row_len = 2 * kem.dimension();
+        let mut entries = vec![0; kem.dimension() * row_len];
+        let groups = entries.chunks_mut(LANES * row_len).zip((0..).step_by(LANES));
+        spread::map(groups, |(rows, first)| {
+            let rows = rows.chunks_mut(row_len).zip(first..);
+            if matches!(kem, Kem::Frodo640Aes | Kem::Frodo976Aes | Kem::Frodo1344Aes) {
+                fill_by_aes(seed, rows);
+            } else {
+                fill_by_shake(seed, rows);
+            }
+        });
+        Self { kem, entries }
+    }
+
+    /// Adds A times each secret to its error.
+    pub(crate) fn multiply_add(&self, secrets: &[&[u16]], errors: &mut [&mut [u16]]) {
+        let (mask, rows) =
+            (self.kem.ring().largest(), self.entries.chunks(2 * self.kem.dimension()));
+        debug_assert!(secrets.len().is_multiple_of(ABREAST));
+        for (secrets, errors) in
+            secrets.as_chunks::<ABREAST>().0.iter().zip(errors.chunks_mut(ABREAST))
+        {
+            // One register's worth of each secret in turn, so that a row's loop reads straight on.
+            let mut mixed = Secret::new(vec![[[0; LANES]; ABREAST]; self.kem.dimension() / LANES]);
+            for (place, secret) in secrets.iter().enumerate() {
+                let places = mixed.iter_mut().filter_map(|group| group.get_mut(place));
+                places.zip(secret.as_chunks().0).for_each(|(place, part)| *place = *part);
+            }
+            for (number, row) in rows.clone().enumerate() {
+                let products = vectorized(
+                    #[inline(always)]
+                    || dots(row, &mixed),
+                );
+                for (error, product) in
+                    errors.iter_mut().filter_map(|e| e.get_mut(number)).zip(products)
+                {
+                    *error = error.wrapping_add(product) & mask;
+                }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn dots(row: &[u8], mixed: &[[[u16; LANES]; ABREAST]]) -> [u16; ABREAST] {
+    let mut sums = [[0u16; LANES]; ABREAST];
+    for (entries, parts) in row.as_chunks::<2>().0.as_chunks::<LANES>().0.iter().zip(mixed) {
+        for (sums, part) in sums.iter_mut().zip(parts) {
+            for ((sum, &entry), &factor) in sums.iter_mut().zip(entries).zip(part) {
+                *sum = sum.wrapping_add(u16::from_le_bytes(entry).wrapping_mul(factor));
+            }
+        }
+    }
+    let mut totals = [0; ABREAST];
+    for (total, sums) in totals.iter_mut().zip(core::hint::black_box(&sums)) {
+        *total = sums.iter().fold(0, |total: u16, &sum| total.wrapping_add(sum));
+    }
+    totals
+}
+
+/// Each block is the encryption of its row's number and its first column's.
+fn fill_by_aes<'a>(seed: &[u8], rows: impl Iterator<Item = (&'a mut [u8], usize)>) {
+    let cipher = Aes::new(seed);
+    for (row, number) in rows {
+        cipher.fill_in_steps(number as u128, 0, 8 << 16, row.as_chunks_mut().0);
+    }
+}
+
+fn fill_by_shake<'a>(seed: &[u8], rows: impl Iterator<Item = (&'a mut [u8], usize)>) {
+    let mut hash = Four::new(168, &[&[0; 2], seed].concat());
+    for four in rows.collect::<Vec<_>>().as_chunks_mut::<4>().0 {
+        for ([low, high, ..], (_, number)) in hash.inputs.iter_mut().zip(&*four) {
+            [*low, *high] = index(*number).to_le_bytes();
+        }
+        hash.hash(four.each_mut().map(|(row, _)| &mut **row));
+    }
+}
+
+pub(crate) fn noise(kem: Kem, cells: usize, stream: &mut Stream) -> Vector {
+    let (table, mask) = (kem.by_level(TABLES), kem.ring().largest());
+    let sample = |&bytes: &[u8; 2]| {
+        let word = u16::from_le_bytes(bytes);
+        let size = table
+            .iter()
+            .fold(0, |size: u16, bound| size.wrapping_add(bound.wrapping_sub(word >> 1) >> 15));
+        (size ^ (word & 1).wrapping_neg()).wrapping_add(word & 1) & mask
+    };
+    let rows: Vector =
+        stream.bytes(2 * kem.width() * cells).as_chunks().0.iter().map(sample).collect();
+    transpose(&rows, kem.width())
+}
+
+pub(crate) fn key_pair(
+    kem: Kem,
+    seed: &[u8],
+    product: &[u16],
+    secret: &[u16],
+    rejection: &[u8],
+) -> KeyPair {
+    let (spare_bits, len) = (16 - kem.ring().bits(), kem.seed_len());
+    // FrodoKEM packs the high bit first, which is our packing with every entry and every byte reversed.
+    let mut packed = Vec::new();
+    let rows = transpose(product, kem.dimension());
+    pack::write(
+        rows.iter().map(|entry| entry.reverse_bits() >> spare_bits),
+        kem.ring().bits(),
+        &mut packed,
+    );
+    let public: Vec<_> =
+        seed.iter().copied().chain(packed.into_iter().map(u8::reverse_bits)).collect();
+
+    let mut hash = Hash::bare(kem);
+    hash.absorb(&public);
+    let mut private = Secret::new(Vec::with_capacity(2 * len + public.len() + 2 * secret.len()));
+    private.extend(rejection.iter().take(len).chain(&public));
+    private.extend(
+        secret
+            .iter()
+            .flat_map(|entry| ((entry << spare_bits).cast_signed() >> spare_bits).to_le_bytes()),
+    );
+    private.extend(hash.finish(len));
+    KeyPair { kem, public, private }
+}
+
+pub(crate) fn read_public_key(kem: Kem, bytes: &[u8]) -> Option<(&[u8], Vec<u16>)> {
+    let ((seed, packed), bits) =
+        (bytes.split_at_checked(kem.matrix_seed_len())?, kem.ring().bits());
+    let packed: Vec<_> = packed.iter().map(|byte| byte.reverse_bits()).collect();
+    let mut rows = pack::read(&packed, kem.dimension() * kem.width(), bits)?;
+    for entry in &mut rows {
+        *entry = entry.reverse_bits() >> (16 - bits);
+    }
+    Some((seed, transpose(&rows, kem.width()).to_vec()))
+}

@@ -1,0 +1,42 @@
+#![doc = include_str!("../README.md")]
+#![no_std]
+#![forbid(unsafe_code)]
+#![deny(clippy::expect_used, clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)]
+#![allow(clippy::inline_always, reason = "only inlined code is compiled for the CPU's vectors")]
+
+extern crate alloc;
+
+mod challenge;
+#[cfg(test)]
+mod cheating;
+mod code;
+mod column;
+mod error;
+mod fold;
+mod frodo;
+mod hash;
+mod kem;
+mod key;
+mod ml_kem;
+mod pack;
+mod parameters;
+#[cfg(feature = "pkcs10")]
+pub mod pkcs10;
+mod preset;
+mod prover;
+mod ring;
+#[cfg(test)]
+mod soundness;
+mod statement;
+mod tree;
+mod verifier;
+mod wire;
+
+pub use error::Error;
+pub use kem::Kem;
+pub use key::{KeyPair, ProvenKey};
+pub use parameters::Parameters;
+pub use preset::Preset;
+pub use prover::generate;
+pub use tacita_core::rand_core;
+pub use verifier::verify;

@@ -1,0 +1,32 @@
+//! How much memory a proof takes. This file has one test, since the count is the whole process's.
+
+mod common;
+
+use common::{generate, parameters};
+use kem_pop::{Kem, Preset, verify};
+use peak_alloc::PeakAlloc;
+
+#[global_allocator]
+static HEAP: PeakAlloc = PeakAlloc;
+
+#[test]
+fn proofs_fit_their_budgets() {
+    // The smallest leaves 32 kB of a microcontroller's 128 for the stack.
+    let budgets = [
+        (Kem::MlKem512, 96_000),
+        (Kem::Frodo640Shake, 16_000_000),
+        (Kem::Frodo1344Aes, 16_000_000),
+    ];
+    // With one thread, columns are taken in turn, as they are without the `parallel` feature.
+    rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global().unwrap();
+    for (kem, budget) in budgets {
+        let (p, before) = (parameters(kem, Preset::Default), HEAP.current_usage());
+        HEAP.reset_peak_usage();
+        let (key, proof) = generate(p, 1);
+        let proving = HEAP.peak_usage() - before;
+        assert!(verify(p, key.public_key(), b"abc", &proof).is_ok());
+        let both = HEAP.peak_usage() - before;
+        println!("{kem}: {proving} bytes to prove, and {both} to verify too");
+        assert!(proving <= budget && both <= 2 * budget);
+    }
+}

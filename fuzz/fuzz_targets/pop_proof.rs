@@ -1,0 +1,27 @@
+//! A valid key and proof, with some bytes changed. Only the original passes.
+
+#![no_main]
+
+use std::sync::LazyLock;
+
+use kem_pop::{Kem, Parameters, Preset};
+use tacita_core::Prg;
+
+static VALID: LazyLock<[(Parameters, Vec<u8>); 3]> = LazyLock::new(|| {
+    let kinds = [(Kem::MlKem512, Preset::Fast), (Kem::MlKem768, Preset::Paper(4)), (Kem::Frodo640Aes, Preset::Default)];
+    kinds.map(|(kem, preset)| {
+        let parameters = Parameters::new(kem, preset).unwrap();
+        let (key, proof) = kem_pop::generate(parameters, b"", &mut Prg::new(&[0; 32]));
+        (parameters, [key.public_key(), &proof].concat())
+    })
+});
+
+libfuzzer_sys::fuzz_target!(|input: (u8, Vec<(u32, u8)>)| {
+    let (parameters, valid) = &VALID[usize::from(input.0) % VALID.len()];
+    let mut bytes = valid.clone();
+    for (offset, difference) in input.1 {
+        bytes[offset as usize % valid.len()] ^= difference;
+    }
+    let (key, proof) = bytes.split_at(parameters.kem().public_key_len());
+    assert_eq!(kem_pop::verify(*parameters, key, b"", proof).is_ok(), bytes == *valid);
+});
