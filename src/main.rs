@@ -14,6 +14,7 @@ mod clock;
 mod demo;
 mod files;
 mod input;
+mod kemtls;
 mod net;
 mod output;
 mod pem_files;
@@ -61,6 +62,7 @@ fn run(args: &Args) -> Result<Report> {
         Command::Demo { protocol } => demo::run(*protocol, rng),
         Command::Ssh(command) => ssh::run(command, rng),
         Command::Pop(command) => pop::run(command, rng),
+        Command::Kemtls(command) => kemtls::run(command, rng),
         Command::Set(command) => set::run(command, rng),
     }
 }

@@ -1,5 +1,6 @@
 //! The command line's definition.
 
+pub(crate) mod kemtls;
 pub(crate) mod pop;
 pub(crate) mod set;
 pub(crate) mod ssh;
@@ -13,7 +14,7 @@ use clap::{Parser, Subcommand, ValueEnum};
 pub(crate) const MAX_THREADS: usize = 1024;
 const MAX_SECONDS: u64 = 100 * 366 * 86_400;
 
-/// Private SSH login, private set lookup, and certificate requests for KEM keys.
+/// Private SSH login, private set lookup, certificate requests for KEM keys, and a post-quantum tunnel.
 #[derive(Parser)]
 #[command(
     version,
@@ -48,6 +49,9 @@ pub(crate) enum Command {
     /// Certificate requests for KEM keys
     #[command(subcommand)]
     Pop(pop::Command),
+    /// A post-quantum tunnel, with a handshake of one round trip
+    #[command(subcommand)]
+    Kemtls(kemtls::Command),
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -58,6 +62,8 @@ pub(crate) enum Protocol {
     Set,
     /// Certificate requests for KEM keys
     Pop,
+    /// KEMTLS with semi-static keys
+    Kemtls,
 }
 
 /// Such as `90d` or `1h 30m`. A bare number is seconds.

@@ -1,5 +1,6 @@
 //! `tacita demo`: the real protocols, on data made for the purpose.
 
+mod kemtls;
 mod pop;
 mod set;
 mod ssh;
@@ -20,6 +21,7 @@ pub(crate) fn run(only: Option<Protocol>, rng: &mut Prg) -> Result<Report> {
             Protocol::Ssh => ("ssh", ssh::run(rng)?),
             Protocol::Set => ("set", set::run(rng)?),
             Protocol::Pop => ("pop", pop::run(rng)?),
+            Protocol::Kemtls => ("kemtls", kemtls::run(rng)?),
         };
         if !all.lines.is_empty() {
             all.lines.extend([String::new(), String::new()]);

@@ -6,6 +6,7 @@ use std::num::NonZero;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tokio::net::{TcpListener, TcpSocket, TcpStream, lookup_host};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::task::JoinSet;
@@ -27,6 +28,9 @@ struct Stop([Signal; 2]);
 impl Listener {
     pub(crate) async fn bind(address: &str) -> Result<Self> {
         let stop = Stop([signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]);
+        // The usual soft limit of 1024 files is for programs that use `select`.
+        let _ = getrlimit(Resource::RLIMIT_NOFILE)
+            .and_then(|(_, most)| setrlimit(Resource::RLIMIT_NOFILE, most, most));
         let socket = listen(address).await.with_context(|| {
             format!("cannot listen on {address} (give HOST:PORT, or port 0 for any that is free)")
         })?;

@@ -95,7 +95,9 @@ fn a_plain_password_is_found_in_a_breach_list() {
     for (rule, digest) in lists {
         let (service, list) = (Service::new(), format!("{digest}:52256179\r\n"));
         assert!(service.publish(&list, "").stderr.contains("looks like a list of digests"));
-        assert!(!service.publish(&list, &format!("--normalize {rule}")).stderr.contains("looks like"));
+        assert!(
+            !service.publish(&list, &format!("--normalize {rule}")).stderr.contains("looks like")
+        );
 
         service.query("Password\npassword\n", "").assert_prints("password\n");
         service.query(digest, "--digests").assert_prints(&format!("{digest}\n"));

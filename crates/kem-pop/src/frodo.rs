@@ -19,9 +19,9 @@ const TABLES: [&[u16]; 3] = [
     &[9142, 23462, 30338, 32361, 32725, 32765],
 ];
 /// So many vectors share each pass over the matrix. Every caller has a multiple of it.
-const ABREAST: usize = 8;
-/// So many entries fill a vector register, and every dimension is a multiple of it.
-const LANES: usize = 16;
+const ABREAST: usize = 4;
+/// So many rows make one job for a thread. Every dimension is a multiple of it.
+const ROWS: usize = 16;
 
 pub(crate) struct Matrix {
     kem: Kem,
@@ -33,7 +33,7 @@ impl Matrix {
     pub(crate) fn new(kem: Kem, seed: &[u8]) -> Self {
         let row_len = 2 * kem.dimension();
         let mut entries = vec![0; kem.dimension() * row_len];
-        let groups = entries.chunks_mut(LANES * row_len).zip((0..).step_by(LANES));
+        let groups = entries.chunks_mut(ROWS * row_len).zip((0..).step_by(ROWS));
         spread::map(groups, |(rows, first)| {
             let rows = rows.chunks_mut(row_len).zip(first..);
             if matches!(kem, Kem::Frodo640Aes | Kem::Frodo976Aes | Kem::Frodo1344Aes) {
@@ -50,19 +50,11 @@ impl Matrix {
         let (mask, rows) =
             (self.kem.ring().largest(), self.entries.chunks(2 * self.kem.dimension()));
         debug_assert!(secrets.len().is_multiple_of(ABREAST));
-        for (secrets, errors) in
-            secrets.as_chunks::<ABREAST>().0.iter().zip(errors.chunks_mut(ABREAST))
-        {
-            // One register's worth of each secret in turn, so that a row's loop reads straight on.
-            let mut mixed = Secret::new(vec![[[0; LANES]; ABREAST]; self.kem.dimension() / LANES]);
-            for (place, secret) in secrets.iter().enumerate() {
-                let places = mixed.iter_mut().filter_map(|group| group.get_mut(place));
-                places.zip(secret.as_chunks().0).for_each(|(place, part)| *place = *part);
-            }
-            for (number, row) in rows.clone().enumerate() {
+        for (number, row) in rows.enumerate() {
+            for (secrets, errors) in secrets.as_chunks().0.iter().zip(errors.chunks_mut(ABREAST)) {
                 let products = vectorized(
                     #[inline(always)]
-                    || dots(row, &mixed),
+                    || dots(row, secrets),
                 );
                 for (error, product) in
                     errors.iter_mut().filter_map(|e| e.get_mut(number)).zip(products)
@@ -75,20 +67,14 @@ impl Matrix {
 }
 
 #[inline(always)]
-fn dots(row: &[u8], mixed: &[[[u16; LANES]; ABREAST]]) -> [u16; ABREAST] {
-    let mut sums = [[0u16; LANES]; ABREAST];
-    for (entries, parts) in row.as_chunks::<2>().0.as_chunks::<LANES>().0.iter().zip(mixed) {
-        for (sums, part) in sums.iter_mut().zip(parts) {
-            for ((sum, &entry), &factor) in sums.iter_mut().zip(entries).zip(part) {
-                *sum = sum.wrapping_add(u16::from_le_bytes(entry).wrapping_mul(factor));
-            }
+fn dots(row: &[u8], [a, b, c, d]: &[&[u16]; ABREAST]) -> [u16; ABREAST] {
+    let (mut sums, factors) = ([0u16; ABREAST], a.iter().zip(*b).zip(c.iter().zip(*d)));
+    for (&entry, ((&a, &b), (&c, &d))) in row.as_chunks().0.iter().zip(factors) {
+        for (sum, factor) in sums.iter_mut().zip([a, b, c, d]) {
+            *sum = sum.wrapping_add(u16::from_le_bytes(entry).wrapping_mul(factor));
         }
     }
-    let mut totals = [0; ABREAST];
-    for (total, sums) in totals.iter_mut().zip(core::hint::black_box(&sums)) {
-        *total = sums.iter().fold(0, |total: u16, &sum| total.wrapping_add(sum));
-    }
-    totals
+    sums
 }
 
 /// Each block is the encryption of its row's number and its first column's.

@@ -52,7 +52,10 @@ fn a_seeded_request_and_its_key_file_are_frozen() {
         assert_eq!(request.verify(Preset::CHEAP).unwrap().key().kem(), kem);
         hash.update([key.to_pkcs8_pem().as_str(), &request.to_pem()].concat());
     }
-    assert_eq!(hex::encode(hash.finalize()), "FROZEN");
+    assert_eq!(
+        hex::encode(hash.finalize()),
+        "0f20aa2777a7a3b23fe7e5ab6865fc2077d35af055f95c2ec4f394b02278cc72"
+    );
 }
 
 #[test]

@@ -72,7 +72,14 @@ fn the_other_kinds_of_proof_are_frozen() {
         (Kem::Frodo640Aes, Preset::Paper(32)),
     ];
     let found = kinds.map(|(kem, preset)| fingerprint(parameters(kem, preset)));
-    assert_eq!(found.each_ref().map(|(len, hash)| (*len, hash.as_str())), [(0, "FROZEN"); 3]);
+    assert_eq!(
+        found.each_ref().map(|(len, hash)| (*len, hash.as_str())),
+        [
+            (125_012, "286bbd134288ffd537543037c4c12e1e"),
+            (37_084, "b075033e126863431acefab460f9ebbe"),
+            (638_060, "c66a3edc4406abe9012e6ec127fcfe31")
+        ]
+    );
 }
 
 #[test]

@@ -1,0 +1,170 @@
+//! A client's choices.
+
+use alloc::boxed::Box;
+use alloc::vec;
+use alloc::vec::Vec;
+use core::fmt;
+
+use crate::record::{MAX_INNER_LEN, MIN_RECORD_LIMIT};
+use crate::wire::MAX_CERTIFICATE_LEN;
+use crate::{Error, Identity, Kem, Suite, Verify};
+
+/// What a client does when it cannot send its identity under a semi-static key.
+///
+/// Anyone on the path can bring that about, by posing as a server whose period has moved on. They then
+/// read the identity if they ever steal the server's long-term key.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum RetryPolicy {
+    /// Sends it anyway, as the paper does.
+    #[default]
+    Identify,
+    /// Fetches the server's keys with no identity, and ends with [`Error::Reconnect`].
+    Anonymous,
+}
+
+/// A client's settings, which any number of connections share.
+#[must_use]
+pub struct ClientConfig {
+    pub(super) identity: Option<Identity>,
+    pub(super) verifier: Option<Box<dyn Verify>>,
+    pub(super) group: Kem,
+    pub(super) server_kems: Vec<Kem>,
+    pub(super) suites: Vec<Suite>,
+    pub(super) retry: RetryPolicy,
+    pub(super) name: Option<Vec<u8>>,
+    pub(super) protocols: Vec<Vec<u8>>,
+    pub(super) record_limit: Option<usize>,
+    pub(super) max_certificate_len: usize,
+    pub(super) chain_padding: usize,
+    pub(super) early_data: bool,
+    pub(super) write_before_finished: bool,
+}
+
+impl ClientConfig {
+    /// No identity, an ephemeral key of ML-KEM-768, and AES-128-GCM.
+    pub fn new() -> Self {
+        Self {
+            identity: None,
+            verifier: None,
+            group: Kem::MlKem768,
+            server_kems: Kem::ALL.into(),
+            suites: vec![Suite::Aes128Gcm],
+            retry: RetryPolicy::Identify,
+            name: None,
+            protocols: Vec::new(),
+            record_limit: None,
+            max_certificate_len: MAX_CERTIFICATE_LEN,
+            chain_padding: 8192,
+            early_data: false,
+            write_before_finished: false,
+        }
+    }
+
+    /// Who the client is.
+    pub fn identity(self, identity: Identity) -> Self {
+        Self { identity: Some(identity), ..self }
+    }
+
+    /// Whom to trust when no key of the server's is known, or its certificate has expired. A failed
+    /// handshake with a known key never falls back to this.
+    pub fn verifier(self, verifier: impl Verify + 'static) -> Self {
+        Self { verifier: Some(Box::new(verifier)), ..self }
+    }
+
+    /// The KEM of the ephemeral key.
+    pub fn group(self, group: Kem) -> Self {
+        Self { group, ..self }
+    }
+
+    /// The KEMs that an unknown server's key may have. The default is all.
+    pub fn server_kems(self, kems: &[Kem]) -> Self {
+        Self {
+            server_kems: Kem::ALL.iter().copied().filter(|kem| kems.contains(kem)).collect(),
+            ..self
+        }
+    }
+
+    /// The suites to offer, which must share one hash. Only the first can give a single round trip.
+    pub fn suites(self, suites: &[Suite]) -> Self {
+        Self { suites: suites.into(), ..self }
+    }
+
+    /// What to do when the periods do not match.
+    pub fn retry_policy(self, retry: RetryPolicy) -> Self {
+        Self { retry, ..self }
+    }
+
+    /// Names the server, in the clear, so that it can choose an identity.
+    pub fn server_name(self, name: &str) -> Self {
+        Self { name: Some(name.into()), ..self }
+    }
+
+    /// Offers an application protocol, in the clear.
+    pub fn protocol(mut self, name: &[u8]) -> Self {
+        self.protocols.push(name.into());
+        self
+    }
+
+    /// Asks for records of at most so many bytes, from 512 up, and so buffers no more.
+    pub fn record_size_limit(self, limit: usize) -> Self {
+        Self { record_limit: Some(limit.clamp(MIN_RECORD_LIMIT, MAX_INNER_LEN)), ..self }
+    }
+
+    /// Lowers the limit of 32 KiB on the server's certificates.
+    pub fn max_certificate_len(self, len: usize) -> Self {
+        Self { max_certificate_len: len.min(MAX_CERTIFICATE_LEN), ..self }
+    }
+
+    /// Pads the client's chain to a multiple of so many bytes, or its length would tell clients apart. The
+    /// default is 8192, and the most 16,384.
+    pub fn chain_padding(self, block: usize) -> Self {
+        Self { chain_padding: block.clamp(1, 1 << 14), ..self }
+    }
+
+    /// Turns on [`write_early_data`](crate::Connection::write_early_data).
+    pub fn early_data(self) -> Self {
+        Self { early_data: true, ..self }
+    }
+
+    /// In a full handshake, allows writing one round trip before the server's Finished. An active attacker
+    /// who later steals the server's key can read that data.
+    pub fn write_before_finished(self) -> Self {
+        Self { write_before_finished: true, ..self }
+    }
+
+    /// The first suite.
+    pub(super) fn validate(&self) -> Result<Suite, Error> {
+        let suite = self
+            .suites
+            .first()
+            .filter(|first| self.suites.iter().all(|suite| suite.hash_len() == first.hash_len()));
+        let names_fit =
+            self.name.iter().chain(&self.protocols).all(|name| (1..=255).contains(&name.len()));
+        if !names_fit
+            || self.protocols.len() > 16
+            || self.server_kems.is_empty()
+            || self.suites.len() > Suite::ALL.len()
+        {
+            return Err(Error::Misuse(
+                "a name has 1 to 255 bytes, and a list is neither empty nor over its limit",
+            ));
+        }
+        suite.copied().ok_or(Error::Misuse("the suites must share one hash"))
+    }
+}
+
+impl Default for ClientConfig {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for ClientConfig {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ClientConfig")
+            .field("group", &self.group)
+            .field("retry", &self.retry)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,315 @@
+//! The client's handshake: its hello, and what all modes share.
+
+mod config;
+mod full;
+mod pinned;
+
+use alloc::boxed::Box;
+use alloc::vec;
+use core::mem;
+
+use tacita_core::Prg;
+
+pub use self::config::{ClientConfig, RetryPolicy};
+use crate::channel::{Channel, Handshake};
+use crate::key_schedule::{KeySchedule, Traffic};
+use crate::keys::Role;
+use crate::record::MAX_INNER_LEN;
+use crate::wire::{self, ClientHello, CredentialType, Kind, Message, Negotiated, ServerHello};
+use crate::{
+    Alert, Error, Identity, KnownServer, Mode, Peer, PrivateKey, SemiStaticKey, Time, labels,
+};
+
+pub(crate) struct ClientHandshake<'a> {
+    config: &'a ClientConfig,
+    now: Time,
+    prg: Prg,
+    hello: ClientHello,
+    schedule: KeySchedule,
+    expect: Expect,
+    /// Known from the start, or verified on the way.
+    server: Option<Peer>,
+    stored_key: Option<SemiStaticKey>,
+    /// It is not trusted before the server's Finished.
+    announced_key: Option<SemiStaticKey>,
+    /// Whether the retry policy kept the identity back.
+    is_withheld: bool,
+}
+
+/// The next message, and what is kept only until it comes.
+enum Expect {
+    /// With the ephemeral key, and any first flight's secret for the server and its schedule.
+    Hello(Box<PrivateKey>, Option<Box<(Traffic, KeySchedule)>>),
+    /// The ciphertext for our own key.
+    Encapsulation,
+    /// With our next key for writing.
+    KeyOrExtensions(Traffic),
+    PinnedFinished(Traffic),
+    FullExtensions,
+    /// Or a request for ours, or a semi-static key, in that order.
+    Certificate {
+        server_type: CredentialType,
+        is_requested: bool,
+    },
+    FullFinished,
+    Nothing,
+}
+
+impl<'a> ClientHandshake<'a> {
+    pub(crate) fn start(
+        config: &'a ClientConfig,
+        known: &KnownServer,
+        now: Time,
+        mut prg: Prg,
+    ) -> Result<(Self, Channel), Error> {
+        let (suite, server) = (config.validate()?, known.peer_at(now));
+        let wants_chain = match (server, &config.verifier) {
+            (Some(_), _) => None,
+            (None, Some(verifier)) => Some(verifier.wants_chain()),
+            (None, None) => {
+                return Err(Error::Misuse(
+                    "no key of the server's is known, and there is no verifier",
+                ));
+            }
+        };
+        let stored_key = server.and(known.semi_static.clone());
+        let ephemeral = PrivateKey::generate(config.group, &mut prg);
+        let sealed = stored_key
+            .as_ref()
+            .map(|stored| stored.key.encapsulate(Role::Static, &mut prg))
+            .transpose()?;
+        let (ciphertext, period_secret) = sealed.unzip();
+        let early_room =
+            stored_key.as_ref().filter(|_| config.early_data).map_or(0, |key| key.max_early_data);
+
+        let hello = ClientHello {
+            random: prg.bytes(),
+            suites: config.suites.iter().copied().map(Some).collect(),
+            is_pinned: server.is_some(),
+            semi_static: stored_key.as_ref().map(|key| key.period).zip(ciphertext),
+            group: config.group,
+            key_share: ephemeral.public_key().as_bytes().into(),
+            server_kems: server
+                .map_or_else(|| config.server_kems.clone(), |server| vec![server.key.kem()]),
+            client_type: config
+                .identity
+                .as_ref()
+                .map(|own| own.shown_as)
+                .filter(|&kind| kind != CredentialType::Chain),
+            server_types: (wants_chain == Some(false)).then(|| vec![CredentialType::RawKey]),
+            name: config.name.clone(),
+            protocols: config.protocols.clone(),
+            record_limit: config.record_limit,
+            early_data: early_room > 0,
+        };
+        let (message, mut channel) = (hello.to_message(), Channel::new(config.max_certificate_len));
+        channel.incoming.limit = config.record_limit.unwrap_or(MAX_INNER_LEN);
+        channel.early_room = early_room as usize;
+        channel.outgoing.queue(&message);
+
+        let schedule = KeySchedule::new(suite, server.map(|server| &server.key), &message);
+        let (server, expect) = (server.cloned(), Expect::Nothing);
+        let mut this = Self {
+            config,
+            now,
+            prg,
+            hello,
+            schedule,
+            expect,
+            server,
+            stored_key,
+            announced_key: None,
+            is_withheld: false,
+        };
+        let mut first_flight = None;
+        if let Some(secret) = period_secret {
+            // The flight is left out of the transcript if the server cannot read it.
+            let after_hello = this.schedule.clone();
+            let for_server = this.send_flight(&mut channel, &secret)?;
+            first_flight = Some((for_server, mem::replace(&mut this.schedule, after_hello)));
+        }
+        channel.outgoing.end_flight(1);
+        this.expect = Expect::Hello(ephemeral.into(), first_flight.map(Box::new));
+        Ok((this, channel))
+    }
+
+    fn read_hello(
+        &mut self,
+        channel: &mut Channel,
+        message: Message<'_>,
+        ephemeral: &PrivateKey,
+        first_flight: Option<(Traffic, KeySchedule)>,
+    ) -> Result<Expect, Error> {
+        let ServerHello { suite, mode, group, ciphertext, .. } = ServerHello::read(message.body)?;
+        let fits = match mode {
+            Mode::Matching => first_flight.is_some() && suite == self.schedule.suite,
+            Mode::Retry => self.hello.is_pinned,
+            Mode::Full => !self.hello.is_pinned,
+        };
+        let was_offered =
+            fits && group == self.hello.group && self.hello.suites.contains(&Some(suite));
+        Alert::ILLEGAL_PARAMETER.unless(was_offered, "the server chose what was not offered")?;
+        let secret = ephemeral.open(Role::Ephemeral, ciphertext)?;
+        (channel.mode, channel.early_room, self.schedule.suite) = (Some(mode), 0, suite);
+
+        if let Some((for_server, schedule)) = first_flight.filter(|_| mode == Mode::Matching) {
+            self.schedule = schedule;
+            self.schedule.record(message.bytes);
+            let bound = self.schedule.bind(&for_server);
+            self.schedule.mix(Some(&secret));
+            return Ok(self.await_encapsulation(channel, bound));
+        }
+        self.is_withheld =
+            self.config.retry == RetryPolicy::Anonymous && self.config.identity.is_some();
+        self.schedule.record(message.bytes);
+        if mode == Mode::Full {
+            return Ok(self.start_full(channel, &secret));
+        }
+        let for_server = self.send_flight(channel, &secret)?;
+        Ok(self.await_encapsulation(channel, for_server))
+    }
+
+    /// The identity that this handshake shows.
+    fn identity(&self) -> Option<&'a Identity> {
+        self.config.identity.as_ref().filter(|_| !self.is_withheld)
+    }
+
+    /// Sends a ciphertext for the server's long-term key, and mixes its secret in.
+    fn send_encapsulation(&mut self, channel: &mut Channel) -> Result<(), Error> {
+        let server = self.server.as_ref().ok_or(Error::OUT_OF_ORDER)?;
+        let (ciphertext, secret) = server.key.encapsulate(Role::Static, &mut self.prg)?;
+        channel.send(&mut self.schedule, &wire::encapsulation(&ciphertext));
+        self.schedule.mix(Some(&secret));
+        Ok(())
+    }
+
+    fn send_credential(&mut self, channel: &mut Channel) {
+        let Some(identity) = self.identity() else {
+            return channel.send(&mut self.schedule, &wire::certificate(&[]));
+        };
+        channel.send(&mut self.schedule, &identity.message(identity.shown_as));
+        if identity.shown_as == CredentialType::Chain {
+            channel.outgoing.end_flight(self.config.chain_padding);
+        }
+    }
+
+    fn read_encapsulation(
+        &mut self,
+        channel: &mut Channel,
+        message: Message<'_>,
+    ) -> Result<Expect, Error> {
+        let key = &self.identity().ok_or(Error::OUT_OF_ORDER)?.key;
+        let secret =
+            key.decapsulate(wire::read_encapsulation(message.body, key.public_key().kem())?)?;
+        self.schedule.record(message.bytes);
+        self.schedule.mix(Some(&secret));
+        Ok(if self.hello.is_pinned {
+            self.await_extensions(channel)
+        } else {
+            self.finish_first(channel)
+        })
+    }
+
+    fn read_extensions(
+        &mut self,
+        channel: &mut Channel,
+        message: Message<'_>,
+    ) -> Result<Negotiated, Error> {
+        let chosen = Negotiated::read(message.body)?;
+        self.hello.check(&chosen)?;
+        let is_possible = !chosen.early_data || channel.mode == Some(Mode::Matching);
+        Alert::ILLEGAL_PARAMETER
+            .unless(is_possible, "the server accepts early data that it cannot have read")?;
+        self.schedule.record(message.bytes);
+        channel.outgoing.limit = chosen.record_limit.unwrap_or(MAX_INNER_LEN);
+        (channel.protocol, channel.early_data_accepted) =
+            (chosen.protocol.clone(), chosen.early_data);
+        Ok(chosen)
+    }
+
+    fn read_semi_static_key(&mut self, message: Message<'_>) -> Result<(), Error> {
+        self.schedule.record(message.bytes);
+        let earlier = self.announced_key.replace(SemiStaticKey::from_bytes(message.body)?);
+        earlier.map_or(Ok(()), |_| Err(Error::OUT_OF_ORDER))
+    }
+
+    /// Checks the server's Finished. Only then is anything that it said released.
+    fn read_finished(&mut self, channel: &mut Channel, message: Message<'_>) -> Result<(), Error> {
+        self.schedule.check_finished(labels::SERVER_FINISHED, message)?;
+        channel.incoming.set_keys([self.schedule.derive(labels::SERVER_APPLICATION)]);
+        channel.exporter = Some(self.schedule.derive(labels::EXPORTER_MASTER));
+
+        let (mut known, stored) =
+            (KnownServer { peer: self.server.clone(), semi_static: None }, self.stored_key.take());
+        if let Some(key) = self.announced_key.take() {
+            let illegal = Alert::ILLEGAL_PARAMETER
+                .because("the semi-static key is of another KEM than the server's");
+            known = known.with_semi_static(key).or(Err(illegal))?;
+        }
+        let is_news = match channel.mode {
+            Some(Mode::Matching) => known.period() > stored.map(|key| key.period),
+            // Even for an earlier period, since the server may have been reset.
+            Some(Mode::Retry) => known.semi_static != stored,
+            _ => true,
+        };
+        (channel.known_server, channel.peer) = (is_news.then_some(known), self.server.take());
+        Ok(())
+    }
+
+    /// A client that kept its identity back has what it came for.
+    fn conclude(&self, has_key: bool) -> Result<bool, Error> {
+        match (self.is_withheld, has_key) {
+            (false, _) => Ok(true),
+            (true, true) => Err(Error::Reconnect),
+            (true, false) => Err(Error::NoSemiStaticKey),
+        }
+    }
+}
+
+impl Handshake for ClientHandshake<'_> {
+    fn handle(&mut self, channel: &mut Channel, message: Message<'_>) -> Result<bool, Error> {
+        let has_key = self.announced_key.is_some();
+        self.expect = match (mem::replace(&mut self.expect, Expect::Nothing), message.kind) {
+            (Expect::Hello(ephemeral, flight), Kind::ServerHello) => {
+                self.read_hello(channel, message, &ephemeral, flight.map(|flight| *flight))?
+            }
+            (Expect::Encapsulation, Kind::Encapsulation) => {
+                self.read_encapsulation(channel, message)?
+            }
+            (
+                same @ (Expect::KeyOrExtensions(_) | Expect::Certificate { .. }),
+                Kind::ServerPublicKey,
+            ) => self.read_semi_static_key(message).map(|()| same)?,
+            (Expect::KeyOrExtensions(next), Kind::EncryptedExtensions) => {
+                self.read_extensions(channel, message).map(|_| Expect::PinnedFinished(next))?
+            }
+            (Expect::PinnedFinished(next), Kind::Finished) => {
+                self.read_finished(channel, message)?;
+                self.finish_last(channel, next);
+                return self.conclude(has_key);
+            }
+            (Expect::FullExtensions, Kind::EncryptedExtensions) => {
+                let server_type = self.read_extensions(channel, message)?.server_type;
+                Expect::Certificate {
+                    server_type: server_type.unwrap_or(CredentialType::Chain),
+                    is_requested: false,
+                }
+            }
+            (
+                Expect::Certificate { server_type, is_requested: false },
+                Kind::CertificateRequest,
+            ) if !has_key => self
+                .read_request(message)
+                .map(|()| Expect::Certificate { server_type, is_requested: true })?,
+            (Expect::Certificate { server_type, is_requested }, Kind::Certificate) => {
+                self.read_certificate(channel, message, server_type, is_requested)?
+            }
+            (Expect::FullFinished, Kind::Finished) => {
+                self.read_finished(channel, message)?;
+                return self.conclude(has_key);
+            }
+            _ => return Err(Error::OUT_OF_ORDER),
+        };
+        Ok(false)
+    }
+}

@@ -1,0 +1,480 @@
+//! A connection: bytes in, bytes out.
+
+use alloc::boxed::Box;
+use alloc::vec::Vec;
+use core::ops::Range;
+use core::{fmt, mem};
+
+use tacita_core::rand_core::CryptoRng;
+use tacita_core::{Prg, Secret};
+
+use crate::channel::{Channel, Handshake};
+use crate::client::ClientHandshake;
+use crate::record::{Content, Incoming, RECORD_OVERHEAD, Record};
+use crate::server::ServerHandshake;
+use crate::wire::{self, Kind, Message, Reassembly};
+use crate::{Alert, ClientConfig, Error, KnownServer, Peer, ServerConfig, Time};
+
+/// No more data is taken while so much waits to be sent.
+const MAX_PENDING: usize = 1 << 16;
+/// A key is replaced before it has sealed so many records.
+const RECORDS_PER_KEY: u64 = if cfg!(test) { 8 } else { 1 << 24 };
+const MAX_EMPTY_RECORDS: u8 = 32;
+const MAX_CANCELLATIONS: u8 = 4;
+
+/// Which handshake ran.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Mode {
+    /// The client had a semi-static key that the server still has: one round trip.
+    Matching = 1,
+    /// The client knew only the server's long-term key, or its semi-static one was stale: two round trips.
+    Retry = 2,
+    /// The client knew no key, and verified the one that the server showed: three round trips, or two if it
+    /// shows none of its own. Its first data can go one earlier, if it [asks](ClientConfig::write_before_finished).
+    Full = 3,
+}
+
+/// One side of a connection. It borrows its configuration until the handshake is over.
+///
+/// Send [`outgoing`](Self::outgoing) to the peer, and give the peer's bytes to [`receive`](Self::receive).
+/// After an error in those it stays failed, with its keys wiped and perhaps a last alert to send.
+pub struct Connection<'a> {
+    handshake: Option<Box<dyn Handshake + 'a>>,
+    state: Box<State>,
+}
+
+struct State {
+    channel: Channel,
+    reassembly: Reassembly,
+    /// The part of the last record that has not been read.
+    unread: Range<usize>,
+    early_data: Secret<Vec<u8>>,
+    is_client: bool,
+    failure: Option<Error>,
+    read_end: End,
+    write_end: End,
+    empty_records: u8,
+    cancellations: u8,
+}
+
+#[derive(PartialEq)]
+enum End {
+    Open,
+    /// The peer asked for a new key, which must come before more data.
+    OwesUpdate,
+    Closed,
+}
+
+impl<'a> Connection<'a> {
+    /// Starts as a client. Its first flight is then ready to be sent.
+    ///
+    /// # Errors
+    /// [`Error::Misuse`] if the configuration is invalid, or nothing says which server to trust.
+    pub fn client(
+        config: &'a ClientConfig,
+        server: &KnownServer,
+        now: Time,
+        rng: &mut (impl CryptoRng + ?Sized),
+    ) -> Result<Self, Error> {
+        let (handshake, channel) = ClientHandshake::start(config, server, now, Prg::from_rng(rng))?;
+        Ok(Self::new(Box::new(handshake), channel, true))
+    }
+
+    /// Starts as a server.
+    pub fn server(
+        config: &'a ServerConfig,
+        now: Time,
+        rng: &mut (impl CryptoRng + ?Sized),
+    ) -> Self {
+        let (handshake, channel) = ServerHandshake::start(config, now, Prg::from_rng(rng));
+        Self::new(Box::new(handshake), channel, false)
+    }
+
+    /// The bytes that wait to be sent. They can go in pieces of any size.
+    #[must_use]
+    pub fn outgoing(&self) -> &[u8] {
+        self.state.channel.outgoing.pending()
+    }
+
+    /// Notes that so many of them have been sent.
+    pub fn consume_outgoing(&mut self, len: usize) {
+        self.state.channel.outgoing.consume(len);
+    }
+
+    /// Takes bytes from the peer, in pieces of any size, and returns how many it took. It stops while
+    /// anything is [`readable`](Self::readable), so offer the rest again after reading.
+    ///
+    /// # Errors
+    /// If the peer is refused, breaks the protocol or sends an alert.
+    pub fn receive(&mut self, bytes: &[u8]) -> Result<usize, Error> {
+        self.ensure_alive()?;
+        let mut rest = bytes;
+        while !rest.is_empty() && self.state.unread.is_empty() {
+            if self.is_peer_closed() {
+                return Ok(bytes.len());
+            }
+            let record = self.state.channel.incoming.take(&mut rest);
+            if let Err(error) =
+                record.and_then(|record| record.map_or(Ok(()), |record| self.handle(&record)))
+            {
+                return Err(self.fail(error));
+            }
+        }
+        Ok(bytes.len() - rest.len())
+    }
+
+    /// Notes that the peer's bytes have ended.
+    ///
+    /// # Errors
+    /// [`Error::Truncated`] unless the peer closed its side first.
+    pub fn receive_end(&mut self) -> Result<(), Error> {
+        self.ensure_alive()?;
+        if self.is_peer_closed() { Ok(()) } else { Err(self.fail(Error::Truncated)) }
+    }
+
+    /// Data from the peer, where it was decrypted.
+    #[must_use]
+    pub fn readable(&self) -> &[u8] {
+        self.state.channel.incoming.body().get(self.state.unread.clone()).unwrap_or_default()
+    }
+
+    /// Notes that so many bytes of it have been read.
+    pub fn consume_readable(&mut self, len: usize) {
+        self.state.unread.start += len.min(self.state.unread.len());
+    }
+
+    /// Protects data, and returns how much it took. It takes none while 64 KiB wait to be sent.
+    ///
+    /// # Errors
+    /// [`Error::Misuse`] unless it [`can_write`](Self::can_write).
+    pub fn write(&mut self, data: &[u8]) -> Result<usize, Error> {
+        self.ensure_alive()?;
+        if !self.can_write() {
+            return Err(Error::Misuse("the handshake is not over, or this side is closed"));
+        }
+        let mut taken = 0;
+        for part in data.chunks(self.state.channel.outgoing.room()) {
+            let is_worn = self.state.channel.outgoing.records_under_key() + 2 >= RECORDS_PER_KEY;
+            if self.outgoing().len() >= MAX_PENDING || (is_worn && !self.is_established()) {
+                break;
+            }
+            if is_worn || self.state.write_end == End::OwesUpdate {
+                self.update_keys(false)?;
+            }
+            self.state.channel.outgoing.write(Content::Data, part, 0);
+            taken += part.len();
+        }
+        Ok(taken)
+    }
+
+    /// For a client, until the server answers: protects early data, and returns how much it took. That is
+    /// none unless both sides have turned it on and the client has a semi-static key.
+    ///
+    /// # Security
+    /// Early data can be replayed, and the server cannot tell who sent it until the handshake is over. Send
+    /// only requests that are public and do no harm twice. If it is refused, it is not sent again.
+    pub fn write_early_data(&mut self, data: &[u8]) -> usize {
+        let State { channel, is_client: true, failure: None, write_end: End::Open, .. } =
+            &mut *self.state
+        else {
+            return 0;
+        };
+        let len = data.len().min(channel.early_room.saturating_sub(RECORD_OVERHEAD));
+        if len > 0 {
+            channel.outgoing.write(Content::Data, data.split_at(len).0, 0);
+            channel.early_room -= len + RECORD_OVERHEAD;
+        }
+        len
+    }
+
+    /// For a server: the early data that has come so far. Until it [is established](Self::is_established),
+    /// anyone may have sent that, or replayed it to another node.
+    pub fn take_early_data(&mut self) -> Secret<Vec<u8>> {
+        mem::take(&mut self.state.early_data)
+    }
+
+    /// Whether the server accepted early data. A client knows once it is established.
+    #[must_use]
+    pub fn is_early_data_accepted(&self) -> bool {
+        self.state.channel.early_data_accepted
+    }
+
+    /// Moves on to a new key for writing, and perhaps asks the peer to. That also happens by itself. It
+    /// adds no fresh secret, so it does not recover from a compromise.
+    ///
+    /// # Errors
+    /// [`Error::Misuse`] unless it is established and open.
+    pub fn update_keys(&mut self, ask_peer: bool) -> Result<(), Error> {
+        if !(self.is_established() && self.can_write()) {
+            return Err(Error::Misuse("keys change only on an established, open connection"));
+        }
+        self.state.channel.outgoing.queue(&wire::message(Kind::KeyUpdate, &[ask_peer.into()]));
+        self.state.channel.outgoing.update_key();
+        self.state.write_end = End::Open;
+        Ok(())
+    }
+
+    /// Ends this direction, with `close_notify`. The other stays open, unless the handshake was not over.
+    pub fn close(&mut self) {
+        if self.can_write() && self.is_established() {
+            self.state.channel.outgoing.write(Content::Alert, &[1, Alert::CLOSE_NOTIFY.0], 0);
+            self.state.channel.outgoing.forget_key();
+            self.state.write_end = End::Closed;
+        } else if self.handshake.is_some() {
+            self.fail(
+                Alert::CLOSE_NOTIFY.because("the connection was closed during its handshake"),
+            );
+        }
+    }
+
+    /// Whether the peer's Finished has been verified, and nothing has failed since.
+    #[must_use]
+    pub fn is_established(&self) -> bool {
+        self.handshake.is_none() && self.state.failure.is_none()
+    }
+
+    /// Whether [`write`](Self::write) may be called.
+    #[must_use]
+    pub fn can_write(&self) -> bool {
+        self.state.write_end != End::Closed
+            && (self.is_established() || self.state.channel.may_write_early)
+    }
+
+    /// Whether the peer has closed its direction, so that all of its data has come.
+    #[must_use]
+    pub fn is_peer_closed(&self) -> bool {
+        self.state.read_end == End::Closed
+    }
+
+    /// Which handshake is running, or ran.
+    #[must_use]
+    pub fn mode(&self) -> Option<Mode> {
+        self.state.channel.mode
+    }
+
+    /// The peer, once it has proved who it is. A server has none for a client that it did not authenticate.
+    #[must_use]
+    pub fn peer(&self) -> Option<&Peer> {
+        self.state.channel.peer.as_ref()
+    }
+
+    /// The application protocol that ALPN chose.
+    #[must_use]
+    pub fn protocol(&self) -> Option<&[u8]> {
+        self.state.channel.protocol.as_deref()
+    }
+
+    /// For a client: what to keep of the server from now on, if the handshake changed that.
+    pub fn take_known_server(&mut self) -> Option<KnownServer> {
+        self.state.channel.known_server.take()
+    }
+
+    /// Derives a secret that only the peer shares, as RFC 8446 does.
+    ///
+    /// # Errors
+    /// [`Error::Misuse`] unless it is established, or for a label over 249 bytes or an output over 8160.
+    pub fn export(
+        &self,
+        label: &[u8],
+        context: &[u8],
+        len: usize,
+    ) -> Result<Secret<Vec<u8>>, Error> {
+        let exporter = self.state.channel.exporter.as_ref().filter(|_| self.is_established());
+        exporter
+            .ok_or(Error::Misuse("the connection is not established"))?
+            .export(label, context, len)
+    }
+
+    /// Lets go of the configuration.
+    ///
+    /// # Errors
+    /// Returns itself if the handshake is still running.
+    pub fn detach(self) -> Result<Connection<'static>, Self> {
+        if self.handshake.is_some() {
+            Err(self)
+        } else {
+            Ok(Connection { handshake: None, state: self.state })
+        }
+    }
+
+    fn new(handshake: Box<dyn Handshake + 'a>, channel: Channel, is_client: bool) -> Self {
+        let state = State {
+            channel,
+            reassembly: Reassembly::default(),
+            unread: 0..0,
+            early_data: Secret::default(),
+            is_client,
+            failure: None,
+            read_end: End::Open,
+            write_end: End::Open,
+            empty_records: 0,
+            cancellations: 0,
+        };
+        Self { handshake: Some(handshake), state: Box::new(state) }
+    }
+
+    fn ensure_alive(&self) -> Result<(), Error> {
+        self.state.failure.map_or(Ok(()), Err)
+    }
+
+    fn fail(&mut self, error: Error) -> Error {
+        let State { channel, write_end, failure, .. } = &mut *self.state;
+        channel.outgoing.end_flight(1);
+        if let Some(mut alert) = error.alert().filter(|_| *write_end != End::Closed) {
+            // In the clear, every failure of a credential looks the same.
+            if !channel.outgoing.has_key()
+                && [Alert::BAD_CERTIFICATE, Alert::CERTIFICATE_REQUIRED].contains(&alert)
+            {
+                alert = Alert::HANDSHAKE_FAILURE;
+            }
+            channel.outgoing.write(
+                Content::Alert,
+                &[1 + u8::from(alert != Alert::CLOSE_NOTIFY), alert.0],
+                0,
+            );
+        }
+        channel.outgoing.forget_key();
+        channel.incoming.set_keys([]);
+        (self.handshake, channel.exporter, *write_end, *failure) =
+            (None, None, End::Closed, Some(error));
+        error
+    }
+
+    fn handle(&mut self, record: &Record) -> Result<(), Error> {
+        let (content, len, wire_len) = match (record, &mut self.handshake) {
+            (&Record::Whole { content, len, wire_len }, _) => (content, len, wire_len),
+            (&Record::Unopened { wire_len }, Some(handshake)) => {
+                return handshake.handle_unopened(&mut self.state.channel, wire_len);
+            }
+            (Record::Unopened { .. }, None) => return Err(Incoming::BAD_MAC),
+        };
+        let state = &mut *self.state;
+        state.empty_records = if len == 0 { state.empty_records + 1 } else { 0 };
+        let is_sound = (len > 0
+            || (content == Content::Data && state.empty_records <= MAX_EMPTY_RECORDS))
+            && (content == Content::Handshake || state.reassembly.is_empty());
+        Alert::UNEXPECTED_MESSAGE.unless(is_sound, "a record is empty, or interrupts a message")?;
+
+        let mut body = Secret::default();
+        state.channel.incoming.swap_body(&mut body);
+        let data = body.split_at(len).0;
+        let result = match content {
+            Content::Handshake => self.handle_messages(data),
+            Content::Alert => self.handle_alert(data),
+            Content::Data => self.handle_data(data, wire_len),
+        };
+        self.state.channel.incoming.swap_body(&mut body);
+        result
+    }
+
+    fn handle_messages(&mut self, mut data: &[u8]) -> Result<(), Error> {
+        while !data.is_empty()
+            && let Some(whole) =
+                self.state.reassembly.take(&mut data, self.state.channel.max_certificate_len)?
+        {
+            let message = whole.message();
+            // A Finished is checked first, since handling it releases the peer's identity.
+            let ends_key = message.kind == Kind::Finished;
+            let generation = self.state.channel.incoming.generation;
+            Alert::UNEXPECTED_MESSAGE
+                .unless(data.is_empty() || !ends_key, "a record goes on past a change of key")?;
+            self.handle_message(message)?;
+            let kept_key = generation == self.state.channel.incoming.generation;
+            Alert::UNEXPECTED_MESSAGE
+                .unless(data.is_empty() || kept_key, "a record goes on past a change of key")?;
+        }
+        Ok(())
+    }
+
+    fn handle_message(&mut self, message: Message<'_>) -> Result<(), Error> {
+        let State { channel, write_end, .. } = &mut *self.state;
+        if let Some(handshake) = &mut self.handshake {
+            if handshake.handle(channel, message)? {
+                self.handshake = None;
+            }
+            channel.outgoing.end_flight(1);
+            return Ok(());
+        }
+        match (message.kind, message.body) {
+            (Kind::KeyUpdate, [1]) if *write_end == End::Open => *write_end = End::OwesUpdate,
+            (Kind::KeyUpdate, [0 | 1]) => {}
+            (Kind::KeyUpdate, _) => {
+                return Err(Alert::ILLEGAL_PARAMETER.because("a KeyUpdate is invalid"));
+            }
+            _ => return Err(Error::OUT_OF_ORDER),
+        }
+        channel.incoming.update_key();
+        Ok(())
+    }
+
+    fn handle_alert(&mut self, data: &[u8]) -> Result<(), Error> {
+        let &[_level, number] = data else {
+            return Err(Alert::DECODE_ERROR.because("an alert is malformed"));
+        };
+        match Alert(number) {
+            Alert::CLOSE_NOTIFY if self.handshake.is_none() => self.state.read_end = End::Closed,
+            Alert::USER_CANCELED if self.state.cancellations < MAX_CANCELLATIONS => {
+                self.state.cancellations += 1;
+            }
+            alert => return Err(Error::PeerAlert(alert)),
+        }
+        Ok(())
+    }
+
+    fn handle_data(&mut self, data: &[u8], wire_len: usize) -> Result<(), Error> {
+        let State { channel, unread, early_data, .. } = &mut *self.state;
+        match &self.handshake {
+            None => *unread = 0..data.len(),
+            Some(handshake) if handshake.reads_early_data() => {
+                Alert::UNEXPECTED_MESSAGE
+                    .unless(wire_len <= channel.early_room, "there is too much early data")?;
+                // Sized for all that may come, so that it never moves.
+                early_data.reserve_exact(channel.early_room);
+                early_data.extend_from_slice(data);
+                channel.early_room -= wire_len;
+            }
+            Some(_) => return Err(Error::OUT_OF_ORDER),
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Connection<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Connection");
+        fields
+            .field("mode", &self.mode())
+            .field("is_established", &self.is_established())
+            .finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{ClientAuth, Identity, Kem, PrivateKey};
+
+    #[test]
+    fn a_key_is_replaced_before_it_wears_out() {
+        let (rng, now) = (&mut Prg::new(&[0; 32]), Time::SkipDateChecks);
+        let key = PrivateKey::generate(Kem::MlKem512, rng);
+        let (known, client) = (KnownServer::pinned(key.public_key().clone()), ClientConfig::new());
+        let server = ServerConfig::new(Identity::new(key), ClientAuth::none());
+        let (mut near, mut far) = (
+            Connection::client(&client, &known, now, rng).unwrap(),
+            Connection::server(&server, now, rng),
+        );
+        while !far.is_established() {
+            near.consume_outgoing(far.receive(near.outgoing()).unwrap());
+            far.consume_outgoing(near.receive(far.outgoing()).unwrap());
+        }
+        for byte in 0..50 {
+            near.write(&[byte]).unwrap();
+            assert!(near.state.channel.outgoing.records_under_key() < RECORDS_PER_KEY);
+            near.consume_outgoing(far.receive(near.outgoing()).unwrap());
+            assert_eq!(far.readable(), [byte]);
+            far.consume_readable(1);
+        }
+    }
+}

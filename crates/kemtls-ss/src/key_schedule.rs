@@ -1,0 +1,114 @@
+//! The chain of secrets, and the transcript that every key is bound to.
+
+use alloc::vec;
+use alloc::vec::Vec;
+
+use subtle::ConstantTimeEq;
+
+use crate::suite::{Hash, Key};
+use crate::wire::{Kind, Message};
+use crate::{Alert, Error, PublicKey, Suite, labels, wire};
+
+/// Holds only the latest secret of the chain.
+#[derive(Clone)]
+pub(crate) struct KeySchedule {
+    pub(crate) suite: Suite,
+    transcript: Hash,
+    secret: Option<Key>,
+}
+
+/// A secret that protects one direction, or that exports.
+pub(crate) struct Traffic {
+    pub(crate) suite: Suite,
+    secret: Key,
+}
+
+impl KeySchedule {
+    /// Where the client knows the server's key, the transcript opens with that, though it is never sent.
+    pub(crate) fn new(suite: Suite, pinned: Option<&PublicKey>, client_hello: &[u8]) -> Self {
+        let transcript = suite.hash().with(&pinned.map(wire::server_key).unwrap_or_default());
+        Self { suite, transcript: transcript.with(client_hello), secret: None }
+    }
+
+    pub(crate) fn record(&mut self, message: &[u8]) {
+        self.transcript.add(message);
+    }
+
+    /// Moves on to the next secret, with a KEM's secret or else with zeros.
+    pub(crate) fn mix(&mut self, shared: Option<&[u8]>) {
+        let (suite, zeros) = (self.suite, vec![0; self.suite.hash_len()]);
+        let derive = |secret: Key| {
+            suite.expand(&secret, labels::DERIVED, &suite.hash().digest(), zeros.len())
+        };
+        let salt = self.secret.take().map(derive);
+        self.secret =
+            Some(suite.mac(salt.as_ref().map_or(&zeros, |salt| salt), shared.unwrap_or(&zeros)));
+    }
+
+    /// Derives from the latest secret and the transcript so far.
+    pub(crate) fn derive(&self, label: &[u8]) -> Traffic {
+        Traffic { suite: self.suite, secret: self.expand(label, &self.transcript.digest()) }
+    }
+
+    /// Ties a secret that a replay would repeat to the transcript so far, which has the server's randomness.
+    pub(crate) fn bind(&self, traffic: &Traffic) -> Traffic {
+        traffic.child(labels::SERVER_HANDSHAKE_BOUND, &self.transcript.digest())
+    }
+
+    pub(crate) fn finished(&self, label: &[u8]) -> Vec<u8> {
+        wire::message(
+            Kind::Finished,
+            &self.suite.mac(&self.expand(label, &[]), &self.transcript.digest()),
+        )
+    }
+
+    /// Checks the peer's Finished, and records it.
+    pub(crate) fn check_finished(
+        &mut self,
+        label: &[u8],
+        message: Message<'_>,
+    ) -> Result<(), Error> {
+        let matches = self.finished(label).ct_eq(message.bytes);
+        self.record(message.bytes);
+        Alert::DECRYPT_ERROR.unless(matches.into(), "the peer's Finished is wrong")
+    }
+
+    fn expand(&self, label: &[u8], context: &[u8]) -> Key {
+        self.suite.expand(
+            self.secret.as_ref().map_or(&[], |secret| secret),
+            label,
+            context,
+            self.suite.hash_len(),
+        )
+    }
+}
+
+impl Traffic {
+    pub(crate) fn key_and_iv(&self) -> (Key, Key) {
+        let expand = |label, len| self.suite.expand(&self.secret, label, &[], len);
+        (expand(labels::KEY, self.suite.key_len()), expand(labels::IV, 12))
+    }
+
+    pub(crate) fn updated(&self) -> Self {
+        self.child(labels::UPDATE, &[])
+    }
+
+    /// RFC 8446, section 7.5.
+    pub(crate) fn export(&self, label: &[u8], context: &[u8], len: usize) -> Result<Key, Error> {
+        if label.len() > 249 || len > 255 * self.suite.hash_len() {
+            return Err(Error::Misuse(
+                "an exporter's label has at most 249 bytes, and its output 255 hashes",
+            ));
+        }
+        let (hash, child) =
+            (self.suite.hash().with(context), self.child(label, &self.suite.hash().digest()));
+        Ok(self.suite.expand(&child.secret, labels::EXPORTER, &hash.digest(), len))
+    }
+
+    fn child(&self, label: &[u8], context: &[u8]) -> Self {
+        Self {
+            suite: self.suite,
+            secret: self.suite.expand(&self.secret, label, context, self.suite.hash_len()),
+        }
+    }
+}

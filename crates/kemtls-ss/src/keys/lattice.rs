@@ -1,0 +1,84 @@
+//! ML-KEM in its three sizes, from the `ml-kem` crate. Its keys are on the heap, with their matrices.
+
+#![expect(deprecated, reason = "a key that came with a proof has no seed")]
+
+use alloc::boxed::Box;
+use alloc::vec::Vec;
+
+use ml_kem::{Decapsulate, DecapsulationKey, EncapsulationKey, ExpandedKeyEncoding, KeyExport};
+use ml_kem::{MlKem512, MlKem768, MlKem1024};
+use tacita_core::Secret;
+
+use crate::Kem;
+use crate::suite::Key;
+
+macro_rules! sizes {
+    ($($size:ident for $kems:pat,)*) => {
+        #[derive(Clone)]
+        pub(super) enum Public {
+            $($size(Box<EncapsulationKey<$size>>),)*
+        }
+
+        pub(super) enum Private {
+            $($size(Box<DecapsulationKey<$size>>),)*
+        }
+
+        impl Public {
+            pub(super) fn new(kem: Kem, bytes: &[u8]) -> Option<Self> {
+                Some(match kem {
+                    $($kems => Self::$size(EncapsulationKey::new(bytes.try_into().ok()?).ok()?.into()),)*
+                })
+            }
+
+            pub(super) fn encapsulate(&self, coins: &[u8; 32]) -> (Vec<u8>, Key) {
+                match self {
+                    $(Self::$size(key) => {
+                        let (ciphertext, secret) = key.encapsulate_deterministic(coins.into());
+                        (ciphertext.to_vec(), Secret::new(secret.to_vec()))
+                    })*
+                }
+            }
+        }
+
+        impl Private {
+            pub(super) fn from_seed(kem: Kem, seed: &[u8; 64]) -> Self {
+                match kem {
+                    $($kems => Self::$size(DecapsulationKey::from_seed((*seed).into()).into()),)*
+                }
+            }
+
+            pub(super) fn from_expanded(kem: Kem, bytes: &[u8]) -> Option<Self> {
+                Some(match kem {
+                    $($kems => Self::$size(DecapsulationKey::from_expanded(bytes.try_into().ok()?).ok()?.into()),)*
+                })
+            }
+
+            pub(super) fn to_expanded(&self) -> Key {
+                match self {
+                    $(Self::$size(key) => Secret::new(key.to_expanded_bytes().to_vec()),)*
+                }
+            }
+
+            pub(super) fn public(&self) -> (Public, Key) {
+                match self {
+                    $(Self::$size(key) => {
+                        let public = key.encapsulation_key();
+                        (Public::$size(public.clone().into()), Secret::new(public.to_bytes().to_vec()))
+                    })*
+                }
+            }
+
+            pub(super) fn decapsulate(&self, ciphertext: &[u8]) -> Option<Key> {
+                match self {
+                    $(Self::$size(key) => Some(Secret::new(key.decapsulate(ciphertext.try_into().ok()?).to_vec())),)*
+                }
+            }
+        }
+    };
+}
+
+sizes! {
+    MlKem512 for Kem::MlKem512,
+    MlKem768 for Kem::MlKem768 | Kem::Hybrid,
+    MlKem1024 for Kem::MlKem1024,
+}

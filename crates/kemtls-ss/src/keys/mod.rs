@@ -1,0 +1,297 @@
+//! The KEMs and their keys.
+
+mod files;
+mod hybrid;
+mod lattice;
+
+use alloc::vec::Vec;
+use core::fmt;
+use core::str::FromStr;
+
+use sha2::{Digest, Sha256};
+use tacita_core::rand_core::CryptoRng;
+use tacita_core::{Prg, Secret};
+
+pub(crate) use self::hybrid::Role;
+use crate::suite::Key;
+use crate::{Alert, Error};
+
+/// A KEM.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Kem {
+    /// ML-KEM-512.
+    MlKem512,
+    /// ML-KEM-768.
+    MlKem768,
+    /// ML-KEM-1024.
+    MlKem1024,
+    /// ML-KEM-768 with X25519: X-Wing for keys that last, and `X25519MLKEM768` for ephemeral ones.
+    Hybrid,
+}
+
+/// A private key, wherever it is kept. Implement this for one in hardware, or in another library.
+pub trait Decapsulate: Send + Sync {
+    /// The matching public key.
+    fn public_key(&self) -> &PublicKey;
+
+    /// The shared secret of a ciphertext, which has the KEM's length.
+    ///
+    /// # Errors
+    /// If the key cannot be reached. A wrong ciphertext must give a wrong secret, and no error.
+    fn decapsulate(&self, ciphertext: &[u8]) -> Result<Secret<Vec<u8>>, Error>;
+}
+
+/// A public key that has passed its KEM's checks.
+#[derive(Clone)]
+pub struct PublicKey {
+    kem: Kem,
+    bytes: Secret<Vec<u8>>,
+    lattice: lattice::Public,
+}
+
+/// A private key in memory. It is wiped when dropped.
+pub struct PrivateKey {
+    public: PublicKey,
+    /// The seed, or else the expanded key that it came as.
+    source: Secret<Vec<u8>>,
+    lattice: lattice::Private,
+    scalar: Option<hybrid::Scalar>,
+}
+
+impl Kem {
+    /// Every KEM.
+    pub const ALL: &[Self] = &[Self::MlKem512, Self::MlKem768, Self::MlKem1024, Self::Hybrid];
+
+    /// The length of the seed of a key.
+    #[must_use]
+    pub fn seed_len(self) -> usize {
+        if self == Self::Hybrid { 32 } else { 64 }
+    }
+
+    pub(crate) fn ciphertext_len(self) -> usize {
+        self.pick([768, 1088, 1568, 1120])
+    }
+
+    /// Its number in `supported_groups`.
+    pub(crate) fn group(self) -> u16 {
+        self.pick([0x0200, 0x0201, 0x0202, 0x11ec])
+    }
+
+    /// Its number in `signature_algorithms`.
+    pub(crate) fn code(self) -> u16 {
+        0xfe20 + self as u16
+    }
+
+    pub(crate) fn from_code(code: u16) -> Option<Self> {
+        Self::ALL.iter().copied().find(|kem| kem.code() == code)
+    }
+
+    fn pick<T>(self, [small, medium, large, hybrid]: [T; 4]) -> T {
+        match self {
+            Self::MlKem512 => small,
+            Self::MlKem768 => medium,
+            Self::MlKem1024 => large,
+            Self::Hybrid => hybrid,
+        }
+    }
+}
+
+impl PublicKey {
+    /// Reads a key in its KEM's own encoding.
+    ///
+    /// # Errors
+    /// [`Error::InvalidKey`] if it has the wrong length, or fails the modulus check of FIPS 203.
+    pub fn from_bytes(kem: Kem, bytes: &[u8]) -> Result<Self, Error> {
+        let lattice = lattice::Public::new(kem, hybrid::split(kem, bytes).0);
+        let lattice = lattice.ok_or(Error::InvalidKey("the public key is invalid"))?;
+        Ok(Self { kem, bytes: Secret::new(bytes.into()), lattice })
+    }
+
+    /// The key in its KEM's own encoding.
+    #[must_use]
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// The KEM.
+    #[must_use]
+    pub fn kem(&self) -> Kem {
+        self.kem
+    }
+
+    /// The SHA-256 of its `SubjectPublicKeyInfo`.
+    #[must_use]
+    pub fn id(&self) -> [u8; 32] {
+        Sha256::digest(&*Secret::new(self.to_spki_der())).into()
+    }
+
+    /// The same as [`from_bytes`](Self::from_bytes), for a key that a peer sent.
+    pub(crate) fn received(kem: Kem, bytes: &[u8]) -> Result<Self, Error> {
+        Self::from_bytes(kem, bytes)
+            .or(Err(Alert::ILLEGAL_PARAMETER.because("the peer's public key is invalid")))
+    }
+
+    /// A ciphertext, and its secret.
+    pub(crate) fn encapsulate(&self, role: Role, prg: &mut Prg) -> Result<(Vec<u8>, Key), Error> {
+        let (mut ciphertext, secret) = self.lattice.encapsulate(&Secret::new(prg.bytes()));
+        let Some(own_point) = hybrid::split(self.kem, &self.bytes).1 else {
+            return Ok((ciphertext, secret));
+        };
+        let scalar = Secret::new(prg.bytes());
+        let point = hybrid::public_point(&scalar);
+        ciphertext.extend(point);
+        Ok((
+            ciphertext,
+            hybrid::combine(role, &secret, &hybrid::agree(&scalar, own_point), &point, own_point)?,
+        ))
+    }
+}
+
+impl PrivateKey {
+    /// Makes a key.
+    pub fn generate(kem: Kem, rng: &mut (impl CryptoRng + ?Sized)) -> Self {
+        let mut seed = Secret::new(alloc::vec![0; kem.seed_len()]);
+        rng.fill_bytes(&mut seed);
+        Self::expand(kem, seed)
+    }
+
+    /// The key of a seed.
+    ///
+    /// # Errors
+    /// [`Error::InvalidKey`] unless it has [`Kem::seed_len`] bytes.
+    pub fn from_seed(kem: Kem, seed: &[u8]) -> Result<Self, Error> {
+        if seed.len() != kem.seed_len() {
+            return Err(Error::InvalidKey("the seed has the wrong length"));
+        }
+        Ok(Self::expand(kem, Secret::new(seed.into())))
+    }
+
+    /// The matching public key.
+    #[must_use]
+    pub fn public_key(&self) -> &PublicKey {
+        &self.public
+    }
+
+    pub(crate) fn open(&self, role: Role, ciphertext: &[u8]) -> Result<Key, Error> {
+        let (kem, wrong) = (
+            self.public.kem,
+            Alert::ILLEGAL_PARAMETER.because("a ciphertext has the wrong length"),
+        );
+        let (ciphertext, point) = hybrid::split(kem, ciphertext);
+        let secret = self.lattice.decapsulate(ciphertext).ok_or(wrong)?;
+        match (&self.scalar, point, hybrid::split(kem, &self.public.bytes).1) {
+            (Some(scalar), Some(point), Some(own)) => {
+                hybrid::combine(role, &secret, &hybrid::agree(scalar, point), point, own)
+            }
+            _ => Ok(secret),
+        }
+    }
+
+    fn expand(kem: Kem, seed: Secret<Vec<u8>>) -> Self {
+        let (lattice_seed, scalar) = hybrid::expand(kem, &seed);
+        Self::assemble(kem, seed, lattice::Private::from_seed(kem, &lattice_seed), scalar)
+    }
+
+    fn assemble(
+        kem: Kem,
+        source: Secret<Vec<u8>>,
+        private: lattice::Private,
+        scalar: Option<hybrid::Scalar>,
+    ) -> Self {
+        let (lattice, bytes) = private.public();
+        let point = scalar.as_ref().map(|scalar| hybrid::public_point(scalar));
+        let bytes = bytes.iter().copied().chain(point.into_iter().flatten()).collect();
+        Self { public: PublicKey { kem, bytes, lattice }, source, lattice: private, scalar }
+    }
+}
+
+impl Decapsulate for PrivateKey {
+    fn public_key(&self) -> &PublicKey {
+        &self.public
+    }
+
+    fn decapsulate(&self, ciphertext: &[u8]) -> Result<Secret<Vec<u8>>, Error> {
+        self.open(Role::Static, ciphertext)
+    }
+}
+
+impl PartialEq for PublicKey {
+    fn eq(&self, other: &Self) -> bool {
+        self.kem == other.kem
+            && bool::from(subtle::ConstantTimeEq::ct_eq(self.as_bytes(), other.as_bytes()))
+    }
+}
+
+impl Eq for PublicKey {}
+
+impl fmt::Debug for PublicKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "PublicKey({})", self.kem)
+    }
+}
+
+impl fmt::Debug for PrivateKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "PrivateKey({})", self.public.kem)
+    }
+}
+
+impl fmt::Display for Kem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.pick(["ML-KEM-512", "ML-KEM-768", "ML-KEM-1024", "X-Wing"]))
+    }
+}
+
+/// Reads a name in any case, with or without its hyphens.
+impl FromStr for Kem {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        match &*text.replace(['-', '_'], "").to_ascii_lowercase() {
+            "mlkem512" => Ok(Self::MlKem512),
+            "mlkem768" => Ok(Self::MlKem768),
+            "mlkem1024" => Ok(Self::MlKem1024),
+            "xwing" | "x25519mlkem768" | "hybrid" => Ok(Self::Hybrid),
+            _ => Err(Error::Misuse("it must be ml-kem-512|768|1024 or x-wing")),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use x_wing::{Decapsulate as _, Decapsulator, KeyExport};
+
+    use super::*;
+
+    #[test]
+    fn x_wing_matches_the_x_wing_crate() {
+        let (ours, theirs) = (
+            PrivateKey::from_seed(Kem::Hybrid, &[7; 32]).unwrap(),
+            x_wing::DecapsulationKey::from([7; 32]),
+        );
+        assert_eq!(ours.public.as_bytes(), &theirs.encapsulation_key().to_bytes()[..]);
+        let (ciphertext, secret) =
+            theirs.encapsulation_key().encapsulate_deterministic(&[8; 64].into());
+        assert_eq!(**ours.decapsulate(&ciphertext).unwrap(), *secret);
+        let (ciphertext, secret) =
+            ours.public.encapsulate(Role::Static, &mut Prg::new(&[9; 32])).unwrap();
+        assert_eq!(*theirs.decapsulate(ciphertext[..].try_into().unwrap()), **secret);
+    }
+
+    #[test]
+    fn an_ephemeral_hybrid_refuses_a_zero_result() {
+        let key = PrivateKey::from_seed(Kem::Hybrid, &[7; 32]).unwrap();
+        let (mut ciphertext, secret) =
+            key.public.encapsulate(Role::Ephemeral, &mut Prg::new(&[9; 32])).unwrap();
+        assert_eq!(
+            (secret.len(), &*secret),
+            (64, &*key.open(Role::Ephemeral, &ciphertext).unwrap())
+        );
+        ciphertext[1088..].fill(0);
+        assert!(
+            key.open(Role::Ephemeral, &ciphertext).is_err()
+                && key.open(Role::Static, &ciphertext).is_ok()
+        );
+    }
+}

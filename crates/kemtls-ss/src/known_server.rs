@@ -1,0 +1,118 @@
+//! What a client keeps between connections.
+
+use alloc::vec::Vec;
+
+use sha2::{Digest, Sha256};
+use tacita_core::codec::{Header, Reader, Writer};
+
+use crate::wire::{self, ReadTls};
+use crate::{Credential, DecodeError, Error, Peer, PublicKey, SemiStaticKey, Time, Verify};
+
+const HEADER: Header = Header { kind: 0x70, version: 1 };
+
+/// A server's long-term key and its latest semi-static one, as far as a client knows them. The default
+/// knows neither.
+///
+/// It is public, but whoever can change it can pose as the server. Write it atomically.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct KnownServer {
+    pub(crate) peer: Option<Peer>,
+    pub(crate) semi_static: Option<SemiStaticKey>,
+}
+
+impl KnownServer {
+    /// No stored form is longer.
+    pub const MAX_LEN: usize = 1 << 16;
+
+    /// A server whose long-term key was provisioned.
+    #[must_use]
+    pub fn pinned(key: PublicKey) -> Self {
+        Self { peer: Some(Peer::new(key)), semi_static: None }
+    }
+
+    /// Adds a semi-static key that was provisioned too, so that even the first connection can match.
+    ///
+    /// # Errors
+    /// [`Error::InvalidKey`] unless it is of the long-term key's KEM.
+    pub fn with_semi_static(self, key: SemiStaticKey) -> Result<Self, Error> {
+        if self.key().map(PublicKey::kem) != Some(key.key.kem()) {
+            return Err(Error::InvalidKey("a semi-static key is of the long-term key's KEM"));
+        }
+        Ok(Self { semi_static: Some(key), ..self })
+    }
+
+    /// The long-term key.
+    #[must_use]
+    pub fn key(&self) -> Option<&PublicKey> {
+        self.peer.as_ref().map(|peer| &peer.key)
+    }
+
+    /// The period of the semi-static key. It is a counter, which a client never compares with a clock.
+    #[must_use]
+    pub fn period(&self) -> Option<u64> {
+        self.semi_static.as_ref().map(|key| key.period)
+    }
+
+    /// Whether a verifier trusts this server. Ask after loading it, if what is trusted may have changed.
+    #[must_use]
+    pub fn is_trusted_by(&self, verifier: &dyn Verify, now: Time) -> bool {
+        self.peer.as_ref().is_some_and(|peer| {
+            let (chain, der): (Vec<_>, _) =
+                (peer.chain.iter().map(Vec::as_slice).collect(), peer.key.to_spki_der());
+            let credential =
+                if chain.is_empty() { Credential::RawKey(&der) } else { Credential::Chain(&chain) };
+            verifier.verify(credential, now).is_ok_and(|trusted| trusted.key == peer.key)
+        })
+    }
+
+    /// Reads what [`to_bytes`](Self::to_bytes) wrote.
+    ///
+    /// # Errors
+    /// If it is damaged. Go on as at first contact.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
+        let (body, checksum) = bytes.split_last_chunk::<32>().ok_or(DecodeError::Truncated)?;
+        Reader::exact(body, |reader| {
+            reader.header(HEADER)?;
+            if Sha256::digest(body) != *checksum {
+                return Err(DecodeError::InvalidField("checksum").into());
+            }
+            if reader.is_empty() {
+                return Ok(Self::default());
+            }
+            let key = PublicKey::from_spki_der(reader.string()?)?;
+            let expires = Some(reader.u64()?).filter(|&end| end != u64::MAX);
+            let chain =
+                (0..reader.count(wire::MAX_CHAIN_ENTRIES)?).map(|_| reader.string().map(Vec::from));
+            let peer = Peer { key, expires, chain: chain.collect::<Result<_, _>>()? };
+            let known = Self { peer: Some(peer), semi_static: None };
+            match reader.vector::<2>()? {
+                [] => Ok(known),
+                key => known.with_semi_static(SemiStaticKey::from_bytes(key)?),
+            }
+        })
+    }
+
+    /// The record, for storage.
+    #[must_use]
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut writer = Writer::new(HEADER);
+        if let Some(Peer { key, chain, expires }) = &self.peer {
+            writer.string(&key.to_spki_der()).u64(expires.unwrap_or(u64::MAX)).count(chain.len());
+            for certificate in chain {
+                writer.string(certificate);
+            }
+            writer.bytes(&wire::vector::<2>(
+                &self.semi_static.as_ref().map(SemiStaticKey::to_bytes).unwrap_or_default(),
+            ));
+        }
+        let body = writer.finish();
+        [&body[..], &Sha256::digest(&body)].concat()
+    }
+
+    /// The server, unless its certificate has expired.
+    pub(crate) fn peer_at(&self, now: Time) -> Option<&Peer> {
+        self.peer.as_ref().filter(
+            |peer| !matches!((now, peer.expires), (Time::Unix(now), Some(end)) if now > end),
+        )
+    }
+}

@@ -1,0 +1,50 @@
+#![doc = include_str!("../README.md")]
+#![no_std]
+#![forbid(unsafe_code)]
+#![deny(clippy::expect_used, clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)]
+
+extern crate alloc;
+#[cfg(feature = "std")]
+extern crate std;
+
+mod channel;
+mod client;
+mod connection;
+mod credential;
+mod error;
+mod key_schedule;
+mod keys;
+mod known_server;
+mod labels;
+mod record;
+mod ring;
+#[cfg(feature = "std")]
+mod rotating_ring;
+mod server;
+#[cfg(feature = "std")]
+mod stream;
+mod suite;
+mod wire;
+#[cfg(feature = "x509")]
+mod x509;
+
+pub use client::{ClientConfig, RetryPolicy};
+pub use connection::{Connection, Mode};
+pub use credential::{AllowList, Credential, Identity, Peer, Time, Verify};
+pub use error::{Alert, Error};
+pub use keys::{Decapsulate, Kem, PrivateKey, PublicKey};
+pub use known_server::KnownServer;
+pub use record::{MAX_RECORD_LEN, RECORD_OVERHEAD};
+pub use ring::{KeyRing, Schedule, SemiStaticKey, SemiStaticKeys};
+#[cfg(feature = "std")]
+pub use rotating_ring::RotatingRing;
+pub use server::{ClientAuth, ServerConfig};
+#[cfg(feature = "std")]
+pub use stream::blocking;
+#[cfg(feature = "tokio")]
+pub use stream::tokio;
+pub use suite::Suite;
+pub use tacita_core::codec::DecodeError;
+pub use tacita_core::{Secret, rand_core};
+#[cfg(feature = "x509")]
+pub use x509::Authorities;

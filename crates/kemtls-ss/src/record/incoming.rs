@@ -1,0 +1,158 @@
+//! Records on their way in. One at a time is gathered, and decrypted in place.
+
+use alloc::vec::Vec;
+use core::mem;
+
+use tacita_core::Secret;
+
+use super::cipher::Cipher;
+use super::{Content, HEADER_LEN, MAX_INNER_LEN, TAG_LEN, VERSION};
+use crate::key_schedule::Traffic;
+use crate::{Alert, Error};
+
+pub(crate) struct Incoming {
+    header: Vec<u8>,
+    /// It only grows, and holds the last record until the next begins.
+    body: Secret<Vec<u8>>,
+    filled: usize,
+    /// The keys that the next record may be under. There is one at most, once any has opened a record.
+    ciphers: Vec<Cipher>,
+    /// Whether no record has opened under these keys yet.
+    is_untried: bool,
+    /// Which of the keys opened one.
+    pub(crate) chosen: usize,
+    /// Counts the changes of key.
+    pub(crate) generation: u64,
+    has_opened_any: bool,
+    /// Our record size limit.
+    pub(crate) limit: usize,
+}
+
+pub(crate) enum Record {
+    /// With so many bytes of content, after so many on the wire.
+    Whole { content: Content, len: usize, wire_len: usize },
+    /// The first under these keys did not open. The handshake may have expected that.
+    Unopened { wire_len: usize },
+}
+
+impl Incoming {
+    pub(crate) const BAD_MAC: Error = Alert::BAD_RECORD_MAC
+        .because("a record does not decrypt: it was changed, or one side has the wrong key");
+
+    pub(crate) fn new() -> Self {
+        Self {
+            header: Vec::with_capacity(HEADER_LEN),
+            body: Secret::default(),
+            filled: 0,
+            ciphers: Vec::new(),
+            is_untried: false,
+            chosen: 0,
+            generation: 0,
+            has_opened_any: false,
+            limit: MAX_INNER_LEN,
+        }
+    }
+
+    pub(crate) fn set_keys(&mut self, candidates: impl IntoIterator<Item = Traffic>) {
+        self.ciphers = candidates.into_iter().map(Cipher::new).collect();
+        (self.is_untried, self.generation) = (true, self.generation + 1);
+    }
+
+    pub(crate) fn update_key(&mut self) {
+        let next = self.ciphers.pop().map(|cipher| cipher.traffic.updated());
+        self.set_keys(next);
+    }
+
+    /// The last record's content, and whatever follows it.
+    pub(crate) fn body(&self) -> &[u8] {
+        &self.body
+    }
+
+    /// Lends the body to a handler that may change the keys.
+    pub(crate) fn swap_body(&mut self, other: &mut Secret<Vec<u8>>) {
+        mem::swap(&mut self.body, other);
+    }
+
+    /// Takes from `input` up to the end of a record.
+    pub(crate) fn take(&mut self, input: &mut &[u8]) -> Result<Option<Record>, Error> {
+        let mut next = |len: usize| input.split_off(..len.min(input.len())).unwrap_or_default();
+        self.header.extend(next(HEADER_LEN - self.header.len()));
+        let Some(&header) = self.header.as_array() else { return Ok(None) };
+        let (outer, len) = self.check(header)?;
+        if self.body.len() < len {
+            // A new buffer, so that the old one is wiped. Doubling keeps that rare.
+            self.body = Secret::new(
+                alloc::vec![0; (2 * self.body.len()).min(self.limit + TAG_LEN).max(len)],
+            );
+        }
+        let part = next(len - self.filled);
+        self.body.split_at_mut(self.filled).1.split_at_mut(part.len()).0.copy_from_slice(part);
+        self.filled += part.len();
+        if self.filled < len {
+            return Ok(None);
+        }
+        self.header.clear();
+        self.filled = 0;
+        if outer == Content::Data {
+            self.open(header, len).map(Some)
+        } else {
+            Ok(Some(Record::Whole { content: outer, len, wire_len: HEADER_LEN + len }))
+        }
+    }
+
+    fn check(
+        &self,
+        [content, major, minor, high, low]: [u8; HEADER_LEN],
+    ) -> Result<(Content, usize), Error> {
+        let content = Content::from_byte(content).filter(|&content| match content {
+            Content::Handshake => self.ciphers.is_empty(),
+            Content::Data => !self.ciphers.is_empty(),
+            Content::Alert => !self.has_opened_any,
+        });
+        let content = content.ok_or(
+            Alert::UNEXPECTED_MESSAGE.because("a record is of the wrong type: is the peer KEMTLS?"),
+        )?;
+        Alert::PROTOCOL_VERSION.unless(
+            [major, minor] == VERSION,
+            "a record has another version: is the peer KEMTLS?",
+        )?;
+        let len = usize::from(u16::from_be_bytes([high, low]));
+        let limit = if content == Content::Data {
+            self.limit + TAG_LEN
+        } else {
+            self.limit.min(MAX_INNER_LEN - 1)
+        };
+        Alert::RECORD_OVERFLOW.unless(len <= limit, "a record is too long").map(|()| (content, len))
+    }
+
+    fn open(&mut self, header: [u8; HEADER_LEN], len: usize) -> Result<Record, Error> {
+        let wire_len = HEADER_LEN + len;
+        let (text, tag) =
+            self.body.split_at_mut(len).0.split_last_chunk_mut().ok_or(Self::BAD_MAC)?;
+        // A failed attempt spoils the text, so several keys need a copy.
+        let original = (self.ciphers.len() > 1).then(|| text.to_vec());
+        let opens = |cipher: &mut Cipher| {
+            if let Some(original) = &original {
+                text.copy_from_slice(original);
+            }
+            cipher.open(header, text, tag)
+        };
+        let Some(chosen) = self.ciphers.iter_mut().position(opens) else {
+            return if self.is_untried {
+                Ok(Record::Unopened { wire_len })
+            } else {
+                Err(Self::BAD_MAC)
+            };
+        };
+        if mem::take(&mut self.is_untried) {
+            self.ciphers.swap(0, chosen);
+            self.ciphers.truncate(1);
+            (self.chosen, self.has_opened_any) = (chosen, true);
+        }
+        let typed = text.iter().enumerate().rfind(|(_, byte)| **byte != 0);
+        let (len, content) = typed
+            .and_then(|(len, &byte)| Some((len, Content::from_byte(byte)?)))
+            .ok_or(Error::OUT_OF_ORDER)?;
+        Ok(Record::Whole { content, len, wire_len })
+    }
+}

@@ -1,0 +1,108 @@
+//! Records on their way out.
+
+use alloc::vec::Vec;
+
+use tacita_core::Secret;
+
+use super::cipher::Cipher;
+use super::{Content, MAX_INNER_LEN, TAG_LEN, VERSION};
+use crate::key_schedule::Traffic;
+use crate::wire;
+
+pub(crate) struct Outgoing {
+    bytes: Vec<u8>,
+    sent: usize,
+    cipher: Option<Cipher>,
+    /// Handshake messages that will share records, until the key changes or the flight ends.
+    flight: Vec<Secret<Vec<u8>>>,
+    /// The peer's record size limit.
+    pub(crate) limit: usize,
+}
+
+impl Outgoing {
+    pub(crate) fn new() -> Self {
+        Self { bytes: Vec::new(), sent: 0, cipher: None, flight: Vec::new(), limit: MAX_INNER_LEN }
+    }
+
+    pub(crate) fn pending(&self) -> &[u8] {
+        self.bytes.split_at(self.sent).1
+    }
+
+    pub(crate) fn consume(&mut self, len: usize) {
+        self.sent += len.min(self.pending().len());
+        if self.sent > self.pending().len() {
+            self.bytes.drain(..self.sent);
+            self.sent = 0;
+        }
+    }
+
+    pub(crate) fn has_key(&self) -> bool {
+        self.cipher.is_some()
+    }
+
+    pub(crate) fn records_under_key(&self) -> u64 {
+        self.cipher.as_ref().map_or(0, |cipher| cipher.sequence)
+    }
+
+    pub(crate) fn set_key(&mut self, traffic: Traffic) {
+        self.end_flight(1);
+        self.cipher = Some(Cipher::new(traffic));
+    }
+
+    pub(crate) fn update_key(&mut self) {
+        if let Some(next) = self.cipher.as_ref().map(|cipher| cipher.traffic.updated()) {
+            self.set_key(next);
+        }
+    }
+
+    pub(crate) fn forget_key(&mut self) {
+        self.cipher = None;
+    }
+
+    pub(crate) fn queue(&mut self, message: &[u8]) {
+        self.flight.push(Secret::new(message.into()));
+    }
+
+    /// Writes the queued messages, padded to a multiple of `block` bytes.
+    pub(crate) fn end_flight(&mut self, block: usize) {
+        let flight = Secret::new(
+            self.flight.iter().map(|message| &message[..]).collect::<Vec<_>>().concat(),
+        );
+        self.flight.clear();
+        let (mut rest, mut padded) = (&flight[..], flight.len().next_multiple_of(block));
+        while padded > 0 {
+            let len = padded.min(self.room());
+            padded -= len;
+            // Each later record needs a byte of its own.
+            let own = rest.len().saturating_sub(padded.div_ceil(self.room())).clamp(1, len);
+            let Some(content) = rest.split_off(..own) else { break };
+            self.write(Content::Handshake, content, len - own);
+        }
+    }
+
+    /// The most data in one record.
+    pub(crate) fn room(&self) -> usize {
+        self.limit - 1
+    }
+
+    /// Writes one record.
+    pub(crate) fn write(&mut self, content: Content, data: &[u8], padding: usize) {
+        let header = |content: Content, len| {
+            let [high, low] = wire::length(len);
+            [content as u8, VERSION[0], VERSION[1], high, low]
+        };
+        let Some(cipher) = &mut self.cipher else {
+            return self.bytes.extend(header(content, data.len()).iter().chain(data));
+        };
+        let header = header(Content::Data, data.len() + 1 + padding + TAG_LEN);
+        // So that the buffer cannot move while it holds plaintext.
+        self.bytes.reserve(super::RECORD_OVERHEAD + data.len() + padding);
+        self.bytes.extend(header);
+        let start = self.bytes.len();
+        self.bytes.extend_from_slice(data);
+        self.bytes.push(content as u8);
+        self.bytes.resize(self.bytes.len() + padding, 0);
+        let tag = cipher.seal(header, self.bytes.split_at_mut(start).1);
+        self.bytes.extend(tag);
+    }
+}

@@ -1,0 +1,253 @@
+//! A server's semi-static keys. Each is first accepted, then announced, and at last erased.
+
+use alloc::collections::{BTreeMap, BTreeSet};
+use alloc::vec::Vec;
+use core::num::NonZero;
+use core::ops::Range;
+
+use tacita_core::Secret;
+use tacita_core::codec::{Reader, Writer};
+use tacita_core::rand_core::CryptoRng;
+
+use crate::wire::{self, ReadTls};
+use crate::{Alert, Decapsulate, Error, Kem, PrivateKey, PublicKey};
+
+const MAX_EARLY_DATA: u32 = 1 << 14;
+/// So many hellos take about 4 MB. After them, a key accepts no more early data.
+const REGISTER_LEN: usize = 1 << 16;
+
+/// The public half of a semi-static key, as a server announces it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SemiStaticKey {
+    pub(crate) period: u64,
+    pub(crate) key: PublicKey,
+    pub(crate) max_early_data: u32,
+}
+
+/// Where a server's connections find its semi-static keys.
+///
+/// A plain [`KeyRing`] will do while nothing changes it. To turn keys under live connections, use
+/// `RotatingRing`, or put a ring behind your own lock and pass these calls on.
+pub trait SemiStaticKeys: Send + Sync {
+    /// The KEM of all the keys.
+    fn kem(&self) -> Kem;
+
+    /// The newest key that has been announced.
+    fn announced(&self) -> Option<SemiStaticKey>;
+
+    /// The secret of a ciphertext, if the period's key is here.
+    fn decapsulate(&self, period: u64, ciphertext: &[u8]) -> Option<Secret<Vec<u8>>>;
+
+    /// Registers a hello's hash, and returns how many bytes of early data it may bring. That is zero for
+    /// any hello that may have been seen before.
+    fn admit_early_data(&self, _period: u64, _hello: &[u8; 32]) -> u32 {
+        0
+    }
+}
+
+/// When keys change, in seconds. A first flight is exposed to the theft of keys for up to the sum of all
+/// three, and a client that connects once in every lead always matches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Schedule {
+    /// The length of a period. Periods count from 1970.
+    pub period: NonZero<u64>,
+    /// For how long before its period a key is announced. No more than one period is used.
+    pub lead: u64,
+    /// For how long after its period a key is kept, for a fleet's clocks to disagree.
+    pub skew: u64,
+}
+
+/// Semi-static keys of one KEM, with their replay registers. Times are Unix seconds.
+#[derive(Debug)]
+pub struct KeyRing {
+    kem: Kem,
+    max_early_data: u32,
+    /// The latest time that was ever given.
+    now: u64,
+    keys: BTreeMap<u64, Entry>,
+}
+
+#[derive(Debug)]
+struct Entry {
+    key: PrivateKey,
+    announced: Range<u64>,
+    /// `None` if hellos for this key may have been seen and forgotten.
+    register: Option<BTreeSet<[u8; 32]>>,
+}
+
+impl SemiStaticKey {
+    /// Reads what [`to_bytes`](Self::to_bytes) wrote.
+    ///
+    /// # Errors
+    /// If it is malformed, or its key is invalid.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
+        Reader::exact(bytes, |reader| {
+            let (period, kem, max_early_data) =
+                (reader.u64()?, Kem::from_code(reader.u16()?), reader.u32()?);
+            let kem = kem.filter(|_| max_early_data <= MAX_EARLY_DATA);
+            let kem = kem.ok_or(
+                Alert::ILLEGAL_PARAMETER.because("a semi-static key has invalid parameters"),
+            )?;
+            Ok(Self {
+                period,
+                key: PublicKey::received(kem, reader.vector::<2>()?)?,
+                max_early_data,
+            })
+        })
+    }
+
+    /// The body of the message that announces it. To store it, use a [`KnownServer`](crate::KnownServer).
+    #[must_use]
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut writer = Writer::default();
+        writer
+            .u64(self.period)
+            .bytes(&self.key.kem().code().to_be_bytes())
+            .bytes(&self.max_early_data.to_be_bytes());
+        writer.bytes(&wire::vector::<2>(self.key.as_bytes())).finish()
+    }
+
+    /// Its period.
+    #[must_use]
+    pub fn period(&self) -> u64 {
+        self.period
+    }
+}
+
+impl Schedule {
+    /// Periods of this length, each announced one period ahead.
+    #[must_use]
+    pub const fn every(seconds: NonZero<u64>) -> Self {
+        Self { period: seconds, lead: seconds.get(), skew: 0 }
+    }
+
+    /// The period that a time is in.
+    #[must_use]
+    pub fn period_at(&self, now: u64) -> u64 {
+        now / self.period
+    }
+
+    /// From when a period's key is announced, until it is erased.
+    #[must_use]
+    pub fn lifetime(&self, period: u64) -> Range<u64> {
+        let (len, start) = (self.period.get(), period.saturating_mul(self.period.get()));
+        start.saturating_sub(self.lead.min(len))
+            ..start.saturating_add(len).saturating_add(self.skew)
+    }
+}
+
+/// One day.
+impl Default for Schedule {
+    fn default() -> Self {
+        Self::every(NonZero::<u64>::MIN.saturating_add(86_399))
+    }
+}
+
+impl KeyRing {
+    /// A ring with no keys, which refuses early data.
+    #[must_use]
+    pub fn new(kem: Kem) -> Self {
+        Self { kem, max_early_data: 0, now: 0, keys: BTreeMap::new() }
+    }
+
+    /// Announces that a first flight may bring so many bytes of early data, up to 16,384, with 22 for each
+    /// record. A ring accepts them only behind a lock, through [`register`](Self::register).
+    #[must_use]
+    pub fn with_early_data(self, bytes: u32) -> Self {
+        Self { max_early_data: bytes.min(MAX_EARLY_DATA), ..self }
+    }
+
+    /// For a server that stands alone: [ticks](Self::tick), and makes the keys that are due. Returns when
+    /// to call again.
+    pub fn rotate(
+        &mut self,
+        schedule: &Schedule,
+        now: u64,
+        rng: &mut (impl CryptoRng + ?Sized),
+    ) -> u64 {
+        self.tick(now);
+        let current = schedule.period_at(self.now);
+        for period in [current, current.saturating_add(1)] {
+            self.keys.entry(period).or_insert_with(|| Entry {
+                key: PrivateKey::generate(self.kem, rng),
+                announced: schedule.lifetime(period),
+                register: Some(BTreeSet::new()),
+            });
+        }
+        let next_period = current.saturating_add(1).saturating_mul(schedule.period.get());
+        self.tick(now).map_or(next_period, |due| due.min(next_period))
+    }
+
+    /// For a fleet: accepts a key from now on, announces it from the start of `lifetime`, and erases it at
+    /// the end. Give every node the key before it is announced.
+    ///
+    /// `is_new` says that this node has never had the key, not even before a restart. Only then can its
+    /// replay register be complete, and early data be accepted.
+    ///
+    /// # Security
+    /// Draw each seed afresh, send it over a forward-secret channel, and never store it. A seed that can be
+    /// derived or recovered later protects nobody.
+    ///
+    /// # Errors
+    /// [`Error::InvalidKey`] for a seed of the wrong length, or [`Error::Misuse`] if the lifetime is over or
+    /// the period has another key.
+    pub fn install(
+        &mut self,
+        period: u64,
+        seed: &[u8],
+        lifetime: Range<u64>,
+        is_new: bool,
+    ) -> Result<(), Error> {
+        let key = PrivateKey::from_seed(self.kem, seed)?;
+        if lifetime.end <= self.now
+            || self.keys.get(&period).is_some_and(|old| old.key.public_key() != key.public_key())
+        {
+            return Err(Error::Misuse("the period is over, or has another key"));
+        }
+        self.keys.entry(period).or_insert(Entry {
+            key,
+            announced: lifetime,
+            register: is_new.then(BTreeSet::new),
+        });
+        Ok(())
+    }
+
+    /// Announces and erases the keys whose time has come. Returns when to call again, which must happen
+    /// even if the server is idle. A clock that goes back restores nothing.
+    pub fn tick(&mut self, now: u64) -> Option<u64> {
+        let now = now.max(self.now);
+        self.now = now;
+        self.keys.retain(|_, entry| now < entry.announced.end);
+        let times =
+            self.keys.values().flat_map(|entry| [entry.announced.start, entry.announced.end]);
+        times.filter(|&time| time > now).min()
+    }
+
+    /// What [`SemiStaticKeys::admit_early_data`] must do.
+    pub fn register(&mut self, period: u64, hello: &[u8; 32]) -> u32 {
+        let register = self.keys.get_mut(&period).and_then(|entry| entry.register.as_mut());
+        let is_first = self.max_early_data > 0
+            && register.is_some_and(|seen| seen.len() < REGISTER_LEN && seen.insert(*hello));
+        if is_first { self.max_early_data } else { 0 }
+    }
+}
+
+impl SemiStaticKeys for KeyRing {
+    fn kem(&self) -> Kem {
+        self.kem
+    }
+
+    fn announced(&self) -> Option<SemiStaticKey> {
+        let (&period, entry) =
+            self.keys.iter().rfind(|(_, entry)| entry.announced.contains(&self.now))?;
+        Some(SemiStaticKey {
+            period,
+            key: entry.key.public_key().clone(),
+            max_early_data: self.max_early_data,
+        })
+    }
+
+    fn decapsulate(&self, period: u64, ciphertext: &[u8]) -> Option<Secret<Vec<u8>>> {
+        self.keys.get(&period)?.key.decapsulate(ciphertext).ok()
+    }
+}

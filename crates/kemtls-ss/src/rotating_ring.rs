@@ -1,0 +1,99 @@
+//! A key ring that a thread keeps on time.
+
+use alloc::sync::Arc;
+use alloc::vec::Vec;
+use std::sync::{PoisonError, RwLock, RwLockReadGuard};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+use std::{io, thread};
+
+use tacita_core::Secret;
+use tacita_core::rand_core::CryptoRng;
+
+use crate::{Kem, KeyRing, Schedule, SemiStaticKey, SemiStaticKeys};
+
+/// A [`KeyRing`] that many connections share. A thread erases each key in the second that its time ends,
+/// even if the server is idle, and stops when the last clone is dropped.
+#[derive(Clone, Debug)]
+pub struct RotatingRing(Arc<RwLock<KeyRing>>);
+
+impl RotatingRing {
+    /// For a server that stands alone: makes its own keys, on this schedule.
+    ///
+    /// # Security
+    /// `random` lives as long as the ring. Give the system's: a seeded one would let a thief of its state make
+    /// the erased keys again.
+    ///
+    /// # Errors
+    /// If no thread can be started.
+    pub fn generating(
+        ring: KeyRing,
+        schedule: Schedule,
+        mut random: impl CryptoRng + Send + 'static,
+    ) -> io::Result<Self> {
+        Self::start(ring, move |ring, now| {
+            ring.rotate(&schedule, now, &mut random);
+        })
+    }
+
+    /// For a fleet: only announces and erases the keys that are installed through [`edit`](Self::edit).
+    ///
+    /// # Errors
+    /// If no thread can be started.
+    pub fn ticking(ring: KeyRing) -> io::Result<Self> {
+        Self::start(ring, |ring, now| {
+            ring.tick(now);
+        })
+    }
+
+    /// Changes the ring, while connections wait.
+    pub fn edit<T>(&self, change: impl FnOnce(&mut KeyRing) -> T) -> T {
+        change(&mut self.0.write().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    fn start(
+        mut ring: KeyRing,
+        mut turn: impl FnMut(&mut KeyRing, u64) + Send + 'static,
+    ) -> io::Result<Self> {
+        let (mut now, mut at) = (unix_time(), Instant::now());
+        turn(&mut ring, now.as_secs());
+        let shared = Arc::new(RwLock::new(ring));
+        let weak = Arc::downgrade(&shared);
+        thread::Builder::new().name("kemtls key ring".into()).spawn(move || {
+            loop {
+                // Waking each second also catches up soon after the machine has been suspended.
+                thread::sleep(Duration::from_nanos(1_000_000_000 - u64::from(now.subsec_nanos())));
+                let Some(ring) = weak.upgrade() else { return };
+                // A clock that is set back must not keep a key alive.
+                (now, at) = (unix_time().max(now + at.elapsed()), Instant::now());
+                Self(ring).edit(|ring| turn(ring, now.as_secs()));
+            }
+        })?;
+        Ok(Self(shared))
+    }
+
+    fn read(&self) -> RwLockReadGuard<'_, KeyRing> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl SemiStaticKeys for RotatingRing {
+    fn kem(&self) -> Kem {
+        self.read().kem()
+    }
+
+    fn announced(&self) -> Option<SemiStaticKey> {
+        self.read().announced()
+    }
+
+    fn decapsulate(&self, period: u64, ciphertext: &[u8]) -> Option<Secret<Vec<u8>>> {
+        self.read().decapsulate(period, ciphertext)
+    }
+
+    fn admit_early_data(&self, period: u64, hello: &[u8; 32]) -> u32 {
+        self.edit(|ring| ring.register(period, hello))
+    }
+}
+
+pub(crate) fn unix_time() -> Duration {
+    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default()
+}

@@ -1,0 +1,144 @@
+//! A server's choices.
+
+use alloc::boxed::Box;
+use alloc::vec;
+use alloc::vec::Vec;
+use core::fmt;
+
+use crate::record::{MAX_INNER_LEN, MIN_RECORD_LIMIT};
+use crate::wire::{ClientHello, MAX_CERTIFICATE_LEN};
+use crate::{Identity, Kem, SemiStaticKeys, Suite, Verify};
+
+/// Whom a server admits.
+pub struct ClientAuth {
+    pub(super) verifier: Option<Box<dyn Verify>>,
+    pub(super) is_required: bool,
+}
+
+/// A server's settings, which any number of connections share.
+#[must_use]
+pub struct ServerConfig {
+    identities: Vec<Identity>,
+    rings: Vec<Box<dyn SemiStaticKeys>>,
+    pub(super) clients: ClientAuth,
+    pub(super) kems: Vec<Kem>,
+    pub(super) suites: Vec<Suite>,
+    pub(super) protocols: Vec<Vec<u8>>,
+    pub(super) record_limit: usize,
+    pub(super) max_certificate_len: usize,
+    pub(super) write_before_finished: bool,
+}
+
+impl ClientAuth {
+    /// Only the clients that the verifier trusts.
+    pub fn required(verifier: impl Verify + 'static) -> Self {
+        Self { verifier: Some(Box::new(verifier)), is_required: true }
+    }
+
+    /// Those, and clients that show no key. Tell them apart by [`peer`](crate::Connection::peer).
+    pub fn optional(verifier: impl Verify + 'static) -> Self {
+        Self { is_required: false, ..Self::required(verifier) }
+    }
+
+    /// Anyone.
+    #[must_use]
+    pub fn none() -> Self {
+        Self { verifier: None, is_required: false }
+    }
+}
+
+impl ServerConfig {
+    /// Accepts every KEM and suite. Without a [`ring`](Self::ring), no handshake takes under two round trips.
+    pub fn new(identity: Identity, clients: ClientAuth) -> Self {
+        Self {
+            identities: vec![identity],
+            rings: Vec::new(),
+            clients,
+            kems: Kem::ALL.into(),
+            suites: Suite::ALL.into(),
+            protocols: Vec::new(),
+            record_limit: MAX_INNER_LEN,
+            max_certificate_len: MAX_CERTIFICATE_LEN,
+            write_before_finished: false,
+        }
+    }
+
+    /// Also answers the clients that know this key, as while an old one is being retired. A client that
+    /// knows none is shown the first that suits it.
+    pub fn identity(mut self, identity: Identity) -> Self {
+        self.identities.push(identity);
+        self
+    }
+
+    /// The semi-static keys for all identities of the ring's KEM.
+    pub fn ring(mut self, ring: impl SemiStaticKeys + 'static) -> Self {
+        self.rings.push(Box::new(ring));
+        self
+    }
+
+    /// The KEMs that a client's ephemeral and long-term keys may have.
+    pub fn kems(self, kems: &[Kem]) -> Self {
+        Self { kems: Kem::ALL.iter().copied().filter(|kem| kems.contains(kem)).collect(), ..self }
+    }
+
+    /// The suites to accept. The client's order decides among them.
+    pub fn suites(self, suites: &[Suite]) -> Self {
+        Self { suites: suites.into(), ..self }
+    }
+
+    /// Accepts an application protocol. The client's order decides among them.
+    pub fn protocol(mut self, name: &[u8]) -> Self {
+        self.protocols.push(name.into());
+        self
+    }
+
+    /// Asks clients that have a limit of their own for records of at most so many bytes, from 512 up.
+    pub fn record_size_limit(self, limit: usize) -> Self {
+        Self { record_limit: limit.clamp(MIN_RECORD_LIMIT, MAX_INNER_LEN), ..self }
+    }
+
+    /// Lowers the limit of 32 KiB on a client's certificates.
+    pub fn max_certificate_len(self, len: usize) -> Self {
+        Self { max_certificate_len: len.min(MAX_CERTIFICATE_LEN), ..self }
+    }
+
+    /// Allows writing one round trip before the client's Finished, as to answer early data. An active
+    /// attacker who later steals the client's key can read that data.
+    pub fn write_before_finished(self) -> Self {
+        Self { write_before_finished: true, ..self }
+    }
+
+    /// The identities that a hello could mean.
+    pub(super) fn identities_for(&self, hello: &ClientHello) -> Vec<&Identity> {
+        let asked = hello.name.as_deref().unwrap_or_default();
+        let has_name = |identity: &Identity| {
+            identity.names.iter().any(|name| name.as_bytes().eq_ignore_ascii_case(asked))
+        };
+        let is_named = self.identities.iter().any(has_name);
+        let answers = |identity: &&Identity| {
+            let by_name = if is_named {
+                has_name(identity)
+            } else {
+                identity.names.is_empty() || hello.name.is_none()
+            };
+            by_name && hello.server_kems.contains(&identity.public_key().kem())
+        };
+        self.identities.iter().filter(answers).collect()
+    }
+
+    pub(super) fn ring_for(&self, identity: &Identity) -> Option<&dyn SemiStaticKeys> {
+        self.rings.iter().map(|ring| &**ring).find(|ring| ring.kem() == identity.public_key().kem())
+    }
+}
+
+impl fmt::Debug for ClientAuth {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ClientAuth").field("is_required", &self.is_required).finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for ServerConfig {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ServerConfig").field("identities", &self.identities).finish_non_exhaustive()
+    }
+}

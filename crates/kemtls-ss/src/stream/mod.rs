@@ -1,0 +1,138 @@
+//! A connection over a socket. Both adapters run the one set of steps here, which poll.
+
+pub mod blocking;
+#[cfg(feature = "tokio")]
+pub mod tokio;
+
+use alloc::boxed::Box;
+use alloc::vec;
+use core::ops::Range;
+use core::task::{Poll, ready};
+use std::io::{self, ErrorKind};
+
+use crate::{Connection, Error, KnownServer, MAX_RECORD_LEN, Time};
+
+/// A socket, for the length of one poll.
+trait Socket {
+    fn read(&mut self, buffer: &mut [u8]) -> Poll<io::Result<usize>>;
+    fn write(&mut self, bytes: &[u8]) -> Poll<io::Result<usize>>;
+    fn flush(&mut self) -> Poll<io::Result<()>>;
+}
+
+/// All progress is kept here, so a poll may be abandoned at any point.
+#[derive(Debug)]
+struct Pump<'a> {
+    connection: Connection<'a>,
+    input: Box<[u8]>,
+    unread: Range<usize>,
+}
+
+impl<'a> Pump<'a> {
+    fn new(connection: Connection<'a>) -> Self {
+        Self { connection, input: vec![0; 2 * MAX_RECORD_LEN].into(), unread: 0..0 }
+    }
+
+    fn handshake(&mut self, socket: &mut impl Socket) -> Poll<io::Result<()>> {
+        loop {
+            ready!(self.flush(socket))?;
+            if self.connection.is_established() {
+                return Poll::Ready(Ok(()));
+            }
+            ready!(self.pull(socket))?;
+        }
+    }
+
+    /// Even a handshake that failed may have brought the server's keys.
+    fn learn(&mut self, known: Option<&mut KnownServer>) {
+        if let Some(known) = known
+            && let Some(news) = self.connection.take_known_server()
+        {
+            *known = news;
+        }
+    }
+
+    fn detach(self) -> io::Result<Pump<'static>> {
+        let connection =
+            self.connection.detach().or(Err(Error::Misuse("the handshake is not over")))?;
+        Ok(Pump { connection, input: self.input, unread: self.unread })
+    }
+
+    /// Never writes, unless it is a last alert. So it cannot block a writer, or take its wake-up.
+    fn read(
+        &mut self,
+        socket: &mut impl Socket,
+        room: usize,
+        deliver: impl FnOnce(&[u8]),
+    ) -> Poll<io::Result<usize>> {
+        while room > 0 && self.connection.readable().is_empty() && !self.connection.is_peer_closed()
+        {
+            ready!(self.pull(socket))?;
+        }
+        let len = room.min(self.connection.readable().len());
+        deliver(self.connection.readable().split_at(len).0);
+        self.connection.consume_readable(len);
+        Poll::Ready(Ok(len))
+    }
+
+    fn write(&mut self, socket: &mut impl Socket, data: &[u8]) -> Poll<io::Result<usize>> {
+        ready!(self.push(socket))?;
+        let len = self.connection.write(data)?;
+        // The data is taken either way. What is not sent now goes with the next call, which sees any error.
+        let _ = self.push(socket);
+        Poll::Ready(Ok(len))
+    }
+
+    fn flush(&mut self, socket: &mut impl Socket) -> Poll<io::Result<()>> {
+        ready!(self.push(socket))?;
+        socket.flush()
+    }
+
+    fn push(&mut self, socket: &mut impl Socket) -> Poll<io::Result<()>> {
+        while !self.connection.outgoing().is_empty() {
+            match ready!(socket.write(self.connection.outgoing()))? {
+                0 => return Poll::Ready(Err(ErrorKind::WriteZero.into())),
+                len => self.connection.consume_outgoing(len),
+            }
+        }
+        Poll::Ready(Ok(()))
+    }
+
+    /// Gives the connection more input.
+    fn pull(&mut self, socket: &mut impl Socket) -> Poll<io::Result<()>> {
+        self.connection.receive(&[])?;
+        if self.unread.is_empty() {
+            self.unread = 0..ready!(socket.read(&mut self.input))?;
+        }
+        let taken = match self.input.get(self.unread.clone()).unwrap_or_default() {
+            [] => self.connection.receive_end().map(|()| 0),
+            bytes => self.connection.receive(bytes),
+        };
+        if taken.is_err() {
+            // The peer may be gone, and the error matters more than the alert.
+            let _ = self.flush(socket);
+        }
+        self.unread.start += taken?;
+        Poll::Ready(Ok(()))
+    }
+}
+
+fn now() -> Time {
+    Time::Unix(crate::rotating_ring::unix_time().as_secs())
+}
+
+fn asks_to_reconnect(error: &io::Error) -> bool {
+    error.get_ref().and_then(|inner| inner.downcast_ref()) == Some(&Error::Reconnect)
+}
+
+/// The error stays inside, for `get_ref` and `downcast_ref`.
+impl From<Error> for io::Error {
+    fn from(error: Error) -> Self {
+        let kind = match error {
+            Error::Truncated => ErrorKind::UnexpectedEof,
+            Error::Refused(_) => ErrorKind::PermissionDenied,
+            Error::Misuse(_) | Error::InvalidKey(_) => ErrorKind::InvalidInput,
+            _ => ErrorKind::InvalidData,
+        };
+        Self::new(kind, error)
+    }
+}

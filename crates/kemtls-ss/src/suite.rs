@@ -1,0 +1,107 @@
+//! The cipher suites, and HKDF over their hashes.
+
+use alloc::vec;
+use alloc::vec::Vec;
+
+use hkdf::Hkdf;
+use hmac::{Hmac, KeyInit, Mac};
+use sha2::{Digest, Sha256, Sha384};
+use tacita_core::Secret;
+
+pub(crate) type Key = Secret<Vec<u8>>;
+
+/// A cipher suite of TLS 1.3.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Suite {
+    /// AES-128-GCM with SHA-256.
+    Aes128Gcm = 0x1301,
+    /// AES-256-GCM with SHA-384.
+    Aes256Gcm = 0x1302,
+    /// ChaCha20-Poly1305 with SHA-256.
+    ChaCha20Poly1305 = 0x1303,
+}
+
+/// A running hash.
+#[derive(Clone)]
+pub(crate) enum Hash {
+    Sha256(Sha256),
+    Sha384(Sha384),
+}
+
+impl Suite {
+    /// Every suite.
+    pub const ALL: &[Self] = &[Self::Aes128Gcm, Self::Aes256Gcm, Self::ChaCha20Poly1305];
+
+    pub(crate) fn from_code(code: u16) -> Option<Self> {
+        Self::ALL.iter().copied().find(|&suite| suite as u16 == code)
+    }
+
+    pub(crate) fn key_len(self) -> usize {
+        if self == Self::Aes128Gcm { 16 } else { 32 }
+    }
+
+    pub(crate) fn hash_len(self) -> usize {
+        if self == Self::Aes256Gcm { 48 } else { 32 }
+    }
+
+    pub(crate) fn hash(self) -> Hash {
+        if self == Self::Aes256Gcm {
+            Hash::Sha384(Sha384::new())
+        } else {
+            Hash::Sha256(Sha256::new())
+        }
+    }
+
+    /// HMAC, which is also HKDF-Extract with the salt as its key.
+    pub(crate) fn mac(self, key: &[u8], data: &[u8]) -> Key {
+        fn mac<M: Mac + KeyInit>(key: &[u8], data: &[u8]) -> Vec<u8> {
+            // HMAC takes a key of any length.
+            M::new_from_slice(key)
+                .map_or(Vec::new(), |mac| mac.chain_update(data).finalize().as_bytes().to_vec())
+        }
+        Secret::new(if self == Self::Aes256Gcm {
+            mac::<Hmac<Sha384>>(key, data)
+        } else {
+            mac::<Hmac<Sha256>>(key, data)
+        })
+    }
+
+    /// HKDF-Expand-Label. The secret is a hash, the label and the context are short, and `len` is at most
+    /// 255 hashes.
+    pub(crate) fn expand(self, secret: &[u8], label: &[u8], context: &[u8], len: usize) -> Key {
+        let [low, high, ..] = len.to_le_bytes();
+        let [label_len, context_len] =
+            [6 + label.len(), context.len()].map(|len| len.to_le_bytes()[0]);
+        let info = [&[high, low, label_len][..], b"tls13 ", label, &[context_len], context];
+        let mut key = Secret::new(vec![0; len]);
+        let expanded = if self == Self::Aes256Gcm {
+            Hkdf::<Sha384>::from_prk(secret).map(|hkdf| hkdf.expand_multi_info(&info, &mut key))
+        } else {
+            Hkdf::<Sha256>::from_prk(secret).map(|hkdf| hkdf.expand_multi_info(&info, &mut key))
+        };
+        assert!(matches!(expanded, Ok(Ok(()))), "a length is outside HKDF's limits");
+        key
+    }
+}
+
+impl Hash {
+    pub(crate) fn add(&mut self, bytes: &[u8]) {
+        match self {
+            Self::Sha256(hash) => hash.update(bytes),
+            Self::Sha384(hash) => hash.update(bytes),
+        }
+    }
+
+    pub(crate) fn with(mut self, bytes: &[u8]) -> Self {
+        self.add(bytes);
+        self
+    }
+
+    pub(crate) fn digest(&self) -> Vec<u8> {
+        match self.clone() {
+            Self::Sha256(hash) => hash.finalize().to_vec(),
+            Self::Sha384(hash) => hash.finalize().to_vec(),
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! The wire: against a second implementation, in size, and frozen.
+
+mod common;
+
+use common::{
+    CLIENT, CLIENT_SEED, SERVER, SERVER_SEED, STARTS, Start, World, identity, key, trusting,
+};
+use kemtls_ss::{ClientAuth, Kem, Suite};
+use sha2::{Digest, Sha256};
+
+fn server_only(kem: Kem, start: Start) -> World {
+    World::of(kem, start, ClientAuth::none()).client(|_| World::nameless(kem))
+}
+
+/// Which key protects which messages, as the second implementation finds by opening each record.
+fn observe(world: World, suite: Suite) -> String {
+    let world = world.client(|client| client.suites(&[suite]));
+    let (mut pair, mut observer) = (world.pair(), World::observer(suite));
+    let mut wire = |side, flight: Vec<u8>| {
+        assert_eq!(observer.watch(side, &flight), flight);
+        flight
+    };
+    pair.ends[CLIENT].write_early_data(b"early");
+    pair.settle_with(&mut wire);
+    pair.greet();
+    pair.settle_with(&mut wire);
+    assert_eq!(pair.received, [b"pong", b"ping"]);
+    for end in &pair.ends {
+        assert_eq!(
+            *end.export(b"label", b"context", 20).unwrap(),
+            observer.export("label", b"context", 20)
+        );
+    }
+    observer.log.join(" ").strip_suffix(" CATS:data SATS:data").unwrap().into()
+}
+
+#[test]
+fn a_second_key_schedule_agrees_at_every_stage() {
+    let early = |start| World::new(start).client(kemtls_ss::ClientConfig::early_data);
+    for &suite in Suite::ALL {
+        let flows = [
+            (World::new(Start::Current), ":CH EHTS:CKC CHTS:CC :SH SHTS+:SKC SAHTS:EE,SF CAHTS:CF"),
+            (
+                early(Start::Ageing),
+                ":CH EHTS:CKC CHTS:CC ETS:data :SH SHTS+:SKC SAHTS:SPK,EE,SF ETS:EOED CAHTS:CF",
+            ),
+            (
+                early(Start::Stale),
+                ":CH EHTS:CKC CHTS:CC ETS:data :SH EHTS:CKC CHTS:CC SHTS:SKC SAHTS:SPK,EE,SF CAHTS:CF",
+            ),
+            (
+                World::new(Start::Pinned),
+                ":CH :SH EHTS:CKC CHTS:CC SHTS:SKC SAHTS:SPK,EE,SF CAHTS:CF",
+            ),
+            (
+                World::new(Start::Nothing),
+                ":CH :SH SHTS:EE,CR,SPK,SCert CHTS:CKC CAHTS:CC SAHTS:SKC CAHTS:CF SAHTS:SF",
+            ),
+            (
+                server_only(Kem::MlKem512, Start::Current),
+                ":CH EHTS:CKC CHTS:CC :SH SAHTS:EE,SF CAHTS:CF",
+            ),
+            (
+                server_only(Kem::MlKem512, Start::Pinned),
+                ":CH :SH EHTS:CKC CHTS:CC SAHTS:SPK,EE,SF CAHTS:CF",
+            ),
+            (
+                server_only(Kem::MlKem512, Start::Nothing),
+                ":CH :SH SHTS:EE,SPK,SCert CHTS:CKC CAHTS:CF SAHTS:SF",
+            ),
+        ];
+        for (world, flow) in flows {
+            assert_eq!(observe(world, suite), flow);
+        }
+    }
+}
+
+#[test]
+fn requests_for_a_new_key_merge_into_one_reply_before_data() {
+    let (world, mut observer) = (World::new(Start::Current), World::observer(Suite::Aes128Gcm));
+    let mut pair = world.pair();
+    pair.settle_with(|side, flight| observer.watch(side, &flight));
+    observer.log.clear();
+    for _ in 0..2 {
+        pair.ends[CLIENT].update_keys(true).unwrap();
+    }
+    pair.settle_with(|side, flight| observer.watch(side, &flight));
+    pair.greet();
+    pair.ends[SERVER].close();
+    pair.settle_with(|side, flight| observer.watch(side, &flight));
+    assert_eq!(
+        observer.log.join(" "),
+        "CATS:KeyUpdate CATS':KeyUpdate CATS'':data SATS:KeyUpdate SATS':data SATS':alert"
+    );
+    assert!(pair.received == [b"pong", b"ping"] && pair.ends[CLIENT].is_peer_closed());
+}
+
+#[test]
+fn flights_have_their_specified_sizes() {
+    let sizes: [[&[usize]; 2]; 7] = [
+        [&[3333, 1703, 58], &[4741, 2343, 58]],
+        [&[3333, 2523, 58], &[4741, 3547, 58]],
+        [&[3333, 837, 1654, 1686, 58], &[4741, 1157, 2358, 2390, 58]],
+        [&[897, 837, 1654, 1686, 58], &[1281, 1157, 2358, 2390, 58]],
+        [&[903, 2545, 1654, 797, 58, 58], &[1287, 3633, 2358, 1117, 58, 58]],
+        [&[897, 2525, 855, 58], &[1281, 3613, 1175, 58]],
+        [&[2543, 1703, 58], &[3567, 2343, 58]],
+    ];
+    for (column, kem) in [Kem::MlKem512, Kem::MlKem768].into_iter().enumerate() {
+        let mutual =
+            |start| World::of(kem, start, ClientAuth::required(trusting(kem, CLIENT_SEED)));
+        let by_id = mutual(Start::Current)
+            .client(|client| client.identity(identity(kem, CLIENT_SEED).by_key_id()));
+        let worlds =
+            STARTS.map(mutual).into_iter().chain([server_only(kem, Start::Nothing), by_id]);
+        for (world, sizes) in worlds.zip(sizes) {
+            assert_eq!(world.run().sizes(), sizes[column]);
+        }
+    }
+}
+
+/// These are the vectors of the specification. A change here needs a new version of the protocol.
+#[test]
+fn seeded_handshakes_and_stored_forms_are_frozen() {
+    let short = |bytes: &[u8]| hex::encode(&Sha256::digest(bytes)[..16]);
+    let mut found = Vec::new();
+    for start in STARTS {
+        let world = World::new(start);
+        let pair = world.run();
+        let wire: Vec<_> = pair.flights.iter().flat_map(|(_, flight)| flight.clone()).collect();
+        found.push(format!(
+            "{} {}",
+            short(&wire),
+            hex::encode(&*pair.ends[CLIENT].export(b"test", b"", 16).unwrap())
+        ));
+    }
+    let files = Kem::ALL
+        .iter()
+        .map(|&kem| key(kem, SERVER_SEED))
+        .map(|key| [key.to_pkcs8_der().to_vec(), key.public_key().to_spki_der()].concat());
+    found.push(format!(
+        "{} {}",
+        short(&World::new(Start::Current).known.to_bytes()),
+        short(&files.collect::<Vec<_>>().concat())
+    ));
+    assert_eq!(found, ["FROZEN"]);
+}

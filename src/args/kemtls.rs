@@ -1,0 +1,161 @@
+//! The arguments of `tacita kemtls`.
+
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{ArgGroup, Subcommand};
+use kemtls_ss::{Kem, Suite};
+
+use super::duration;
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Make a key: KEY in PKCS#8, and KEY.pub
+    Keygen {
+        /// ml-kem-512|768|1024, or x-wing for ML-KEM-768 with X25519
+        #[arg(long, value_name = "NAME", default_value = "ml-kem-768")]
+        kem: Kem,
+
+        /// Where to write the private key
+        #[arg(long, value_name = "KEY")]
+        out: PathBuf,
+    },
+    /// Accept connections, and pass each on to a TCP service
+    Serve(Serve),
+    /// Pipe stdin and stdout to a server until it closes, or tunnel a local port to it
+    ///
+    /// Exits 1 if either side refuses the other.
+    Connect(Connect),
+}
+
+#[derive(clap::Args)]
+#[command(group(ArgGroup::new("admitted").required(true)), group(ArgGroup::new("service").required(true)))]
+pub(crate) struct Serve {
+    /// HOST:PORT, or a port on loopback
+    #[arg(long, value_name = "ADDRESS")]
+    pub(crate) listen: String,
+
+    /// The server's key; while an old one is being retired, give the new one first and then that
+    #[arg(long, required = true)]
+    pub(crate) key: Vec<PathBuf>,
+
+    /// A key's certificate, followed by any intermediates
+    #[arg(long, value_name = "FILE")]
+    pub(crate) cert: Vec<PathBuf>,
+
+    /// Admit these public keys, one PEM block after another
+    #[arg(long, value_name = "FILE", group = "admitted")]
+    pub(crate) clients: Option<PathBuf>,
+
+    /// Admit every client that these CAs have certified
+    #[arg(long, value_name = "FILE", group = "admitted")]
+    pub(crate) client_ca: Option<PathBuf>,
+
+    /// Admit anyone
+    #[arg(long, group = "admitted")]
+    pub(crate) no_client_auth: bool,
+
+    /// The service: HOST:PORT, or a port on loopback
+    #[arg(long, value_name = "ADDRESS", group = "service")]
+    pub(crate) forward: Option<String>,
+
+    /// Send each client's data back
+    #[arg(long, group = "service")]
+    pub(crate) echo: bool,
+
+    /// How often the semi-static key changes; each lives for two periods
+    #[arg(long, value_name = "DURATION", default_value = "24h", value_parser = duration)]
+    pub(crate) period: Duration,
+
+    #[command(flatten)]
+    pub(crate) shared: Shared,
+}
+
+#[derive(clap::Args)]
+#[command(group(ArgGroup::new("trusted").required(true)))]
+pub(crate) struct Connect {
+    /// The server: HOST:PORT, or a port on loopback
+    pub(crate) address: String,
+
+    /// The client's key
+    #[arg(long)]
+    pub(crate) key: Option<PathBuf>,
+
+    /// Its certificate, followed by any intermediates
+    #[arg(long, value_name = "FILE", requires = "key")]
+    pub(crate) cert: Option<PathBuf>,
+
+    /// Send only a hash of the key, which a server with --clients looks up
+    #[arg(long, requires = "key", conflicts_with = "cert")]
+    pub(crate) key_id: bool,
+
+    /// Trust the server with this public key
+    #[arg(long, value_name = "FILE", group = "trusted")]
+    pub(crate) server_key: Option<PathBuf>,
+
+    /// Trust a server that these CAs have certified for --name
+    #[arg(long, value_name = "FILE", group = "trusted", requires = "name")]
+    pub(crate) ca: Option<PathBuf>,
+
+    /// The DNS name or IP address in the server's certificate; it is not sent
+    #[arg(long, requires = "ca", conflicts_with = "server_key")]
+    pub(crate) name: Option<String>,
+
+    /// Keep the server's keys here between runs, for handshakes of one round trip
+    #[arg(long, value_name = "FILE")]
+    pub(crate) state: Option<PathBuf>,
+
+    /// Ignore what --state holds, as when the server has a new key
+    #[arg(long)]
+    pub(crate) bootstrap: bool,
+
+    /// Never show the client's identity but under a semi-static key: fetch one first if need be
+    #[arg(long)]
+    pub(crate) anonymous_retry: bool,
+
+    /// The KEM of the ephemeral key [default: that of the server's key, or else the client's]
+    #[arg(long, value_name = "NAME")]
+    pub(crate) group: Option<Kem>,
+
+    /// The cipher
+    #[arg(long, value_name = "NAME", default_value = "aes-128-gcm", value_parser = suite())]
+    pub(crate) cipher: Suite,
+
+    /// Tunnel each connection to this address: HOST:PORT, or a port on loopback
+    #[arg(long, value_name = "ADDRESS")]
+    pub(crate) listen: Option<String>,
+
+    #[command(flatten)]
+    pub(crate) shared: Shared,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Shared {
+    /// Unlock keys with this file's first line, and never ask on the terminal
+    #[arg(long, value_name = "FILE")]
+    pub(crate) passphrase_file: Option<PathBuf>,
+
+    /// How long a handshake may take, and how long connections get to finish at a shutdown
+    #[arg(long, value_name = "DURATION", default_value = "10s", value_parser = duration)]
+    pub(crate) timeout: Duration,
+
+    /// End a connection that has carried no data for so long
+    #[arg(long, value_name = "DURATION", default_value = "1h", value_parser = duration)]
+    pub(crate) idle_timeout: Duration,
+
+    /// How many connections to hold at once; more wait their turn
+    #[arg(long, value_name = "N", default_value = "4096")]
+    pub(crate) max_connections: NonZero<usize>,
+}
+
+fn suite() -> impl TypedValueParser<Value = Suite> {
+    PossibleValuesParser::new(["aes-128-gcm", "aes-256-gcm", "chacha20-poly1305"]).map(|name| {
+        match &*name {
+            "aes-128-gcm" => Suite::Aes128Gcm,
+            "aes-256-gcm" => Suite::Aes256Gcm,
+            _ => Suite::ChaCha20Poly1305,
+        }
+    })
+}

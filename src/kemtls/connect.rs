@@ -1,0 +1,185 @@
+//! `tacita kemtls connect`.
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use kemtls_ss::{
+    Alert, ClientConfig, Error, Identity, Kem, KnownServer, PublicKey, RetryPolicy, Time,
+};
+use serde_json::json;
+use tokio::net::TcpStream;
+
+use super::relay::{Relay, Secure};
+use super::state::State;
+use super::{credentials, describe, system_rng};
+use crate::args::kemtls::Connect;
+use crate::net::{self, Listener, within};
+use crate::output::{Report, note};
+use crate::{clock, files, input};
+
+/// The alerts by which a server says that a key is wrong: its own, or the client's.
+const REFUSALS: [Alert; 5] = [
+    Alert::HANDSHAKE_FAILURE,
+    Alert::BAD_CERTIFICATE,
+    Alert::CERTIFICATE_REQUIRED,
+    Alert::BAD_RECORD_MAC,
+    Alert::DECRYPT_ERROR,
+];
+
+struct Client {
+    address: String,
+    config: ClientConfig,
+    state: State,
+    timeout: Duration,
+    idle_timeout: Duration,
+}
+
+pub(super) fn run(args: &Connect) -> Result<Report> {
+    let (client, runtime) = (Arc::new(Client::new(args)?), net::runtime()?);
+    let result = runtime.block_on(async {
+        let Some(address) = &args.listen else { return client.pipe().await };
+        let serve = |stream| Arc::clone(&client).tunnel(stream);
+        Listener::bind(address)
+            .await?
+            .run(args.shared.max_connections, client.timeout, serve)
+            .await;
+        Ok(Report::done(json!({})))
+    });
+    // A read of stdin may never return.
+    runtime.shutdown_background();
+    result
+}
+
+impl Client {
+    fn new(args: &Connect) -> Result<Self> {
+        let inputs =
+            [&args.key, &args.cert, &args.server_key, &args.ca, &args.shared.passphrase_file];
+        let (mut inputs, stdin) =
+            (inputs.into_iter().flatten(), args.listen.is_none().then(|| "-".into()));
+        input::ensure_one_stdin(inputs.clone().chain(&stdin))
+            .context("stdin is piped to the server")?;
+        let clashes = args
+            .state
+            .as_ref()
+            .is_some_and(|state| inputs.any(|input| files::is_same(input, state)));
+        anyhow::ensure!(!clashes, "--state needs a file of its own");
+
+        let passphrase_file = args.shared.passphrase_file.as_deref();
+        let identity =
+            credentials::identities(args.key.as_slice(), args.cert.as_slice(), passphrase_file)?
+                .pop();
+        let pinned = args.server_key.as_deref().map(credentials::public_key).transpose()?;
+        let authorities = args
+            .ca
+            .as_ref()
+            .map(|path| credentials::authorities(path, args.name.as_deref()))
+            .transpose()?;
+        let is_trusted = |stored: &KnownServer| {
+            !args.bootstrap
+                && match &authorities {
+                    Some(authorities) => {
+                        stored.is_trusted_by(authorities, Time::Unix(clock::now()))
+                    }
+                    None => stored.key() == pinned.as_ref(),
+                }
+        };
+        let state = State::open(
+            args.state.as_deref(),
+            pinned.clone().map(KnownServer::pinned).unwrap_or_default(),
+            is_trusted,
+        )?;
+
+        let like =
+            state.get().key().or(identity.as_ref().map(Identity::public_key)).map(PublicKey::kem);
+        let mut config = ClientConfig::new()
+            .group(args.group.or(like).unwrap_or(Kem::MlKem768))
+            .suites(&[args.cipher]);
+        if args.anonymous_retry {
+            config = config.retry_policy(RetryPolicy::Anonymous);
+        }
+        if let Some(identity) = identity {
+            config = config.identity(if args.key_id { identity.by_key_id() } else { identity });
+        }
+        if let Some(authorities) = authorities {
+            config = config.verifier(authorities);
+        }
+        let (timeout, idle_timeout) = (args.shared.timeout, args.shared.idle_timeout);
+        Ok(Self { address: args.address.clone(), config, state, timeout, idle_timeout })
+    }
+
+    async fn connect(&self) -> io::Result<Secure> {
+        let (before, dial) = (self.state.get(), || net::connect(&self.address, self.timeout));
+        let mut known = before.clone();
+        let result = within(
+            self.timeout,
+            Secure::connect(&self.config, &mut known, dial, &mut system_rng()),
+        )
+        .await;
+        if known != before {
+            self.state.set(known);
+        }
+        result.map_err(|error| match error.kind() {
+            io::ErrorKind::TimedOut if before.period().is_some() => io::Error::new(
+                error.kind(),
+                "it timed out: if it has a new key, give that, or --bootstrap with --ca",
+            ),
+            _ => error,
+        })
+    }
+
+    /// Ends when the server closes, whether or not stdin has.
+    async fn pipe(&self) -> Result<Report> {
+        let session = async {
+            let mut secure = self.connect().await?;
+            let mode = describe(secure.connection().mode());
+            let (relay, (from_peer, to_peer)) =
+                (Relay::new(self.idle_timeout), tokio::io::split(secure));
+            let upload = async {
+                match relay.copy(tokio::io::stdin(), to_peer).await {
+                    // If the server has gone, what it said last tells why.
+                    Err(error)
+                        if !matches!(
+                            error.kind(),
+                            io::ErrorKind::BrokenPipe | io::ErrorKind::ConnectionReset
+                        ) =>
+                    {
+                        Err(error)
+                    }
+                    _ => std::future::pending().await,
+                }
+            };
+            let both = async {
+                tokio::select! { biased; end = relay.copy(from_peer, tokio::io::stdout()) => end, end = upload => end }
+            };
+            relay.watch(both).await.map(|()| mode)
+        };
+        match session.await {
+            Ok(mode) => Ok(Report::done(json!({ "handshake": mode }))),
+            Err(error) if is_refusal(&error) => {
+                note(format!("{}: {error}", self.address));
+                note("does each side have the key that the other trusts?");
+                Ok(Report::new(false, Vec::new(), json!({ "refused": error.to_string() })))
+            }
+            Err(error) => Err(error).with_context(|| self.server()),
+        }
+    }
+
+    async fn tunnel(self: Arc<Self>, plain: TcpStream) -> Result<()> {
+        plain.set_zero_linger()?;
+        let secure = self.connect().await.with_context(|| self.server())?;
+        Relay::new(self.idle_timeout).tunnel(secure, plain).await.with_context(|| self.server())
+    }
+
+    fn server(&self) -> String {
+        format!("the server at {}", self.address)
+    }
+}
+
+fn is_refusal(error: &io::Error) -> bool {
+    match error.get_ref().and_then(|inner| inner.downcast_ref()) {
+        Some(Error::PeerAlert(alert)) => REFUSALS.contains(alert),
+        other => matches!(other, Some(Error::Refused(_))),
+    }
+}

@@ -1,0 +1,87 @@
+//! Copying data both ways, until the connection ends or falls idle.
+
+use std::io;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use nix::libc;
+use nix::sys::socket::{setsockopt, sockopt};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::net::TcpStream;
+use tokio::time::{Instant, sleep_until};
+
+pub(super) type Secure = kemtls_ss::tokio::Stream<TcpStream>;
+
+/// Two whole records.
+const BUFFER_LEN: usize = 1 << 15;
+
+/// Knows when data last moved.
+pub(super) struct Relay {
+    start: Instant,
+    last_millis: AtomicU64,
+    idle_timeout: Duration,
+}
+
+impl Relay {
+    pub(super) fn new(idle_timeout: Duration) -> Self {
+        Self { start: Instant::now(), last_millis: AtomicU64::new(0), idle_timeout }
+    }
+
+    /// Each direction ends by itself. Unless both do, the plain side is reset, even if this process is
+    /// killed, so that a broken tunnel is not taken for an end.
+    pub(super) async fn tunnel(&self, secure: Secure, mut plain: TcpStream) -> io::Result<()> {
+        plain.set_zero_linger()?;
+        let ((from_peer, to_peer), (from_plain, to_plain)) =
+            (tokio::io::split(secure), plain.split());
+        let both = async {
+            tokio::try_join!(self.copy(from_peer, to_plain), self.copy(from_plain, to_peer))
+        };
+        self.watch(async { both.await.map(drop) }).await?;
+        // What is still queued must now be delivered.
+        Ok(setsockopt(&plain, sockopt::Linger, &libc::linger { l_onoff: 0, l_linger: 0 })?)
+    }
+
+    /// Copies all, and then closes the writer.
+    pub(super) async fn copy(
+        &self,
+        mut from: impl AsyncRead + Unpin,
+        mut to: impl AsyncWrite + Unpin,
+    ) -> io::Result<()> {
+        let mut buffer = Vec::with_capacity(BUFFER_LEN);
+        while from.read_buf(&mut buffer).await? > 0 {
+            to.write_all(&buffer).await?;
+            to.flush().await?;
+            buffer.clear();
+            self.last_millis.store(
+                self.start.elapsed().as_millis().try_into().unwrap_or(u64::MAX),
+                Ordering::Relaxed,
+            );
+        }
+        match to.shutdown().await {
+            // The other side has closed both directions already.
+            Err(error) if error.kind() == io::ErrorKind::NotConnected => Ok(()),
+            other => other,
+        }
+    }
+
+    /// Runs copies until they have been idle for too long.
+    pub(super) async fn watch(
+        &self,
+        copies: impl Future<Output = io::Result<()>>,
+    ) -> io::Result<()> {
+        let deadline = || {
+            self.start
+                + Duration::from_millis(self.last_millis.load(Ordering::Relaxed))
+                + self.idle_timeout
+        };
+        let idle = async {
+            while Instant::now() < deadline() {
+                sleep_until(deadline()).await;
+            }
+        };
+        tokio::select! {
+            result = copies => result,
+            () = idle => Err(io::Error::new(io::ErrorKind::TimedOut, "it was idle for all of --idle-timeout")),
+        }
+    }
+}
