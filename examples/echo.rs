@@ -16,9 +16,9 @@ fn main() -> io::Result<()> {
         [(); 2].map(|()| PrivateKey::generate(Kem::MlKem768, &mut rng()));
     let mut known = KnownServer::pinned(server_key.public_key().clone());
     let clients: AllowList = [client_key.public_key()].into_iter().collect();
-    let ring = RotatingRing::generating(KeyRing::new(Kem::MlKem768), Schedule::default(), rng())?;
+    let keys = RotatingRing::generating(KeyRing::new(Kem::MlKem768), Schedule::default(), rng())?;
     let server =
-        ServerConfig::new(Identity::new(server_key), ClientAuth::required(clients)).ring(ring);
+        ServerConfig::new(Identity::new(server_key), ClientAuth::required(clients)).ring(keys);
 
     let listener = TcpListener::bind("127.0.0.1:0")?;
     let address = listener.local_addr()?;

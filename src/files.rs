@@ -77,7 +77,7 @@ pub(crate) fn rewrite(path: &Path, contents: &[u8]) -> Result<()> {
     draft.replace(path)
 }
 
-/// Writes files that belong together, unless any of them exists.
+/// Writes files that belong together: all of them, or none if any exists or fails.
 pub(crate) fn create_all(files: &[(&Path, &[u8], Readers)]) -> Result<()> {
     let mut drafts = Vec::new();
     for &(path, contents, readers) in files {
@@ -86,8 +86,14 @@ pub(crate) fn create_all(files: &[(&Path, &[u8], Readers)]) -> Result<()> {
         draft.write(contents)?;
         drafts.push((draft, path));
     }
-    (drafts.into_iter())
-        .try_for_each(|(draft, path)| draft.persist(path, |file| file.persist_noclobber(path)))
+    for (written, (draft, path)) in drafts.into_iter().enumerate() {
+        draft.persist(path, |file| file.persist_noclobber(path)).inspect_err(|_| {
+            for (path, ..) in &files[..written] {
+                let _ = fs::remove_file(path);
+            }
+        })?;
+    }
+    Ok(())
 }
 
 pub(crate) fn ensure_absent(path: &Path) -> Result<()> {

@@ -61,7 +61,7 @@ fn run(args: &Args) -> Result<Report> {
     match &args.command {
         Command::Demo { protocol } => demo::run(*protocol, rng),
         Command::Ssh(command) => ssh::run(command, rng),
-        Command::Pop(command) => pop::run(command, rng),
+        Command::Pop(command) => pop::run(command, args.json, rng),
         Command::Kemtls(command) => kemtls::run(command, rng),
         Command::Set(command) => set::run(command, rng),
     }

@@ -16,11 +16,13 @@ pub(crate) struct Report {
     pub(crate) json: Value,
     /// The lines are the user's own data, which a pipe should get unchanged.
     verbatim: bool,
+    /// Stdout carries a peer's data, so JSON goes to stderr.
+    aside: bool,
 }
 
 impl Report {
     pub(crate) fn new(success: bool, lines: Vec<String>, json: Value) -> Self {
-        Self { success, lines, json, verbatim: false }
+        Self { success, lines, json, verbatim: false, aside: false }
     }
 
     /// A success with nothing for stdout, unless JSON is asked for.
@@ -32,11 +34,17 @@ impl Report {
         Self { verbatim: true, ..self }
     }
 
+    pub(crate) fn aside(self) -> Self {
+        Self { aside: true, ..self }
+    }
+
     pub(crate) fn print(&self, json: bool) -> Result<()> {
         let verbatim = self.verbatim && !io::stdout().is_terminal();
         let mut stdout = BufWriter::new(io::stdout().lock());
-        let written = if json {
-            writeln!(stdout, "{}", self.json)
+        let written = if json && self.aside {
+            writeln!(io::stderr(), "{}", to_text(&self.json))
+        } else if json {
+            writeln!(stdout, "{}", to_text(&self.json))
         } else {
             self.lines.iter().try_for_each(|line| {
                 if verbatim && !line.contains(['\r', '\n']) {
@@ -52,6 +60,15 @@ impl Report {
             other => other.context("cannot write to stdout"),
         }
     }
+}
+
+/// JSON itself escapes only some of the characters that a terminal acts on.
+fn to_text(json: &Value) -> String {
+    let spell = |character: char| match character.to_string() {
+        plain if character.is_ascii_graphic() || escape(&plain) == plain => plain,
+        _ => format!("\\u{:04x}", u32::from(character)),
+    };
+    json.to_string().chars().map(spell).collect()
 }
 
 /// Tells the user something. If stderr is gone, there is nobody left to tell.

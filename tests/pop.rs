@@ -53,6 +53,7 @@ fn nothing_precious_is_overwritten() {
     request("--key-out new --out csr").assert_fails_with("exists already");
     request("--key-out new --out ./new").assert_fails_with("a file each");
     request("--key-out new --out missing/csr").assert_fails_with("cannot write");
+    request("--key-out new --out missing/").assert_fails_with("cannot write");
     request("--key-out - --out new").assert_fails_with("never printed");
     for file in ["key", "csr"] {
         dir.tacita(&format!("pop verify csr --public-key-out {file}"))
@@ -94,8 +95,9 @@ fn only_a_valid_ca_issues_and_only_for_a_valid_request() {
     issue("leaf", "leaf", "--out cert csr").assert_fails_with("CA:TRUE");
     issue("old", "old", "--out cert csr").assert_fails_with("expired");
     issue("crl", "crl", "--out cert csr").assert_fails_with("keyCertSign");
-    issue("ca", "ca", "--out cert csr --days 4000000000").assert_fails_with("9999");
+    issue("ca", "ca", "--out cert csr --days 4000000000").assert_fails_with("--days");
     issue("ca", "ca", "--out ./ca csr").assert_fails_with("would replace");
+    issue("ca", "ca", "--out other csr").assert_fails_with("would replace");
     issue("ca", "ca", "--out ca.key csr").assert_fails_with("exists already");
     let mut der = request_der(&dir);
     der[5000] ^= 1;

@@ -87,7 +87,7 @@ pub(crate) struct Connect {
     #[arg(long, value_name = "FILE", requires = "key")]
     pub(crate) cert: Option<PathBuf>,
 
-    /// Send only a hash of the key, which a server with --clients looks up
+    /// Send only a hash of the key, which only a server with --clients can look up
     #[arg(long, requires = "key", conflicts_with = "cert")]
     pub(crate) key_id: bool,
 

@@ -100,7 +100,7 @@ pub(crate) struct Issue {
     pub(crate) passphrase_file: Option<PathBuf>,
 
     /// For how long the certificate is valid
-    #[arg(long, value_name = "N", default_value_t = 365, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = 365, value_parser = clap::value_parser!(u32).range(1..=36_600))]
     pub(crate) days: u32,
 
     /// Where to write the certificate, or `-` for stdout

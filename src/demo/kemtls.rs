@@ -17,12 +17,12 @@ const KEM: Kem = Kem::MlKem768;
 
 pub(super) fn run(rng: &mut Prg) -> Result<Report> {
     let [server_key, client_key] = [(); 2].map(|()| PrivateKey::generate(KEM, rng));
-    let (mut known, mut ring) =
+    let (mut known, mut keys) =
         (KnownServer::pinned(server_key.public_key().clone()), KeyRing::new(KEM));
-    ring.rotate(&Schedule::default(), clock::now(), rng);
+    keys.rotate(&Schedule::default(), clock::now(), rng);
     let clients: AllowList = [client_key.public_key()].into_iter().collect();
     let server =
-        ServerConfig::new(Identity::new(server_key), ClientAuth::required(clients)).ring(ring);
+        ServerConfig::new(Identity::new(server_key), ClientAuth::required(clients)).ring(keys);
     let (client, now) =
         (ClientConfig::new().identity(Identity::new(client_key)), Time::Unix(clock::now()));
 

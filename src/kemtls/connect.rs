@@ -10,6 +10,8 @@ use kemtls_ss::{
 };
 use serde_json::json;
 use tokio::net::TcpStream;
+use tokio::sync::SetOnce;
+use tokio::time::sleep;
 
 use super::relay::{Relay, Secure};
 use super::state::State;
@@ -28,6 +30,9 @@ const REFUSALS: [Alert; 5] = [
     Alert::DECRYPT_ERROR,
 ];
 
+/// Once the server has closed, input that is slower than this is not waited for.
+const STDIN_PATIENCE: Duration = Duration::from_millis(300);
+
 struct Client {
     address: String,
     config: ClientConfig,
@@ -39,7 +44,7 @@ struct Client {
 pub(super) fn run(args: &Connect) -> Result<Report> {
     let (client, runtime) = (Arc::new(Client::new(args)?), net::runtime()?);
     let result = runtime.block_on(async {
-        let Some(address) = &args.listen else { return client.pipe().await };
+        let Some(address) = &args.listen else { return client.pipe().await.map(Report::aside) };
         let serve = |stream| Arc::clone(&client).tunnel(stream);
         Listener::bind(address)
             .await?
@@ -56,8 +61,8 @@ impl Client {
     fn new(args: &Connect) -> Result<Self> {
         let inputs =
             [&args.key, &args.cert, &args.server_key, &args.ca, &args.shared.passphrase_file];
-        let (mut inputs, stdin) =
-            (inputs.into_iter().flatten(), args.listen.is_none().then(|| "-".into()));
+        let stdin = args.listen.is_none().then(|| "-".into());
+        let mut inputs = inputs.into_iter().flatten();
         input::ensure_one_stdin(inputs.clone().chain(&stdin))
             .context("stdin is piped to the server")?;
         let clashes = args
@@ -76,20 +81,19 @@ impl Client {
             .as_ref()
             .map(|path| credentials::authorities(path, args.name.as_deref()))
             .transpose()?;
-        let is_trusted = |stored: &KnownServer| {
-            !args.bootstrap
-                && match &authorities {
-                    Some(authorities) => {
-                        stored.is_trusted_by(authorities, Time::Unix(clock::now()))
-                    }
-                    None => stored.key() == pinned.as_ref(),
-                }
+        let first_contact = pinned.map(KnownServer::pinned).unwrap_or_default();
+        let adopt = |stored: KnownServer| match &authorities {
+            _ if args.bootstrap => None,
+            Some(authorities) => {
+                stored.is_trusted_by(authorities, Time::Unix(clock::now())).then_some(stored)
+            }
+            // Any certificate that came with the key is of no account now.
+            None if stored.key() == first_contact.key() => {
+                first_contact.clone().with_semi_static(stored.semi_static()?.clone()).ok()
+            }
+            None => None,
         };
-        let state = State::open(
-            args.state.as_deref(),
-            pinned.clone().map(KnownServer::pinned).unwrap_or_default(),
-            is_trusted,
-        )?;
+        let state = State::open(args.state.as_deref(), first_contact.clone(), adopt)?;
 
         let like =
             state.get().key().or(identity.as_ref().map(Identity::public_key)).map(PublicKey::kem);
@@ -120,46 +124,35 @@ impl Client {
         if known != before {
             self.state.set(known);
         }
-        result.map_err(|error| match error.kind() {
-            io::ErrorKind::TimedOut if before.period().is_some() => io::Error::new(
-                error.kind(),
-                "it timed out: if it has a new key, give that, or --bootstrap with --ca",
-            ),
-            _ => error,
-        })
+        result
     }
 
-    /// Ends when the server closes, whether or not stdin has.
+    /// Ends when the server has closed, and stdin has ended or has nothing ready.
     async fn pipe(&self) -> Result<Report> {
         let session = async {
             let mut secure = self.connect().await?;
             let mode = describe(secure.connection().mode());
             let (relay, (from_peer, to_peer)) =
                 (Relay::new(self.idle_timeout), tokio::io::split(secure));
-            let upload = async {
-                match relay.copy(tokio::io::stdin(), to_peer).await {
-                    // If the server has gone, what it said last tells why.
-                    Err(error)
-                        if !matches!(
-                            error.kind(),
-                            io::ErrorKind::BrokenPipe | io::ErrorKind::ConnectionReset
-                        ) =>
-                    {
-                        Err(error)
-                    }
-                    _ => std::future::pending().await,
-                }
+            let has_closed = SetOnce::new();
+            let download = async {
+                relay.copy(from_peer, tokio::io::stdout()).await?;
+                has_closed.set(()).map_err(io::Error::other)
             };
-            let both = async {
-                tokio::select! { biased; end = relay.copy(from_peer, tokio::io::stdout()) => end, end = upload => end }
+            let patience = || async {
+                has_closed.wait().await;
+                sleep(STDIN_PATIENCE).await;
             };
-            relay.watch(both).await.map(|()| mode)
+            let upload = relay.copy_until(tokio::io::stdin(), to_peer, patience);
+            relay.watch(async { tokio::try_join!(download, upload).map(drop) }).await.map(|()| mode)
         };
         match session.await {
             Ok(mode) => Ok(Report::done(json!({ "handshake": mode }))),
             Err(error) if is_refusal(&error) => {
                 note(format!("{}: {error}", self.address));
-                note("does each side have the key that the other trusts?");
+                note(
+                    "does each side have the key that the other trusts? After a change under a CA, give --bootstrap",
+                );
                 Ok(Report::new(false, Vec::new(), json!({ "refused": error.to_string() })))
             }
             Err(error) => Err(error).with_context(|| self.server()),

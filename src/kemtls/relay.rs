@@ -8,12 +8,14 @@ use nix::libc;
 use nix::sys::socket::{setsockopt, sockopt};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpStream;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 pub(super) type Secure = kemtls_ss::tokio::Stream<TcpStream>;
 
 /// Two whole records.
 const BUFFER_LEN: usize = 1 << 15;
+/// How long one direction runs on after a write in the other has failed.
+const LAST_WORDS: Duration = Duration::from_secs(1);
 
 /// Knows when data last moved.
 pub(super) struct Relay {
@@ -44,13 +46,31 @@ impl Relay {
     /// Copies all, and then closes the writer.
     pub(super) async fn copy(
         &self,
+        from: impl AsyncRead + Unpin,
+        to: impl AsyncWrite + Unpin,
+    ) -> io::Result<()> {
+        self.copy_until(from, to, std::future::pending).await
+    }
+
+    /// The same, but a wait for input that outlasts `patience` counts as its end.
+    pub(super) async fn copy_until<F: Future<Output = ()>>(
+        &self,
         mut from: impl AsyncRead + Unpin,
         mut to: impl AsyncWrite + Unpin,
+        patience: impl Fn() -> F,
     ) -> io::Result<()> {
         let mut buffer = Vec::with_capacity(BUFFER_LEN);
-        while from.read_buf(&mut buffer).await? > 0 {
-            to.write_all(&buffer).await?;
-            to.flush().await?;
+        while tokio::select! { biased; len = from.read_buf(&mut buffer) => len? > 0, () = patience() => false }
+        {
+            if let Err(error) = async { to.write_all(&buffer).await.and(to.flush().await) }.await {
+                // The other direction may still be carrying the reason.
+                let mut sink = tokio::io::sink();
+                let _ = tokio::join!(
+                    timeout(LAST_WORDS, tokio::io::copy(&mut from, &mut sink)),
+                    sleep(LAST_WORDS)
+                );
+                return Err(error);
+            }
             buffer.clear();
             self.last_millis.store(
                 self.start.elapsed().as_millis().try_into().unwrap_or(u64::MAX),

@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use kemtls_ss::{ClientAuth, Kem, KeyRing, RotatingRing, Schedule, ServerConfig};
 use serde_json::json;
+use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
 
 use super::relay::{Relay, Secure};
@@ -85,9 +86,13 @@ impl Service {
             let (from, to) = tokio::io::split(secure);
             return Ok(relay.watch(relay.copy(from, to)).await?);
         };
-        let plain = net::connect(forward, self.timeout)
-            .await
-            .with_context(|| format!("cannot reach {forward}"))?;
-        Ok(relay.tunnel(secure, plain).await?)
+        match net::connect(forward, self.timeout).await {
+            Ok(plain) => Ok(relay.tunnel(secure, plain).await?),
+            Err(error) => {
+                secure.connection().abort();
+                let _ = within(self.timeout, secure.flush()).await;
+                Err(error).with_context(|| format!("cannot reach {forward}"))
+            }
+        }
     }
 }

@@ -17,13 +17,13 @@ pub(super) struct State {
 }
 
 impl State {
-    /// Takes what the file holds if that is whole and `is_trusted`. Otherwise it starts from `first_contact`.
+    /// Takes what `adopt` makes of the file, if that is whole. Otherwise it starts from `first_contact`.
     pub(super) fn open(
         path: Option<&Path>,
         first_contact: KnownServer,
-        is_trusted: impl FnOnce(&KnownServer) -> bool,
+        adopt: impl FnOnce(KnownServer) -> Option<KnownServer>,
     ) -> Result<Self> {
-        let stored = path.map(read).transpose()?.flatten().filter(is_trusted);
+        let stored = path.map(read).transpose()?.flatten().and_then(adopt);
         Ok(Self {
             path: path.map(Path::to_owned),
             known: Mutex::new(stored.unwrap_or(first_contact)),
@@ -66,7 +66,14 @@ fn read(path: &Path) -> Result<Option<KnownServer>> {
     );
     let known = KnownServer::from_bytes(&stored);
     if let Some(error) = known.as_ref().err().filter(|_| !stored.is_empty()) {
-        note(format!("warning: {}: starting afresh, since {error}", path.display()));
+        // It may be some other file altogether, so it is kept.
+        let kept = files::with_suffix(path, ".damaged");
+        let _ = std::fs::rename(path, &kept);
+        note(format!(
+            "warning: {}: starting afresh, since {error}; it is now {}",
+            path.display(),
+            kept.display()
+        ));
     }
     Ok(known.ok())
 }

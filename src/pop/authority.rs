@@ -39,13 +39,23 @@ impl Authority {
         let public_key = key.public_key().context("the key has no public half")?;
 
         let issuers: Vec<_> = chain.iter().map(|der| Issuer::from_der(der)).collect();
+        let own = issuers.iter().flatten().filter(|issuer| issuer.public_key_der() == &*public_key);
         let issuer =
-            issuers.iter().flatten().find(|issuer| issuer.public_key_der() == &*public_key);
-        let issuer = match (issuer, issuers.iter().find_map(|issuer| issuer.as_ref().err())) {
-            (Some(issuer), _) => issuer.clone(),
-            (None, Some(error)) => bail!("{chain_name}: {error}"),
-            (None, None) => bail!("{key_name}: it is not the key of {chain_name}"),
-        };
+            match (own.max_by_key(|issuer| issuer.validity().contains(&clock::now())), &issuers[0])
+            {
+                (Some(issuer), _) => issuer.clone(),
+                (None, Err(error)) if issuers.iter().all(Result::is_err) => {
+                    bail!("{chain_name}: {error}")
+                }
+                (None, _) => bail!(
+                    "{key_name}: it is not the key of {chain_name}, or that has a compressed point"
+                ),
+            };
+        if issuer.constrains_names() {
+            note(format!(
+                "warning: {chain_name}: its name constraints are not checked here, but verifiers will"
+            ));
+        }
         let usable = |&(scheme, algorithm)| Some((key.choose_scheme(&[scheme])?, algorithm));
         let (signer, algorithm) =
             SCHEMES.iter().find_map(usable).ok_or_else(|| anyhow!("{key_name}: it cannot sign"))?;

@@ -2,8 +2,11 @@
 
 mod authority;
 
+use std::fs;
+use std::io::{self, Write};
+
 use anyhow::{Context, Result, ensure};
-use kem_pop::pkcs10::{Name, ProvenRequest, Request, Template};
+use kem_pop::pkcs10::{Issuer, Name, ProvenRequest, Request, Template};
 use kem_pop::{Error, Parameters, Preset};
 use serde_json::json;
 use tacita_core::Prg;
@@ -14,15 +17,15 @@ use crate::files::{self, Readers};
 use crate::output::{Report, note};
 use crate::{clock, input, pem_files};
 
-pub(crate) fn run(command: &Command, rng: &mut Prg) -> Result<Report> {
+pub(crate) fn run(command: &Command, is_json: bool, rng: &mut Prg) -> Result<Report> {
     match command {
-        Command::Request(args) => request(args, rng),
+        Command::Request(args) => request(args, is_json, rng),
         Command::Verify(args) => verify(args),
         Command::Issue(args) => issue(args, rng),
     }
 }
 
-fn request(args: &args::Request, rng: &mut Prg) -> Result<Report> {
+fn request(args: &args::Request, is_json: bool, rng: &mut Prg) -> Result<Report> {
     let parameters = Parameters::new(args.kem, args.preset)?;
     let names = args.dns.iter().cloned().chain(args.ip.iter().copied().map(Name::ip));
     let names = names.chain(args.email.iter().chain(&args.uri).cloned());
@@ -42,15 +45,24 @@ fn request(args: &args::Request, rng: &mut Prg) -> Result<Report> {
     ];
     let to_stdout = input::is_stdin(&args.out);
     files::create_all(&outputs[..if to_stdout { 1 } else { 2 }])?;
-    note(format!(
-        "wrote {}; keep the request, since this key cannot make another",
-        args.key_out.display()
-    ));
+    if to_stdout && !is_json {
+        // A key whose request is lost is of no use, and would be in the way of the next try.
+        let printed = io::stdout().write_all(pem.as_bytes()).and_then(|()| io::stdout().flush());
+        printed
+            .inspect_err(|_| drop(fs::remove_file(&args.key_out)))
+            .context("cannot write to stdout")?;
+    }
+    note(format!("wrote {}, for {}", args.key_out.display(), template.subject()));
+    note("keep the request: this key cannot make another");
 
-    let lines = pem.lines().filter(|_| to_stdout).map(String::from).collect();
     let (algorithm, preset) = (args.kem.to_string(), args.preset.to_string());
-    let json = json!({ "algorithm": algorithm, "preset": preset, "proof_bytes": parameters.proof_len(), "request": pem });
-    Ok(Report::new(true, lines, json))
+    let json = json!({
+        "algorithm": algorithm,
+        "preset": preset,
+        "proof_bytes": parameters.proof_len(),
+        "request": pem,
+    });
+    Ok(Report::done(json))
 }
 
 fn verify(args: &args::Verify) -> Result<Report> {
@@ -64,9 +76,12 @@ fn verify(args: &args::Verify) -> Result<Report> {
 fn issue(args: &args::Issue, rng: &mut Prg) -> Result<Report> {
     let inputs = [&args.request.path, &args.ca_cert, &args.ca_key];
     input::ensure_one_stdin(inputs.into_iter().chain(&args.passphrase_file))?;
+    let existing =
+        args.out.is_file().then(|| pem_files::read_all(&args.out, "CERTIFICATE").ok()).flatten();
     ensure!(
-        input::is_stdin(&args.out) || !files::is_same(&args.out, &args.ca_cert),
-        "--out would replace the CA's certificate"
+        !existing.into_iter().flatten().any(|der| Issuer::from_der(&der).is_ok()),
+        "{}: this would replace a CA's certificate",
+        args.out.display()
     );
     let authority = Authority::open(args)?;
     let (proven, mut report) = check(&args.request)?;
@@ -122,6 +137,14 @@ fn describe(proven: &ProvenRequest) -> Report {
     let mut lines = vec![format!("subject: {}", proven.subject())];
     lines.extend(names.iter().map(|name| format!("name: {name}")));
     lines.extend([format!("algorithm: {algorithm}"), format!("preset: {preset}")]);
-    let json = json!({ "valid": true, "subject": proven.subject(), "names": names, "algorithm": algorithm, "preset": preset });
+    let json = json!({
+        "valid": true,
+        "subject": proven.subject(),
+        "names": names,
+        "algorithm": algorithm,
+        "preset": preset,
+        "ignored_extensions": proven.other_extensions(),
+        "public_key": proven.key().to_spki_pem(),
+    });
     Report::new(true, lines, json)
 }

@@ -39,9 +39,9 @@ fn connect(dir: &Dir, server: &Daemon, flags: &str) -> Output {
 #[track_caller]
 fn handshake(dir: &Dir, server: &Daemon, flags: &str) -> String {
     let output = connect(dir, server, &format!("{flags} --json"));
-    let json = output.stdout.strip_prefix("hello\n").filter(|_| output.code == 0);
+    output.assert_prints("hello\n");
     let json: serde_json::Value =
-        serde_json::from_str(json.unwrap_or_else(|| panic!("{output:?}"))).unwrap();
+        serde_json::from_str(output.stderr.lines().last().unwrap()).unwrap();
     json["handshake"].as_str().unwrap().into()
 }
 
@@ -72,6 +72,7 @@ fn a_state_file_saves_a_round_trip_and_a_damaged_one_means_first_contact() {
         dir.write("state", damaged);
         assert_eq!([(); 2].map(|()| handshake(&dir, &server, &flags)), ["retry", "matching"]);
     }
+    assert_eq!(dir.read("state.damaged"), "nonsense");
     assert_eq!(handshake(&dir, &server, &format!("{CLIENT} --state missing/state")), "retry");
     assert_eq!(
         handshake(&dir, &server, &format!("{CLIENT} --anonymous-retry --key-id")),
@@ -79,6 +80,8 @@ fn a_state_file_saves_a_round_trip_and_a_damaged_one_means_first_contact() {
     );
     connect(&dir, &server, &format!("{CLIENT} --state other")).assert_fails_with("holds a key");
 
+    let replaced = serve(&dir, "--key other --clients client.pub --echo");
+    assert_refused(&connect(&dir, &replaced, &flags), "bad_record_mac");
     // The stored key does not outrank the one that is given.
     assert_refused(
         &connect(&dir, &server, "--key client --server-key other.pub --state state"),

@@ -149,8 +149,37 @@ fn a_broken_tunnel_is_never_taken_for_a_clean_end() {
     }
     let (service, _near, far) = tunnel(&dir);
     drop(service);
-    connect(&dir, &far, CLIENT).assert_fails_with("the server at");
+    connect(&dir, &far, CLIENT).assert_fails_with("internal_error");
     far.wait_for("cannot reach");
+}
+
+#[test]
+fn a_pipe_sends_all_its_input_to_a_service_that_has_stopped_talking() {
+    let dir = keys();
+    let (service, _near, far) = tunnel(&dir);
+    dir.write("line", vec![7; 2_000_000]);
+    let served = thread::spawn(move || {
+        let mut socket = service.accept().unwrap().0;
+        socket
+            .shutdown(Shutdown::Write)
+            .and_then(|()| io::copy(&mut socket, &mut io::sink()))
+            .unwrap()
+    });
+    connect(&dir, &far, CLIENT).assert_prints("");
+    assert_eq!(served.join().unwrap(), 2_000_000);
+}
+
+#[test]
+fn a_reply_outlives_an_upload_that_the_service_cuts_short() {
+    let dir = keys();
+    let (service, _near, far) = tunnel(&dir);
+    dir.write("line", vec![7; 20_000_000]);
+    thread::spawn(move || {
+        let mut socket = service.accept().unwrap().0;
+        socket.read_exact(&mut [0]).and_then(|()| socket.write_all(b"too large")).unwrap();
+    });
+    let output = connect(&dir, &far, CLIENT);
+    assert_eq!((output.code, &*output.stdout), (2, "too large"));
 }
 
 #[tokio::test]

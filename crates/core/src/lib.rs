@@ -20,5 +20,5 @@ mod transcript;
 pub use backend::vectorized;
 pub use prg::Prg;
 pub use rand_core;
-pub use secret::Secret;
+pub use secret::{Secret, scrubbed};
 pub use transcript::{Label, Transcript};

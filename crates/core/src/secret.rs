@@ -2,6 +2,7 @@
 
 use alloc::vec::Vec;
 use core::fmt;
+use core::hint::black_box;
 use core::ops::{Deref, DerefMut};
 
 use zeroize::Zeroize;
@@ -54,6 +55,28 @@ impl<T: Zeroize> fmt::Debug for Secret<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Secret(..)")
     }
+}
+
+/// Runs `work`, and then wipes the stack that it used, where libraries leave copies of their secrets.
+///
+/// It wipes 96 KiB, or 16 KiB where there is no operating system, and needs that much room.
+pub fn scrubbed<T>(work: impl FnOnce() -> T) -> T {
+    #[inline(never)]
+    fn run<T>(work: impl FnOnce() -> T) -> T {
+        work()
+    }
+
+    #[inline(never)]
+    #[expect(clippy::large_stack_arrays, reason = "the stack is what it is for")]
+    fn wipe() {
+        zeroize::optimization_barrier(
+            &[black_box(0u8); if cfg!(target_os = "none") { 16 << 10 } else { 96 << 10 }],
+        );
+    }
+
+    let result = run(work);
+    wipe();
+    result
 }
 
 #[cfg(test)]

@@ -69,6 +69,7 @@ fn subjects_are_read_as_people_type_them() {
             "CN=C++ \\\"fans\\\"\\ ,O=M\\c3\\bcller\\, 東京",
             "CN=C\\+\\+ \\\"fans\\\"\\ ,O=Müller\\, 東京",
         ),
+        ("1.2.3.4=#0c0141", "1.2.3.4=#0c0141"),
         ("CN=a+OU=b,E=a@b.example", "CN=a+OU=b,EMAIL=a@b.example"),
     ];
     for (typed, shown) in subjects {
@@ -86,6 +87,9 @@ fn subjects_are_read_as_people_type_them() {
         "CN=a\\00b",
         "CN=\\ff",
         "C=Germany",
+        "CN=a+C=USA",
+        "CN=a\u{202e}",
+        "CN=#zz",
         "C=Ü",
         "=a",
     ] {
@@ -214,6 +218,8 @@ fn other_extensions_are_reported_and_none_may_repeat() {
         )
     };
     assert_eq!(asking(1).unwrap().verify(Preset::CHEAP).unwrap().other_extensions(), ["2.5.29.19"]);
+    let hidden = Template::new("CN=a").unwrap().attribute("1.3.6.1.4.1.311.2.1.14", b"\x30\x00");
+    assert!(matches!(generate(&hidden.unwrap(), Kem::MlKem512), Err(Error::InvalidField(_))));
     assert!(matches!(asking(2), Err(Error::InvalidField(_))));
 }
 

@@ -6,10 +6,11 @@ use core::ops::Range;
 use core::{fmt, mem};
 
 use tacita_core::rand_core::CryptoRng;
-use tacita_core::{Prg, Secret};
+use tacita_core::{Secret, scrubbed};
 
 use crate::channel::{Channel, Handshake};
 use crate::client::ClientHandshake;
+use crate::coins::Coins;
 use crate::record::{Content, Incoming, RECORD_OVERHEAD, Record};
 use crate::server::ServerHandshake;
 use crate::wire::{self, Kind, Message, Reassembly};
@@ -77,7 +78,8 @@ impl<'a> Connection<'a> {
         now: Time,
         rng: &mut (impl CryptoRng + ?Sized),
     ) -> Result<Self, Error> {
-        let (handshake, channel) = ClientHandshake::start(config, server, now, Prg::from_rng(rng))?;
+        let (handshake, channel) =
+            scrubbed(|| ClientHandshake::start(config, server, now, Coins::new(rng)))?;
         Ok(Self::new(Box::new(handshake), channel, true))
     }
 
@@ -87,7 +89,8 @@ impl<'a> Connection<'a> {
         now: Time,
         rng: &mut (impl CryptoRng + ?Sized),
     ) -> Self {
-        let (handshake, channel) = ServerHandshake::start(config, now, Prg::from_rng(rng));
+        let (handshake, channel) =
+            ServerHandshake::start(config, now, scrubbed(|| Coins::new(rng)));
         Self::new(Box::new(handshake), channel, false)
     }
 
@@ -228,6 +231,13 @@ impl<'a> Connection<'a> {
         }
     }
 
+    /// Ends the connection with `internal_error`, so that the peer does not take its data for whole.
+    pub fn abort(&mut self) {
+        if self.state.failure.is_none() {
+            self.fail(Alert::INTERNAL_ERROR.because("the connection was aborted"));
+        }
+    }
+
     /// Whether the peer's Finished has been verified, and nothing has failed since.
     #[must_use]
     pub fn is_established(&self) -> bool {
@@ -345,7 +355,7 @@ impl<'a> Connection<'a> {
         let (content, len, wire_len) = match (record, &mut self.handshake) {
             (&Record::Whole { content, len, wire_len }, _) => (content, len, wire_len),
             (&Record::Unopened { wire_len }, Some(handshake)) => {
-                return handshake.handle_unopened(&mut self.state.channel, wire_len);
+                return scrubbed(|| handshake.handle_unopened(&mut self.state.channel, wire_len));
             }
             (Record::Unopened { .. }, None) => return Err(Incoming::BAD_MAC),
         };
@@ -360,7 +370,7 @@ impl<'a> Connection<'a> {
         state.channel.incoming.swap_body(&mut body);
         let data = body.split_at(len).0;
         let result = match content {
-            Content::Handshake => self.handle_messages(data),
+            Content::Handshake => scrubbed(|| self.handle_messages(data)),
             Content::Alert => self.handle_alert(data),
             Content::Data => self.handle_data(data, wire_len),
         };
@@ -452,6 +462,8 @@ impl fmt::Debug for Connection<'_> {
 
 #[cfg(test)]
 mod tests {
+    use tacita_core::Prg;
+
     use super::*;
     use crate::{ClientAuth, Identity, Kem, PrivateKey};
 

@@ -47,6 +47,12 @@ impl KnownServer {
         self.peer.as_ref().map(|peer| &peer.key)
     }
 
+    /// The semi-static key.
+    #[must_use]
+    pub fn semi_static(&self) -> Option<&SemiStaticKey> {
+        self.semi_static.as_ref()
+    }
+
     /// The period of the semi-static key. It is a counter, which a client never compares with a clock.
     #[must_use]
     pub fn period(&self) -> Option<u64> {

@@ -9,6 +9,7 @@ extern crate std;
 
 mod channel;
 mod client;
+mod coins;
 mod connection;
 mod credential;
 mod error;

@@ -93,10 +93,10 @@ fn whoever_lacks_the_private_key_is_never_authenticated() {
             .ring(ring(KEM, &[PERIOD - 1, PERIOD]));
         for world in [false_client, World::new(start).server(|_| server)] {
             let pair = world.run();
+            let caught = alert(&pair, CLIENT).or(alert(&pair, SERVER));
             assert!(
-                [CLIENT, SERVER]
-                    .iter()
-                    .any(|&side| alert(&pair, side) == Some(Alert::BAD_RECORD_MAC))
+                matches!(caught, Some(Alert::BAD_RECORD_MAC | Alert::DECRYPT_ERROR)),
+                "{start:?}"
             );
             assert!(pair.ends.iter().all(|end| end.peer().is_none() && !end.can_write()));
         }
@@ -112,9 +112,7 @@ fn another_server_key_is_refused() {
         let pair = world.run();
         let expected = match start {
             Start::Nothing => Some(Error::Refused("its key is not on the list")),
-            Start::Pinned => Some(Error::PeerAlert(Alert::BAD_RECORD_MAC)),
-            // The server takes the second flight for more of the first, and both wait.
-            _ => None,
+            _ => Some(Error::PeerAlert(Alert::BAD_RECORD_MAC)),
         };
         assert_eq!(pair.errors[CLIENT], expected);
         assert!(pair.ends.iter().all(|end| !end.is_established()));

@@ -6,14 +6,15 @@ use core::ops::Range;
 use core::time::Duration;
 
 use der::asn1::{Any, AnyRef, BitStringRef, GeneralizedTime, OctetString, UintRef, UtcTime};
-use der::oid::ObjectIdentifier;
+use der::oid::{AssociatedOid, ObjectIdentifier};
 use der::{DateTime, Decode, Encode, Sequence};
 use sha2::{Digest, Sha256};
 use tacita_core::rand_core::CryptoRng;
 use x509_cert::certificate::{CertificateInner, Raw};
 use x509_cert::ext::Extension;
 use x509_cert::ext::pkix::{
-    AuthorityKeyIdentifier, BasicConstraints, KeyUsage, KeyUsages, SubjectKeyIdentifier,
+    AuthorityKeyIdentifier, BasicConstraints, KeyUsage, KeyUsages, NameConstraints,
+    SubjectKeyIdentifier,
 };
 use x509_cert::name::Name;
 use x509_cert::spki::{AlgorithmIdentifierOwned, SubjectPublicKeyInfoOwned};
@@ -30,6 +31,7 @@ pub struct Issuer {
     public_key: Vec<u8>,
     key_id: Option<OctetString>,
     validity: Range<u64>,
+    constrains_names: bool,
 }
 
 /// How a CA signs.
@@ -116,6 +118,9 @@ impl Issuer {
                 .get_extension::<SubjectKeyIdentifier>()
                 .map_err(malformed)?
                 .map(|(_, id)| id.0),
+            constrains_names: body
+                .extensions()
+                .is_some_and(|all| all.iter().any(|e| e.extn_id == NameConstraints::OID)),
             validity: seconds(body.validity().not_before)..seconds(body.validity().not_after),
         })
     }
@@ -132,12 +137,18 @@ impl Issuer {
         self.validity.clone()
     }
 
+    /// Whether it has name constraints. [`prepare`](Self::prepare) does not apply them, but verifiers will.
+    #[must_use]
+    pub fn constrains_names(&self) -> bool {
+        self.constrains_names
+    }
+
     /// Prepares a certificate with the request's key, subject and names, and a random serial number. It is
     /// never a CA's, and its one key usage is `keyEncipherment`. `validity` is in Unix seconds.
     ///
     /// # Errors
     /// [`Error::InvalidIssuer`] if the CA is not valid when the certificate starts, or
-    /// [`Error::InvalidField`] if it would end before it starts, or after the year 9999.
+    /// [`Error::InvalidField`] if it would have the CA's own subject, or end before it starts or after the year 9999.
     pub fn prepare(
         &self,
         request: &ProvenRequest,
@@ -155,6 +166,9 @@ impl Issuer {
                 "a certificate ends after it starts, and by the year 9999",
             ));
         };
+        if request.info.subject == self.name {
+            return Err(Error::InvalidField("the subject is the CA's own"));
+        }
         let mut serial = [0x40; 17];
         rng.fill_bytes(&mut serial[1..]);
         let encode = || {

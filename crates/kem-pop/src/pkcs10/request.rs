@@ -14,6 +14,10 @@ use x509_cert::spki::AlgorithmIdentifierRef;
 use super::{MAX_FIELDS_LEN, Name, malformed, oids, subject, too_long};
 use crate::{Error, Parameters, Preset, ProvenKey};
 
+/// OpenSSL reads names from it, which a CA could then copy without `verify` having shown them.
+const MICROSOFT_EXTENSION_REQUEST: ObjectIdentifier =
+    ObjectIdentifier::new_unwrap("1.3.6.1.4.1.311.2.1.14");
+
 /// A request whose proof has not been checked. It shows nothing but its parameters until it has.
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -209,6 +213,9 @@ pub(super) fn read_fields(info: &CertReqInfo) -> Result<Fields, Error> {
     };
     for attribute in info.attributes.iter() {
         once(attribute.oid, attribute.values.len())?;
+        if attribute.oid == MICROSOFT_EXTENSION_REQUEST {
+            return Err(Error::InvalidField("it asks for extensions in Microsoft's attribute"));
+        }
         let Some(value) = attribute.values.get(0).filter(|_| attribute.oid == ExtensionReq::OID)
         else {
             continue;

@@ -7,6 +7,7 @@ use alloc::{format, vec};
 use der::asn1::{Ia5StringRef, PrintableStringRef, Utf8StringRef};
 use der::oid::db::rfc4519::COUNTRY_NAME;
 use der::{Tag, Tagged};
+use tacita_core::text::escape;
 use x509_cert::attr::AttributeTypeAndValue;
 use x509_cert::name::{Name, RdnSequence, RelativeDistinguishedName};
 
@@ -25,9 +26,12 @@ pub(super) fn parse(text: &str) -> Result<Name, Error> {
     let mut sequence = RdnSequence::default();
     for part in parts.iter().filter(|part| !part.trim().is_empty()) {
         // A plus joins attributes, unless what follows is none, as in "C++".
-        let attributes =
-            split(part, '+').iter().map(|text| attribute(text)).collect::<Result<Vec<_>, _>>();
-        let attributes = attributes.or_else(|_| attribute(part).map(|only| vec![only]))?;
+        let joined = Some(split(part, '+')).filter(|all| all.iter().all(|text| text.contains('=')));
+        let attributes = joined
+            .unwrap_or(vec![part])
+            .into_iter()
+            .map(attribute)
+            .collect::<Result<Vec<_>, _>>()?;
         sequence.push(RelativeDistinguishedName::try_from(attributes).map_err(|_| SYNTAX)?);
     }
     Ok(Name::hazmat_from_rdn_sequence(sequence))
@@ -42,7 +46,8 @@ pub(super) fn check(attribute: &AttributeTypeAndValue) -> Result<(), Error> {
         Tag::Ia5String => Ia5StringRef::try_from(value).is_ok(),
         _ => false,
     };
-    if !is_text || value.value().is_empty() || value.value().iter().any(u8::is_ascii_control) {
+    let text = str::from_utf8(value.value()).unwrap_or_default();
+    if !is_text || text.is_empty() || escape(text) != text {
         Err(Error::InvalidField(
             "a value in the subject is empty, or has a character that it may not",
         ))
@@ -61,6 +66,10 @@ fn attribute(text: &str) -> Result<AttributeTypeAndValue, Error> {
         "GN" => "givenName",
         _ => key.trim(),
     };
+    if value.trim_start().starts_with('#') {
+        let attribute = format!("{key}={}", value.trim()).parse().map_err(|_| SYNTAX)?;
+        return check(&attribute).map(|()| attribute);
+    }
     // The library wants every special character escaped, and hex will do for all.
     let escaped: String = unescape(value)?
         .iter()

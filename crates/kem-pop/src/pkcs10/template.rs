@@ -1,5 +1,6 @@
 //! What a request is to say, before its key exists.
 
+use alloc::string::{String, ToString};
 use alloc::vec;
 use alloc::vec::Vec;
 
@@ -35,6 +36,12 @@ impl Template {
             return Err(Error::InvalidField("the subject is over 32 KiB"));
         }
         Ok(Self { subject: subject::parse(subject)?, names: Vec::new(), attributes: Vec::new() })
+    }
+
+    /// The subject as it was understood, in the form of RFC 4514.
+    #[must_use]
+    pub fn subject(&self) -> String {
+        self.subject.to_string()
     }
 
     /// Adds an alternative name, unless it is there already.

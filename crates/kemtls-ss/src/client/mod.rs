@@ -8,10 +8,9 @@ use alloc::boxed::Box;
 use alloc::vec;
 use core::mem;
 
-use tacita_core::Prg;
-
 pub use self::config::{ClientConfig, RetryPolicy};
 use crate::channel::{Channel, Handshake};
+use crate::coins::Coins;
 use crate::key_schedule::{KeySchedule, Traffic};
 use crate::keys::Role;
 use crate::record::MAX_INNER_LEN;
@@ -23,7 +22,7 @@ use crate::{
 pub(crate) struct ClientHandshake<'a> {
     config: &'a ClientConfig,
     now: Time,
-    prg: Prg,
+    coins: Coins,
     hello: ClientHello,
     schedule: KeySchedule,
     expect: Expect,
@@ -60,7 +59,7 @@ impl<'a> ClientHandshake<'a> {
         config: &'a ClientConfig,
         known: &KnownServer,
         now: Time,
-        mut prg: Prg,
+        mut coins: Coins,
     ) -> Result<(Self, Channel), Error> {
         let (suite, server) = (config.validate()?, known.peer_at(now));
         let wants_chain = match (server, &config.verifier) {
@@ -73,6 +72,7 @@ impl<'a> ClientHandshake<'a> {
             }
         };
         let stored_key = server.and(known.semi_static.clone());
+        let mut prg = coins.draw();
         let ephemeral = PrivateKey::generate(config.group, &mut prg);
         let sealed = stored_key
             .as_ref()
@@ -112,7 +112,7 @@ impl<'a> ClientHandshake<'a> {
         let mut this = Self {
             config,
             now,
-            prg,
+            coins,
             hello,
             schedule,
             expect,
@@ -177,7 +177,7 @@ impl<'a> ClientHandshake<'a> {
     /// Sends a ciphertext for the server's long-term key, and mixes its secret in.
     fn send_encapsulation(&mut self, channel: &mut Channel) -> Result<(), Error> {
         let server = self.server.as_ref().ok_or(Error::OUT_OF_ORDER)?;
-        let (ciphertext, secret) = server.key.encapsulate(Role::Static, &mut self.prg)?;
+        let (ciphertext, secret) = server.key.encapsulate(Role::Static, &mut self.coins.draw())?;
         channel.send(&mut self.schedule, &wire::encapsulation(&ciphertext));
         self.schedule.mix(Some(&secret));
         Ok(())

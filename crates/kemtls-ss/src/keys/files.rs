@@ -8,7 +8,7 @@ use der::oid::ObjectIdentifier;
 use der::{Decode, Encode, Reader, Tagged};
 use pkcs8::{AlgorithmIdentifierRef, PrivateKeyInfoRef, SubjectPublicKeyInfoRef};
 use subtle::ConstantTimeEq;
-use tacita_core::{Prg, Secret, pem};
+use tacita_core::{Prg, Secret, pem, scrubbed};
 
 use super::{Kem, PrivateKey, PublicKey, Role, lattice};
 use crate::Error;
@@ -76,6 +76,10 @@ impl PrivateKey {
     /// # Errors
     /// [`Error::InvalidKey`] if it is damaged, inconsistent, or of another algorithm.
     pub fn from_pkcs8_der(der: &[u8]) -> Result<Self, Error> {
+        scrubbed(|| Self::decode(der))
+    }
+
+    fn decode(der: &[u8]) -> Result<Self, Error> {
         let info = PrivateKeyInfoRef::from_der(der).or(Err(OTHER_ALGORITHM))?;
         let (kem, body) = (kem_of(info.algorithm)?, info.private_key.as_bytes());
         let key = match body {

@@ -10,7 +10,7 @@ use core::str::FromStr;
 
 use sha2::{Digest, Sha256};
 use tacita_core::rand_core::CryptoRng;
-use tacita_core::{Prg, Secret};
+use tacita_core::{Prg, Secret, scrubbed};
 
 pub(crate) use self::hybrid::Role;
 use crate::suite::Key;
@@ -189,8 +189,10 @@ impl PrivateKey {
     }
 
     fn expand(kem: Kem, seed: Secret<Vec<u8>>) -> Self {
-        let (lattice_seed, scalar) = hybrid::expand(kem, &seed);
-        Self::assemble(kem, seed, lattice::Private::from_seed(kem, &lattice_seed), scalar)
+        scrubbed(|| {
+            let (lattice_seed, scalar) = hybrid::expand(kem, &seed);
+            Self::assemble(kem, seed, lattice::Private::from_seed(kem, &lattice_seed), scalar)
+        })
     }
 
     fn assemble(
@@ -212,7 +214,7 @@ impl Decapsulate for PrivateKey {
     }
 
     fn decapsulate(&self, ciphertext: &[u8]) -> Result<Secret<Vec<u8>>, Error> {
-        self.open(Role::Static, ciphertext)
+        scrubbed(|| self.open(Role::Static, ciphertext))
     }
 }
 

@@ -8,10 +8,9 @@ use alloc::boxed::Box;
 use alloc::vec::Vec;
 use core::mem;
 
-use tacita_core::Prg;
-
 pub use self::config::{ClientAuth, ServerConfig};
 use crate::channel::{Channel, Handshake};
+use crate::coins::Coins;
 use crate::key_schedule::{KeySchedule, Traffic};
 use crate::keys::Role;
 use crate::record::{Incoming, MAX_INNER_LEN};
@@ -26,7 +25,7 @@ pub(crate) struct ServerHandshake<'a> {
     config: &'a ServerConfig,
     now: Time,
     /// Until the hello comes.
-    prg: Option<Prg>,
+    coins: Option<Coins>,
     session: Option<Box<Session<'a>>>,
     expect: Expect<'a>,
 }
@@ -35,7 +34,7 @@ pub(crate) struct ServerHandshake<'a> {
 struct Session<'a> {
     config: &'a ServerConfig,
     now: Time,
-    prg: Prg,
+    coins: Coins,
     hello: ClientHello,
     hello_bytes: Vec<u8>,
     ephemeral: PublicKey,
@@ -44,6 +43,8 @@ struct Session<'a> {
     identities: Vec<&'a Identity>,
     chosen: Negotiated,
     may_discard: usize,
+    /// Whether a record of the size of a client's ciphertext has been discarded.
+    has_discarded_ciphertext: bool,
     /// It is not released before its Finished.
     client: Option<Peer>,
 }
@@ -72,9 +73,9 @@ enum Expect<'a> {
 }
 
 impl<'a> ServerHandshake<'a> {
-    pub(crate) fn start(config: &'a ServerConfig, now: Time, prg: Prg) -> (Self, Channel) {
+    pub(crate) fn start(config: &'a ServerConfig, now: Time, coins: Coins) -> (Self, Channel) {
         (
-            Self { config, now, prg: Some(prg), session: None, expect: Expect::Hello },
+            Self { config, now, coins: Some(coins), session: None, expect: Expect::Hello },
             Channel::new(config.max_certificate_len),
         )
     }
@@ -82,9 +83,9 @@ impl<'a> ServerHandshake<'a> {
 
 impl Handshake for ServerHandshake<'_> {
     fn handle(&mut self, channel: &mut Channel, message: Message<'_>) -> Result<bool, Error> {
-        if let Some(prg) = self.prg.take_if(|_| message.kind == Kind::ClientHello) {
+        if let Some(coins) = self.coins.take_if(|_| message.kind == Kind::ClientHello) {
             self.session =
-                Some(Box::new(Session::new(self.config, self.now, prg, channel, message)?));
+                Some(Box::new(Session::new(self.config, self.now, coins, channel, message)?));
         }
         let session = self.session.as_mut().ok_or(Error::OUT_OF_ORDER)?;
         self.expect = match (mem::replace(&mut self.expect, Expect::Nothing), message.kind) {
@@ -131,7 +132,7 @@ impl Handshake for ServerHandshake<'_> {
         if session.mode == Mode::Matching && matches!(self.expect, Expect::PinnedEncapsulation(_)) {
             self.expect = session.retry(channel)?;
         }
-        if session.may_discard == 0 {
+        if session.may_discard == 0 || session.is_second_ciphertext(wire_len) {
             return Err(Incoming::BAD_MAC);
         }
         Alert::UNEXPECTED_MESSAGE
@@ -149,7 +150,7 @@ impl<'a> Session<'a> {
     fn new(
         config: &'a ServerConfig,
         now: Time,
-        prg: Prg,
+        coins: Coins,
         channel: &mut Channel,
         message: Message<'_>,
     ) -> Result<Self, Error> {
@@ -177,7 +178,7 @@ impl<'a> Session<'a> {
         Ok(Self {
             config,
             now,
-            prg,
+            coins,
             hello_bytes: message.bytes.into(),
             ephemeral: PublicKey::received(hello.group, &hello.key_share)?,
             hello,
@@ -186,14 +187,16 @@ impl<'a> Session<'a> {
             identities,
             chosen: Negotiated { protocol, client_type, record_limit, ..Negotiated::default() },
             may_discard: 0,
+            has_discarded_ciphertext: false,
             client: None,
         })
     }
 
     /// Queues the server's hello. Returns it, and the ephemeral secret.
     fn send_hello(&mut self, channel: &mut Channel, mode: Mode) -> Result<(Vec<u8>, Key), Error> {
-        let (ciphertext, secret) = self.ephemeral.encapsulate(Role::Ephemeral, &mut self.prg)?;
-        let (random, group) = (self.prg.bytes(), self.hello.group);
+        let (ciphertext, secret) =
+            self.ephemeral.encapsulate(Role::Ephemeral, &mut self.coins.draw())?;
+        let (random, group) = (self.coins.draw().bytes(), self.hello.group);
         let message =
             ServerHello { random, suite: self.suite, mode, group, ciphertext: &ciphertext }
                 .to_message();
@@ -250,8 +253,10 @@ impl<'a> Session<'a> {
         line: &mut Line<'_>,
         key: Option<&PublicKey>,
     ) -> Result<(), Error> {
-        let (ciphertext, secret) =
-            key.map(|key| key.encapsulate(Role::Static, &mut self.prg)).transpose()?.unzip();
+        let (ciphertext, secret) = key
+            .map(|key| key.encapsulate(Role::Static, &mut self.coins.draw()))
+            .transpose()?
+            .unzip();
         if let Some(ciphertext) = ciphertext {
             channel.send(&mut line.schedule, &wire::encapsulation(&ciphertext));
         }

@@ -1,6 +1,7 @@
 //! The server's steps for a client that knows its key: the paper's protocol, with or without a match.
 
 use alloc::vec::Vec;
+use core::mem;
 
 use sha2::{Digest, Sha256};
 
@@ -8,7 +9,7 @@ use super::{DISCARD_BUDGET, Expect, Line, Session};
 use crate::channel::Channel;
 use crate::key_schedule::{KeySchedule, Traffic};
 use crate::wire::{self, Message};
-use crate::{Error, Mode, labels};
+use crate::{Error, Mode, RECORD_OVERHEAD, labels};
 
 impl<'a> Session<'a> {
     /// With the period's key and the client's first suite, it waits to see whether the next record opens.
@@ -35,6 +36,17 @@ impl<'a> Session<'a> {
         let (hello, secret) = self.send_hello(channel, Mode::Retry)?;
         self.may_discard = self.hello.semi_static.as_ref().map_or(0, |_| DISCARD_BUDGET);
         Ok(self.await_encapsulation(channel, &hello, &secret))
+    }
+
+    /// Notes a record that does not open. A first flight has one ciphertext, so a second is the retry of a
+    /// client that knows another key than ours. It would otherwise wait for an answer until its time-out.
+    pub(super) fn is_second_ciphertext(&mut self, wire_len: usize) -> bool {
+        let Some((_, like)) = self.hello.semi_static.as_ref().filter(|_| !self.hello.early_data)
+        else {
+            return false;
+        };
+        wire_len == RECORD_OVERHEAD + wire::encapsulation(like).len()
+            && mem::replace(&mut self.has_discarded_ciphertext, true)
     }
 
     /// Stages 2 to 4.

@@ -30,8 +30,9 @@ impl<T: Read + Write> Stream<T> {
         mut dial: impl FnMut() -> io::Result<T>,
         rng: &mut (impl CryptoRng + ?Sized),
     ) -> io::Result<Self> {
-        let mut attempt =
-            || Self::run(Connection::client(config, server, now(), rng)?, dial()?, Some(server));
+        let mut attempt = || {
+            Self::handshake(Connection::client(config, server, now(), rng)?, dial()?, Some(server))
+        };
         attempt().or_else(|error| if asks_to_reconnect(&error) { attempt() } else { Err(error) })
     }
 
@@ -44,15 +45,23 @@ impl<T: Read + Write> Stream<T> {
         socket: T,
         rng: &mut (impl CryptoRng + ?Sized),
     ) -> io::Result<Self> {
-        Self::handshake(Connection::server(config, now(), rng), socket)
+        Self::handshake(Connection::server(config, now(), rng), socket, None)
     }
 
     /// Finishes the handshake of a connection that you started, as to send early data or to give the time.
+    /// A client's `known` is updated even if that fails.
     ///
     /// # Errors
     /// The socket's, or one that holds an [`Error`](crate::Error).
-    pub fn handshake(connection: Connection<'_>, socket: T) -> io::Result<Self> {
-        Self::run(connection, socket, None)
+    pub fn handshake(
+        connection: Connection<'_>,
+        socket: T,
+        known: Option<&mut KnownServer>,
+    ) -> io::Result<Self> {
+        let (mut pump, mut socket) = (Pump::new(connection), Blocking(socket));
+        let result = done(pump.handshake(&mut socket));
+        pump.learn(known);
+        result.and_then(|()| Ok(Self { pump: pump.detach()?, socket }))
     }
 
     /// Ends this direction. The other can still be read.
@@ -72,17 +81,6 @@ impl<T: Read + Write> Stream<T> {
     /// The socket.
     pub fn socket(&self) -> &T {
         &self.socket.0
-    }
-
-    fn run(
-        connection: Connection<'_>,
-        socket: T,
-        known: Option<&mut KnownServer>,
-    ) -> io::Result<Self> {
-        let (mut pump, mut socket) = (Pump::new(connection), Blocking(socket));
-        let result = done(pump.handshake(&mut socket));
-        pump.learn(known);
-        result.and_then(|()| Ok(Self { pump: pump.detach()?, socket }))
     }
 }
 

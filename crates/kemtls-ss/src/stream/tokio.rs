@@ -34,7 +34,7 @@ impl<T: AsyncRead + AsyncWrite + Unpin> Stream<T> {
         mut dial: impl FnMut() -> F,
         rng: &mut (impl CryptoRng + ?Sized),
     ) -> io::Result<Self> {
-        match Self::run(
+        match Self::handshake(
             Connection::client(config, server, now(), rng)?,
             dial().await?,
             Some(server),
@@ -42,7 +42,7 @@ impl<T: AsyncRead + AsyncWrite + Unpin> Stream<T> {
         .await
         {
             Err(error) if asks_to_reconnect(&error) => {
-                Self::run(
+                Self::handshake(
                     Connection::client(config, server, now(), rng)?,
                     dial().await?,
                     Some(server),
@@ -62,15 +62,23 @@ impl<T: AsyncRead + AsyncWrite + Unpin> Stream<T> {
         socket: T,
         rng: &mut (impl CryptoRng + ?Sized),
     ) -> io::Result<Self> {
-        Self::handshake(Connection::server(config, now(), rng), socket).await
+        Self::handshake(Connection::server(config, now(), rng), socket, None).await
     }
 
     /// Finishes the handshake of a connection that you started, as to send early data or to give the time.
+    /// A client's `known` is updated even if that fails.
     ///
     /// # Errors
     /// The socket's, or one that holds an [`Error`](crate::Error).
-    pub async fn handshake(connection: Connection<'_>, socket: T) -> io::Result<Self> {
-        Self::run(connection, socket, None).await
+    pub async fn handshake(
+        connection: Connection<'_>,
+        mut socket: T,
+        known: Option<&mut KnownServer>,
+    ) -> io::Result<Self> {
+        let mut pump = Pump::new(connection);
+        let result = poll_fn(|context| pump.handshake(&mut Polled(&mut socket, context))).await;
+        pump.learn(known);
+        result.and_then(|()| Ok(Self { pump: pump.detach()?, socket }))
     }
 
     /// The connection, which knows the peer.
@@ -81,17 +89,6 @@ impl<T: AsyncRead + AsyncWrite + Unpin> Stream<T> {
     /// The socket.
     pub fn socket(&self) -> &T {
         &self.socket
-    }
-
-    async fn run(
-        connection: Connection<'_>,
-        mut socket: T,
-        known: Option<&mut KnownServer>,
-    ) -> io::Result<Self> {
-        let mut pump = Pump::new(connection);
-        let result = poll_fn(|context| pump.handshake(&mut Polled(&mut socket, context))).await;
-        pump.learn(known);
-        result.and_then(|()| Ok(Self { pump: pump.detach()?, socket }))
     }
 }
 

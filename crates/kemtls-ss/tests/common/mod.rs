@@ -154,7 +154,8 @@ impl World {
     }
 
     pub(crate) fn observer(suite: Suite) -> plain::Observer {
-        plain::Observer::new(suite, Prg::from_rng(&mut Prg::new(&[1; 32])).bytes())
+        let drawn: [u8; 96] = Prg::from_rng(&mut Prg::new(&[1; 32])).bytes();
+        plain::Observer::new(suite, *drawn.last_chunk().unwrap())
     }
 }
 

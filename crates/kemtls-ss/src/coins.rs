@@ -1,0 +1,24 @@
+//! A handshake's randomness.
+
+use alloc::boxed::Box;
+
+use tacita_core::rand_core::CryptoRng;
+use tacita_core::{Prg, Secret};
+
+/// A seed that never moves, and that cannot give again what it has given.
+pub(crate) struct Coins(Box<Secret<[u8; 32]>>);
+
+impl Coins {
+    pub(crate) fn new(rng: &mut (impl CryptoRng + ?Sized)) -> Self {
+        let mut seed = Box::new(Secret::new([0; 32]));
+        rng.fill_bytes(&mut **seed);
+        Self(seed)
+    }
+
+    /// A generator for one step.
+    pub(crate) fn draw(&mut self) -> Prg {
+        let mut prg = Prg::new(&self.0);
+        **self.0 = prg.bytes();
+        prg
+    }
+}
