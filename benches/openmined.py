@@ -1,4 +1,4 @@
-"""Times openmined.psi once, for `set_targets`: `openmined.py LISTED ASKED`.
+"""Times openmined.psi, for `set_targets`: `openmined.py LISTED ASKED`.
 
 Prints the CPU seconds and the bytes of publishing, and then those of a query.
 """
@@ -21,15 +21,18 @@ def measure(listed: int, asked: int) -> tuple[float, int, float, int]:
     # Its rate of false positives is for a whole query.
     start = process_time()
     published = server.CreateSetupMessage(asked / 2**40, asked, theirs, psi.DataStructure.GCS)
-    middle = process_time()
-    request = client.CreateRequest(ours)
-    response = server.ProcessRequest(request)
-    found = client.GetIntersection(published, response)
-    end = process_time()
+    publishing = process_time() - start
 
-    assert sorted(found) == list(range(asked // 2))
+    queries: list[float] = []
+    for _ in range(8):
+        start = process_time()
+        request = client.CreateRequest(ours)
+        response = server.ProcessRequest(request)
+        found = client.GetIntersection(published, response)
+        queries.append(process_time() - start)
+        assert sorted(found) == list(range(asked // 2))
     traffic = request.ByteSize() + response.ByteSize()
-    return middle - start, published.ByteSize(), end - middle, traffic
+    return publishing, published.ByteSize(), min(queries), traffic
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 //! Copying data both ways, until the connection ends or falls idle.
 
 use std::io;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use nix::libc;
@@ -17,16 +17,23 @@ const BUFFER_LEN: usize = 1 << 15;
 /// How long one direction runs on after a write in the other has failed.
 const LAST_WORDS: Duration = Duration::from_secs(1);
 
-/// Knows when data last moved.
+/// What the two directions share.
 pub(super) struct Relay {
     start: Instant,
     last_millis: AtomicU64,
+    /// A write that fails takes the socket's error, so a read then sees what looks like an end.
+    has_failed: AtomicBool,
     idle_timeout: Duration,
 }
 
 impl Relay {
     pub(super) fn new(idle_timeout: Duration) -> Self {
-        Self { start: Instant::now(), last_millis: AtomicU64::new(0), idle_timeout }
+        Self {
+            start: Instant::now(),
+            last_millis: AtomicU64::new(0),
+            has_failed: AtomicBool::new(false),
+            idle_timeout,
+        }
     }
 
     /// Each direction ends by itself. Unless both do, the plain side is reset, even if this process is
@@ -62,7 +69,13 @@ impl Relay {
         let mut buffer = Vec::with_capacity(BUFFER_LEN);
         while tokio::select! { biased; len = from.read_buf(&mut buffer) => len? > 0, () = patience() => false }
         {
-            if let Err(error) = async { to.write_all(&buffer).await.and(to.flush().await) }.await {
+            if let Err(error) = async {
+                to.write_all(&buffer).await?;
+                to.flush().await
+            }
+            .await
+            {
+                self.has_failed.store(true, Ordering::Relaxed);
                 // The other direction may still be carrying the reason.
                 let mut sink = tokio::io::sink();
                 let _ = tokio::join!(
@@ -76,6 +89,9 @@ impl Relay {
                 self.start.elapsed().as_millis().try_into().unwrap_or(u64::MAX),
                 Ordering::Relaxed,
             );
+        }
+        if self.has_failed.load(Ordering::Relaxed) {
+            return Ok(());
         }
         match to.shutdown().await {
             // The other side has closed both directions already.

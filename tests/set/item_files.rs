@@ -143,6 +143,7 @@ fn what_could_make_items_miss_draws_a_warning() {
     let cases = [
         ("1\nalice\n", "--normalize digits", "leave nothing of 1 item"),
         ("1\n", "", "had other --normalize rules"),
+        ("1 \n2\n", "", "outer spaces count in 1 item"),
         ("a\n\"b\nc\n\"d\n", "--column a", "line 2: the row spans lines"),
         (&"0".repeat(40), "--normalize lowercase,sha1", "before they hash"),
     ];

@@ -11,9 +11,13 @@ static HEAP: PeakAlloc = PeakAlloc;
 
 #[test]
 fn proofs_fit_their_budgets() {
-    // The smallest leaves 32 kB of a microcontroller's 128 for the stack.
+    // With the smallest heap, this stack makes a microcontroller's 128 kB.
+    std::thread::Builder::new().stack_size(40_960).spawn(measure).unwrap().join().unwrap();
+}
+
+fn measure() {
     let budgets = [
-        (Kem::MlKem512, 96_000),
+        (Kem::MlKem512, 87_000),
         (Kem::Frodo640Shake, 16_000_000),
         (Kem::Frodo1344Aes, 16_000_000),
     ];

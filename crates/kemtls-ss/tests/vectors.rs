@@ -143,5 +143,13 @@ fn seeded_handshakes_and_stored_forms_are_frozen() {
         short(&World::new(Start::Current).known.to_bytes()),
         short(&files.collect::<Vec<_>>().concat())
     ));
-    assert_eq!(found, ["FROZEN"]);
+    let frozen = [
+        "7ae63be303236013a42afb19b009122a 55579a4947f5f7f501b90f6ba7b3b24c",
+        "e46a89e7ac77426bee51383ea5ef8ed2 282e0214010697de14b1ed5036a6b9c5",
+        "1e5e6d3413dba494640d3c227f175657 61c84127dd51025ba517d52c5d824e9a",
+        "094ae1b45c7edd2cae3715d3481d0143 048ce7a15c8427909d8d625e3133d87e",
+        "ed77373710220d4247ae22d4c636aa4b 57302fdfb998696396a8ee5e0fd6e747",
+        "d573a2c0718ae762998de71012d3ab7c 78d00431f6ccff878c3804d22cc09ab5",
+    ];
+    assert_eq!(found, frozen);
 }

@@ -20,6 +20,8 @@ const INVALID: DecodeError = DecodeError::InvalidField("scalar");
 
 /// An integer of about 384 bits whose carries are still to do: the sum of `self[k] * 2^(64k)`.
 pub(crate) type Wide = [i128; 6];
+/// The same modulo q, in plain words.
+pub(crate) type Long = [u64; 7];
 
 /// Reduces 512 bits. From 256, the bias of a few hundred pads would expose the value under them.
 pub(crate) fn random(prg: &mut Prg) -> Scalar {
@@ -54,18 +56,26 @@ pub(crate) fn words(bytes: &[u8; LEN]) -> [u64; 4] {
     array::from_fn(|_| words.next().unwrap_or(0))
 }
 
-/// Each term must be under 2^120 in size.
+/// Does the carries. Each term must be under 2^120 in size.
 #[inline]
 #[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "takes the low word")]
-pub(crate) fn reduce(wide: &Wide) -> Scalar {
+pub(crate) fn carry(wide: &Wide) -> Long {
     // Adding q * 2^192 makes the sum positive.
     let [a, b, c, d] = ORDER;
-    let terms = wide.iter().chain(&[0; 2]).zip([0, 0, 0, a, b, c, d, 0]);
-    let (mut bytes, mut carry) = ([0; 64], 0);
-    for (word, (term, bias)) in bytes.as_chunks_mut().0.iter_mut().zip(terms) {
-        carry += term + i128::from(bias);
-        *word = (carry as u64).to_le_bytes();
+    let (mut words, mut carry) = ([0, 0, 0, a, b, c, d], 0);
+    for (word, term) in words.iter_mut().zip(wide.iter().chain(&[0])) {
+        carry += term + i128::from(*word);
+        *word = carry as u64;
         carry >>= 64;
+    }
+    words
+}
+
+#[inline]
+pub(crate) fn reduce(wide: &Wide) -> Scalar {
+    let mut bytes = [0; 64];
+    for (bytes, word) in bytes.as_chunks_mut().0.iter_mut().zip(carry(wide)) {
+        *bytes = word.to_le_bytes();
     }
     Scalar::from_bytes_wide(&bytes)
 }

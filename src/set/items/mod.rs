@@ -36,6 +36,8 @@ pub(super) struct Texts {
     not_utf8: u64,
     /// How many the rules left nothing of.
     emptied: u64,
+    /// How many have spaces at an end that the rules keep.
+    padded: u64,
 }
 
 enum Records {
@@ -66,7 +68,7 @@ impl Texts {
             None => Ok(Records::Lines(Lines::new(text))),
         });
         let records = records.with_context(|| name.clone())?;
-        Ok(Self { name, records, line: 0, seen: 0, digests: 0, not_utf8: 0, emptied: 0 })
+        Ok(Self { name, records, line: 0, seen: 0, digests: 0, not_utf8: 0, emptied: 0, padded: 0 })
     }
 
     pub(super) fn next(&mut self) -> Result<Option<Bytes>> {
@@ -101,6 +103,10 @@ impl Texts {
             format!("{}: under sha1 or ntlm, this file must list digests in hex", self.place())
         })?;
         self.emptied += u64::from(item.is_none() && !text.trim_ascii().is_empty());
+        let keeps_spaces = !is_listed || !rules.hashes();
+        let keeps_spaces =
+            keeps_spaces && !rules.rules().any(|rule| matches!(rule, Rule::Trim | Rule::Digits));
+        self.padded += u64::from(keeps_spaces && text.trim_ascii().len() < text.len());
         Ok(item)
     }
 
@@ -116,6 +122,13 @@ impl Texts {
         }
         if let Some(warning) = if_digests.filter(|_| 2 * self.digests > self.seen.min(SAMPLE)) {
             note(format!("warning: {}: it looks like a list of digests: {warning}", self.name));
+        }
+        if self.padded > 0 {
+            note(format!(
+                "warning: {}: the set does not trim, so outer spaces count in {}",
+                self.name,
+                count(self.padded, "item")
+            ));
         }
         if self.emptied > 0 {
             note(format!(

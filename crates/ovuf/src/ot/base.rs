@@ -53,14 +53,19 @@ impl Sender {
                         + hash_to_point(early, index, side, other),
                 )
             };
-            Some((index, [(0, key(0, first, second)?), (1, key(1, second, first)?)]))
+            Some((index, [key(0, first, second)?, key(1, second, first)?]))
         });
         let keys: Vec<_> = keys.into_iter().collect::<Option<_>>().ok_or(INVALID)?;
+        let half = Secret::new(self.0.div_by_2());
         Ok(spread::flat_map(keys.chunks(BATCH), |keys| {
-            let pads = |&(index, keys): &(_, [(_, RistrettoPoint); 2])| {
-                keys.map(|(side, key)| pad(session, index, side, &(*self.0 * key).compress().0))
-            };
-            keys.iter().map(pads).collect()
+            let shared = encode_doubles(
+                keys.iter().flat_map(|(_, keys)| keys.map(|key| *half * key)).collect(),
+            );
+            (keys.iter().zip(shared.as_chunks().0))
+                .map(|(&(index, _), [first, second])| {
+                    [pad(session, index, 0, first), pad(session, index, 1, second)]
+                })
+                .collect()
         }))
     }
 }
@@ -101,7 +106,7 @@ impl Receiver {
             },
         );
         let shared = spread::flat_map(coins.chunks(BATCH), |coins| {
-            coins.iter().map(|coins| (&table * &*scalar(coins)).compress().0).collect()
+            encode_doubles(coins.iter().map(|coins| &table * &scalar(coins).div_by_2()).collect())
         });
         (Self(shared), pairs)
     }
@@ -112,6 +117,15 @@ impl Receiver {
             .map(|(index, (shared, &choice))| pad(session, index, side(choice), shared))
             .collect()
     }
+}
+
+/// Unlike the points themselves, their doubles can be encoded with one inversion among them.
+#[expect(clippy::needless_pass_by_value, reason = "it wipes them")]
+fn encode_doubles(points: Secret<Vec<RistrettoPoint>>) -> Secret<Vec<[u8; 32]>> {
+    Secret::new(RistrettoPoint::double_and_compress_batch(&*points))
+        .iter()
+        .map(|point| point.0)
+        .collect()
 }
 
 fn side(choice: Mask) -> u8 {

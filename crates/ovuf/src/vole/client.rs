@@ -7,7 +7,7 @@ use subtle::ConstantTimeEq;
 use tacita_core::codec::Writer;
 use tacita_core::{Secret, spread};
 
-use super::{CHECK_COLUMNS, DEPTH, GROVE, TREES, columns, tree};
+use super::{CHECK_COLUMNS, DEPTH, GROVE, Shares, TREES, columns, tree, unreduced};
 use crate::backend::{Backend, Curve, G1, G2_LEN};
 use crate::client::Query;
 use crate::ot::Pads;
@@ -21,7 +21,7 @@ pub(crate) struct AwaitKey {
     /// a, for each column.
     pub(crate) blinds: Secret<Vec<Scalar>>,
     /// v, for each tree and column.
-    shares: Vec<Secret<Vec<Scalar>>>,
+    shares: Vec<Shares>,
 }
 
 /// The blind a of each item.
@@ -47,10 +47,11 @@ pub(crate) fn commit(session: Session, pads: &[Pads], query: &mut Query) -> (Awa
     trees.extend(pads.as_chunks().0.iter().enumerate().map(&mut grow));
 
     let expand = |(index, leaves)| {
-        let [mut plain, mut weighted] = [(); 2].map(|()| Secret::new(Vec::with_capacity(columns)));
+        let mut plain = Secret::new(Vec::with_capacity(columns));
+        let mut weighted = Secret::new(Vec::with_capacity(columns));
         columns::fold(&session, index, leaves, columns, |u, v| {
             plain.push(scalar::reduce(u));
-            weighted.push(scalar::reduce(v));
+            weighted.push(scalar::carry(v));
         });
         (plain, weighted)
     };
@@ -75,8 +76,9 @@ impl AwaitKey {
     /// Opens one random combination of the columns, in which column 0 hides the rest.
     pub(crate) fn prove(&self, commitment: &[u8]) -> Vec<u8> {
         let challenge = super::challenge(&self.session, commitment, self.blinds.len());
-        let vectors = [&self.blinds].into_iter().chain(&self.shares);
-        let openings = spread::map(vectors, |vector| scalar::dot(&challenge, vector));
+        let weights = unreduced::weights(&challenge);
+        let shares = spread::map(&self.shares, |shares| super::dot(&weights, shares));
+        let openings = [scalar::dot(&challenge, &self.blinds)].into_iter().chain(shares);
         wire::write_scalars(Writer::new(wire::VOLE_CORRECTIONS).bytes(commitment), openings)
     }
 
@@ -91,7 +93,7 @@ impl AwaitKey {
         })?;
         // With t = V + (eta + y) a, the server's W + t is a (sk + y). This is t but for the y.
         let mut offsets = self.combine(seed);
-        super::add_scaled(&mut offsets, &eta, &self.blinds);
+        offsets.iter_mut().zip(self.blinds.iter()).for_each(|(offset, a)| *offset += eta * a);
 
         let ([_, a, blinds @ ..], [_, offset, offsets @ ..]) = (&**self.blinds, &**offsets) else {
             return Err(Error::WrongKey);
@@ -111,11 +113,7 @@ impl AwaitKey {
         let gadget = super::gadget(&self.session, seed);
         let parts =
             spread::map(self.shares.chunks(GROVE).zip(gadget.chunks(GROVE)), |(shares, gadget)| {
-                let mut sums = super::zeros(self.blinds.len());
-                for (shares, weight) in shares.iter().zip(gadget) {
-                    super::add_scaled(&mut sums, weight, shares);
-                }
-                sums
+                super::combine(gadget, shares)
             });
         super::total(self.blinds.len(), &parts)
     }

@@ -10,14 +10,19 @@ pub(crate) mod client;
 mod columns;
 pub(crate) mod server;
 mod tree;
+mod unreduced;
 
 use alloc::vec::Vec;
 
 use tacita_core::Secret;
 
+use self::unreduced::{Sum, Weight};
 use crate::labels;
-use crate::scalar::{self, Scalar};
+use crate::scalar::{self, Long, Scalar};
 use crate::session::Session;
+
+/// One tree's share in each column.
+type Shares = Secret<Vec<Long>>;
 
 /// The bits in a digit.
 const DEPTH: usize = 4;
@@ -27,7 +32,7 @@ const TREES: usize = TRANSFERS / DEPTH;
 /// The columns that carry no item.
 const CHECK_COLUMNS: usize = 2;
 /// So many trees make one job for a thread.
-const GROVE: usize = 8;
+const GROVE: usize = 12;
 
 pub(crate) const MESSAGE_LEN_PER_ITEM: usize = (TREES - 1) * scalar::LEN;
 
@@ -50,11 +55,23 @@ fn gadget(session: &Session, seed: &[u8; 32]) -> Vec<Scalar> {
     (0..TREES).map(|_| scalar::random(&mut prg)).collect()
 }
 
-/// Adds `weight` times each term to its sum.
-fn add_scaled(sums: &mut [Scalar], weight: &Scalar, terms: &[Scalar]) {
-    for (sum, term) in sums.iter_mut().zip(terms) {
-        *sum += weight * term;
-    }
+/// The shares, summed under their weights.
+fn dot(weights: &[Weight], shares: &[Long]) -> Scalar {
+    let mut sum = Secret::new(Sum::default());
+    weights.iter().zip(shares).for_each(|(weight, share)| sum.add(weight, share));
+    sum.reduce()
+}
+
+/// For each column, some trees' shares summed under the trees' weights.
+fn combine(weights: &[Scalar], trees: &[Shares]) -> Secret<Vec<Scalar>> {
+    let (weights, mut sum) = (unreduced::weights(weights), Secret::new(Sum::default()));
+    let column = |column| {
+        *sum = Sum::default();
+        let shares = trees.iter().filter_map(|shares| shares.get(column));
+        weights.iter().zip(shares).for_each(|(weight, share)| sum.add(weight, share));
+        sum.reduce()
+    };
+    (0..trees.first().map_or(0, |shares| shares.len())).map(column).collect()
 }
 
 /// The sum of the vectors that threads have made.

@@ -8,7 +8,7 @@ use tacita_core::ct::Mask;
 use tacita_core::{Secret, spread};
 
 use super::tree::{self, Sums};
-use super::{CHECK_COLUMNS, DEPTH, GROVE, TRANSFERS, TREES, columns};
+use super::{CHECK_COLUMNS, DEPTH, GROVE, Shares, TRANSFERS, TREES, columns, unreduced};
 use crate::backend::{Backend, Curve};
 use crate::scalar::{self, Scalar};
 use crate::server::Offered;
@@ -49,7 +49,7 @@ pub(crate) fn start(
         let commitment = reader.bytes(super::commitment_len(columns))?;
         Ok((commitment, scalar::decode(reader.array()?)?, wire::read_scalars(reader, TREES)?))
     })?;
-    let challenge = super::challenge(&offered.session, commitment, columns);
+    let challenge = unreduced::weights(&super::challenge(&offered.session, commitment, columns));
     // The client sees the seed only once it has passed. Drawing it now saves keeping every w until then.
     let seed = offered.prg.bytes();
     let gadget = super::gadget(&offered.session, &seed);
@@ -66,20 +66,17 @@ pub(crate) fn start(
         .collect();
 
     let parts = spread::map(trees.chunks(GROVE), |trees| {
-        let mut part = Part {
-            consistent: Mask::TRUE,
-            digits: Secret::default(),
-            shares: super::zeros(columns),
-        };
+        let (mut consistent, mut digits) = (Mask::TRUE, Secret::new(Scalar::zero()));
+        let mut all = Vec::with_capacity(GROVE);
         for tree in trees {
             let (digit, shares) = tree.shares(&offered.session, columns)?;
-            let passes =
-                scalar::equal(&scalar::dot(&challenge, &shares), &(*digit * blind - tree.opening));
-            part.consistent = part.consistent & passes;
-            *part.digits += tree.weight * *digit;
-            super::add_scaled(&mut part.shares, tree.weight, &shares);
+            let expected = *digit * blind - tree.opening;
+            consistent = consistent & scalar::equal(&super::dot(&challenge, &shares), &expected);
+            *digits += tree.weight * *digit;
+            all.push(shares);
         }
-        Ok(part)
+        let weights: Vec<_> = trees.iter().map(|tree| *tree.weight).collect();
+        Ok(Part { consistent, digits, shares: super::combine(&weights, &all) })
     });
     let parts = parts.into_iter().collect::<Result<Vec<_>, DecodeError>>()?;
     // One verdict for all trees, which the client learns from whether the session goes on.
@@ -102,7 +99,7 @@ impl Tree<'_> {
         &self,
         session: &Session,
         columns: usize,
-    ) -> Result<(Secret<Scalar>, Secret<Vec<Scalar>>), DecodeError> {
+    ) -> Result<(Secret<Scalar>, Shares), DecodeError> {
         let corrections = self.corrections.iter().map(scalar::decode_words_vartime);
         let mut corrections = corrections.collect::<Result<Vec<_>, _>>()?.into_iter();
         let (digit, leaves) =
@@ -115,7 +112,7 @@ impl Tree<'_> {
             for ((w, f), v) in w.iter_mut().zip([a, b, c, d, 0, 0]).zip(v) {
                 *w = (*w + i128::from(f)).wrapping_mul(i128::from(*digit)) - v;
             }
-            shares.push(scalar::reduce(&w));
+            shares.push(scalar::carry(&w));
         });
         Ok((Secret::new(Scalar::from(*digit)), shares))
     }
