@@ -10,8 +10,10 @@ use kemtls_ss::{ClientConfig, Suite};
 
 libfuzzer_sys::fuzz_target!(|input: (u8, u8, u8, u16, u8, &[u8])| {
     let (start, target, kind, offset, removed, inserted) = input;
-    let world = World::new(STARTS[usize::from(start) % STARTS.len()]).client(ClientConfig::early_data);
-    let (mut pair, mut observer, target) = (world.pair(), World::observer(Suite::Aes128Gcm), usize::from(target % 14));
+    let world =
+        World::new(STARTS[usize::from(start) % STARTS.len()]).client(ClientConfig::early_data);
+    let (mut pair, mut observer, target) =
+        (world.pair(), World::observer(Suite::Aes128Gcm), usize::from(target % 14));
     let mut wire = |side, flight: Vec<u8>| {
         let mut numbers = observer.log.len()..;
         if numbers.start > target {
@@ -24,7 +26,10 @@ libfuzzer_sys::fuzz_target!(|input: (u8, u8, u8, u16, u8, &[u8])| {
             let start = usize::from(offset) % content.len();
             // Half of all changes keep the length, and so get past the first check.
             let len = if removed < 128 { inserted.len() } else { usize::from(removed - 128) };
-            content.splice(start..content.len().min(start + len), inserted.iter().copied().take(20_000));
+            content.splice(
+                start..content.len().min(start + len),
+                inserted.iter().copied().take(20_000),
+            );
             vec![(if (21..=23).contains(&kind) { kind } else { own_kind }, content)]
         })
     };

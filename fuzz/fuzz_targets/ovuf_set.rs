@@ -30,9 +30,14 @@ fn sign(body: &[u8]) -> Option<Manifest> {
 
 libfuzzer_sys::fuzz_target!(|input: (u8, u8, u8, &[u8])| {
     let (capacity_bits, false_positive_bits, count, bytes) = input;
-    let _ = (SecretKey::from_bytes(bytes), SigningKey::from_bytes(bytes), VerifyingKey::from_bytes(bytes));
+    let _ = (
+        SecretKey::from_bytes(bytes),
+        SigningKey::from_bytes(bytes),
+        VerifyingKey::from_bytes(bytes),
+    );
     let _ = bytes.first_chunk().map(PublicKey::from_bytes);
-    let _ = Rules::from_byte(count).map(|rules| (rules.query_item(bytes), rules.listed_item(bytes)));
+    let _ =
+        Rules::from_byte(count).map(|rules| (rules.query_item(bytes), rules.listed_item(bytes)));
 
     let mut head = Writer::default();
     head.bytes(&[0x63, 1]).u64(1).u64(0).u64(1).bytes(&[0; 32]).string(b"");
@@ -52,12 +57,16 @@ libfuzzer_sys::fuzz_target!(|input: (u8, u8, u8, &[u8])| {
     let set = manifest.contents();
     let files = Files::from([
         (set.segments[0].data_file().0.into(), [&[0x64, 1], bytes].concat()),
-        (set.segments[0].index_file().0.into(), Writer::default().bytes(&[0x65, 1]).u64(2).u64(len).finish()),
+        (
+            set.segments[0].index_file().0.into(),
+            Writer::default().bytes(&[0x65, 1]).u64(2).u64(len).finish(),
+        ),
     ]);
     if set.segments[0].check(&files).is_ok() {
         set.contains(&KEY.evaluate(&["a"]), &files).unwrap();
         let (tags, mut again) = (set.tags(&files).map(Result::unwrap), Files::new());
-        ovuf::set::Segment::from_tags(ovuf::set::Change::Add, set.parameters, tags, &mut again).unwrap();
+        ovuf::set::Segment::from_tags(ovuf::set::Change::Add, set.parameters, tags, &mut again)
+            .unwrap();
         assert_eq!(again, files);
     }
 });

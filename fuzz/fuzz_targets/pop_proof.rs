@@ -8,7 +8,11 @@ use kem_pop::{Kem, Parameters, Preset};
 use tacita_core::Prg;
 
 static VALID: LazyLock<[(Parameters, Vec<u8>); 3]> = LazyLock::new(|| {
-    let kinds = [(Kem::MlKem512, Preset::Fast), (Kem::MlKem768, Preset::Paper(4)), (Kem::Frodo640Aes, Preset::Default)];
+    let kinds = [
+        (Kem::MlKem512, Preset::Fast),
+        (Kem::MlKem768, Preset::Paper(4)),
+        (Kem::Frodo640Aes, Preset::Default),
+    ];
     kinds.map(|(kem, preset)| {
         let parameters = Parameters::new(kem, preset).unwrap();
         let (key, proof) = kem_pop::generate(parameters, b"", &mut Prg::new(&[0; 32]));

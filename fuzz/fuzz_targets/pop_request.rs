@@ -13,8 +13,9 @@ fn generate(template: &Template) -> Option<Request> {
     template.generate(parameters, &mut Prg::new(&[0; 32])).ok().map(|(_, request)| request)
 }
 
-static VALID: LazyLock<Request> =
-    LazyLock::new(|| generate(&Template::new("CN=a+OU=b").unwrap().name(Name::dns("c").unwrap())).unwrap());
+static VALID: LazyLock<Request> = LazyLock::new(|| {
+    generate(&Template::new("CN=a+OU=b").unwrap().name(Name::dns("c").unwrap())).unwrap()
+});
 
 libfuzzer_sys::fuzz_target!(|input: (u16, &[u8])| {
     let (offset, bytes) = input;
@@ -22,12 +23,20 @@ libfuzzer_sys::fuzz_target!(|input: (u16, &[u8])| {
 
     let mut der = VALID.as_der().to_vec();
     der.iter_mut().skip(usize::from(offset) % 1024).zip(bytes).for_each(|(old, new)| *old = *new);
-    let passes = Request::from_der(&der).and_then(|request| request.verify(&[Preset::Fast])).is_ok();
+    let passes =
+        Request::from_der(&der).and_then(|request| request.verify(&[Preset::Fast])).is_ok();
     assert_eq!(passes, der == VALID.as_der());
 
-    let _ = Template::new("CN=a").unwrap().attribute("1.2.840.113549.1.9.14", bytes).map(|t| generate(&t));
-    let shown = |text: &str| Some(generate(&Template::new(text).ok()?)?.verify(&[Preset::Fast]).unwrap().subject());
-    if let Some(subject) = str::from_utf8(bytes).ok().and_then(shown).filter(|text| !text.contains("=#")) {
+    let _ = Template::new("CN=a")
+        .unwrap()
+        .attribute("1.2.840.113549.1.9.14", bytes)
+        .map(|t| generate(&t));
+    let shown = |text: &str| {
+        Some(generate(&Template::new(text).ok()?)?.verify(&[Preset::Fast]).unwrap().subject())
+    };
+    if let Some(subject) =
+        str::from_utf8(bytes).ok().and_then(shown).filter(|text| !text.contains("=#"))
+    {
         assert_eq!(shown(&subject), Some(subject));
     }
 });

@@ -32,7 +32,7 @@ pub(crate) fn values(bytes: &[u8], bits: usize) -> impl Iterator<Item = u16> {
     })
 }
 
-/// Reads public values. `None` unless the bytes are exactly what [`write`] makes of them.
+/// Reads public values. `None` unless the bytes are exactly what [`write()`] makes of them.
 pub(crate) fn read(bytes: &[u8], count: usize, bits: usize) -> Option<Vec<u16>> {
     let spare_bits = (8 * bytes.len()).checked_sub(count * bits).filter(|&spare| spare < 8)?;
     let is_padded = bytes.last().is_none_or(|last| last.leading_zeros() as usize >= spare_bits);

@@ -17,7 +17,7 @@ pub enum Preset {
     /// 2048 parties, for ML-KEM only.
     Small,
     /// Only the paper's technique, with 4, 8, 32, 256, 2048 or 65,536 parties. Proofs are about three
-    /// times as long, and the last takes up to half a minute to check.
+    /// times as long, and the last takes seconds to check.
     Paper(u32),
 }
 
