@@ -1,5 +1,7 @@
 //! A connection: bytes in, bytes out.
 
+mod records;
+
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 use core::ops::Range;
@@ -11,17 +13,15 @@ use tacita_core::{Secret, scrubbed};
 use crate::channel::{Channel, Handshake};
 use crate::client::ClientHandshake;
 use crate::coins::Coins;
-use crate::record::{Content, Incoming, RECORD_OVERHEAD, Record};
+use crate::record::{Content, RECORD_OVERHEAD};
 use crate::server::ServerHandshake;
-use crate::wire::{self, Kind, Message, Reassembly};
+use crate::wire::{self, Kind, Reassembly};
 use crate::{Alert, ClientConfig, Error, KnownServer, Peer, ServerConfig, Time};
 
 /// No more data is taken while so much waits to be sent.
 const MAX_PENDING: usize = 1 << 16;
 /// A key is replaced before it has sealed so many records.
 const RECORDS_PER_KEY: u64 = if cfg!(test) { 8 } else { 1 << 24 };
-const MAX_EMPTY_RECORDS: u8 = 32;
-const MAX_CANCELLATIONS: u8 = 4;
 
 /// Which handshake ran.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -349,104 +349,6 @@ impl<'a> Connection<'a> {
         (self.handshake, channel.exporter, *write_end, *failure) =
             (None, None, End::Closed, Some(error));
         error
-    }
-
-    fn handle(&mut self, record: &Record) -> Result<(), Error> {
-        let (content, len, wire_len) = match (record, &mut self.handshake) {
-            (&Record::Whole { content, len, wire_len }, _) => (content, len, wire_len),
-            (&Record::Unopened { wire_len }, Some(handshake)) => {
-                return scrubbed(|| handshake.handle_unopened(&mut self.state.channel, wire_len));
-            }
-            (Record::Unopened { .. }, None) => return Err(Incoming::BAD_MAC),
-        };
-        let state = &mut *self.state;
-        state.empty_records = if len == 0 { state.empty_records + 1 } else { 0 };
-        let is_sound = (len > 0
-            || (content == Content::Data && state.empty_records <= MAX_EMPTY_RECORDS))
-            && (content == Content::Handshake || state.reassembly.is_empty());
-        Alert::UNEXPECTED_MESSAGE.unless(is_sound, "a record is empty, or interrupts a message")?;
-
-        let mut body = Secret::default();
-        state.channel.incoming.swap_body(&mut body);
-        let data = body.split_at(len).0;
-        let result = match content {
-            Content::Handshake => scrubbed(|| self.handle_messages(data)),
-            Content::Alert => self.handle_alert(data),
-            Content::Data => self.handle_data(data, wire_len),
-        };
-        self.state.channel.incoming.swap_body(&mut body);
-        result
-    }
-
-    fn handle_messages(&mut self, mut data: &[u8]) -> Result<(), Error> {
-        while !data.is_empty()
-            && let Some(whole) =
-                self.state.reassembly.take(&mut data, self.state.channel.max_certificate_len)?
-        {
-            let message = whole.message();
-            // A Finished is checked first, since handling it releases the peer's identity.
-            let ends_key = message.kind == Kind::Finished;
-            let generation = self.state.channel.incoming.generation;
-            Alert::UNEXPECTED_MESSAGE
-                .unless(data.is_empty() || !ends_key, "a record goes on past a change of key")?;
-            self.handle_message(message)?;
-            let kept_key = generation == self.state.channel.incoming.generation;
-            Alert::UNEXPECTED_MESSAGE
-                .unless(data.is_empty() || kept_key, "a record goes on past a change of key")?;
-        }
-        Ok(())
-    }
-
-    fn handle_message(&mut self, message: Message<'_>) -> Result<(), Error> {
-        let State { channel, write_end, .. } = &mut *self.state;
-        if let Some(handshake) = &mut self.handshake {
-            if handshake.handle(channel, message)? {
-                self.handshake = None;
-            }
-            channel.outgoing.end_flight(1);
-            return Ok(());
-        }
-        match (message.kind, message.body) {
-            (Kind::KeyUpdate, [1]) if *write_end == End::Open => *write_end = End::OwesUpdate,
-            (Kind::KeyUpdate, [0 | 1]) => {}
-            (Kind::KeyUpdate, _) => {
-                return Err(Alert::ILLEGAL_PARAMETER.because("a KeyUpdate is invalid"));
-            }
-            _ => return Err(Error::OUT_OF_ORDER),
-        }
-        channel.incoming.update_key();
-        Ok(())
-    }
-
-    fn handle_alert(&mut self, data: &[u8]) -> Result<(), Error> {
-        let &[_level, number] = data else {
-            return Err(Alert::DECODE_ERROR.because("an alert is malformed"));
-        };
-        match Alert(number) {
-            Alert::CLOSE_NOTIFY if self.handshake.is_none() => self.state.read_end = End::Closed,
-            Alert::USER_CANCELED if self.state.cancellations < MAX_CANCELLATIONS => {
-                self.state.cancellations += 1;
-            }
-            alert => return Err(Error::PeerAlert(alert)),
-        }
-        Ok(())
-    }
-
-    fn handle_data(&mut self, data: &[u8], wire_len: usize) -> Result<(), Error> {
-        let State { channel, unread, early_data, .. } = &mut *self.state;
-        match &self.handshake {
-            None => *unread = 0..data.len(),
-            Some(handshake) if handshake.reads_early_data() => {
-                Alert::UNEXPECTED_MESSAGE
-                    .unless(wire_len <= channel.early_room, "there is too much early data")?;
-                // Sized for all that may come, so that it never moves.
-                early_data.reserve_exact(channel.early_room);
-                early_data.extend_from_slice(data);
-                channel.early_room -= wire_len;
-            }
-            Some(_) => return Err(Error::OUT_OF_ORDER),
-        }
-        Ok(())
     }
 }
 
