@@ -9,7 +9,7 @@ use aes::cipher::{Array, BlockCipherEncrypt, KeyInit};
 use aes::{Aes128Enc, Aes192Enc, Aes256Enc};
 
 #[cfg(target_arch = "x86_64")]
-use crate::backend::aes_ni;
+use crate::backend::{aes_four::Vaes, aes_ni};
 
 /// An expanded key, which is wiped when dropped.
 pub struct Stream(Cipher);
@@ -63,6 +63,41 @@ impl Stream {
             #[cfg(target_arch = "x86_64")]
             Cipher::Native(keys) => keys.fill(counter, blocks),
             Cipher::Portable(cipher) => cipher.fill(counter, blocks),
+        }
+    }
+}
+
+/// Gives each key an equal share of `blocks`, in order, which it fills as [`Stream::fill`] does from zero.
+///
+/// The keys are back to back, and `start` is given the place of each. Four of them at a time are expanded
+/// side by side, which is much faster than a [`Stream`] for each.
+///
+/// # Panics
+/// If `key_len` is not 16, 24 or 32, or if the keys or the shares do not come out even.
+#[inline]
+pub fn fill_many(
+    keys: &[u8],
+    key_len: usize,
+    start: impl Fn(usize) -> u128,
+    blocks: &mut [[u8; 16]],
+) {
+    let count = keys.len() / key_len;
+    let share = blocks.len().checked_div(count).unwrap_or(0);
+    assert!(count * key_len == keys.len() && count * share == blocks.len(), "uneven shares");
+    if share == 0 {
+        return;
+    }
+    let groups = keys.chunks(4 * key_len).zip(blocks.chunks_mut(4 * share));
+    for ((keys, blocks), first) in groups.zip((0..).step_by(4)) {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(cpu) = Vaes::detect().filter(|_| keys.len() == 4 * key_len) {
+            cpu.fill(keys, &core::array::from_fn(|lane| start(first + lane)), blocks);
+            continue;
+        }
+        for ((key, blocks), place) in
+            keys.chunks(key_len).zip(blocks.chunks_mut(share)).zip(first..)
+        {
+            Stream::new(key).fill(start(place), 0, blocks);
         }
     }
 }
@@ -129,5 +164,35 @@ mod tests {
                 assert!(narrow == plain && best == plain);
             }
         }
+    }
+
+    #[test]
+    fn many_keys_match_the_aes_crate() {
+        if Vaes::detect().is_none() {
+            std::eprintln!("skipped a kernel: no VAES");
+        }
+        let prg = &mut Prg::new(&[2; 32]);
+        for (key_len, count) in
+            [16, 24, 32].into_iter().flat_map(|len| (0..10).map(move |n| (len, n)))
+        {
+            for share in (0..14).chain([81, 260]) {
+                let mut keys = prg.bytes::<288>()[..count * key_len].to_vec();
+                keys.iter_mut().take(key_len).for_each(|byte| *byte |= [0, 0xff][share % 2]);
+                let starts = [(); 9].map(|()| u128::from_le_bytes(prg.bytes()));
+                let [mut plain, mut best] = [(); 2].map(|()| vec![[0; 16]; count * share]);
+                for (place, key) in keys.chunks(key_len).enumerate() {
+                    let counter = Counter { start: starts[place], first: 0, step: 1 };
+                    Portable::new(key).fill(counter, &mut plain[place * share..][..share]);
+                }
+                fill_many(&keys, key_len, |place| starts[place], &mut best);
+                assert_eq!(best, plain);
+            }
+        }
+    }
+
+    #[test]
+    #[should_panic = "uneven shares"]
+    fn no_block_is_left_unfilled() {
+        fill_many(&[0; 32], 16, |_| 0, &mut [[0; 16]; 3]);
     }
 }

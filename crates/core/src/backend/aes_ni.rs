@@ -14,6 +14,8 @@ cpufeatures::new!(wide, "vaes", "avx2");
 
 /// So many registers in flight hide the latency of a round.
 const LANES: usize = 8;
+/// For each step of the key expansion. Nothing comes of the last one.
+pub(super) const ROUND_CONSTANTS: [i32; 11] = [1, 2, 4, 8, 16, 32, 64, 128, 0x1b, 0x36, 0];
 
 /// Round keys. Holding them proves that the CPU has AES-NI.
 pub(crate) struct Keys {
@@ -81,8 +83,7 @@ impl Keys {
         };
         let (mut low, mut high) = (load(low), load(high));
         let steps = (4 * (WORDS + 7)).div_ceil(WORDS);
-        let constants = [1, 2, 4, 8, 16, 32, 64, 128, 0x1b, 0x36, 0];
-        for (step, constant) in constants.into_iter().enumerate().take(steps) {
+        for (step, constant) in ROUND_CONSTANTS.into_iter().enumerate().take(steps) {
             // SAFETY: the last store ends at word 44, 56 or 64 of 64.
             unsafe {
                 let words = self.keys.as_mut_ptr().cast::<u32>().add(step * WORDS);
@@ -185,7 +186,7 @@ impl Drop for Keys {
 }
 
 #[inline]
-fn load(bytes: [u8; 16]) -> __m128i {
+pub(super) fn load(bytes: [u8; 16]) -> __m128i {
     // SAFETY: both types are 16 plain bytes.
     unsafe { transmute::<[u8; 16], __m128i>(bytes) }
 }

@@ -6,6 +6,8 @@
 )]
 
 #[cfg(all(target_arch = "x86_64", feature = "aes"))]
+pub(crate) mod aes_four;
+#[cfg(all(target_arch = "x86_64", feature = "aes"))]
 pub(crate) mod aes_ni;
 
 /// Runs `work`, compiled for the widest vectors that the CPU has.
