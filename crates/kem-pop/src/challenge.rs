@@ -3,12 +3,10 @@
 use alloc::vec;
 use alloc::vec::Vec;
 
-use tacita_core::{Secret, spread};
-
-use crate::Parameters;
+use crate::buffer::Buffer;
 use crate::hash::Label;
-use crate::parameters::index;
 use crate::ring::Vector;
+use crate::{Parameters, permutation};
 
 /// What the commitment decides: the key's matrix, and which cells are opened.
 pub(crate) struct Audit {
@@ -47,11 +45,11 @@ impl Audit {
 
     /// Puts each run of M cells into the order secret, error, audited.
     pub(crate) fn gather(&self, cells: &[u16]) -> Vector {
-        let mut gathered = Secret::new(Vec::with_capacity(cells.len()));
-        for run in cells.chunks(self.order.len()) {
-            gathered.extend(
-                self.order.iter().map(|&cell| run.get(usize::from(cell)).copied().unwrap_or(0)),
-            );
+        let (mut gathered, len) = (Vector::zeros(cells.len()), self.order.len());
+        for (gathered, run) in gathered.chunks_mut(len).zip(cells.chunks(len)) {
+            for (entry, place) in gathered.iter_mut().zip(self.places()) {
+                *entry = run.get(place).copied().unwrap_or(0);
+            }
         }
         gathered
     }
@@ -74,17 +72,41 @@ pub(crate) fn response(
     reply: &[u8],
     images: &[Vector],
 ) -> Vec<u8> {
-    let digests = spread::map(images.iter().enumerate(), |(column, image)| {
-        let mut bytes = Secret::new(vec![[0; 2]; image.len()]);
-        bytes.iter_mut().zip(image.iter()).for_each(|(bytes, entry)| *bytes = entry.to_le_bytes());
-        p.digest(Label::Image, &[statement, &index(column).to_le_bytes(), bytes.as_flattened()])
+    let (digests, _) = p.digest_columns(Label::Image, statement, images, |_, image| {
+        let mut bytes = Buffer::zeros(2 * image.len());
+        for (bytes, entry) in bytes.as_chunks_mut().0.iter_mut().zip(image.iter()) {
+            *bytes = entry.to_le_bytes();
+        }
+        (bytes, ())
     });
-    p.digest(Label::Response, &[statement, reply, &digests.concat()])
+    p.digest(Label::Response, &[statement, reply, &digests])
+}
+
+/// The first counter that does the work. One in 256 does, at the least.
+pub(crate) fn grind(p: &Parameters, response: &[u8]) -> u32 {
+    let abreast = permutation::abreast();
+    let head = p.sponges(Label::HiddenParties, abreast, &[response]);
+    let mut hash = head.clone();
+    let search = |first: u32| {
+        hash.rewind(&head);
+        hash.absorb_numbers::<4>(first as usize);
+        hash.finish();
+        (0..abreast).zip(first..).find_map(|(lane, counter)| {
+            let mut start = [0; 8];
+            hash.read(lane, 0, &mut start);
+            has_work(p, u64::from_le_bytes(start)).then_some(counter)
+        })
+    };
+    (0..u32::MAX - 4).step_by(abreast).find_map(search).unwrap_or(0)
 }
 
 /// Whether this counter does the work, and the party that it hides in each column.
 pub(crate) fn hidden_parties(p: &Parameters, response: &[u8], counter: u32) -> (bool, Vec<usize>) {
     let mut stream = p.hash(Label::HiddenParties, &[response, &counter.to_le_bytes()]).stream();
-    let has_work = stream.u16().is_multiple_of(1 << p.work_bits);
+    let has_work = has_work(p, stream.u16() as u64);
     (has_work, (0..p.columns).map(|_| stream.u16() % p.parties()).collect())
+}
+
+fn has_work(p: &Parameters, start: u64) -> bool {
+    start.is_multiple_of(1 << p.work_bits)
 }

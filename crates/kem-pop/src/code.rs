@@ -2,7 +2,7 @@
 
 use crate::Parameters;
 use crate::parameters::index;
-use crate::ring::{self, Vector};
+use crate::ring::Vector;
 
 /// Binary codes of dimension 8, with the distances 15, 23 and 31. Each byte is a column of the generator.
 const BINARY: [&[u8]; 3] = [
@@ -42,7 +42,7 @@ pub(crate) fn generator(p: &Parameters, column: usize) -> impl Iterator<Item = u
 
 /// One column of the encoding of k vectors, which are back to back.
 pub(crate) fn encode(p: &Parameters, vectors: &[u16], column: usize) -> Vector {
-    let mut sum = ring::zeros(vectors.len() / p.packing);
+    let mut sum = Vector::zeros(vectors.len() / p.packing);
     for (vector, factor) in vectors.chunks(sum.len()).zip(generator(p, column)) {
         p.kem.ring().add_scaled(&mut sum, factor, vector);
     }

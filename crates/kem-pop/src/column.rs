@@ -1,18 +1,16 @@
 //! One column's parties: their commitments, and the sums of their shares.
 
-use alloc::vec::Vec;
-
 use tacita_core::vectorized;
 
-use crate::fold::{Fold, Sum};
-use crate::hash::Label;
-use crate::parameters::index;
+use crate::buffer::Buffer;
+use crate::fold::{ByBit, ByNumber, Fold};
 use crate::ring::Vector;
-use crate::tree::Tree;
+use crate::tape::Sum;
+use crate::tree::{LeafHash, Tree};
 
 pub(crate) struct Column {
-    /// The hash of every party's commitment.
-    pub(crate) digest: Vec<u8>,
+    /// Every party's, back to back.
+    pub(crate) commitments: Buffer<u8>,
     /// u, the sum of the tapes.
     pub(crate) plain: Vector,
     /// S for each weight, back to back.
@@ -21,30 +19,36 @@ pub(crate) struct Column {
 
 impl Column {
     /// A verifier names the party that is hidden, with its commitment. That one's tape counts as zero.
-    pub(crate) fn new(tree: &Tree<'_>, leaves: &[u8], hidden: Option<(usize, &[u8])>) -> Self {
-        if tree.parameters.kem.is_frodo() {
-            Self::summed_as::<u16>(tree, leaves, hidden)
+    pub(crate) fn new(tree: &Tree<'_>, nodes: Buffer<u8>, hidden: Option<(usize, &[u8])>) -> Self {
+        let p = tree.parameters;
+        if p.kem.is_frodo() {
+            Self::folded::<ByBit<u16>>(tree, nodes, hidden)
+        } else if p.has_one_weight() {
+            Self::folded::<ByNumber>(tree, nodes, hidden)
         } else {
-            Self::summed_as::<u64>(tree, leaves, hidden)
+            Self::folded::<ByBit<u64>>(tree, nodes, hidden)
         }
     }
 
-    fn summed_as<S: Sum>(tree: &Tree<'_>, leaves: &[u8], hidden: Option<(usize, &[u8])>) -> Self {
+    fn folded<F: Fold>(
+        tree: &Tree<'_>,
+        mut nodes: Buffer<u8>,
+        hidden: Option<(usize, &[u8])>,
+    ) -> Self {
         let (p, len) = (tree.parameters, tree.parameters.kem.seed_len());
-        let mut digest = p.hash(Label::Column, &[tree.salt, &index(tree.column).to_le_bytes()]);
-        let (mut leaf_hash, mut fold) = (tree.leaf_hash(), Fold::<S>::new(p.depth(), p.height()));
-        let mut tapes = [(); 4].map(|()| fold.blank_tape());
+        let (mut hash, mut keys) = (LeafHash::new(tree), Buffer::zeros(4 * len));
+        let (ring, height) = (p.kem.ring(), p.height());
+        let blocks = height.div_ceil(F::Sum::PER_BLOCK);
+        let mut tapes = Buffer::zeros(4 * blocks);
+        let mut fold = F::new(p.depth(), blocks * F::Sum::PER_BLOCK);
 
-        for (leaves, first) in leaves.chunks(4 * len).zip((0..).step_by(4)) {
-            let parties = leaf_hash.hash(first, leaves).into_iter().zip(first..);
-            for (((commitment, key), party), tape) in parties.zip(&mut tapes) {
-                if let Some((_, commitment)) = hidden.filter(|(hidden, _)| *hidden == party) {
-                    digest.absorb(commitment);
-                    tape.fill([0; 16]);
-                } else {
-                    digest.absorb(commitment);
-                    S::draw(key, tree.tape_start(party), tape);
-                }
+        for first in (0..p.parties()).step_by(4) {
+            hash.commit(first, &mut nodes, &mut keys);
+            F::Sum::draw(&keys, |lane| tree.tape_start(first + lane), &mut tapes);
+            if let Some((party, commitment)) = hidden.filter(|(party, _)| party & !3 == first) {
+                let place = nodes.split_at_mut(party * 2 * len).1.split_at_mut(2 * len).0;
+                place.copy_from_slice(commitment);
+                tapes.split_at_mut((party - first) * blocks).1.split_at_mut(blocks).0.fill([0; 16]);
             }
             vectorized(
                 #[inline(always)]
@@ -53,8 +57,8 @@ impl Column {
         }
         let (plain, weighted) = vectorized(
             #[inline(always)]
-            || fold.finish(p.kem.ring(), p.height(), p.has_one_weight()),
+            move || fold.finish(ring, height),
         );
-        Self { digest: digest.finish(2 * len), plain, weighted }
+        Self { commitments: nodes, plain, weighted }
     }
 }

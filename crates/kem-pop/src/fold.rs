@@ -1,66 +1,90 @@
-//! Sums the parties' tapes, plainly and under each bit of the party's number, in one pass.
-//!
-//! Tapes are merged in pairs, as a binary counter carries. That takes two additions for each tape, and
-//! room for two vectors for each bit.
+//! Sums the parties' tapes, plainly and under their weights, in one pass with two additions for each tape.
 
 use alloc::vec;
 use alloc::vec::Vec;
 use core::mem;
 
-use tacita_core::aes::Stream;
-use tacita_core::{Secret, vectorized};
-use zeroize::Zeroize;
+use crate::buffer::Buffer;
+use crate::ring::{Ring, Vector};
+use crate::tape::{Sum, Tape};
 
-use crate::ring::{self, Ring, UNIFORM_WORDS, Vector};
+pub(crate) trait Fold {
+    type Sum: Sum;
 
-/// A tape's entries as AES makes them.
-pub(crate) type Tape = Secret<Vec<[u8; 16]>>;
+    /// For 2^`depth` tapes of `len` entries.
+    fn new(depth: usize, len: usize) -> Self;
 
-/// A sum of entries that is not reduced yet.
-pub(crate) trait Sum: Copy + Default + Zeroize {
-    const PER_BLOCK: usize;
+    /// Takes the next four tapes, which are back to back.
+    fn add(&mut self, tapes: &Tape);
 
-    fn entries(tape: &[[u8; 16]]) -> impl Iterator<Item = Self>;
-    fn plus(self, other: Self) -> Self;
-    fn reduce(self, ring: Ring) -> u16;
-
-    /// Fills a tape with entries that are uniform once reduced.
-    fn draw(key: &[u8], start: u128, tape: &mut [[u8; 16]]) {
-        Stream::new(key).fill(start, 0, tape);
-    }
+    /// The first `height` entries of the plain sum, and of each weighted sum, back to back.
+    fn finish(self, ring: Ring, height: usize) -> (Vector, Vector);
 }
 
-pub(crate) struct Fold<S: Sum> {
+/// The weight is the party's number.
+pub(crate) struct ByNumber {
+    total: Buffer<u64>,
+    /// The sum of the total before each tape, which counts a tape once for each that follows it.
+    running: Buffer<u64>,
+    last_party: u64,
+}
+
+/// The weights are the bits of the party's number. Tapes are merged in pairs, as a binary counter carries.
+pub(crate) struct ByBit<S: Sum> {
     /// For each bit, the sum of the tapes whose number has it.
-    by_bit: Vec<Secret<Vec<S>>>,
+    sums: Vec<Buffer<S>>,
     /// For each size from four tapes up, a group that waits for its twin.
-    waiting: Vec<Secret<Vec<S>>>,
-    carry: Secret<Vec<S>>,
+    waiting: Vec<Buffer<S>>,
+    carry: Buffer<S>,
     groups: usize,
 }
 
-impl<S: Sum> Fold<S> {
-    pub(crate) fn new(depth: usize, height: usize) -> Self {
-        let zeros = Secret::new(vec![S::default(); height.next_multiple_of(S::PER_BLOCK)]);
+impl Fold for ByNumber {
+    type Sum = u64;
+
+    fn new(depth: usize, len: usize) -> Self {
+        let (total, running) = (Buffer::zeros(len), Buffer::zeros(len));
+        Self { total, running, last_party: (1 << depth) - 1 }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, tapes: &Tape) {
+        let sums = self.total.iter_mut().zip(self.running.iter_mut());
+        for ((total, running), ((a, b), (c, d))) in sums.zip(abreast::<u64>(tapes)) {
+            (*total, *running) =
+                [a, b, c, d].into_iter().fold((*total, *running), |(total, running), entry| {
+                    (total.plus(entry), running.plus(total))
+                });
+        }
+    }
+
+    #[inline(always)]
+    fn finish(mut self, ring: Ring, height: usize) -> (Vector, Vector) {
+        for (running, total) in self.running.iter_mut().zip(self.total.iter()) {
+            *running = total.wrapping_mul(self.last_party).wrapping_sub(*running);
+        }
+        (reduce(ring, height, &[self.total]), reduce(ring, height, &[self.running]))
+    }
+}
+
+impl<S: Sum> Fold for ByBit<S> {
+    type Sum = S;
+
+    fn new(depth: usize, len: usize) -> Self {
+        let zeros = Buffer::zeros(len);
         Self {
-            by_bit: vec![zeros.clone(); depth],
+            sums: vec![zeros.clone(); depth],
             waiting: vec![zeros.clone(); depth - 2],
             carry: zeros,
             groups: 0,
         }
     }
 
-    pub(crate) fn blank_tape(&self) -> Tape {
-        Secret::new(vec![[0; 16]; self.carry.len() / S::PER_BLOCK])
-    }
-
-    /// Takes the next four tapes.
     #[inline(always)]
-    pub(crate) fn add(&mut self, tapes: &[Tape; 4]) {
-        let [ones, twos, higher @ ..] = &mut *self.by_bit else { return };
-        let [a, b, c, d] = tapes.each_ref().map(|tape| S::entries(tape));
+    fn add(&mut self, tapes: &Tape) {
+        let [ones, twos, higher @ ..] = &mut *self.sums else { return };
         let sums = ones.iter_mut().zip(twos.iter_mut()).zip(self.carry.iter_mut());
-        for (((one, two), carry), ((a, b), (c, d))) in sums.zip(a.zip(b).zip(c.zip(d))) {
+        for (((one, two), carry), ((a, b), (c, d))) in sums.zip(abreast::<S>(tapes)) {
             let upper = c.plus(d);
             (*one, *two, *carry) = (one.plus(b).plus(d), two.plus(upper), a.plus(b).plus(upper));
         }
@@ -78,92 +102,27 @@ impl<S: Sum> Fold<S> {
         self.groups += 1;
     }
 
-    /// The plain sum, and then the weighted sums back to back: one for each bit, or one for the number.
     #[inline(always)]
-    pub(crate) fn finish(mut self, ring: Ring, height: usize, by_number: bool) -> (Vector, Vector) {
-        while by_number && let [.., lower, upper] = &mut *self.by_bit {
-            for (lower, &upper) in lower.iter_mut().zip(upper.iter()) {
-                *lower = lower.plus(upper).plus(upper);
-            }
-            self.by_bit.pop();
-        }
-        let (mut plain, mut weighted) =
-            (ring::zeros(height), ring::zeros(height * self.by_bit.len()));
-        let vectors = weighted.chunks_mut(height).zip(&self.by_bit);
-        for (vector, sums) in vectors.chain([(&mut **plain, &self.carry)]) {
-            for (entry, sum) in vector.iter_mut().zip(sums.iter()) {
-                *entry = sum.reduce(ring);
-            }
-        }
-        (plain, weighted)
+    fn finish(self, ring: Ring, height: usize) -> (Vector, Vector) {
+        (reduce(ring, height, &[self.carry]), reduce(ring, height, &self.sums))
     }
 }
 
-/// For FrodoKEM, whose q divides 2^16.
-impl Sum for u16 {
-    const PER_BLOCK: usize = 8;
-
-    #[inline(always)]
-    fn entries(tape: &[[u8; 16]]) -> impl Iterator<Item = Self> {
-        tape.as_flattened().as_chunks().0.iter().map(|&bytes| Self::from_le_bytes(bytes))
-    }
-
-    #[inline(always)]
-    fn plus(self, other: Self) -> Self {
-        self.wrapping_add(other)
-    }
-
-    #[inline(always)]
-    fn reduce(self, ring: Ring) -> u16 {
-        self & ring.largest()
-    }
-}
-
-/// For ML-KEM, whose entries are words of 32 bits. No sum of them reaches 2^54.
-impl Sum for u64 {
-    const PER_BLOCK: usize = 4;
-
-    #[inline(always)]
-    fn entries(tape: &[[u8; 16]]) -> impl Iterator<Item = Self> {
-        words(tape).map(Self::from)
-    }
-
-    #[inline(always)]
-    fn plus(self, other: Self) -> Self {
-        self.wrapping_add(other)
-    }
-
-    #[inline(always)]
-    fn reduce(self, _: Ring) -> u16 {
-        ring::reduce_wide(self)
-    }
-
-    /// One word in three million is skipped, which says nothing about those that are kept. Without that
-    /// the bias would show through the corrections.
-    #[inline]
-    fn draw(key: &[u8], start: u128, tape: &mut [[u8; 16]]) {
-        let stream = Stream::new(key);
-        stream.fill(start, 0, tape);
-        let largest = vectorized(
-            #[inline(always)]
-            || words(tape).fold(0, u32::max),
-        );
-        if largest >= UNIFORM_WORDS {
-            let block = |number| {
-                let mut block = [[0; 16]];
-                stream.fill(start, number, &mut block);
-                let mut words = words(&block);
-                [(); 4].map(|()| words.next().unwrap_or(u32::MAX))
-            };
-            let kept = (0..).flat_map(block).filter(|&word| word < UNIFORM_WORDS);
-            for (entry, word) in tape.as_flattened_mut().as_chunks_mut().0.iter_mut().zip(kept) {
-                *entry = word.to_le_bytes();
-            }
-        }
-    }
+/// The four tapes' entries at each place.
+#[inline(always)]
+fn abreast<S: Sum>(tapes: &Tape) -> impl Iterator<Item = ((S, S), (S, S))> {
+    let (front, back) = tapes.split_at(tapes.len() / 2);
+    let ((a, b), (c, d)) = (front.split_at(tapes.len() / 4), back.split_at(tapes.len() / 4));
+    S::entries(a).zip(S::entries(b)).zip(S::entries(c).zip(S::entries(d)))
 }
 
 #[inline(always)]
-fn words(tape: &[[u8; 16]]) -> impl Iterator<Item = u32> {
-    tape.as_flattened().as_chunks().0.iter().map(|&bytes| u32::from_le_bytes(bytes))
+fn reduce<S: Sum>(ring: Ring, height: usize, sums: &[Buffer<S>]) -> Vector {
+    let mut vectors = Vector::zeros(height * sums.len());
+    for (vector, sums) in vectors.chunks_mut(height).zip(sums) {
+        for (entry, sum) in vector.iter_mut().zip(sums.iter()) {
+            *entry = sum.reduce(ring);
+        }
+    }
+    vectors
 }

@@ -6,9 +6,9 @@ use alloc::vec::Vec;
 use tacita_core::aes::Stream as Aes;
 use tacita_core::{Secret, spread, vectorized};
 
-use crate::hash::{Four, Hash, Stream};
-use crate::parameters::index;
+use crate::hash::{Hash, Stream};
 use crate::ring::Vector;
+use crate::sponges::Sponges;
 use crate::statement::transpose;
 use crate::{Kem, KeyPair, pack};
 
@@ -47,31 +47,32 @@ impl Matrix {
 
     /// Adds A times each secret to its error.
     pub(crate) fn multiply_add(&self, secrets: &[&[u16]], errors: &mut [&mut [u16]]) {
-        let (mask, rows) =
-            (self.kem.ring().largest(), self.entries.chunks(2 * self.kem.dimension()));
+        let (mask, row_len) = (self.kem.ring().largest(), 2 * self.kem.dimension());
         debug_assert!(secrets.len().is_multiple_of(ABREAST));
-        for (number, row) in rows.enumerate() {
+        for (number, rows) in self.entries.chunks(2 * row_len).enumerate() {
             for (secrets, errors) in secrets.as_chunks().0.iter().zip(errors.chunks_mut(ABREAST)) {
                 let products = vectorized(
                     #[inline(always)]
-                    || dots(row, secrets),
+                    || dots(rows.split_at(row_len), secrets),
                 );
-                for (error, product) in
-                    errors.iter_mut().filter_map(|e| e.get_mut(number)).zip(products)
-                {
-                    *error = error.wrapping_add(product) & mask;
+                let pairs = errors.iter_mut().filter_map(|e| e.as_chunks_mut().0.get_mut(number));
+                for ([upper, lower], [x, y]) in pairs.zip(products) {
+                    (*upper, *lower) = (upper.wrapping_add(x) & mask, lower.wrapping_add(y) & mask);
                 }
             }
         }
     }
 }
 
+/// Each secret times two rows.
 #[inline(always)]
-fn dots(row: &[u8], [a, b, c, d]: &[&[u16]; ABREAST]) -> [u16; ABREAST] {
-    let (mut sums, factors) = ([0u16; ABREAST], a.iter().zip(*b).zip(c.iter().zip(*d)));
-    for (&entry, ((&a, &b), (&c, &d))) in row.as_chunks().0.iter().zip(factors) {
-        for (sum, factor) in sums.iter_mut().zip([a, b, c, d]) {
-            *sum = sum.wrapping_add(u16::from_le_bytes(entry).wrapping_mul(factor));
+fn dots((upper, lower): (&[u8], &[u8]), [a, b, c, d]: &[&[u16]; ABREAST]) -> [[u16; 2]; ABREAST] {
+    let (mut sums, factors) = ([[0u16; 2]; ABREAST], a.iter().zip(*b).zip(c.iter().zip(*d)));
+    let entries = upper.as_chunks().0.iter().zip(lower.as_chunks().0);
+    for ((&upper, &lower), ((&a, &b), (&c, &d))) in entries.zip(factors) {
+        for ([x, y], factor) in sums.iter_mut().zip([a, b, c, d]) {
+            *x = x.wrapping_add(u16::from_le_bytes(upper).wrapping_mul(factor));
+            *y = y.wrapping_add(u16::from_le_bytes(lower).wrapping_mul(factor));
         }
     }
     sums
@@ -86,12 +87,21 @@ fn fill_by_aes<'a>(seed: &[u8], rows: impl Iterator<Item = (&'a mut [u8], usize)
 }
 
 fn fill_by_shake<'a>(seed: &[u8], rows: impl Iterator<Item = (&'a mut [u8], usize)>) {
-    let mut hash = Four::new(168, &[&[0; 2], seed].concat());
-    for four in rows.collect::<Vec<_>>().as_chunks_mut::<4>().0 {
-        for ([low, high, ..], (_, number)) in hash.inputs.iter_mut().zip(&*four) {
-            [*low, *high] = index(*number).to_le_bytes();
+    for [(a, first), (b, _), (c, _), (d, _)] in rows.collect::<Vec<_>>().as_chunks_mut().0 {
+        let (mut hash, mut blocks) =
+            (Sponges::new(168, 4), [a, b, c, d].map(|row| row.chunks_mut(168)));
+        hash.absorb_numbers::<2>(*first);
+        hash.absorb([seed; 4]);
+        hash.finish();
+        loop {
+            for (lane, blocks) in blocks.iter_mut().enumerate() {
+                hash.read(lane, 0, blocks.next().unwrap_or_default());
+            }
+            if blocks[0].len() == 0 {
+                break;
+            }
+            hash.next_block();
         }
-        hash.hash(four.each_mut().map(|(row, _)| &mut **row));
     }
 }
 
@@ -104,8 +114,11 @@ pub(crate) fn noise(kem: Kem, cells: usize, stream: &mut Stream) -> Vector {
             .fold(0, |size: u16, bound| size.wrapping_add(bound.wrapping_sub(word >> 1) >> 15));
         (size ^ (word & 1).wrapping_neg()).wrapping_add(word & 1) & mask
     };
-    let rows: Vector =
-        stream.bytes(2 * kem.width() * cells).as_chunks().0.iter().map(sample).collect();
+    let bytes = stream.bytes(2 * kem.width() * cells);
+    let rows = vectorized(
+        #[inline(always)]
+        || Vector::collect(bytes.len() / 2, bytes.as_chunks().0.iter().map(sample)),
+    );
     transpose(&rows, kem.width())
 }
 

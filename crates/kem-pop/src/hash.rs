@@ -3,15 +3,15 @@
 use alloc::vec;
 use alloc::vec::Vec;
 
-use keccak::{Backend, BackendClosure, Keccak, ParState1600, State1600};
 use shake::{
     ExtendableOutput, Shake128, Shake128Reader, Shake256, Shake256Reader, Update, XofReader,
 };
-use tacita_core::Secret;
-use zeroize::Zeroize;
+use tacita_core::{spread, vectorized};
 
-use crate::ring::{self, UNIFORM_WORDS};
-use crate::{Kem, Parameters};
+use crate::buffer::Buffer;
+use crate::ring::{self, UNIFORM_WORDS, Vector};
+use crate::sponges::Sponges;
+use crate::{Kem, Parameters, permutation};
 
 const VERSION: u8 = 1;
 /// Marks the paper's presets, whose depths others have too.
@@ -47,14 +47,6 @@ pub(crate) enum Stream {
     Wide(Shake256Reader),
 }
 
-/// Four inputs of under one block each, which share the vector lanes of each permutation.
-pub(crate) struct Four {
-    rate: usize,
-    /// The padded inputs, which a caller may change between uses.
-    pub(crate) inputs: [[u8; 168]; 4],
-    states: [State1600; 4],
-}
-
 impl Parameters {
     pub(crate) fn hash(&self, label: Label, parts: &[&[u8]]) -> Hash {
         let mut hash = Hash::bare(self.kem);
@@ -70,9 +62,50 @@ impl Parameters {
         self.hash(label, parts).finish(2 * self.kem.seed_len())
     }
 
-    pub(crate) fn prefix(&self, label: Label) -> Vec<u8> {
+    /// Starts `count` hashes alike.
+    pub(crate) fn sponges(&self, label: Label, count: usize, head: &[&[u8]]) -> Sponges {
+        let mut sponges = Sponges::new(rate(self.kem), count);
+        sponges.absorb([&self.prefix(label); 4]);
+        for part in head {
+            sponges.absorb([part; 4]);
+        }
+        sponges
+    }
+
+    /// Does each column's job, which gives a body and a result. Returns the digest of `head`, the column's number
+    /// and its body for each column, back to back, and the results.
+    pub(crate) fn digest_columns<T: Sync, U: Send>(
+        &self,
+        label: Label,
+        head: &[u8],
+        jobs: &[T],
+        work: impl Fn(usize, &T) -> (Buffer<u8>, U) + Sync,
+    ) -> (Vec<u8>, Vec<U>) {
+        let (abreast, len) = (permutation::abreast(), 2 * self.kem.seed_len());
+        let mut digests = vec![0; jobs.len() * len];
+        let groups = jobs.chunks(abreast).zip(digests.chunks_mut(abreast * len));
+        let results =
+            spread::map(groups.zip((0..).step_by(abreast)), |((jobs, digests), first)| {
+                let done = spread::map(jobs.iter().zip(first..), |(job, column)| work(column, job));
+                let (bodies, results): (Vec<_>, Vec<_>) = done.into_iter().unzip();
+                let mut hash = self.sponges(label, bodies.len(), &[head]);
+                hash.absorb_numbers::<2>(first);
+                let body = |lane| bodies.get(lane).or(bodies.first()).map_or(&[][..], |body| body);
+                hash.absorb([0, 1, 2, 3].map(body));
+                hash.finish();
+                for (lane, digest) in digests.chunks_mut(len).enumerate() {
+                    hash.read(lane, 0, digest);
+                }
+                results
+            });
+        (digests, results.into_iter().flatten().collect())
+    }
+
+    fn prefix(&self, label: Label) -> [u8; 10] {
         let id = self.kem as u8 | if self.preset.is_paper() { PAPER } else { 0 };
-        [&b"kempop"[..], &[VERSION, id, self.depth().to_le_bytes()[0], label as u8]].concat()
+        let mut prefix = *b"kempop....";
+        prefix[6..].copy_from_slice(&[VERSION, id, self.depth().to_le_bytes()[0], label as u8]);
+        prefix
     }
 }
 
@@ -107,8 +140,8 @@ impl Hash {
 }
 
 impl Stream {
-    pub(crate) fn bytes(&mut self, len: usize) -> Secret<Vec<u8>> {
-        let mut bytes = Secret::new(vec![0; len]);
+    pub(crate) fn bytes(&mut self, len: usize) -> Buffer<u8> {
+        let mut bytes = Buffer::zeros(len);
         self.fill(&mut bytes);
         bytes
     }
@@ -120,14 +153,19 @@ impl Stream {
     }
 
     /// Uniform elements of ML-KEM's field. That a word is skipped says nothing about the others.
-    pub(crate) fn elements(&mut self, count: usize) -> ring::Vector {
-        let mut elements = Secret::new(Vec::with_capacity(count));
-        while elements.len() < count {
-            let bytes = self.bytes(4 * (count - elements.len()));
-            let words = bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes);
-            elements.extend(words.filter(|&word| word < UNIFORM_WORDS).map(ring::reduce));
+    pub(crate) fn elements(&mut self, count: usize) -> Vector {
+        let bytes = self.bytes(4 * count);
+        let words = || bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes);
+        let (elements, largest) = vectorized(
+            #[inline(always)]
+            || (Vector::collect(count, words().map(ring::reduce)), words().fold(0, u32::max)),
+        );
+        if largest < UNIFORM_WORDS {
+            return elements;
         }
-        elements
+        let kept = words().filter(|&word| word < UNIFORM_WORDS).map(ring::reduce);
+        let more = self.elements(count - kept.clone().count());
+        Vector::collect(count, kept.chain(more.iter().copied()))
     }
 
     fn fill(&mut self, bytes: &mut [u8]) {
@@ -138,56 +176,7 @@ impl Stream {
     }
 }
 
-impl Four {
-    /// All four inputs start as `template`.
-    pub(crate) fn new(rate: usize, template: &[u8]) -> Self {
-        debug_assert!(template.len() < rate);
-        let input = core::array::from_fn(|index| {
-            let byte = template.get(index).copied().unwrap_or(0);
-            byte | (0x1f * u8::from(index == template.len())) | (0x80 * u8::from(index == rate - 1))
-        });
-        Self { rate, inputs: [input; 4], states: [[0; 25]; 4] }
-    }
-
-    /// Hashes the inputs as they are now. The outputs are whole words.
-    pub(crate) fn hash(&mut self, outputs: [&mut [u8]; 4]) {
-        for (state, input) in self.states.iter_mut().zip(&self.inputs) {
-            let (outer, inner) = state.split_at_mut(21);
-            outer
-                .iter_mut()
-                .zip(input.as_chunks().0)
-                .for_each(|(w, &b)| *w = u64::from_le_bytes(b));
-            inner.fill(0);
-        }
-        let mut blocks = outputs.map(|output| output.chunks_mut(self.rate));
-        while blocks[0].len() > 0 {
-            Keccak::new().with_backend(Permute(&mut self.states));
-            for (blocks, state) in blocks.iter_mut().zip(&self.states) {
-                let words = blocks.next().unwrap_or_default().as_chunks_mut().0;
-                words.iter_mut().zip(state).for_each(|(bytes, word)| *bytes = word.to_le_bytes());
-            }
-        }
-    }
-}
-
-impl Drop for Four {
-    fn drop(&mut self) {
-        self.inputs.zeroize();
-        self.states.zeroize();
-    }
-}
-
 /// That of the KEM's SHAKE, in bytes.
 pub(crate) fn rate(kem: Kem) -> usize {
     kem.by_level([168, 136, 136])
-}
-
-struct Permute<'a>(&'a mut [State1600]);
-
-impl BackendClosure for Permute<'_> {
-    fn call_once<B: Backend>(self) {
-        let (groups, rest) = ParState1600::<B>::slice_as_chunks_mut(self.0);
-        groups.iter_mut().for_each(B::get_par_f1600());
-        rest.iter_mut().for_each(B::get_f1600());
-    }
 }

@@ -1,11 +1,13 @@
 #![doc = include_str!("../README.md")]
 #![no_std]
-#![forbid(unsafe_code)]
 #![deny(clippy::expect_used, clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)]
 #![allow(clippy::inline_always, reason = "only inlined code is compiled for the CPU's vectors")]
 
 extern crate alloc;
 
+#[cfg(target_arch = "x86_64")]
+mod backend;
+mod buffer;
 mod challenge;
 #[cfg(test)]
 mod cheating;
@@ -20,6 +22,7 @@ mod key;
 mod ml_kem;
 mod pack;
 mod parameters;
+mod permutation;
 #[cfg(feature = "pkcs10")]
 pub mod pkcs10;
 mod preset;
@@ -27,7 +30,9 @@ mod prover;
 mod ring;
 #[cfg(test)]
 mod soundness;
+mod sponges;
 mod statement;
+mod tape;
 mod tree;
 mod verifier;
 mod wire;
@@ -36,6 +41,8 @@ pub use error::Error;
 pub use kem::Kem;
 pub use key::{KeyPair, ProvenKey};
 pub use parameters::Parameters;
+#[cfg(all(fuzzing, target_arch = "x86_64"))]
+pub use permutation::compare_keccak;
 pub use preset::Preset;
 pub use prover::generate;
 pub use tacita_core::rand_core;

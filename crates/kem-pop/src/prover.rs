@@ -5,6 +5,7 @@ use alloc::vec::Vec;
 use tacita_core::rand_core::CryptoRng;
 use tacita_core::{Secret, spread};
 
+use crate::buffer::Buffer;
 use crate::challenge::{self, Audit};
 use crate::column::Column;
 use crate::hash::Label;
@@ -26,7 +27,11 @@ pub fn generate(
 ) -> (KeyPair, Vec<u8>) {
     let mut seed = Secret::new([0; 32]);
     rng.fill_bytes(&mut *seed);
-    let secrets = Secrets::new(&parameters, &seed, attributes);
+    spread::enter(|| generate_from(parameters, &seed, attributes))
+}
+
+fn generate_from(parameters: Parameters, seed: &[u8; 32], attributes: &[u8]) -> (KeyPair, Vec<u8>) {
+    let secrets = Secrets::new(&parameters, seed, attributes);
     let commitment = secrets.commit();
     let audit = commitment.audit();
 
@@ -40,10 +45,7 @@ pub fn generate(
         digest,
     });
     let response = challenge::response(&parameters, digest, &reply, &images);
-
-    // One counter in 256 does the work, at the least.
-    let has_work = |&counter: &u32| challenge::hidden_parties(&parameters, &response, counter).0;
-    let counter = (0..u32::MAX).find(has_work).unwrap_or(0);
+    let counter = challenge::grind(&parameters, &response);
     (key, commitment.open(&audited, &reply, &response, counter))
 }
 
@@ -52,8 +54,8 @@ pub(crate) struct Secrets<'a> {
     p: &'a Parameters,
     attributes: Vec<u8>,
     salt: Vec<u8>,
-    roots: Secret<Vec<u8>>,
-    rejection: Secret<Vec<u8>>,
+    roots: Buffer<u8>,
+    rejection: Buffer<u8>,
     /// In planes.
     pub(crate) cells: Vector,
     masks: Vector,
@@ -89,20 +91,19 @@ impl<'a> Secrets<'a> {
     /// Step 3.
     pub(crate) fn commit(&self) -> Commitment<'_> {
         let (p, values) = (self.p, self.values());
-        let (ring, lengths) = (p.kem.ring(), pack::len(p.height(), p.kem.ring().bits()));
-        let mut deltas = alloc::vec![0; p.columns * lengths];
-        let columns =
-            spread::map(self.trees().zip(deltas.chunks_mut(lengths)), |((tree, root), place)| {
-                let Column { digest, plain, weighted } = Column::new(&tree, &tree.grow(root), None);
-                let (mut delta, mut bytes) =
-                    (code::encode(p, &values, tree.column), Vec::with_capacity(lengths));
+        let (ring, trees) = (p.kem.ring(), self.trees().collect::<Vec<_>>());
+        let (columns, results) =
+            p.digest_columns(Label::Column, &self.salt, &trees, |column, (tree, root)| {
+                let Column { commitments, plain, weighted } =
+                    Column::new(tree, tree.grow(root), None);
+                let mut delta = code::encode(p, &values, column);
                 ring.add_scaled(&mut delta, ring.largest(), &plain);
+                let mut bytes = Vec::with_capacity(pack::len(delta.len(), ring.bits()));
                 pack::write(delta.iter().copied(), ring.bits(), &mut bytes);
-                place.copy_from_slice(&bytes);
-                (digest, weighted)
+                (commitments, (bytes, weighted))
             });
-        let (columns, weighted): (Vec<_>, _) = columns.into_iter().unzip();
-        Commitment { secrets: self, values, columns: columns.concat(), deltas, weighted }
+        let (deltas, weighted): (Vec<_>, _) = results.into_iter().unzip();
+        Commitment { secrets: self, values, columns, deltas: deltas.concat(), weighted }
     }
 
     /// Step 5: the key pair, and the audited cells.
@@ -117,7 +118,7 @@ impl<'a> Secrets<'a> {
             return self.cells.clone();
         }
         let masks = ml_kem::blocks_with_traces(self.p, &self.masks, core::iter::repeat(0));
-        transpose(&Secret::new([&self.cells[..], &masks].concat()), self.p.packing)
+        transpose(&Vector::concat(&[&self.cells, &masks]), self.p.packing)
     }
 
     fn trees(&self) -> impl Iterator<Item = (Tree<'_>, &[u8])> {
@@ -137,8 +138,7 @@ impl Commitment<'_> {
     pub(crate) fn respond(&self, statement: &Statement<'_>) -> (Vec<u8>, Vec<Vector>) {
         let (p, mut reply) = (self.secrets.p, Vec::new());
         let values = (p.combinations > 0).then_some(&self.values);
-        let lists: Vec<_> =
-            self.weighted.iter().chain(values).map(|list| list.as_slice()).collect();
+        let lists: Vec<_> = self.weighted.iter().chain(values).map(|list| &**list).collect();
         let mut images = statement.apply(&lists);
         for target in images.split_off(p.columns) {
             pack::write(ml_kem::without_last_entries(p, &target), p.kem.ring().bits(), &mut reply);
@@ -155,9 +155,8 @@ impl Commitment<'_> {
         counter: u32,
     ) -> Vec<u8> {
         let (Self { secrets, deltas, .. }, mut openings) = (self, Vec::new());
-        for ((tree, root), hidden) in
-            secrets.trees().zip(challenge::hidden_parties(secrets.p, response, counter).1)
-        {
+        let (_, hidden) = challenge::hidden_parties(secrets.p, response, counter);
+        for ((tree, root), hidden) in secrets.trees().zip(hidden) {
             tree.open(root, hidden, &mut openings);
         }
         Proof {

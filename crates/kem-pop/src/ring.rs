@@ -1,9 +1,8 @@
 //! Vectors of integers modulo q, in constant time.
 
-use alloc::vec;
-use alloc::vec::Vec;
+use tacita_core::vectorized;
 
-use tacita_core::{Secret, vectorized};
+use crate::buffer::Buffer;
 
 /// ML-KEM's modulus.
 pub(crate) const Q: u16 = 3329;
@@ -11,7 +10,7 @@ pub(crate) const Q: u16 = 3329;
 pub(crate) const UNIFORM_WORDS: u32 = u32::MAX / Q as u32 * Q as u32;
 
 /// Entries are always reduced.
-pub(crate) type Vector = Secret<Vec<u16>>;
+pub(crate) type Vector = Buffer<u16>;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Ring {
@@ -29,7 +28,7 @@ impl Ring {
     }
 
     /// q - 1, which is also -1.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn largest(self) -> u16 {
         match self {
             Self::Prime => Q - 1,
@@ -37,7 +36,7 @@ impl Ring {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn multiply_add(self, a: u16, b: u16, c: u16) -> u16 {
         match self {
             Self::Prime => reduce(u32::from(a) * u32::from(b) + u32::from(c)),
@@ -45,7 +44,7 @@ impl Ring {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn negate(self, a: u16) -> u16 {
         self.multiply_add(a, self.largest(), 0)
     }
@@ -56,7 +55,7 @@ impl Ring {
         if factor != 0 {
             vectorized(
                 #[inline(always)]
-                || {
+                move || {
                     for (sum, &term) in sums.iter_mut().zip(terms) {
                         *sum = self.multiply_add(factor, term, *sum);
                     }
@@ -64,10 +63,6 @@ impl Ring {
             );
         }
     }
-}
-
-pub(crate) fn zeros(len: usize) -> Vector {
-    Secret::new(vec![0; len])
 }
 
 /// Modulo `Q`, by Barrett's method.

@@ -5,7 +5,7 @@
 
 use alloc::vec::Vec;
 
-use tacita_core::{Secret, spread};
+use tacita_core::spread;
 
 use crate::challenge::Audit;
 use crate::ring::Vector;
@@ -40,7 +40,7 @@ impl Matrix {
         let dimension = p.kem.dimension();
         let (secrets, rests): (Vec<_>, Vec<_>) =
             gathered.chunks(p.cells).map(|run| run.split_at(dimension)).unzip();
-        let mut images = Secret::new(rests.concat());
+        let mut images = Vector::concat(&rests);
         let errors =
             images.chunks_mut(p.cells - dimension).map(|run| run.split_at_mut(dimension).0);
         match self {
@@ -62,8 +62,8 @@ impl Matrix {
     ) -> KeyPair {
         let (kem, dimension) = (p.kem, p.kem.dimension());
         let starts = |runs: &[u16], len| -> Vector {
-            Secret::new(
-                runs.chunks(len).map(|run| run.split_at(dimension).0).collect::<Vec<_>>().concat(),
+            Vector::concat(
+                &runs.chunks(len).map(|run| run.split_at(dimension).0).collect::<Vec<_>>(),
             )
         };
         let secret = starts(gathered, p.cells);
@@ -77,7 +77,7 @@ impl Statement<'_> {
     /// Applies Λ to each vector in each list. A list's vectors are back to back, and so are their images.
     pub(crate) fn apply(&self, lists: &[&[u16]]) -> Vec<Vector> {
         match self.combinations() {
-            Some(combinations) => combinations.apply(lists, |_| ()),
+            Some(combinations) => combinations.apply(lists, &[]).0,
             None => spread::map(lists, |list| {
                 self.matrix.key_equation(self.parameters, &self.audit.gather(list))
             }),
@@ -97,10 +97,7 @@ impl Statement<'_> {
         }
         let p = self.parameters;
         let planes = product.chunks(p.kem.dimension()).zip(audited.chunks(p.audited_cells()));
-        (
-            self.apply(lists),
-            Secret::new(planes.flat_map(<[_; 2]>::from).flatten().copied().collect()),
-        )
+        (self.apply(lists), Vector::concat(&planes.flat_map(<[_; 2]>::from).collect::<Vec<_>>()))
     }
 
     fn combinations(&self) -> Option<ml_kem::Combinations<'_>> {
@@ -131,7 +128,11 @@ pub(crate) fn read_public_key(kem: Kem, bytes: &[u8]) -> Result<(&[u8], Vec<u16>
 
 /// Turns rows of `width` entries into planes. With the number of rows as the width, it turns them back.
 pub(crate) fn transpose(entries: &[u16], width: usize) -> Vector {
-    let mut planes = Secret::new(Vec::with_capacity(entries.len()));
-    (0..width).for_each(|plane| planes.extend(entries.iter().skip(plane).step_by(width)));
+    let mut planes = Vector::zeros(entries.len());
+    for (place, plane) in planes.chunks_mut(entries.len() / width).enumerate() {
+        for (entry, row) in plane.iter_mut().zip(entries.chunks_exact(width)) {
+            *entry = row.get(place).copied().unwrap_or(0);
+        }
+    }
     planes
 }

@@ -1,14 +1,15 @@
 //! A column's tree of seeds. Node 1 is the root, the children of x are 2x and 2x + 1, and party i has N + i.
 
-use alloc::vec;
 use alloc::vec::Vec;
 
-use tacita_core::Secret;
-use tacita_core::aes::Stream;
+use tacita_core::aes::{self, Stream};
+use tacita_core::vectorized;
 
 use crate::Parameters;
-use crate::hash::{self, Four, Label};
+use crate::buffer::Buffer;
+use crate::hash::Label;
 use crate::parameters::index;
+use crate::sponges::Sponges;
 
 /// Where a tree is, which keeps one guess at a seed from serving many.
 #[derive(Clone, Copy)]
@@ -20,38 +21,31 @@ pub(crate) struct Tree<'a> {
 
 /// Turns leaves into commitments and the keys of tapes, four at a time.
 pub(crate) struct LeafHash {
-    hash: Four,
-    /// Where the party's number goes in an input, before its leaf.
-    offset: usize,
-    seed_len: usize,
-    outputs: Secret<[[u8; 96]; 4]>,
+    head: Sponges,
+    hash: Sponges,
 }
 
 impl Tree<'_> {
-    /// Every leaf, back to back.
-    pub(crate) fn grow(&self, root: &[u8]) -> Secret<Vec<u8>> {
-        self.descend(root, |_, _| ())
+    /// Every node, at the place of its number.
+    pub(crate) fn grow(&self, root: &[u8]) -> Buffer<u8> {
+        self.descend(|height| (height == self.parameters.depth()).then_some((0, root)))
     }
 
-    /// Every leaf but the hidden party's, which is junk.
-    pub(crate) fn regrow(&self, hidden: usize, siblings: &[u8]) -> Secret<Vec<u8>> {
+    /// The same, but the nodes on the hidden party's path are junk.
+    pub(crate) fn regrow(&self, hidden: usize, siblings: &[u8]) -> Buffer<u8> {
         let len = self.parameters.kem.seed_len();
-        self.descend(&vec![0; len], |height, level| {
-            let place = level.chunks_mut(len).nth(hidden >> height ^ 1);
-            if let Some((place, sibling)) = place.zip(siblings.chunks(len).nth(height)) {
-                place.copy_from_slice(sibling);
-            }
-        })
+        self.descend(|height| Some((hidden >> height ^ 1, siblings.chunks(len).nth(height)?)))
     }
 
     /// Appends the hidden party's commitment, and the siblings of its path from the leaf up.
     pub(crate) fn open(&self, root: &[u8], hidden: usize, proof: &mut Vec<u8>) {
         let (p, len) = (self.parameters, root.len());
-        let (mut node, mut siblings) = (Secret::new(root.to_vec()), Vec::new());
-        let mut children = Secret::new([[0; 16]; 4]);
+        let (mut node, mut siblings) = (Buffer::concat(&[root]), Vec::new());
+        let mut children = Buffer::zeros(2 * len / 16);
         for height in (0..p.depth()).rev() {
             let number = (p.parties() + hidden) >> height;
-            let (left, right) = self.children(number / 2, &node, &mut children).split_at(len);
+            Stream::new(&node).fill(self.node_start(number / 2), 0, &mut children);
+            let (left, right) = children.as_flattened().split_at(len);
             let (own, sibling) =
                 if number.is_multiple_of(2) { (left, right) } else { (right, left) };
             node.copy_from_slice(own);
@@ -60,16 +54,6 @@ impl Tree<'_> {
         let [column, party] = [self.column, hidden].map(|number| index(number).to_le_bytes());
         proof.extend(p.digest(Label::Leaf, &[self.salt, &column, &party, &node]));
         proof.extend(siblings.into_iter().rev().flatten());
-    }
-
-    pub(crate) fn leaf_hash(&self) -> LeafHash {
-        let (p, seed_len) = (self.parameters, self.parameters.kem.seed_len());
-        let mut template =
-            [&p.prefix(Label::Leaf), self.salt, &index(self.column).to_le_bytes()].concat();
-        let offset = template.len();
-        template.resize(offset + 2 + seed_len, 0);
-        let hash = Four::new(hash::rate(p.kem), &template);
-        LeafHash { hash, offset, seed_len, outputs: Secret::new([[0; 96]; 4]) }
     }
 
     /// The first block of a party's tape, before it is encrypted.
@@ -82,41 +66,59 @@ impl Tree<'_> {
         salt ^ (node as u128) << 32 ^ (self.column as u128) << 64
     }
 
-    #[inline]
-    fn children<'b>(&self, node: usize, seed: &[u8], buffer: &'b mut [[u8; 16]; 4]) -> &'b [u8] {
-        let blocks = buffer.split_at_mut(seed.len() / 8).0;
-        Stream::new(seed).fill(self.node_start(node), 0, blocks);
-        blocks.as_flattened()
-    }
-
-    /// Lets `amend` change each level, which it gets after its height.
-    fn descend(&self, root: &[u8], amend: impl Fn(usize, &mut [u8])) -> Secret<Vec<u8>> {
-        let mut level = Secret::new(root.to_vec());
-        let mut children = Secret::new([[0; 16]; 4]);
-        for height in (0..self.parameters.depth()).rev() {
-            let mut next = Secret::new(Vec::with_capacity(2 * level.len()));
-            for (seed, node) in level.chunks(root.len()).zip(level.len() / root.len()..) {
-                next.extend_from_slice(self.children(node, seed, &mut children));
+    /// `given` may name a node at each height, by its place in that level, and its seed.
+    fn descend<'b>(&self, given: impl Fn(usize) -> Option<(usize, &'b [u8])>) -> Buffer<u8> {
+        let (p, len) = (self.parameters, self.parameters.kem.seed_len());
+        let mut nodes = Buffer::zeros(2 * p.parties() * len);
+        for height in (0..=p.depth()).rev() {
+            let first = p.parties() >> height;
+            let (level, below) = nodes.split_at_mut(first * len).1.split_at_mut(first * len);
+            if let Some((place, seed)) = given(height) {
+                level.split_at_mut(place * len).1.split_at_mut(len).0.copy_from_slice(seed);
             }
-            amend(height, &mut next);
-            level = next;
+            if let Some(children) = below.get_mut(..2 * level.len()) {
+                let start = |place| self.node_start(first + place);
+                aes::fill_many(level, len, start, children.as_chunks_mut().0);
+            }
         }
-        level
+        nodes
     }
 }
 
 impl LeafHash {
-    /// The commitment and the key of each of four parties, from `first` up.
-    pub(crate) fn hash(&mut self, first: usize, leaves: &[u8]) -> [(&[u8], &[u8]); 4] {
-        let len = self.seed_len;
-        for ((input, leaf), party) in
-            self.hash.inputs.iter_mut().zip(leaves.chunks(len)).zip(first..)
-        {
-            let (number, rest) = input.split_at_mut(self.offset).1.split_at_mut(2);
-            number.copy_from_slice(&index(party).to_le_bytes());
-            rest.split_at_mut(len).0.copy_from_slice(leaf);
+    pub(crate) fn new(tree: &Tree<'_>) -> Self {
+        let column = index(tree.column).to_le_bytes();
+        let head = tree.parameters.sponges(Label::Leaf, 4, &[tree.salt, &column]);
+        Self { hash: head.clone(), head }
+    }
+
+    /// Gives the keys of four parties, from `first` up, and writes their commitments over the tree.
+    ///
+    /// Party i's takes the place of nodes 2i and 2i + 1. If parties come in order, those have been used.
+    pub(crate) fn commit(&mut self, first: usize, nodes: &mut [u8], keys: &mut [u8]) {
+        vectorized(
+            #[inline(always)]
+            || match keys.len() / 4 {
+                16 => self.commit_as::<16>(first, nodes, keys),
+                24 => self.commit_as::<24>(first, nodes, keys),
+                _ => self.commit_as::<32>(first, nodes, keys),
+            },
+        );
+    }
+
+    /// With a seed's length as a constant, every copy is a few moves.
+    #[inline(always)]
+    fn commit_as<const LEN: usize>(&mut self, first: usize, nodes: &mut [u8], keys: &mut [u8]) {
+        let (nodes, keys) = (nodes.as_chunks_mut::<LEN>().0, keys.as_chunks_mut::<LEN>().0);
+        let [a, b, c, d, ..] = nodes.split_at(nodes.len() / 2 + first).1 else { return };
+        self.hash.rewind(&self.head);
+        self.hash.absorb_numbers::<2>(first);
+        self.hash.absorb([a, b, c, d]);
+        self.hash.finish();
+        let places = nodes.split_at_mut(2 * first).1.as_chunks_mut::<2>().0.iter_mut().zip(keys);
+        for (lane, (commitment, key)) in (0..4).zip(places) {
+            self.hash.read(lane, 0, commitment.as_flattened_mut());
+            self.hash.read(lane, 2 * LEN, key);
         }
-        self.hash.hash(self.outputs.each_mut().map(|output| &mut output[..]));
-        self.outputs.each_ref().map(|output| output.split_at(3 * len).0.split_at(2 * len))
     }
 }

@@ -25,7 +25,16 @@ pub fn verify(
     attributes: &[u8],
     proof: &[u8],
 ) -> Result<ProvenKey, Error> {
-    let (p, ring) = (&parameters, parameters.kem.ring());
+    spread::enter(|| check(&parameters, public_key, attributes, proof))
+}
+
+fn check(
+    p: &Parameters,
+    public_key: &[u8],
+    attributes: &[u8],
+    proof: &[u8],
+) -> Result<ProvenKey, Error> {
+    let ring = p.kem.ring();
     let proof = Proof::from_bytes(p, proof)?;
     let (matrix_seed, product) = statement::read_public_key(p.kem, public_key)?;
     let (deltas, audited, reply) = (proof.deltas(p)?, proof.audited(p)?, proof.reply(p)?);
@@ -36,23 +45,24 @@ pub fn verify(
     // The hidden tape is the column's values, less the other tapes and the correction. So a weighted sum
     // of all tapes is what is computed here, plus the hidden party's weight times the values.
     let openings = proof.openings.chunks(proof.openings.len() / p.columns);
-    let columns = spread::map(openings.zip(deltas).zip(&hidden).enumerate(), |job| {
-        let (column, ((opening, delta), &hidden)) = job;
+    let jobs: Vec<_> = openings.zip(deltas).zip(&hidden).collect();
+    let (digests, lists) = p.digest_columns(Label::Column, proof.salt, &jobs, |column, job| {
+        let &((opening, ref delta), &hidden) = job;
         let (commitment, siblings) = opening.split_at(2 * p.kem.seed_len());
         let tree = Tree { parameters: p, salt: proof.salt, column };
-        let Column { digest, mut plain, mut weighted } =
-            Column::new(&tree, &tree.regrow(hidden, siblings), Some((hidden, commitment)));
-        ring.add_scaled(&mut plain, 1, &delta);
+        let Column { commitments, mut plain, mut weighted } =
+            Column::new(&tree, tree.regrow(hidden, siblings), Some((hidden, commitment)));
+        ring.add_scaled(&mut plain, 1, delta);
         for (sum, weight) in weighted.chunks_mut(p.height()).zip(p.weights(hidden)) {
             ring.add_scaled(sum, ring.negate(weight), &plain);
         }
-        (digest, weighted)
+        (commitments, weighted)
     });
-    let (digests, lists): (Vec<_>, Vec<_>) =
-        columns.iter().map(|(d, list)| (d.as_slice(), list.as_slice())).unzip();
+    drop(jobs);
+    let lists: Vec<_> = lists.iter().map(|list| &**list).collect();
 
     let attributes = p.digest(Label::Attributes, &[attributes]);
-    let audit = &Audit::new(p, proof.salt, &attributes, &digests.concat(), proof.deltas);
+    let audit = &Audit::new(p, proof.salt, &attributes, &digests, proof.deltas);
     if matrix_seed != audit.matrix_seed {
         return Err(Error::NotBound);
     }

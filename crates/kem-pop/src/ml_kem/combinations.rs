@@ -4,15 +4,20 @@
 //! cell a weight. Applied plane by plane, the weights make a k by k block, whose trace is the combination's
 //! value. The prover reveals the blocks under masks that have a trace of zero.
 
+use alloc::vec;
 use alloc::vec::Vec;
 
-use tacita_core::{Secret, vectorized};
+use tacita_core::{spread, vectorized};
 
 use super::{Matrix, ntt};
 use crate::Parameters;
 use crate::hash::Label;
-use crate::ring::{self, Ring, Vector};
+use crate::parameters::index;
+use crate::ring::{self, Vector};
 use crate::statement::{Statement, transpose};
+
+/// Zeros fill each plane of weights to a multiple of this, so that a dot product is all in whole vectors.
+const PADDING: usize = 64;
 
 pub(crate) struct Combinations<'a> {
     pub(crate) statement: &'a Statement<'a>,
@@ -20,39 +25,32 @@ pub(crate) struct Combinations<'a> {
 }
 
 impl Combinations<'_> {
-    /// Applies Λ, one combination at a time. `visit` sees the weights of each for the error and the audited
-    /// cells.
-    pub(crate) fn apply(&self, lists: &[&[u16]], mut visit: impl FnMut(&[u16])) -> Vec<Vector> {
-        let Statement { parameters: p, audit, digest, .. } = self.statement;
-        let (rows, mut stream) =
-            (p.cells / p.packing, p.hash(Label::Combinations, &[digest]).stream());
+    /// Applies Λ. Also gives each combination of `known`, the values of the error and the audited cells.
+    pub(crate) fn apply(&self, lists: &[&[u16]], known: &[u16]) -> (Vec<Vector>, Vec<u16>) {
+        let Statement { parameters: p, digest, .. } = self.statement;
+        let (layout, mut stream) = (self.layout(), p.hash(Label::Combinations, &[digest]).stream());
+        let challenges = (0..p.combinations).map(|_| stream.elements(p.cells - p.kem.dimension()));
+        let combinations = spread::map_as_made(challenges, |challenge| {
+            let (secret, rest) = self.weights(challenge);
+            (self.products(&layout, [&secret, &rest], lists), dot(&rest, known))
+        });
+
         // Each image starts as its vector's masks.
-        let masks = |list: &&[u16]| -> Vector {
-            Secret::new(
-                list.chunks(p.height()).map(|v| v.split_at(rows).1).collect::<Vec<_>>().concat(),
-            )
+        let masks = |list: &&[u16]| {
+            let masks = list.chunks(p.height()).map(|v| v.split_at(p.cells / p.packing).1);
+            Vector::concat(&masks.collect::<Vec<_>>())
         };
         let mut images: Vec<_> = lists.iter().map(masks).collect();
-
-        let mut by_cell = ring::zeros(p.cells);
-        for combination in 0..p.combinations {
-            let (secret, rest) = self.weights(stream.elements(p.cells - p.kem.dimension()));
-            visit(&rest);
-            for (place, &weight) in audit.places().zip(secret.iter().chain(rest.iter())) {
-                by_cell.get_mut(place).into_iter().for_each(|cell| *cell = weight);
-            }
-            let planes = transpose(&by_cell, p.packing);
-            let vectors = lists.iter().flat_map(|list| list.chunks(p.height()));
-            let blocks = images.iter_mut().flat_map(|image| {
-                image.chunks_mut(p.packing).skip(combination).step_by(p.combinations)
-            });
-            for (vector, block) in vectors.zip(blocks) {
-                for (entry, plane) in block.iter_mut().zip(planes.chunks(rows)) {
-                    *entry = ring::reduce_once(entry.wrapping_add(dot(plane, vector)));
+        for (number, (products, _)) in combinations.iter().enumerate() {
+            let whole =
+                images.iter_mut().flat_map(|image| image.chunks_mut(p.combinations * p.packing));
+            for (image, products) in whole.zip(products.chunks(p.packing)) {
+                for (entry, &product) in image.iter_mut().skip(number * p.packing).zip(products) {
+                    *entry = ring::reduce_once(entry.wrapping_add(product));
                 }
             }
         }
-        images
+        (images, combinations.iter().map(|&(_, trace)| trace).collect())
     }
 
     pub(crate) fn apply_with_target(
@@ -64,10 +62,46 @@ impl Combinations<'_> {
     ) -> (Vec<Vector>, Vector) {
         let mut known = [product, audited].concat();
         ntt::inverse(known.split_at_mut(product.len()).0);
-        let mut traces = Vec::new();
-        let images = self.apply(lists, |weights| traces.push(dot(weights, &known)));
+        let (images, traces) = self.apply(lists, &known);
         let p = self.statement.parameters;
         (images, transpose(&blocks_with_traces(p, reply, traces), p.packing))
+    }
+
+    fn plane_len(&self) -> usize {
+        let p = self.statement.parameters;
+        (p.cells / p.packing).next_multiple_of(PADDING)
+    }
+
+    /// Where each cell's weight goes in the planes, in the order secret, error, audited.
+    fn layout(&self) -> Vec<u16> {
+        let (k, len) = (self.statement.parameters.packing, self.plane_len());
+        self.statement.audit.places().map(|cell| index(cell % k * len + cell / k)).collect()
+    }
+
+    /// Each vector times each plane of one combination's weights.
+    fn products(&self, mut layout: &[u16], weights: [&[u16]; 2], lists: &[&[u16]]) -> Vector {
+        let (p, len) = (self.statement.parameters, self.plane_len());
+        let mut planes = vec![0; p.packing * len];
+        for weights in weights {
+            for (&place, &weight) in
+                layout.split_off(..weights.len()).unwrap_or_default().iter().zip(weights)
+            {
+                planes.get_mut(usize::from(place)).into_iter().for_each(|cell| *cell = weight);
+            }
+        }
+        let vectors = lists.iter().flat_map(|list| list.chunks(p.height()));
+        let mut products = Vector::zeros(vectors.clone().count() * p.packing);
+        vectorized(
+            #[inline(always)]
+            || {
+                for (vector, products) in vectors.zip(products.chunks_mut(p.packing)) {
+                    for (product, plane) in products.iter_mut().zip(planes.chunks(len)) {
+                        *product = dot(plane, vector);
+                    }
+                }
+            },
+        );
+        products
     }
 
     /// The weights of the secret's cells, and of all others, which sum to the constant term of c (A s + e)
@@ -75,7 +109,7 @@ impl Combinations<'_> {
     fn weights(&self, mut challenge: Vector) -> (Vector, Vector) {
         let error = challenge.split_at_mut(self.statement.parameters.kem.dimension()).0;
         let mut secret = self.matrix.transposed_product(error);
-        for vector in [&mut **secret, error] {
+        for vector in [&mut *secret, error] {
             ntt::inverse(vector);
             // In this order and with these signs, a dot product is the constant term of a product.
             for [_, rest @ ..] in vector.as_chunks_mut::<256>().0 {
@@ -95,15 +129,14 @@ pub(crate) fn blocks_with_traces(
     entries: &[u16],
     traces: impl IntoIterator<Item = u16>,
 ) -> Vector {
-    let mut blocks = Secret::new(Vec::with_capacity(entries.len() + p.combinations));
-    for (block, trace) in entries.chunks(p.packing * p.packing - 1).zip(traces) {
-        blocks.extend(block);
-        blocks.push(
-            block
-                .iter()
-                .step_by(p.packing + 1)
-                .fold(trace, |rest, &entry| ntt::subtract(rest, entry)),
-        );
+    let len = p.packing * p.packing;
+    let mut blocks = Vector::zeros(p.combinations * len);
+    for ((block, entries), trace) in blocks.chunks_mut(len).zip(entries.chunks(len - 1)).zip(traces)
+    {
+        let [others @ .., last] = block else { continue };
+        others.copy_from_slice(entries);
+        let diagonal = entries.iter().step_by(p.packing + 1);
+        *last = diagonal.fold(trace, |rest, &entry| ntt::subtract(rest, entry));
     }
     blocks
 }
@@ -115,19 +148,16 @@ pub(crate) fn without_last_entries(p: &Parameters, planes: &[u16]) -> Vec<u16> {
 }
 
 /// Over the shorter of the two.
+#[inline(always)]
 fn dot(a: &[u16], b: &[u16]) -> u16 {
-    // So many products fit in a word.
-    a.chunks(384).zip(b.chunks(384)).fold(0, |total, (a, b)| {
-        let sum = vectorized(
-            #[inline(always)]
-            || {
-                let products = a
-                    .iter()
-                    .zip(b)
-                    .map(|(a, b)| i32::from(a.cast_signed()) * i32::from(b.cast_signed()));
-                products.fold(0, i32::wrapping_add)
-            },
-        );
-        Ring::Prime.multiply_add(1, total, ring::reduce(sum.cast_unsigned()))
-    })
+    let mut total = 0;
+    // So many products fit in a word, with the total.
+    for (a, b) in a.chunks(384).zip(b.chunks(384)) {
+        let mut sum = i32::from(total);
+        for (a, b) in a.iter().zip(b) {
+            sum = sum.wrapping_add(i32::from(a.cast_signed()) * i32::from(b.cast_signed()));
+        }
+        total = ring::reduce(sum.cast_unsigned());
+    }
+    total
 }

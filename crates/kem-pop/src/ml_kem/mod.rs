@@ -31,7 +31,7 @@ impl Matrix {
 
     /// Turns an error into the transform of A s + e.
     pub(crate) fn multiply_add(&self, secret: &[u16], error: &mut [u16]) {
-        let mut secret = Secret::new(secret.to_vec());
+        let mut secret = Vector::concat(&[secret]);
         ntt::forward(&mut secret);
         ntt::forward(error);
         for (row, sum) in self.entries.chunks(self.rank).zip(error.as_chunks_mut().0) {
@@ -41,7 +41,7 @@ impl Matrix {
 
     /// The transpose of A times a vector. Both vectors are transformed.
     fn transposed_product(&self, vector: &[u16]) -> Vector {
-        let mut product = ring::zeros(vector.len());
+        let mut product = Vector::zeros(vector.len());
         for (row, factor) in self.entries.chunks(self.rank).zip(vector.as_chunks().0) {
             row.iter()
                 .zip(product.as_chunks_mut().0)
@@ -71,7 +71,7 @@ pub(crate) fn noise(kem: Kem, cells: usize, stream: &mut Stream) -> Vector {
     let ones = |bits: u16| (0..eta).fold(0, |sum: u16, bit| sum.wrapping_add(bits >> bit & 1));
     let sample =
         |bits| ring::reduce_once(ones(bits).wrapping_add(Q).wrapping_sub(ones(bits >> eta)));
-    pack::values(&bytes, 2 * eta).take(cells).map(sample).collect()
+    Vector::collect(cells, pack::values(&bytes, 2 * eta).map(sample))
 }
 
 /// Algorithms 13 and 16, from the transform of A s + e.
@@ -86,7 +86,7 @@ pub(crate) fn key_pair(
     pack::write(product.iter().copied(), 12, &mut public);
     public.extend(seed);
 
-    let mut secret = Secret::new(secret.to_vec());
+    let mut secret = Vector::concat(&[secret]);
     ntt::forward(&mut secret);
     let mut private = Secret::new(Vec::with_capacity(2 * public.len() + 32));
     pack::write(secret.iter().copied(), 12, &mut private);
