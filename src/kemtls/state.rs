@@ -57,8 +57,8 @@ fn read(path: &Path) -> Result<Option<KnownServer>> {
     }
     let stored = input::read(path, 16 * KnownServer::MAX_LEN)?;
     // It is about to be replaced, so a slip of the hand must not name a key.
-    let is_key =
-        |word: &[u8]| text::decode(&stored).windows(word.len()).any(|window| window == word);
+    let decoded = text::decode(&stored);
+    let is_key = |word: &[u8]| decoded.windows(word.len()).any(|window| window == word);
     ensure!(
         !is_key(b"-----BEGIN") && !is_key(b"tacita-set-"),
         "{}: it holds a key or a certificate, and no state",
