@@ -9,8 +9,12 @@ use sha2::{Digest, Sha256};
 use tacita_core::Secret;
 use tacita_core::ct::{self, Block, Mask};
 
+use crate::wipe::Buffer;
 use crate::wire::{self, CredentialType};
 use crate::{Alert, Decapsulate, Error, PublicKey};
+
+/// The longest list whose keys are kept ready for use.
+const MAX_READY_KEYS: usize = if cfg!(target_os = "none") { 0 } else { 1024 };
 
 /// The time that certificates are checked against.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,9 +72,14 @@ pub struct Peer {
 }
 
 /// Trusts these keys, whether they come raw, as ids or in certificates, whose contents it then ignores.
+///
+/// A list of up to 1024 keys keeps each ready for use, in 4 to 12 kB more. With a longer one, or with no
+/// operating system, each handshake expands its peer's key.
 #[derive(Clone, Debug, Default)]
 pub struct AllowList {
     entries: Vec<(Secret<Block>, Secret<Vec<u8>>)>,
+    /// The keys of all the entries, or none, so that the time of a handshake does not show a key's place.
+    ready: Vec<PublicKey>,
 }
 
 impl Identity {
@@ -121,8 +130,8 @@ impl Identity {
         self.key.public_key()
     }
 
-    pub(crate) fn message(&self, shown_as: CredentialType) -> Secret<Vec<u8>> {
-        Secret::new(match shown_as {
+    pub(crate) fn message(&self, shown_as: CredentialType) -> Buffer {
+        Buffer::from(match shown_as {
             CredentialType::Chain => wire::certificate(&self.chain),
             CredentialType::RawKey => wire::certificate(&[self.public_key().to_spki_der()]),
             CredentialType::KeyId => wire::certificate(&[self.public_key().id().into()]),
@@ -169,10 +178,18 @@ impl Peer {
 
 impl<K: core::borrow::Borrow<PublicKey>> FromIterator<K> for AllowList {
     fn from_iter<I: IntoIterator<Item = K>>(keys: I) -> Self {
-        let entry = |key: K| {
-            (Secret::new(ct::to_block(&key.borrow().id())), Secret::new(key.borrow().to_spki_der()))
-        };
-        Self { entries: keys.into_iter().map(entry).collect() }
+        let mut list = Self::default();
+        for key in keys {
+            let key = key.borrow();
+            list.entries
+                .push((Secret::new(ct::to_block(&key.id())), Secret::new(key.to_spki_der())));
+            if list.entries.len() > MAX_READY_KEYS {
+                list.ready = Vec::new();
+            } else {
+                list.ready.push(key.clone());
+            }
+        }
+        list
     }
 }
 
@@ -188,8 +205,13 @@ impl Verify for AllowList {
             Mask::equal(listed, &id).assign(&mut found, &[index]);
         }
         // The scan shows nothing of the other keys. Which one the peer named is no secret from us.
-        let entry = usize::try_from(found[0]).ok().and_then(|index| self.entries.get(index));
-        PublicKey::from_spki_der(&entry.ok_or(Error::Refused("its key is not on the list"))?.1)
+        let index = usize::try_from(found[0]).unwrap_or(usize::MAX);
+        let (_, der) =
+            self.entries.get(index).ok_or(Error::Refused("its key is not on the list"))?;
+        self.ready
+            .get(index)
+            .cloned()
+            .map_or_else(|| PublicKey::from_spki_der(der), Ok)
             .map(Peer::new)
     }
 }
@@ -209,5 +231,28 @@ impl fmt::Debug for Credential<'_> {
 impl fmt::Debug for Peer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Peer({})", self.key.kem())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Kem, PrivateKey};
+
+    #[test]
+    fn a_list_finds_the_same_keys_whether_or_not_they_are_ready() {
+        let [first, filler, last, stranger] = [1, 2, 3, 4].map(|byte| {
+            PrivateKey::from_seed(Kem::MlKem512, &[byte; 64]).unwrap().public_key().clone()
+        });
+        for (len, ready) in [(MAX_READY_KEYS, MAX_READY_KEYS), (MAX_READY_KEYS + 1, 0)] {
+            let fillers = core::iter::repeat_n(&filler, len - 2);
+            let list: AllowList = [&first].into_iter().chain(fillers).chain([&last]).collect();
+            assert_eq!(list.ready.len(), ready);
+            let find = |key: &PublicKey| {
+                list.verify(Credential::KeyId(&key.id()), Time::SkipDateChecks).map(|peer| peer.key)
+            };
+            assert_eq!([find(&first), find(&last)], [Ok(first.clone()), Ok(last.clone())]);
+            assert_eq!(find(&stranger), Err(Error::Refused("its key is not on the list")));
+        }
     }
 }

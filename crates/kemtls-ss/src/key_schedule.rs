@@ -1,11 +1,10 @@
 //! The chain of secrets, and the transcript that every key is bound to.
 
-use alloc::vec;
 use alloc::vec::Vec;
 
 use subtle::ConstantTimeEq;
 
-use crate::suite::{Hash, Key};
+use crate::suite::{Expander, Hash, Key};
 use crate::wire::{Kind, Message};
 use crate::{Alert, Error, PublicKey, Suite, labels, wire};
 
@@ -14,7 +13,7 @@ use crate::{Alert, Error, PublicKey, Suite, labels, wire};
 pub(crate) struct KeySchedule {
     pub(crate) suite: Suite,
     transcript: Hash,
-    secret: Option<Key>,
+    secret: Option<Expander>,
 }
 
 /// A secret that protects one direction, or that exports.
@@ -36,13 +35,12 @@ impl KeySchedule {
 
     /// Moves on to the next secret, with a KEM's secret or else with zeros.
     pub(crate) fn mix(&mut self, shared: Option<&[u8]>) {
-        let (suite, zeros) = (self.suite, vec![0; self.suite.hash_len()]);
-        let derive = |secret: Key| {
-            suite.expand(&secret, labels::DERIVED, &suite.hash().digest(), zeros.len())
-        };
+        let (suite, zeros) = (self.suite, [0; 48].split_at(self.suite.hash_len()).0);
+        let derive =
+            |secret: Expander| secret.expand(labels::DERIVED, &suite.hash().digest(), zeros.len());
         let salt = self.secret.take().map(derive);
-        self.secret =
-            Some(suite.mac(salt.as_ref().map_or(&zeros, |salt| salt), shared.unwrap_or(&zeros)));
+        let next = suite.mac(salt.as_ref().map_or(zeros, |salt| salt), shared.unwrap_or(zeros));
+        self.secret = Some(suite.expander(&next));
     }
 
     /// Derives from the latest secret and the transcript so far.
@@ -74,19 +72,15 @@ impl KeySchedule {
     }
 
     fn expand(&self, label: &[u8], context: &[u8]) -> Key {
-        self.suite.expand(
-            self.secret.as_ref().map_or(&[], |secret| secret),
-            label,
-            context,
-            self.suite.hash_len(),
-        )
+        let Some(secret) = &self.secret else { unreachable!("every mode mixes before it derives") };
+        secret.expand(label, context, self.suite.hash_len())
     }
 }
 
 impl Traffic {
     pub(crate) fn key_and_iv(&self) -> (Key, Key) {
-        let expand = |label, len| self.suite.expand(&self.secret, label, &[], len);
-        (expand(labels::KEY, self.suite.key_len()), expand(labels::IV, 12))
+        let secret = self.suite.expander(&self.secret);
+        (secret.expand(labels::KEY, &[], self.suite.key_len()), secret.expand(labels::IV, &[], 12))
     }
 
     pub(crate) fn updated(&self) -> Self {
@@ -102,13 +96,13 @@ impl Traffic {
         }
         let (hash, child) =
             (self.suite.hash().with(context), self.child(label, &self.suite.hash().digest()));
-        Ok(self.suite.expand(&child.secret, labels::EXPORTER, &hash.digest(), len))
+        Ok(self.suite.expander(&child.secret).expand(labels::EXPORTER, &hash.digest(), len))
     }
 
     fn child(&self, label: &[u8], context: &[u8]) -> Self {
         Self {
             suite: self.suite,
-            secret: self.suite.expand(&self.secret, label, context, self.suite.hash_len()),
+            secret: self.suite.expander(&self.secret).expand(label, context, self.suite.hash_len()),
         }
     }
 }

@@ -25,6 +25,7 @@ mod server;
 #[cfg(feature = "std")]
 mod stream;
 mod suite;
+mod wipe;
 mod wire;
 #[cfg(feature = "x509")]
 mod x509;

@@ -1,5 +1,6 @@
 //! The cipher suites, and HKDF over their hashes.
 
+use alloc::boxed::Box;
 use alloc::vec;
 use alloc::vec::Vec;
 
@@ -27,6 +28,13 @@ pub enum Suite {
 pub(crate) enum Hash {
     Sha256(Sha256),
     Sha384(Sha384),
+}
+
+/// A secret as HMAC's key. Setting that up is half the cost of an expansion, so it is done once.
+#[derive(Clone)]
+pub(crate) enum Expander {
+    Sha256(Box<Hkdf<Sha256>>),
+    Sha384(Box<Hkdf<Sha384>>),
 }
 
 impl Suite {
@@ -67,20 +75,30 @@ impl Suite {
         })
     }
 
-    /// HKDF-Expand-Label. The secret is a hash, the label and the context are short, and `len` is at most
-    /// 255 hashes.
-    pub(crate) fn expand(self, secret: &[u8], label: &[u8], context: &[u8], len: usize) -> Key {
+    /// The secret is a hash.
+    pub(crate) fn expander(self, secret: &[u8]) -> Expander {
+        let expander = if self == Self::Aes256Gcm {
+            Hkdf::from_prk(secret).map(Box::new).map(Expander::Sha384)
+        } else {
+            Hkdf::from_prk(secret).map(Box::new).map(Expander::Sha256)
+        };
+        expander.unwrap_or_else(|_| unreachable!("the suite fixed the secret's length"))
+    }
+}
+
+impl Expander {
+    /// HKDF-Expand-Label. The label and the context are short, and `len` is at most 255 hashes.
+    pub(crate) fn expand(&self, label: &[u8], context: &[u8], len: usize) -> Key {
         let [low, high, ..] = len.to_le_bytes();
         let [label_len, context_len] =
             [6 + label.len(), context.len()].map(|len| len.to_le_bytes()[0]);
         let info = [&[high, low, label_len][..], b"tls13 ", label, &[context_len], context];
         let mut key = Secret::new(vec![0; len]);
-        let expanded = if self == Self::Aes256Gcm {
-            Hkdf::<Sha384>::from_prk(secret).map(|hkdf| hkdf.expand_multi_info(&info, &mut key))
-        } else {
-            Hkdf::<Sha256>::from_prk(secret).map(|hkdf| hkdf.expand_multi_info(&info, &mut key))
+        let expanded = match self {
+            Self::Sha256(hkdf) => hkdf.expand_multi_info(&info, &mut key),
+            Self::Sha384(hkdf) => hkdf.expand_multi_info(&info, &mut key),
         };
-        assert!(matches!(expanded, Ok(Ok(()))), "a length is outside HKDF's limits");
+        assert!(expanded.is_ok(), "a length is outside HKDF's limits");
         key
     }
 }

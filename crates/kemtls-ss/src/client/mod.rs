@@ -12,12 +12,10 @@ pub use self::config::{ClientConfig, RetryPolicy};
 use crate::channel::{Channel, Handshake};
 use crate::coins::Coins;
 use crate::key_schedule::{KeySchedule, Traffic};
-use crate::keys::Role;
+use crate::keys::{Opener, Role};
 use crate::record::MAX_INNER_LEN;
 use crate::wire::{self, ClientHello, CredentialType, Kind, Message, Negotiated, ServerHello};
-use crate::{
-    Alert, Error, Identity, KnownServer, Mode, Peer, PrivateKey, SemiStaticKey, Time, labels,
-};
+use crate::{Alert, Error, Identity, KnownServer, Mode, Peer, SemiStaticKey, Time, labels};
 
 pub(crate) struct ClientHandshake<'a> {
     config: &'a ClientConfig,
@@ -38,7 +36,7 @@ pub(crate) struct ClientHandshake<'a> {
 /// The next message, and what is kept only until it comes.
 enum Expect {
     /// With the ephemeral key, and any first flight's secret for the server and its schedule.
-    Hello(Box<PrivateKey>, Option<Box<(Traffic, KeySchedule)>>),
+    Hello(Box<Opener>, Option<Box<(Traffic, KeySchedule)>>),
     /// The ciphertext for our own key.
     Encapsulation,
     /// With our next key for writing.
@@ -73,7 +71,7 @@ impl<'a> ClientHandshake<'a> {
         };
         let stored_key = server.and(known.semi_static.clone());
         let mut prg = coins.draw();
-        let ephemeral = PrivateKey::generate(config.group, &mut prg);
+        let ephemeral = Opener::new(config.group, &config.group.draw_seed(&mut prg));
         let sealed = stored_key
             .as_ref()
             .map(|stored| stored.key.encapsulate(Role::Static, &mut prg))
@@ -88,7 +86,7 @@ impl<'a> ClientHandshake<'a> {
             is_pinned: server.is_some(),
             semi_static: stored_key.as_ref().map(|key| key.period).zip(ciphertext),
             group: config.group,
-            key_share: ephemeral.public_key().as_bytes().into(),
+            key_share: ephemeral.public_bytes(),
             server_kems: server
                 .map_or_else(|| config.server_kems.clone(), |server| vec![server.key.kem()]),
             client_type: config
@@ -137,7 +135,7 @@ impl<'a> ClientHandshake<'a> {
         &mut self,
         channel: &mut Channel,
         message: Message<'_>,
-        ephemeral: &PrivateKey,
+        ephemeral: &Opener,
         first_flight: Option<(Traffic, KeySchedule)>,
     ) -> Result<Expect, Error> {
         let ServerHello { suite, mode, group, ciphertext, .. } = ServerHello::read(message.body)?;

@@ -7,14 +7,15 @@ use alloc::vec::Vec;
 use core::ops::Range;
 use core::{fmt, mem};
 
+use tacita_core::Secret;
 use tacita_core::rand_core::CryptoRng;
-use tacita_core::{Secret, scrubbed};
 
 use crate::channel::{Channel, Handshake};
 use crate::client::ClientHandshake;
 use crate::coins::Coins;
 use crate::record::{Content, RECORD_OVERHEAD};
 use crate::server::ServerHandshake;
+use crate::wipe::scrubbed;
 use crate::wire::{self, Kind, Reassembly};
 use crate::{Alert, ClientConfig, Error, KnownServer, Peer, ServerConfig, Time};
 
@@ -113,17 +114,7 @@ impl<'a> Connection<'a> {
     pub fn receive(&mut self, bytes: &[u8]) -> Result<usize, Error> {
         self.ensure_alive()?;
         let mut rest = bytes;
-        while !rest.is_empty() && self.state.unread.is_empty() {
-            if self.is_peer_closed() {
-                return Ok(bytes.len());
-            }
-            let record = self.state.channel.incoming.take(&mut rest);
-            if let Err(error) =
-                record.and_then(|record| record.map_or(Ok(()), |record| self.handle(&record)))
-            {
-                return Err(self.fail(error));
-            }
-        }
+        self.take_records(&mut rest).map_err(|error| self.fail(error))?;
         Ok(bytes.len() - rest.len())
     }
 

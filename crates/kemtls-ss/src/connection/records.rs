@@ -1,9 +1,8 @@
 //! What a connection does with each record that it receives.
 
-use tacita_core::{Secret, scrubbed};
-
 use super::{Connection, End, State};
 use crate::record::{Content, Incoming, Record};
+use crate::wipe::{Buffer, scrubbed};
 use crate::wire::{Kind, Message};
 use crate::{Alert, Error};
 
@@ -11,11 +10,40 @@ const MAX_EMPTY_RECORDS: u8 = 32;
 const MAX_CANCELLATIONS: u8 = 4;
 
 impl Connection<'_> {
-    pub(super) fn handle(&mut self, record: &Record) -> Result<(), Error> {
+    /// Takes from `input` until it ends, or there is data to read.
+    pub(super) fn take_records(&mut self, input: &mut &[u8]) -> Result<(), Error> {
+        while let Some(record) = self.next_record(input)? {
+            if let Record::Whole { content: Content::Data | Content::Alert, .. } = record {
+                self.handle(&record)?;
+                continue;
+            }
+            // Keys are about to be made. One wipe serves the rest of the flight too.
+            return scrubbed(|| {
+                self.handle(&record)?;
+                while let Some(record) = self.next_record(input)? {
+                    self.handle(&record)?;
+                }
+                Ok(())
+            });
+        }
+        Ok(())
+    }
+
+    fn next_record(&mut self, input: &mut &[u8]) -> Result<Option<Record>, Error> {
+        if self.is_peer_closed() {
+            *input = &[];
+        }
+        if input.is_empty() || !self.state.unread.is_empty() {
+            return Ok(None);
+        }
+        self.state.channel.incoming.take(input)
+    }
+
+    fn handle(&mut self, record: &Record) -> Result<(), Error> {
         let (content, len, wire_len) = match (record, &mut self.handshake) {
             (&Record::Whole { content, len, wire_len }, _) => (content, len, wire_len),
             (&Record::Unopened { wire_len }, Some(handshake)) => {
-                return scrubbed(|| handshake.handle_unopened(&mut self.state.channel, wire_len));
+                return handshake.handle_unopened(&mut self.state.channel, wire_len);
             }
             (Record::Unopened { .. }, None) => return Err(Incoming::BAD_MAC),
         };
@@ -26,11 +54,11 @@ impl Connection<'_> {
             && (content == Content::Handshake || state.reassembly.is_empty());
         Alert::UNEXPECTED_MESSAGE.unless(is_sound, "a record is empty, or interrupts a message")?;
 
-        let mut body = Secret::default();
+        let mut body = Buffer::default();
         state.channel.incoming.swap_body(&mut body);
         let data = body.split_at(len).0;
         let result = match content {
-            Content::Handshake => scrubbed(|| self.handle_messages(data)),
+            Content::Handshake => self.handle_messages(data),
             Content::Alert => self.handle_alert(data),
             Content::Data => self.handle_data(data, wire_len),
         };

@@ -8,10 +8,11 @@ use der::oid::ObjectIdentifier;
 use der::{Decode, Encode, Reader, Tagged};
 use pkcs8::{AlgorithmIdentifierRef, PrivateKeyInfoRef, SubjectPublicKeyInfoRef};
 use subtle::ConstantTimeEq;
-use tacita_core::{Prg, Secret, pem, scrubbed};
+use tacita_core::{Prg, Secret, pem};
 
-use super::{Kem, PrivateKey, PublicKey, Role, lattice};
+use super::{Kem, Opener, PrivateKey, PublicKey, Role, lattice};
 use crate::Error;
+use crate::wipe::scrubbed;
 
 const OIDS: [ObjectIdentifier; 4] = [
     ObjectIdentifier::new_unwrap("2.16.840.1.101.3.4.4.1"),
@@ -60,7 +61,7 @@ impl PublicKey {
             SubjectPublicKeyInfoRef { algorithm: algorithm(self.kem), subject_public_key }.to_der()
         };
         // Only a length of gigabytes could fail.
-        BitStringRef::from_bytes(&self.bytes).and_then(encode).unwrap_or_default()
+        BitStringRef::from_bytes(self.as_bytes()).and_then(encode).unwrap_or_default()
     }
 
     /// The same in PEM.
@@ -90,7 +91,9 @@ impl PrivateKey {
             [0x30, ..] => {
                 let Both { seed, expanded } = Both::from_der(body).or(Err(DAMAGED))?;
                 let key = Self::from_seed(kem, seed.as_bytes())?;
-                key.matching(|key| key.lattice.to_expanded().ct_eq(expanded.as_bytes()).into())?
+                key.matching(|key| {
+                    key.opener.lattice.to_expanded().ct_eq(expanded.as_bytes()).into()
+                })?
             }
             _ => Self::from_expanded(
                 kem,
@@ -125,10 +128,10 @@ impl PrivateKey {
 
     /// The library checks the public half and its hash. A trial ties the secret half to them.
     fn from_expanded(kem: Kem, bytes: &[u8]) -> Result<Self, Error> {
-        let private = lattice::Private::from_expanded(kem, bytes).ok_or(INCONSISTENT)?;
-        let key = Self::assemble(kem, Secret::new(bytes.into()), private, None);
+        let lattice = lattice::Private::from_expanded(kem, bytes).ok_or(INCONSISTENT)?;
+        let key = Self::assemble(Opener { kem, lattice, curve: None }, Secret::new(bytes.into()));
         let (ciphertext, secret) = key.public.encapsulate(Role::Static, &mut Prg::new(&[0; 32]))?;
-        let opened = key.open(Role::Static, &ciphertext)?;
+        let opened = key.opener.open(Role::Static, &ciphertext)?;
         key.matching(|_| opened.ct_eq(&secret).into())
     }
 

@@ -1,18 +1,14 @@
 //! X25519 beside ML-KEM-768. Both hybrids put it last in keys and ciphertexts, and differ only in how they
 //! combine the secrets.
 
-use alloc::boxed::Box;
-
-use curve25519_dalek::MontgomeryPoint;
 use sha3::{Digest, Sha3_256};
 use shake::{ExtendableOutput, Shake256, Update, XofReader};
 use subtle::ConstantTimeEq;
 use tacita_core::Secret;
 
+use super::x25519;
 use crate::suite::Key;
 use crate::{Alert, Error, Kem};
-
-pub(super) type Scalar = Box<Secret<[u8; 32]>>;
 
 /// What a key is for.
 #[derive(Clone, Copy)]
@@ -32,26 +28,18 @@ pub(super) fn split(kem: Kem, bytes: &[u8]) -> (&[u8], Option<&[u8; 32]>) {
     }
 }
 
-/// ML-KEM's seed, and any scalar.
-pub(super) fn expand(kem: Kem, seed: &[u8]) -> (Secret<[u8; 64]>, Option<Scalar>) {
+/// ML-KEM's seed, and any key for X25519.
+pub(super) fn expand(kem: Kem, seed: &[u8]) -> (Secret<[u8; 64]>, Option<x25519::Key>) {
     let mut lattice = Secret::new([0; 64]);
     if kem != Kem::Hybrid {
         lattice.copy_from_slice(seed);
         return (lattice, None);
     }
     let (mut stream, mut scalar) =
-        (Shake256::default().chain(seed).finalize_xof(), Box::new(Secret::new([0; 32])));
+        (Shake256::default().chain(seed).finalize_xof(), Secret::new([0; 32]));
     stream.read(&mut *lattice);
-    stream.read(&mut **scalar);
-    (lattice, Some(scalar))
-}
-
-pub(super) fn public_point(scalar: &[u8; 32]) -> [u8; 32] {
-    MontgomeryPoint::mul_base_clamped(*scalar).0
-}
-
-pub(super) fn agree(scalar: &[u8; 32], point: &[u8; 32]) -> Secret<[u8; 32]> {
-    Secret::new(MontgomeryPoint(*point).mul_clamped(*scalar).0)
+    stream.read(&mut *scalar);
+    (lattice, Some(x25519::Key::new(&scalar)))
 }
 
 pub(super) fn combine(

@@ -59,12 +59,16 @@ macro_rules! sizes {
                 }
             }
 
-            pub(super) fn public(&self) -> (Public, Key) {
+            pub(super) fn public(&self) -> Public {
                 match self {
-                    $(Self::$size(key) => {
-                        let public = key.encapsulation_key();
-                        (Public::$size(public.clone().into()), Secret::new(public.to_bytes().to_vec()))
-                    })*
+                    $(Self::$size(key) => Public::$size(key.encapsulation_key().clone().into()),)*
+                }
+            }
+
+            /// The public key's encoding, with more after it.
+            pub(super) fn public_bytes(&self, more: &[u8]) -> Vec<u8> {
+                match self {
+                    $(Self::$size(key) => [&key.encapsulation_key().to_bytes(), more].concat(),)*
                 }
             }
 

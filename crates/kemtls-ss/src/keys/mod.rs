@@ -3,17 +3,25 @@
 mod files;
 mod hybrid;
 mod lattice;
+mod opener;
+mod x25519;
 
+#[cfg(not(target_has_atomic = "ptr"))]
+use alloc::boxed::Box as Shared;
+#[cfg(target_has_atomic = "ptr")]
+use alloc::sync::Arc as Shared;
 use alloc::vec::Vec;
 use core::fmt;
 use core::str::FromStr;
 
 use sha2::{Digest, Sha256};
 use tacita_core::rand_core::CryptoRng;
-use tacita_core::{Prg, Secret, scrubbed};
+use tacita_core::{Prg, Secret};
 
 pub(crate) use self::hybrid::Role;
+pub(crate) use self::opener::Opener;
 use crate::suite::Key;
+use crate::wipe::{Buffer, scrubbed};
 use crate::{Alert, Error};
 
 /// A KEM.
@@ -42,11 +50,17 @@ pub trait Decapsulate: Send + Sync {
     fn decapsulate(&self, ciphertext: &[u8]) -> Result<Secret<Vec<u8>>, Error>;
 }
 
-/// A public key that has passed its KEM's checks.
+/// A public key that has passed its KEM's checks. Clones share its memory, on any target with atomics.
 #[derive(Clone)]
 pub struct PublicKey {
     kem: Kem,
-    bytes: Secret<Vec<u8>>,
+    forms: Shared<Forms>,
+}
+
+/// A public key as it is sent, and as it is used. The second takes longer to make than an encapsulation.
+#[derive(Clone)]
+struct Forms {
+    bytes: Buffer,
     lattice: lattice::Public,
 }
 
@@ -55,8 +69,7 @@ pub struct PrivateKey {
     public: PublicKey,
     /// The seed, or else the expanded key that it came as.
     source: Secret<Vec<u8>>,
-    lattice: lattice::Private,
-    scalar: Option<hybrid::Scalar>,
+    opener: Opener,
 }
 
 impl Kem {
@@ -67,6 +80,12 @@ impl Kem {
     #[must_use]
     pub fn seed_len(self) -> usize {
         if self == Self::Hybrid { 32 } else { 64 }
+    }
+
+    pub(crate) fn draw_seed(self, rng: &mut (impl CryptoRng + ?Sized)) -> Secret<Vec<u8>> {
+        let mut seed = Secret::new(alloc::vec![0; self.seed_len()]);
+        rng.fill_bytes(&mut seed);
+        seed
     }
 
     pub(crate) fn ciphertext_len(self) -> usize {
@@ -105,13 +124,13 @@ impl PublicKey {
     pub fn from_bytes(kem: Kem, bytes: &[u8]) -> Result<Self, Error> {
         let lattice = lattice::Public::new(kem, hybrid::split(kem, bytes).0);
         let lattice = lattice.ok_or(Error::InvalidKey("the public key is invalid"))?;
-        Ok(Self { kem, bytes: Secret::new(bytes.into()), lattice })
+        Ok(Self::new(kem, bytes.into(), lattice))
     }
 
     /// The key in its KEM's own encoding.
     #[must_use]
     pub fn as_bytes(&self) -> &[u8] {
-        &self.bytes
+        &self.forms.bytes
     }
 
     /// The KEM.
@@ -123,7 +142,7 @@ impl PublicKey {
     /// The SHA-256 of its `SubjectPublicKeyInfo`.
     #[must_use]
     pub fn id(&self) -> [u8; 32] {
-        Sha256::digest(&*Secret::new(self.to_spki_der())).into()
+        Sha256::digest(&*Buffer::from(self.to_spki_der())).into()
     }
 
     /// The same as [`from_bytes`](Self::from_bytes), for a key that a peer sent.
@@ -134,26 +153,28 @@ impl PublicKey {
 
     /// A ciphertext, and its secret.
     pub(crate) fn encapsulate(&self, role: Role, prg: &mut Prg) -> Result<(Vec<u8>, Key), Error> {
-        let (mut ciphertext, secret) = self.lattice.encapsulate(&Secret::new(prg.bytes()));
-        let Some(own_point) = hybrid::split(self.kem, &self.bytes).1 else {
+        let (mut ciphertext, secret) = self.forms.lattice.encapsulate(&Secret::new(prg.bytes()));
+        let Some(own_point) = hybrid::split(self.kem, self.as_bytes()).1 else {
             return Ok((ciphertext, secret));
         };
-        let scalar = Secret::new(prg.bytes());
-        let point = hybrid::public_point(&scalar);
+        let curve = x25519::Key::new(&Secret::new(prg.bytes()));
+        let point = curve.public_point();
         ciphertext.extend(point);
         Ok((
             ciphertext,
-            hybrid::combine(role, &secret, &hybrid::agree(&scalar, own_point), &point, own_point)?,
+            hybrid::combine(role, &secret, &curve.agree(own_point), &point, own_point)?,
         ))
+    }
+
+    fn new(kem: Kem, bytes: Vec<u8>, lattice: lattice::Public) -> Self {
+        Self { kem, forms: Shared::new(Forms { bytes: bytes.into(), lattice }) }
     }
 }
 
 impl PrivateKey {
     /// Makes a key.
     pub fn generate(kem: Kem, rng: &mut (impl CryptoRng + ?Sized)) -> Self {
-        let mut seed = Secret::new(alloc::vec![0; kem.seed_len()]);
-        rng.fill_bytes(&mut seed);
-        Self::expand(kem, seed)
+        Self::expand(kem, kem.draw_seed(rng))
     }
 
     /// The key of a seed.
@@ -173,38 +194,13 @@ impl PrivateKey {
         &self.public
     }
 
-    pub(crate) fn open(&self, role: Role, ciphertext: &[u8]) -> Result<Key, Error> {
-        let (kem, wrong) = (
-            self.public.kem,
-            Alert::ILLEGAL_PARAMETER.because("a ciphertext has the wrong length"),
-        );
-        let (ciphertext, point) = hybrid::split(kem, ciphertext);
-        let secret = self.lattice.decapsulate(ciphertext).ok_or(wrong)?;
-        match (&self.scalar, point, hybrid::split(kem, &self.public.bytes).1) {
-            (Some(scalar), Some(point), Some(own)) => {
-                hybrid::combine(role, &secret, &hybrid::agree(scalar, point), point, own)
-            }
-            _ => Ok(secret),
-        }
-    }
-
     fn expand(kem: Kem, seed: Secret<Vec<u8>>) -> Self {
-        scrubbed(|| {
-            let (lattice_seed, scalar) = hybrid::expand(kem, &seed);
-            Self::assemble(kem, seed, lattice::Private::from_seed(kem, &lattice_seed), scalar)
-        })
+        scrubbed(|| Self::assemble(Opener::new(kem, &seed), seed))
     }
 
-    fn assemble(
-        kem: Kem,
-        source: Secret<Vec<u8>>,
-        private: lattice::Private,
-        scalar: Option<hybrid::Scalar>,
-    ) -> Self {
-        let (lattice, bytes) = private.public();
-        let point = scalar.as_ref().map(|scalar| hybrid::public_point(scalar));
-        let bytes = bytes.iter().copied().chain(point.into_iter().flatten()).collect();
-        Self { public: PublicKey { kem, bytes, lattice }, source, lattice: private, scalar }
+    fn assemble(opener: Opener, source: Secret<Vec<u8>>) -> Self {
+        let public = PublicKey::new(opener.kem, opener.public_bytes(), opener.lattice.public());
+        Self { public, source, opener }
     }
 }
 
@@ -214,7 +210,7 @@ impl Decapsulate for PrivateKey {
     }
 
     fn decapsulate(&self, ciphertext: &[u8]) -> Result<Secret<Vec<u8>>, Error> {
-        scrubbed(|| self.open(Role::Static, ciphertext))
+        scrubbed(|| self.opener.open(Role::Static, ciphertext))
     }
 }
 
@@ -288,12 +284,12 @@ mod tests {
             key.public.encapsulate(Role::Ephemeral, &mut Prg::new(&[9; 32])).unwrap();
         assert_eq!(
             (secret.len(), &*secret),
-            (64, &*key.open(Role::Ephemeral, &ciphertext).unwrap())
+            (64, &*key.opener.open(Role::Ephemeral, &ciphertext).unwrap())
         );
         ciphertext[1088..].fill(0);
         assert!(
-            key.open(Role::Ephemeral, &ciphertext).is_err()
-                && key.open(Role::Static, &ciphertext).is_ok()
+            key.opener.open(Role::Ephemeral, &ciphertext).is_err()
+                && key.opener.open(Role::Static, &ciphertext).is_ok()
         );
     }
 }

@@ -1,6 +1,7 @@
 //! One direction's key and sequence number, on AWS-LC or on its portable twin.
 
 use alloc::boxed::Box;
+use alloc::vec::Vec;
 
 #[cfg(feature = "aws-lc")]
 use self::aws_lc::Aead;
@@ -23,20 +24,28 @@ impl Cipher {
         Self { aead: Box::new(Aead::new(traffic.suite, &key)), traffic, iv, sequence: 0 }
     }
 
-    pub(super) fn seal(&mut self, header: [u8; HEADER_LEN], text: &mut [u8]) -> [u8; TAG_LEN] {
-        let tag = self.aead.seal(self.nonce(), &header, text);
+    /// Appends the ciphertext of `data` and `trailer`, and then the tag. `out` has room for them.
+    pub(super) fn seal(
+        &mut self,
+        header: [u8; HEADER_LEN],
+        data: &[u8],
+        trailer: &[u8],
+        out: &mut Vec<u8>,
+    ) {
+        self.aead.seal(self.nonce(), &header, [data, trailer], out);
         self.sequence += 1;
-        tag
     }
 
-    /// A failure spoils the text, and keeps the sequence number.
+    /// Decrypts into `text`, from a `source` of its length or else in place. A failure spoils the text, and
+    /// keeps the sequence number.
     pub(super) fn open(
         &mut self,
         header: [u8; HEADER_LEN],
+        source: Option<&[u8]>,
         text: &mut [u8],
         tag: &[u8; TAG_LEN],
     ) -> bool {
-        let opened = self.aead.open(self.nonce(), &header, text, tag);
+        let opened = self.aead.open(self.nonce(), &header, source, text, tag);
         self.sequence += u64::from(opened);
         opened
     }
@@ -51,6 +60,8 @@ impl Cipher {
 
 #[cfg(feature = "aws-lc")]
 mod aws_lc {
+    use alloc::vec::Vec;
+
     use aws_lc_rs::aead::{self, Aad, LessSafeKey, Nonce, UnboundKey};
 
     use crate::Suite;
@@ -69,37 +80,42 @@ mod aws_lc {
             Self(LessSafeKey::new(key))
         }
 
-        pub(super) fn seal(&self, nonce: [u8; 12], header: &[u8], text: &mut [u8]) -> [u8; 16] {
-            let tag = self.0.seal_in_place_separate_tag(
-                Nonce::assume_unique_for_key(nonce),
-                Aad::from(header),
-                text,
-            );
-            let tag = tag.ok().and_then(|tag| tag.as_ref().try_into().ok());
-            tag.unwrap_or_else(|| unreachable!("a record is never too long to seal"))
+        pub(super) fn seal(
+            &self,
+            nonce: [u8; 12],
+            header: &[u8],
+            [data, trailer]: [&[u8]; 2],
+            out: &mut Vec<u8>,
+        ) {
+            let (nonce, header) = (Nonce::assume_unique_for_key(nonce), Aad::from(header));
+            self.0
+                .seal_out_of_place_append(nonce, header, data, trailer, out)
+                .unwrap_or_else(|_| unreachable!("a record is never too long to seal"));
         }
 
         pub(super) fn open(
             &self,
             nonce: [u8; 12],
             header: &[u8],
+            source: Option<&[u8]>,
             text: &mut [u8],
             tag: &[u8; 16],
         ) -> bool {
-            self.0
-                .open_in_place_separate_tag(
-                    Nonce::assume_unique_for_key(nonce),
-                    Aad::from(header),
-                    tag,
-                    text,
-                )
-                .is_ok()
+            let (nonce, header) = (Nonce::assume_unique_for_key(nonce), Aad::from(header));
+            match source {
+                Some(source) => {
+                    self.0.open_separate_gather(nonce, header, source, tag, text).is_ok()
+                }
+                None => self.0.open_in_place_separate_tag(nonce, header, tag, text).is_ok(),
+            }
         }
     }
 }
 
 #[cfg(any(test, not(feature = "aws-lc")))]
 mod portable {
+    use alloc::vec::Vec;
+
     use aes_gcm::{AeadInOut, Aes128Gcm, Aes256Gcm, KeyInit};
     use chacha20poly1305::ChaCha20Poly1305;
 
@@ -122,23 +138,36 @@ mod portable {
             aead.unwrap_or_else(|_| unreachable!("the suite fixed the key's length"))
         }
 
-        pub(super) fn seal(&self, nonce: [u8; 12], header: &[u8], text: &mut [u8]) -> [u8; 16] {
-            let (nonce, text) = (&nonce.into(), text.into());
+        pub(super) fn seal(
+            &self,
+            nonce: [u8; 12],
+            header: &[u8],
+            [data, trailer]: [&[u8]; 2],
+            out: &mut Vec<u8>,
+        ) {
+            let start = out.len();
+            out.extend_from_slice(data);
+            out.extend_from_slice(trailer);
+            let (nonce, text) = (&nonce.into(), out.split_at_mut(start).1.into());
             let tag = match self {
                 Self::Aes128(aead) => aead.encrypt_inout_detached(nonce, header, text),
                 Self::Aes256(aead) => aead.encrypt_inout_detached(nonce, header, text),
                 Self::ChaCha(aead) => aead.encrypt_inout_detached(nonce, header, text),
             };
-            tag.unwrap_or_else(|_| unreachable!("a record is never too long to seal")).into()
+            out.extend(tag.unwrap_or_else(|_| unreachable!("a record is never too long to seal")));
         }
 
         pub(super) fn open(
             &self,
             nonce: [u8; 12],
             header: &[u8],
+            source: Option<&[u8]>,
             text: &mut [u8],
             tag: &[u8; 16],
         ) -> bool {
+            if let Some(source) = source {
+                text.copy_from_slice(source);
+            }
             let (nonce, text, tag) = (&nonce.into(), text.into(), tag.into());
             let opened = match self {
                 Self::Aes128(aead) => aead.decrypt_inout_detached(nonce, header, text, tag),
@@ -152,28 +181,41 @@ mod portable {
 
 #[cfg(all(test, feature = "aws-lc"))]
 mod tests {
+    use alloc::vec;
+    use alloc::vec::Vec;
+
     use super::{aws_lc, portable};
     use crate::Suite;
 
     #[test]
     fn each_backend_opens_what_the_other_seals() {
-        for (&suite, len) in
-            Suite::ALL.iter().flat_map(|suite| [1, 16, 17, 255, 16_385].map(|len| (suite, len)))
+        let lens =
+            (0..=112).chain([255, 384, 16_384]).flat_map(|len| [1, 2, 100].map(|more| (len, more)));
+        for (&suite, (len, more)) in
+            Suite::ALL.iter().flat_map(|suite| lens.clone().map(move |lens| (suite, lens)))
         {
             let key = &[3; 32][..suite.key_len()];
             let (fast, plain) = (aws_lc::Aead::new(suite, key), portable::Aead::new(suite, key));
-            let (mut a, mut b) = (alloc::vec![5; len], alloc::vec![5; len]);
-            let tags = [fast.seal([1; 12], b"head", &mut a), plain.seal([1; 12], b"head", &mut b)];
-            assert!(a == b && tags[0] == tags[1]);
-            assert!(
-                !plain.open([1; 12], b"other", &mut a.clone(), &tags[0])
-                    && !fast.open([2; 12], b"head", &mut b.clone(), &tags[1])
-            );
-            assert!(
-                plain.open([1; 12], b"head", &mut a, &tags[0])
-                    && fast.open([1; 12], b"head", &mut b, &tags[1])
-            );
-            assert!(a == b && a.iter().all(|&byte| byte == 5));
+            let whole: Vec<u8> = (0..251).cycle().take(len + more).collect();
+            let (parts, mut a, mut b) = (whole.split_at(len).into(), vec![9], vec![9]);
+            fast.seal([1; 12], b"head", parts, &mut a);
+            plain.seal([1; 12], b"head", parts, &mut b);
+            assert!(a == b && a[0] == 9);
+
+            let (sealed, tag) = a[1..].split_last_chunk().unwrap();
+            for (source, start) in [(None, sealed.to_vec()), (Some(sealed), vec![0; sealed.len()])]
+            {
+                let open = |nonce, header: &[u8]| {
+                    let (mut a, mut b) = (start.clone(), start.clone());
+                    [
+                        fast.open(nonce, header, source, &mut a, tag).then_some(a),
+                        plain.open(nonce, header, source, &mut b, tag).then_some(b),
+                    ]
+                };
+                assert_eq!(open([1; 12], b"head"), [Some(whole.clone()), Some(whole.clone())]);
+                assert_eq!(open([2; 12], b"head"), [None, None]);
+                assert_eq!(open([1; 12], b"other"), [None, None]);
+            }
         }
     }
 }

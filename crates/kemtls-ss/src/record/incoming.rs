@@ -1,19 +1,18 @@
-//! Records on their way in. One at a time is gathered, and decrypted in place.
+//! Records on their way in. One at a time is gathered, and decrypted in place, unless it came whole.
 
 use alloc::vec::Vec;
 use core::mem;
 
-use tacita_core::Secret;
-
 use super::cipher::Cipher;
 use super::{Content, HEADER_LEN, MAX_INNER_LEN, TAG_LEN, VERSION};
 use crate::key_schedule::Traffic;
+use crate::wipe::Buffer;
 use crate::{Alert, Error};
 
 pub(crate) struct Incoming {
     header: Vec<u8>,
     /// It only grows, and holds the last record until the next begins.
-    body: Secret<Vec<u8>>,
+    body: Buffer,
     filled: usize,
     /// The keys that the next record may be under. There is one at most, once any has opened a record.
     ciphers: Vec<Cipher>,
@@ -42,7 +41,7 @@ impl Incoming {
     pub(crate) fn new() -> Self {
         Self {
             header: Vec::with_capacity(HEADER_LEN),
-            body: Secret::default(),
+            body: Buffer::default(),
             filled: 0,
             ciphers: Vec::new(),
             is_untried: false,
@@ -69,7 +68,7 @@ impl Incoming {
     }
 
     /// Lends the body to a handler that may change the keys.
-    pub(crate) fn swap_body(&mut self, other: &mut Secret<Vec<u8>>) {
+    pub(crate) fn swap_body(&mut self, other: &mut Buffer) {
         mem::swap(&mut self.body, other);
     }
 
@@ -81,11 +80,15 @@ impl Incoming {
         let (outer, len) = self.check(header)?;
         if self.body.len() < len {
             // A new buffer, so that the old one is wiped. Doubling keeps that rare.
-            self.body = Secret::new(
+            self.body = Buffer::from(
                 alloc::vec![0; (2 * self.body.len()).min(self.limit + TAG_LEN).max(len)],
             );
         }
         let part = next(len - self.filled);
+        if outer == Content::Data && part.len() == len {
+            self.header.clear();
+            return self.open(header, len, Some(part)).map(Some);
+        }
         self.body.split_at_mut(self.filled).1.split_at_mut(part.len()).0.copy_from_slice(part);
         self.filled += part.len();
         if self.filled < len {
@@ -94,7 +97,7 @@ impl Incoming {
         self.header.clear();
         self.filled = 0;
         if outer == Content::Data {
-            self.open(header, len).map(Some)
+            self.open(header, len, None).map(Some)
         } else {
             Ok(Some(Record::Whole { content: outer, len, wire_len: HEADER_LEN + len }))
         }
@@ -125,18 +128,22 @@ impl Incoming {
         Alert::RECORD_OVERFLOW.unless(len <= limit, "a record is too long").map(|()| (content, len))
     }
 
-    fn open(&mut self, header: [u8; HEADER_LEN], len: usize) -> Result<Record, Error> {
-        let wire_len = HEADER_LEN + len;
-        let (text, tag) =
-            self.body.split_at_mut(len).0.split_last_chunk_mut().ok_or(Self::BAD_MAC)?;
-        // A failed attempt spoils the text, so several keys need a copy.
-        let original = (self.ciphers.len() > 1).then(|| text.to_vec());
-        let opens = |cipher: &mut Cipher| {
-            if let Some(original) = &original {
-                text.copy_from_slice(original);
-            }
-            cipher.open(header, text, tag)
+    /// Decrypts into the body, from `sealed` or else from the body itself.
+    fn open(
+        &mut self,
+        header: [u8; HEADER_LEN],
+        len: usize,
+        sealed: Option<&[u8]>,
+    ) -> Result<Record, Error> {
+        let (wire_len, body) = (HEADER_LEN + len, self.body.split_at_mut(len).0);
+        // A failed attempt spoils the body, so several keys need a copy.
+        let copy = (sealed.is_none() && self.ciphers.len() > 1).then(|| body.to_vec());
+        let (text, tag) = body.split_last_chunk_mut().ok_or(Self::BAD_MAC)?;
+        let (source, tag) = match sealed.or(copy.as_deref()).and_then(<[u8]>::split_last_chunk) {
+            Some((source, tag)) => (Some(source), tag),
+            None => (None, &*tag),
         };
+        let opens = |cipher: &mut Cipher| cipher.open(header, source, text, tag);
         let Some(chosen) = self.ciphers.iter_mut().position(opens) else {
             return if self.is_untried {
                 Ok(Record::Unopened { wire_len })

@@ -2,11 +2,10 @@
 
 use alloc::vec::Vec;
 
-use tacita_core::Secret;
-
 use super::cipher::Cipher;
 use super::{Content, MAX_INNER_LEN, TAG_LEN, VERSION};
 use crate::key_schedule::Traffic;
+use crate::wipe::Buffer;
 use crate::wire;
 
 pub(crate) struct Outgoing {
@@ -14,7 +13,7 @@ pub(crate) struct Outgoing {
     sent: usize,
     cipher: Option<Cipher>,
     /// Handshake messages that will share records, until the key changes or the flight ends.
-    flight: Vec<Secret<Vec<u8>>>,
+    flight: Vec<Buffer>,
     /// The peer's record size limit.
     pub(crate) limit: usize,
 }
@@ -60,12 +59,12 @@ impl Outgoing {
     }
 
     pub(crate) fn queue(&mut self, message: &[u8]) {
-        self.flight.push(Secret::new(message.into()));
+        self.flight.push(message.to_vec().into());
     }
 
     /// Writes the queued messages, padded to a multiple of `block` bytes.
     pub(crate) fn end_flight(&mut self, block: usize) {
-        let flight = Secret::new(
+        let flight = Buffer::from(
             self.flight.iter().map(|message| &message[..]).collect::<Vec<_>>().concat(),
         );
         self.flight.clear();
@@ -92,17 +91,21 @@ impl Outgoing {
             [content as u8, VERSION[0], VERSION[1], high, low]
         };
         let Some(cipher) = &mut self.cipher else {
-            return self.bytes.extend(header(content, data.len()).iter().chain(data));
+            self.bytes.extend(header(content, data.len()));
+            return self.bytes.extend_from_slice(data);
         };
         let header = header(Content::Data, data.len() + 1 + padding + TAG_LEN);
         // So that the buffer cannot move while it holds plaintext.
         self.bytes.reserve(super::RECORD_OVERHEAD + data.len() + padding);
         self.bytes.extend(header);
-        let start = self.bytes.len();
-        self.bytes.extend_from_slice(data);
-        self.bytes.push(content as u8);
-        self.bytes.resize(self.bytes.len() + padding, 0);
-        let tag = cipher.seal(header, self.bytes.split_at_mut(start).1);
-        self.bytes.extend(tag);
+        let mut padded = Vec::new();
+        let trailer: &[u8] = if padding == 0 {
+            &[content as u8]
+        } else {
+            padded.push(content as u8);
+            padded.resize(1 + padding, 0);
+            &padded
+        };
+        cipher.seal(header, data, trailer, &mut self.bytes);
     }
 }

@@ -122,7 +122,9 @@ pub(crate) fn certificate(entries: &[Vec<u8>]) -> Vec<u8> {
             .chain(length::<3>(len)),
     );
     for entry in entries {
-        bytes.extend(length::<3>(entry.len()).iter().chain(entry).chain(&[0, 0]));
+        for part in [&length::<3>(entry.len())[..], entry, &[0, 0]] {
+            bytes.extend_from_slice(part);
+        }
     }
     bytes
 }

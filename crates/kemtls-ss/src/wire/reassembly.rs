@@ -1,22 +1,19 @@
 //! Whole handshake messages, from records that split or join them anywhere.
 
-use alloc::vec::Vec;
-
-use tacita_core::Secret;
-
 use super::{Kind, Message, number};
+use crate::wipe::Buffer;
 use crate::{Alert, Error};
 
 const HEADER_LEN: usize = 4;
 
 #[derive(Default)]
 pub(crate) struct Reassembly {
-    bytes: Secret<Vec<u8>>,
+    bytes: Buffer,
     /// Once the header is in: the kind, and the whole length.
     expected: Option<(Kind, usize)>,
 }
 
-pub(crate) struct Whole(Kind, Secret<Vec<u8>>);
+pub(crate) struct Whole(Kind, Buffer);
 
 impl Reassembly {
     pub(crate) fn is_empty(&self) -> bool {

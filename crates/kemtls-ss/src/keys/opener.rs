@@ -1,0 +1,45 @@
+//! The secret half of a key. An ephemeral key is no more than that.
+
+use alloc::vec::Vec;
+
+use super::{Kem, Role, hybrid, lattice, x25519};
+use crate::suite::Key;
+use crate::{Alert, Error};
+
+/// Whoever makes or uses one must wipe the stack.
+pub(crate) struct Opener {
+    pub(super) kem: Kem,
+    pub(super) lattice: lattice::Private,
+    /// With its public point.
+    pub(super) curve: Option<(x25519::Key, [u8; 32])>,
+}
+
+impl Opener {
+    /// The seed has the KEM's length.
+    pub(crate) fn new(kem: Kem, seed: &[u8]) -> Self {
+        let (lattice_seed, curve) = hybrid::expand(kem, seed);
+        let point = curve.as_ref().map(x25519::Key::public_point);
+        Self {
+            kem,
+            lattice: lattice::Private::from_seed(kem, &lattice_seed),
+            curve: curve.zip(point),
+        }
+    }
+
+    /// The public key, in its KEM's own encoding.
+    pub(crate) fn public_bytes(&self) -> Vec<u8> {
+        self.lattice.public_bytes(self.curve.as_ref().map_or(&[], |(_, point)| point))
+    }
+
+    pub(crate) fn open(&self, role: Role, ciphertext: &[u8]) -> Result<Key, Error> {
+        let wrong = Alert::ILLEGAL_PARAMETER.because("a ciphertext has the wrong length");
+        let (ciphertext, point) = hybrid::split(self.kem, ciphertext);
+        let secret = self.lattice.decapsulate(ciphertext).ok_or(wrong)?;
+        match (&self.curve, point) {
+            (Some((key, own)), Some(point)) => {
+                hybrid::combine(role, &secret, &key.agree(point), point, own)
+            }
+            _ => Ok(secret),
+        }
+    }
+}
