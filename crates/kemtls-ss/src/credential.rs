@@ -241,17 +241,17 @@ mod tests {
 
     #[test]
     fn a_list_finds_the_same_keys_whether_or_not_they_are_ready() {
-        let [first, filler, last, stranger] = [1, 2, 3, 4].map(|byte| {
+        let [first, filler, newest, stranger] = [1, 2, 3, 4].map(|byte| {
             PrivateKey::from_seed(Kem::MlKem512, &[byte; 64]).unwrap().public_key().clone()
         });
         for (len, ready) in [(MAX_READY_KEYS, MAX_READY_KEYS), (MAX_READY_KEYS + 1, 0)] {
             let fillers = core::iter::repeat_n(&filler, len - 2);
-            let list: AllowList = [&first].into_iter().chain(fillers).chain([&last]).collect();
+            let list: AllowList = [&first].into_iter().chain(fillers).chain([&newest]).collect();
             assert_eq!(list.ready.len(), ready);
             let find = |key: &PublicKey| {
                 list.verify(Credential::KeyId(&key.id()), Time::SkipDateChecks).map(|peer| peer.key)
             };
-            assert_eq!([find(&first), find(&last)], [Ok(first.clone()), Ok(last.clone())]);
+            assert_eq!([find(&first), find(&newest)], [Ok(first.clone()), Ok(newest.clone())]);
             assert_eq!(find(&stranger), Err(Error::Refused("its key is not on the list")));
         }
     }

@@ -1,12 +1,12 @@
 #![doc = include_str!("../README.md")]
 #![no_std]
-#![forbid(unsafe_code)]
 #![deny(clippy::expect_used, clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)]
 
 extern crate alloc;
 #[cfg(feature = "std")]
 extern crate std;
 
+mod backend;
 mod channel;
 mod client;
 mod coins;
@@ -30,6 +30,8 @@ mod wire;
 #[cfg(feature = "x509")]
 mod x509;
 
+#[cfg(fuzzing)]
+pub use backend::twins::compare_backends;
 pub use client::{ClientConfig, RetryPolicy};
 pub use connection::{Connection, Mode};
 pub use credential::{AllowList, Credential, Identity, Peer, Time, Verify};

@@ -10,9 +10,9 @@ use pkcs8::{AlgorithmIdentifierRef, PrivateKeyInfoRef, SubjectPublicKeyInfoRef};
 use subtle::ConstantTimeEq;
 use tacita_core::{Prg, Secret, pem};
 
-use super::{Kem, Opener, PrivateKey, PublicKey, Role, lattice};
-use crate::Error;
+use super::{Kem, Opener, PrivateKey, PublicKey, Role};
 use crate::wipe::scrubbed;
+use crate::{Error, backend};
 
 const OIDS: [ObjectIdentifier; 4] = [
     ObjectIdentifier::new_unwrap("2.16.840.1.101.3.4.4.1"),
@@ -91,9 +91,9 @@ impl PrivateKey {
             [0x30, ..] => {
                 let Both { seed, expanded } = Both::from_der(body).or(Err(DAMAGED))?;
                 let key = Self::from_seed(kem, seed.as_bytes())?;
-                key.matching(|key| {
-                    key.opener.lattice.to_expanded().ct_eq(expanded.as_bytes()).into()
-                })?
+                let seed = seed.as_bytes().as_array().ok_or(DAMAGED)?;
+                let derived = backend::portable::Private::from_seed(kem, seed).to_expanded();
+                key.matching(|_| derived.ct_eq(expanded.as_bytes()).into())?
             }
             _ => Self::from_expanded(
                 kem,
@@ -126,9 +126,9 @@ impl PrivateKey {
         Secret::new(pem::encode("PRIVATE KEY", &self.to_pkcs8_der()))
     }
 
-    /// The library checks the public half and its hash. A trial ties the secret half to them.
+    /// The backend checks the public half and its hash. A trial ties the secret half to them.
     fn from_expanded(kem: Kem, bytes: &[u8]) -> Result<Self, Error> {
-        let lattice = lattice::Private::from_expanded(kem, bytes).ok_or(INCONSISTENT)?;
+        let lattice = backend::Private::from_expanded(kem, bytes).ok_or(INCONSISTENT)?;
         let key = Self::assemble(Opener { kem, lattice, curve: None }, Secret::new(bytes.into()));
         let (ciphertext, secret) = key.public.encapsulate(Role::Static, &mut Prg::new(&[0; 32]))?;
         let opened = key.opener.open(Role::Static, &ciphertext)?;

@@ -2,7 +2,6 @@
 
 mod files;
 mod hybrid;
-mod lattice;
 mod opener;
 mod x25519;
 
@@ -22,7 +21,7 @@ pub(crate) use self::hybrid::Role;
 pub(crate) use self::opener::Opener;
 use crate::suite::Key;
 use crate::wipe::{Buffer, scrubbed};
-use crate::{Alert, Error};
+use crate::{Alert, Error, backend};
 
 /// A KEM.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,7 +60,7 @@ pub struct PublicKey {
 #[derive(Clone)]
 struct Forms {
     bytes: Buffer,
-    lattice: lattice::Public,
+    lattice: backend::Public,
 }
 
 /// A private key in memory. It is wiped when dropped.
@@ -122,7 +121,7 @@ impl PublicKey {
     /// # Errors
     /// [`Error::InvalidKey`] if it has the wrong length, or fails the modulus check of FIPS 203.
     pub fn from_bytes(kem: Kem, bytes: &[u8]) -> Result<Self, Error> {
-        let lattice = lattice::Public::new(kem, hybrid::split(kem, bytes).0);
+        let lattice = backend::Public::new(kem, hybrid::split(kem, bytes).0);
         let lattice = lattice.ok_or(Error::InvalidKey("the public key is invalid"))?;
         Ok(Self::new(kem, bytes.into(), lattice))
     }
@@ -166,7 +165,7 @@ impl PublicKey {
         ))
     }
 
-    fn new(kem: Kem, bytes: Vec<u8>, lattice: lattice::Public) -> Self {
+    fn new(kem: Kem, bytes: Vec<u8>, lattice: backend::Public) -> Self {
         Self { kem, forms: Shared::new(Forms { bytes: bytes.into(), lattice }) }
     }
 }

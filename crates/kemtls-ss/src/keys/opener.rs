@@ -2,14 +2,14 @@
 
 use alloc::vec::Vec;
 
-use super::{Kem, Role, hybrid, lattice, x25519};
+use super::{Kem, Role, hybrid, x25519};
 use crate::suite::Key;
-use crate::{Alert, Error};
+use crate::{Alert, Error, backend};
 
 /// Whoever makes or uses one must wipe the stack.
 pub(crate) struct Opener {
     pub(super) kem: Kem,
-    pub(super) lattice: lattice::Private,
+    pub(super) lattice: backend::Private,
     /// With its public point.
     pub(super) curve: Option<(x25519::Key, [u8; 32])>,
 }
@@ -21,7 +21,7 @@ impl Opener {
         let point = curve.as_ref().map(x25519::Key::public_point);
         Self {
             kem,
-            lattice: lattice::Private::from_seed(kem, &lattice_seed),
+            lattice: backend::Private::from_seed(kem, &lattice_seed),
             curve: curve.zip(point),
         }
     }

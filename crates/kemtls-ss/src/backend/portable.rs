@@ -15,22 +15,22 @@ use crate::suite::Key;
 macro_rules! sizes {
     ($($size:ident for $kems:pat,)*) => {
         #[derive(Clone)]
-        pub(super) enum Public {
+        pub(crate) enum Public {
             $($size(Box<EncapsulationKey<$size>>),)*
         }
 
-        pub(super) enum Private {
+        pub(crate) enum Private {
             $($size(Box<DecapsulationKey<$size>>),)*
         }
 
         impl Public {
-            pub(super) fn new(kem: Kem, bytes: &[u8]) -> Option<Self> {
+            pub(crate) fn new(kem: Kem, bytes: &[u8]) -> Option<Self> {
                 Some(match kem {
                     $($kems => Self::$size(EncapsulationKey::new(bytes.try_into().ok()?).ok()?.into()),)*
                 })
             }
 
-            pub(super) fn encapsulate(&self, coins: &[u8; 32]) -> (Vec<u8>, Key) {
+            pub(crate) fn encapsulate(&self, coins: &[u8; 32]) -> (Vec<u8>, Key) {
                 match self {
                     $(Self::$size(key) => {
                         let (ciphertext, secret) = key.encapsulate_deterministic(coins.into());
@@ -41,38 +41,38 @@ macro_rules! sizes {
         }
 
         impl Private {
-            pub(super) fn from_seed(kem: Kem, seed: &[u8; 64]) -> Self {
+            pub(crate) fn from_seed(kem: Kem, seed: &[u8; 64]) -> Self {
                 match kem {
                     $($kems => Self::$size(DecapsulationKey::from_seed((*seed).into()).into()),)*
                 }
             }
 
-            pub(super) fn from_expanded(kem: Kem, bytes: &[u8]) -> Option<Self> {
+            pub(crate) fn from_expanded(kem: Kem, bytes: &[u8]) -> Option<Self> {
                 Some(match kem {
                     $($kems => Self::$size(DecapsulationKey::from_expanded(bytes.try_into().ok()?).ok()?.into()),)*
                 })
             }
 
-            pub(super) fn to_expanded(&self) -> Key {
+            pub(crate) fn to_expanded(&self) -> Key {
                 match self {
                     $(Self::$size(key) => Secret::new(key.to_expanded_bytes().to_vec()),)*
                 }
             }
 
-            pub(super) fn public(&self) -> Public {
+            pub(crate) fn public(&self) -> Public {
                 match self {
                     $(Self::$size(key) => Public::$size(key.encapsulation_key().clone().into()),)*
                 }
             }
 
             /// The public key's encoding, with more after it.
-            pub(super) fn public_bytes(&self, more: &[u8]) -> Vec<u8> {
+            pub(crate) fn public_bytes(&self, more: &[u8]) -> Vec<u8> {
                 match self {
                     $(Self::$size(key) => [&key.encapsulation_key().to_bytes(), more].concat(),)*
                 }
             }
 
-            pub(super) fn decapsulate(&self, ciphertext: &[u8]) -> Option<Key> {
+            pub(crate) fn decapsulate(&self, ciphertext: &[u8]) -> Option<Key> {
                 match self {
                     $(Self::$size(key) => Some(Secret::new(key.decapsulate(ciphertext.try_into().ok()?).to_vec())),)*
                 }

@@ -1,0 +1,248 @@
+//! ML-KEM of FIPS 203, whose algorithms the comments cite. Keys keep their matrices, on the heap. What an
+//! operation leaves on the stack is for its caller to wipe.
+
+use alloc::vec;
+use alloc::vec::Vec;
+use core::arch::x86_64::{
+    _mm256_add_epi16, _mm256_cmpgt_epi16, _mm256_max_epi16, _mm256_movemask_epi8,
+    _mm256_set1_epi16, _mm256_setzero_si256, _mm256_sub_epi16,
+};
+
+use sha3::{Digest, Sha3_256, Sha3_512};
+use shake::{ExtendableOutput, Shake256, Update};
+use subtle::{ConditionallySelectable, ConstantTimeEq};
+use tacita_core::Secret;
+
+use super::encoding::{POLY_LEN, compress, decompress, pack, unpack};
+use super::ntt::{self, Multiplier, dot, transpose};
+use super::sample;
+use super::vector::{Poly, Q, ZERO, add, canonical};
+use crate::Kem;
+use crate::suite::Key;
+use crate::wipe::Buffer;
+
+const MAX_RANK: usize = 4;
+
+#[derive(Clone, Copy)]
+pub(super) struct Parameters {
+    rank: u8,
+    /// Whether eta 1 is 3, and not 2.
+    is_wide: bool,
+    u_bits: u8,
+    v_bits: u8,
+}
+
+#[derive(Clone)]
+pub(super) struct Public {
+    parameters: Parameters,
+    /// The matrix by rows, and then t. All are transformed.
+    polys: Secret<Vec<Poly>>,
+    hash: Secret<[u8; 32]>,
+}
+
+pub(super) struct Private {
+    pub(super) public: Public,
+    pub(super) public_bytes: Buffer,
+    /// Transformed.
+    s: Secret<Vec<Poly>>,
+    z: Key,
+}
+
+impl From<Kem> for Parameters {
+    fn from(kem: Kem) -> Self {
+        match kem {
+            Kem::MlKem512 => Self { rank: 2, is_wide: true, u_bits: 10, v_bits: 4 },
+            Kem::MlKem768 | Kem::Hybrid => Self { rank: 3, is_wide: false, u_bits: 10, v_bits: 4 },
+            Kem::MlKem1024 => Self { rank: 4, is_wide: false, u_bits: 11, v_bits: 5 },
+        }
+    }
+}
+
+impl Parameters {
+    fn k(self) -> usize {
+        self.rank.into()
+    }
+
+    fn public_len(self) -> usize {
+        POLY_LEN * self.k() + 32
+    }
+
+    fn ciphertext_len(self) -> usize {
+        32 * usize::from(self.u_bits * self.rank + self.v_bits)
+    }
+
+    /// The matrix, with room for t.
+    #[target_feature(enable = "avx2")]
+    fn expand(self, rho: &[u8]) -> Secret<Vec<Poly>> {
+        let k = self.k();
+        let mut polys = Secret::new(vec![ZERO; k * k + k]);
+        sample::matrix_vartime(rho, self.rank, &mut polys[..k * k]);
+        polys
+    }
+}
+
+impl Public {
+    /// With the checks of section 7.2.
+    #[target_feature(enable = "avx2")]
+    pub(super) fn new(parameters: Parameters, bytes: &[u8]) -> Option<Self> {
+        if bytes.len() != parameters.public_len() {
+            return None;
+        }
+        let k = parameters.k();
+        let (t, rho) = bytes.split_at(POLY_LEN * k);
+        let mut polys = parameters.expand(rho);
+        unpack_transformed(t, &mut polys[k * k..]);
+        let mut largest = _mm256_setzero_si256();
+        for x in polys[k * k..].as_flattened() {
+            largest = _mm256_max_epi16(largest, *x);
+        }
+        let is_reduced =
+            _mm256_movemask_epi8(_mm256_cmpgt_epi16(_mm256_set1_epi16(Q), largest)) == -1;
+        is_reduced.then(|| Self { parameters, polys, hash: h(bytes) })
+    }
+
+    /// Algorithm 17.
+    #[target_feature(enable = "avx2")]
+    pub(super) fn encapsulate(&self, message: &[u8]) -> (Vec<u8>, Key) {
+        let both = g(message, &*self.hash);
+        let (secret, coins) = both.split_at(32);
+        (self.encrypt(message, coins), Secret::new(secret.into()))
+    }
+
+    /// Algorithm 14.
+    #[target_feature(enable = "avx2")]
+    fn encrypt(&self, message: &[u8], coins: &[u8]) -> Vec<u8> {
+        let Parameters { rank, is_wide, u_bits, v_bits } = self.parameters;
+        let (k, mut noise, mut y) =
+            (self.parameters.k(), [ZERO; 2 * MAX_RANK + 1], [[ZERO; 2]; MAX_RANK]);
+        sample::noise(coins, if is_wide { rank } else { 0 }, &mut noise[..=2 * k]);
+        let y = transform(&mut noise[..k], &mut y);
+
+        let mut ciphertext = Vec::with_capacity(self.parameters.ciphertext_len());
+        for (column, error) in noise[k..2 * k].iter().enumerate() {
+            let mut u = dot(&self.polys[column..], k, y);
+            ntt::inverse(&mut u);
+            add(&mut u, error);
+            compress(&mut u, u_bits, &mut ciphertext);
+        }
+        // The sum stays below 9q, and so within 16 bits.
+        let mut v = dot(&self.polys[k * k..], 1, y);
+        ntt::inverse(&mut v);
+        add(&mut v, &noise[2 * k]);
+        add(&mut v, &decompress(message, 1));
+        compress(&mut v, v_bits, &mut ciphertext);
+        ciphertext
+    }
+}
+
+impl Private {
+    /// Algorithms 13 and 16.
+    #[target_feature(enable = "avx2")]
+    pub(super) fn from_seed(parameters: Parameters, seed: &[u8; 64]) -> Self {
+        let (Parameters { rank, is_wide, .. }, k, (d, z)) =
+            (parameters, parameters.k(), seed.split_at(32));
+        let both = g(d, &[rank]);
+        let (rho, sigma) = both.split_at(32);
+        let (mut polys, mut noise, mut multipliers) =
+            (parameters.expand(rho), [ZERO; 2 * MAX_RANK], [[ZERO; 2]; MAX_RANK]);
+        sample::noise(sigma, if is_wide { 2 * rank } else { 0 }, &mut noise[..2 * k]);
+        let (s, errors) = noise[..2 * k].split_at_mut(k);
+        let multipliers = transform(s, &mut multipliers);
+
+        let mut public_bytes = Buffer::from(Vec::with_capacity(parameters.public_len()));
+        for (row, error) in errors.iter_mut().enumerate() {
+            let mut t = dot(&polys[row * k..], 1, multipliers);
+            ntt::forward(error);
+            for (x, error) in t.iter_mut().zip(error) {
+                *x = canonical(_mm256_add_epi16(ntt::R.times(*x), *error));
+            }
+            polys[k * k + row] = t;
+            transpose(&mut t);
+            pack(&t, 12, &mut public_bytes);
+        }
+        public_bytes.extend_from_slice(rho);
+        let public = Public { parameters, polys, hash: h(&public_bytes) };
+        Self { public, public_bytes, s: Secret::new(s.to_vec()), z: Secret::new(z.into()) }
+    }
+
+    /// With the checks of section 7.3, and those of its public key.
+    #[target_feature(enable = "avx2")]
+    pub(super) fn from_expanded(parameters: Parameters, bytes: &[u8]) -> Option<Self> {
+        let (packed, rest) = bytes.split_at_checked(POLY_LEN * parameters.k())?;
+        let (rest, z) = rest.split_last_chunk::<32>()?;
+        let (public_bytes, hash) = rest.split_last_chunk::<32>()?;
+        let public =
+            Public::new(parameters, public_bytes).filter(|key| key.hash.ct_eq(hash).into())?;
+        let mut s = Secret::new(vec![ZERO; parameters.k()]);
+        unpack_transformed(packed, &mut s);
+        Some(Self {
+            public,
+            public_bytes: public_bytes.to_vec().into(),
+            s,
+            z: Secret::new(z.into()),
+        })
+    }
+
+    /// Algorithm 18, after the check of the ciphertext's length.
+    #[target_feature(enable = "avx2")]
+    pub(super) fn decapsulate(&self, ciphertext: &[u8]) -> Option<Key> {
+        if ciphertext.len() != self.public.parameters.ciphertext_len() {
+            return None;
+        }
+        let (expected, mut secret) = self.public.encapsulate(&self.decrypt(ciphertext));
+        let (expected, mut rejection) = (Buffer::from(expected), Secret::new([0; 32]));
+        Shake256::default().chain(&*self.z).chain(ciphertext).finalize_xof_into(&mut *rejection);
+        let difference = expected.iter().zip(ciphertext).fold(0, |all, (a, b)| all | (a ^ b));
+        let differs = difference.ct_ne(&0);
+        for (byte, other) in secret.iter_mut().zip(&*rejection) {
+            byte.conditional_assign(other, differs);
+        }
+        Some(secret)
+    }
+
+    /// Algorithm 15.
+    #[target_feature(enable = "avx2")]
+    fn decrypt(&self, ciphertext: &[u8]) -> Buffer {
+        let Parameters { u_bits, v_bits, .. } = self.public.parameters;
+        let (k, len) = (self.s.len(), 32 * usize::from(u_bits));
+        let (mut u, mut multipliers) = ([ZERO; MAX_RANK], [[ZERO; 2]; MAX_RANK]);
+        for (u, bytes) in u[..k].iter_mut().zip(ciphertext.chunks(len)) {
+            *u = decompress(bytes, u_bits);
+        }
+        let mut w = dot(&self.s, 1, transform(&mut u[..k], &mut multipliers));
+        ntt::inverse(&mut w);
+        // The difference stays below 9q, and so within 16 bits.
+        for (w, v) in w.iter_mut().zip(&decompress(&ciphertext[k * len..], v_bits)) {
+            *w = _mm256_sub_epi16(*v, *w);
+        }
+        let mut message = Buffer::from(Vec::with_capacity(32));
+        compress(&mut w, 1, &mut message);
+        message
+    }
+}
+
+/// Transforms each polynomial in place, and makes its multiplier in `room`.
+#[target_feature(enable = "avx2")]
+fn transform<'a>(polys: &mut [Poly], room: &'a mut [Multiplier]) -> &'a [Multiplier] {
+    for (poly, multiplier) in polys.iter_mut().zip(&mut *room) {
+        ntt::forward(poly);
+        ntt::prepare(poly, multiplier);
+    }
+    &room[..polys.len()]
+}
+
+#[target_feature(enable = "avx2")]
+fn unpack_transformed(bytes: &[u8], polys: &mut [Poly]) {
+    for (poly, bytes) in polys.iter_mut().zip(bytes.chunks(POLY_LEN)) {
+        *poly = unpack(bytes, 12);
+        transpose(poly);
+    }
+}
+
+fn g(first: &[u8], second: &[u8]) -> Secret<[u8; 64]> {
+    Secret::new(Sha3_512::new_with_prefix(first).chain_update(second).finalize().into())
+}
+
+fn h(bytes: &[u8]) -> Secret<[u8; 32]> {
+    Secret::new(Sha3_256::digest(bytes).into())
+}

@@ -1,0 +1,107 @@
+//! The choice between the AVX2 kernel and its twin, which is made once for each key.
+
+#![expect(unsafe_code, reason = "this is the crate's one home for it")]
+#![expect(
+    clippy::indexing_slicing,
+    reason = "lengths are checked on entry, and indices are public"
+)]
+
+mod encoding;
+mod ml_kem;
+mod ntt;
+mod sample;
+mod vector;
+
+use alloc::vec::Vec;
+
+use super::portable;
+use crate::Kem;
+use crate::suite::Key;
+
+cpufeatures::new!(cpu, "avx2");
+
+#[derive(Clone)]
+pub(crate) struct Public(Choice<ml_kem::Public, portable::Public>);
+
+pub(crate) struct Private(Choice<ml_kem::Private, portable::Private>);
+
+/// `Kernel` is made only on a CPU that has AVX2.
+#[derive(Clone)]
+enum Choice<K, T> {
+    Kernel(K),
+    Twin(T),
+}
+
+impl Public {
+    pub(crate) fn new(kem: Kem, bytes: &[u8]) -> Option<Self> {
+        Some(Self(if cpu::get() {
+            // SAFETY: the CPU has AVX2.
+            Choice::Kernel(unsafe { ml_kem::Public::new(kem.into(), bytes) }?)
+        } else {
+            Choice::Twin(portable::Public::new(kem, bytes)?)
+        }))
+    }
+
+    pub(crate) fn encapsulate(&self, coins: &[u8; 32]) -> (Vec<u8>, Key) {
+        match &self.0 {
+            // SAFETY: the key shows that the CPU has AVX2.
+            Choice::Kernel(key) => unsafe { key.encapsulate(coins) },
+            Choice::Twin(key) => key.encapsulate(coins),
+        }
+    }
+}
+
+impl Private {
+    pub(crate) fn from_seed(kem: Kem, seed: &[u8; 64]) -> Self {
+        Self(if cpu::get() {
+            // SAFETY: the CPU has AVX2.
+            Choice::Kernel(unsafe { ml_kem::Private::from_seed(kem.into(), seed) })
+        } else {
+            Choice::Twin(portable::Private::from_seed(kem, seed))
+        })
+    }
+
+    pub(crate) fn from_expanded(kem: Kem, bytes: &[u8]) -> Option<Self> {
+        Some(Self(if cpu::get() {
+            // SAFETY: the CPU has AVX2.
+            Choice::Kernel(unsafe { ml_kem::Private::from_expanded(kem.into(), bytes) }?)
+        } else {
+            Choice::Twin(portable::Private::from_expanded(kem, bytes)?)
+        }))
+    }
+
+    pub(crate) fn public(&self) -> Public {
+        Public(match &self.0 {
+            Choice::Kernel(key) => Choice::Kernel(key.public.clone()),
+            Choice::Twin(key) => Choice::Twin(key.public()),
+        })
+    }
+
+    pub(crate) fn public_bytes(&self, more: &[u8]) -> Vec<u8> {
+        match &self.0 {
+            Choice::Kernel(key) => [&key.public_bytes, more].concat(),
+            Choice::Twin(key) => key.public_bytes(more),
+        }
+    }
+
+    pub(crate) fn decapsulate(&self, ciphertext: &[u8]) -> Option<Key> {
+        match &self.0 {
+            // SAFETY: the key shows that the CPU has AVX2.
+            Choice::Kernel(key) => unsafe { key.decapsulate(ciphertext) },
+            Choice::Twin(key) => key.decapsulate(ciphertext),
+        }
+    }
+}
+
+/// Runs a test of the kernel, if this CPU can.
+#[cfg(test)]
+fn with_avx2(test: unsafe fn()) {
+    extern crate std;
+
+    if cpu::get() {
+        // SAFETY: a test needs nothing but AVX2.
+        unsafe { test() }
+    } else {
+        std::eprintln!("skipped: this CPU has no AVX2");
+    }
+}
