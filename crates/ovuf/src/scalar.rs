@@ -12,16 +12,7 @@ use crate::{DecodeError, labels};
 
 pub(crate) const LEN: usize = 32;
 
-/// q, least significant word first.
-const ORDER: [u64; 4] =
-    [0xffff_ffff_0000_0001, 0x53bd_a402_fffe_5bfe, 0x3339_d808_09a1_d805, 0x73ed_a753_299d_7d48];
-
-const INVALID: DecodeError = DecodeError::InvalidField("scalar");
-
-/// An integer of about 384 bits whose carries are still to do: the sum of `self[k] * 2^(64k)`.
-pub(crate) type Wide = [i128; 6];
-/// The same modulo q, in plain words.
-pub(crate) type Long = [u64; 7];
+pub(crate) const INVALID: DecodeError = DecodeError::InvalidField("scalar");
 
 /// Reduces 512 bits. From 256, the bias of a few hundred pads would expose the value under them.
 pub(crate) fn random(prg: &mut Prg) -> Scalar {
@@ -44,40 +35,20 @@ pub(crate) fn decode(bytes: &[u8; LEN]) -> Result<Scalar, DecodeError> {
     Scalar::from_bytes(bytes).into_option().ok_or(INVALID)
 }
 
-/// [`decode`], for a scalar that will join a [`Wide`].
-pub(crate) fn decode_words_vartime(bytes: &[u8; LEN]) -> Result<[u64; 4], DecodeError> {
-    let words = words(bytes);
-    words.iter().rev().lt(ORDER.iter().rev()).then_some(words).ok_or(INVALID)
-}
-
 /// Least significant first.
 pub(crate) fn words(bytes: &[u8; LEN]) -> [u64; 4] {
     let mut words = bytes.as_chunks().0.iter().copied().map(u64::from_le_bytes);
     array::from_fn(|_| words.next().unwrap_or(0))
 }
 
-/// Does the carries. Each term must be under 2^120 in size.
+/// Takes `modulus` from `words` unless they are less. Both have the least significant word first.
 #[inline]
-#[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "takes the low word")]
-pub(crate) fn carry(wide: &Wide) -> Long {
-    // Adding q * 2^192 makes the sum positive.
-    let [a, b, c, d] = ORDER;
-    let (mut words, mut carry) = ([0, 0, 0, a, b, c, d], 0);
-    for (word, term) in words.iter_mut().zip(wide.iter().chain(&[0])) {
-        carry += term + i128::from(*word);
-        *word = carry as u64;
-        carry >>= 64;
+pub(crate) fn subtract_if_fits<const N: usize>(words: &mut [u64; N], modulus: &[u64; N]) {
+    let (mut less, mut borrow) = (*words, false);
+    for (word, &modulus) in less.iter_mut().zip(modulus) {
+        (*word, borrow) = word.borrowing_sub(modulus, borrow);
     }
-    words
-}
-
-#[inline]
-pub(crate) fn reduce(wide: &Wide) -> Scalar {
-    let mut bytes = [0; 64];
-    for (bytes, word) in bytes.as_chunks_mut().0.iter_mut().zip(carry(wide)) {
-        *bytes = word.to_le_bytes();
-    }
-    Scalar::from_bytes_wide(&bytes)
+    Mask::from_bit((!borrow).into()).assign(words, &less);
 }
 
 pub(crate) fn dot(a: &[Scalar], b: &[Scalar]) -> Scalar {
@@ -118,35 +89,7 @@ pub(crate) fn invert_all(scalars: &mut [Scalar]) -> Mask {
 
 #[cfg(test)]
 mod tests {
-    use num_bigint::BigInt;
-
     use super::*;
-
-    fn order() -> BigInt {
-        BigInt::from_signed_bytes_le(&(-Scalar::one()).to_bytes()) + 1
-    }
-
-    #[test]
-    fn reduction_matches_big_integers() {
-        let prg = &mut Prg::new(&[1; 32]);
-        let random = (0..200).map(|_| array::from_fn(|_| i128::from_le_bytes(prg.bytes()) >> 7));
-        for wide in random.chain([[0; 6], [-1; 6], [1 << 120; 6], [-1 << 120; 6]]) {
-            let sum = wide.iter().rfold(BigInt::ZERO, |sum, &term| (sum << 64) + term);
-            let expected = (sum % order() + order()) % order();
-            assert_eq!(BigInt::from_signed_bytes_le(&reduce(&wide).to_bytes()), expected);
-        }
-    }
-
-    #[test]
-    fn both_decoders_stop_at_the_order() {
-        for (offset, valid) in [(-1, true), (0, false), (1, false), (-1i128 << 64, true)] {
-            let bytes = (order() + offset).to_signed_bytes_le().try_into().unwrap();
-            assert_eq!(
-                (decode(&bytes).is_ok(), decode_words_vartime(&bytes).is_ok()),
-                (valid, valid)
-            );
-        }
-    }
 
     #[test]
     fn a_zero_spoils_no_other_inverse() {

@@ -45,8 +45,6 @@ pub(crate) trait Curve {
     fn add(sum: &Self::Sum, point: &Self::Affine) -> Self::Sum;
     fn double(sum: &Self::Sum) -> Self::Sum;
     fn normalize(sums: &[Self::Sum]) -> Secret<Vec<Self::Affine>>;
-    /// `digit * P`, from the multiples P, 3P, 5P and so on. The digit is odd.
-    fn select(odd_multiples: &[Self::Affine], digit: i8) -> Self::Affine;
 
     fn multiply(point: &Self::Affine, scalar: &Scalar) -> Self::Sum;
     /// The generator times each scalar. None may be zero.

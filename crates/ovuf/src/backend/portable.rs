@@ -46,16 +46,6 @@ impl Curve for Portable {
         points
     }
 
-    fn select(odd_multiples: &[G1Affine], digit: i8) -> G1Affine {
-        let (wanted, negative) = windows::locate(digit);
-        let mut point = G1Affine::identity();
-        for (multiple, index) in odd_multiples.iter().zip(0u8..) {
-            point.conditional_assign(multiple, index.ct_eq(&wanted));
-        }
-        point.conditional_negate(Choice::from(u8::from(negative.to_bit() == 1)));
-        point
-    }
-
     fn multiply(point: &G1Affine, scalar: &Scalar) -> G1Projective {
         combine::<FULL>(&windows::odd_multiples::<Self>(&[*point], WIDTH), &[*scalar])
     }
@@ -67,7 +57,7 @@ impl Curve for Portable {
             TABLE.get_or_init(|| Box::new(windows::generator_table::<Self>(&widths, WIDTH)));
         let product = |scalar| {
             let terms = table.chunks(windows::entries(WIDTH)).zip(windows::digits(scalar, &widths));
-            terms.fold(G1Projective::identity(), |sum, (row, digit)| sum + Self::select(row, digit))
+            terms.fold(G1Projective::identity(), |sum, (row, digit)| sum + select(row, digit))
         };
         Self::normalize(&scalars.iter().map(product).collect::<Secret<Vec<_>>>())
     }
@@ -107,6 +97,17 @@ impl Curve for Portable {
     }
 }
 
+/// `digit * P`, from the multiples P, 3P, 5P and so on. It reads them all.
+fn select(odd_multiples: &[G1Affine], digit: i8) -> G1Affine {
+    let (wanted, negative) = windows::locate(digit);
+    let mut point = G1Affine::identity();
+    for (multiple, index) in odd_multiples.iter().zip(0u8..) {
+        point.conditional_assign(multiple, index.ct_eq(&wanted));
+    }
+    point.conditional_negate(Choice::from(u8::from(negative.to_bit() == 1)));
+    point
+}
+
 /// The sum of each point times its scalar, by Straus's method. The bucket method is faster, but it indexes
 /// memory by the scalars.
 fn combine<const WINDOWS: usize>(odd_multiples: &[G1Affine], scalars: &[Scalar]) -> G1Projective {
@@ -116,7 +117,7 @@ fn combine<const WINDOWS: usize>(odd_multiples: &[G1Affine], scalars: &[Scalar])
         let column = digits.iter().filter_map(|digits| digits.get(window));
         let terms = odd_multiples.chunks(windows::entries(WIDTH)).zip(column);
         terms.fold(windows::shift::<Portable>(sum, WIDTH), |sum, (row, &digit)| {
-            sum + Portable::select(row, digit)
+            sum + select(row, digit)
         })
     })
 }

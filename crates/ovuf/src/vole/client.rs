@@ -1,13 +1,13 @@
 //! The client's rounds.
 
-use alloc::vec;
 use alloc::vec::Vec;
 
 use subtle::ConstantTimeEq;
 use tacita_core::codec::Writer;
 use tacita_core::{Secret, spread};
 
-use super::{CHECK_COLUMNS, DEPTH, GROVE, Shares, TREES, columns, tree, unreduced};
+use super::residue::{Residue, Wide};
+use super::{CHECK_COLUMNS, DEPTH, GROVE, Shares, TREES, columns, tree};
 use crate::backend::{Backend, Curve, G1, G2_LEN};
 use crate::client::Query;
 use crate::ot::Pads;
@@ -46,29 +46,34 @@ pub(crate) fn commit(session: Session, pads: &[Pads], query: &mut Query) -> (Awa
     let mut trees = Vec::with_capacity(TREES);
     trees.extend(pads.as_chunks().0.iter().enumerate().map(&mut grow));
 
-    let expand = |(index, leaves)| {
-        let mut plain = Secret::new(Vec::with_capacity(columns));
-        let mut weighted = Secret::new(Vec::with_capacity(columns));
+    // Shows `visit` each u of a tree, and returns each v.
+    let expand = |(index, leaves), visit: &mut dyn FnMut(&Wide)| {
+        let mut shares = Secret::new(Vec::with_capacity(columns));
         columns::fold(&session, index, leaves, columns, |u, v| {
-            plain.push(scalar::reduce(u));
-            weighted.push(scalar::carry(v));
+            visit(u);
+            shares.push(Residue::from_wide(v));
         });
-        (plain, weighted)
+        shares
     };
-    let mut trees = trees.iter().enumerate();
-    let (blinds, first_shares) = trees.next().map(expand).unwrap_or_default();
+    let (mut trees, mut blinds) =
+        (trees.iter().enumerate(), Secret::new(Vec::with_capacity(columns)));
+    let first = trees.next().map(|tree| expand(tree, &mut |u| blinds.push(Residue::from_wide(u))));
 
     let sums_len = commitment.len();
     commitment.resize(super::commitment_len(columns), 0);
     let corrections = commitment.split_at_mut(sums_len).1.as_chunks_mut().0.chunks_mut(columns);
-    let mut shares = vec![first_shares];
-    shares.extend(spread::map(trees.zip(corrections), |(tree, corrections)| {
-        let (plain, weighted) = expand(tree);
-        for (correction, (a, u)) in corrections.iter_mut().zip(blinds.iter().zip(plain.iter())) {
-            *correction = (a - u).to_bytes();
-        }
-        weighted
-    }));
+    let others = spread::map(trees.zip(corrections), |(tree, corrections)| {
+        let mut columns = corrections.iter_mut().zip(blinds.iter());
+        expand(tree, &mut |u| {
+            if let Some((correction, a)) = columns.next() {
+                let mut f = a.to_wide();
+                f.iter_mut().zip(u).for_each(|(f, u)| *f -= u);
+                *correction = Residue::from_wide(&f).to_bytes();
+            }
+        })
+    });
+    let shares = first.into_iter().chain(others).collect();
+    let blinds = blinds.iter().map(|blind| blind.to_scalar()).collect();
     (AwaitKey { session, blinds, shares }, commitment)
 }
 
@@ -76,7 +81,7 @@ impl AwaitKey {
     /// Opens one random combination of the columns, in which column 0 hides the rest.
     pub(crate) fn prove(&self, commitment: &[u8]) -> Vec<u8> {
         let challenge = super::challenge(&self.session, commitment, self.blinds.len());
-        let weights = unreduced::weights(&challenge);
+        let weights = super::residues(&challenge);
         let shares = spread::map(&self.shares, |shares| super::dot(&weights, shares));
         let openings = [scalar::dot(&challenge, &self.blinds)].into_iter().chain(shares);
         wire::write_scalars(Writer::new(wire::VOLE_CORRECTIONS).bytes(commitment), openings)

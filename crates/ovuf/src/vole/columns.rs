@@ -1,12 +1,11 @@
 //! Expands a tree's leaves into columns, and sums each column over the leaves.
 
-use alloc::vec;
 use core::array;
 
 use tacita_core::{Secret, vectorized};
 
+use super::residue::Wide;
 use super::tree::{LEAVES, Leaves};
-use crate::scalar::Wide;
 use crate::session::Session;
 use crate::{labels, stream};
 
@@ -31,7 +30,7 @@ pub(super) fn fold(
     let start = stream::seeds_from_hash(&session.hash_at(tree, 0).digest(labels::COUNTER))[0];
     let start = u128::from_le_bytes(stream::seed_to_bytes(&start));
     let streams = leaves.each_ref().map(stream::new);
-    let mut rows = Secret::new(vec![[[0; 16]; BLOCKS * STRIDE]; LEAVES]);
+    let mut rows = Secret::new([[[0; 16]; BLOCKS * STRIDE]; LEAVES]);
 
     for first in (0..columns).step_by(STRIDE) {
         for (stream, row) in streams.iter().zip(rows.iter_mut()) {
@@ -50,30 +49,30 @@ pub(super) fn fold(
 #[inline(always)]
 #[expect(clippy::inline_always, reason = "it is compiled for the caller's vectors")]
 #[expect(clippy::indexing_slicing, reason = "every array has `WORDS` words")]
-fn sum(rows: &[[[u8; 16]; BLOCKS * STRIDE]]) -> [Sums; 2] {
+fn sum(rows: &[[[u8; 16]; BLOCKS * STRIDE]; LEAVES]) -> [Sums; 2] {
     let [mut plain, mut weighted] = [Sums([[0; WORDS]; 2]), Sums([[0; WORDS]; 2])];
-    // Going down from the last leaf, leaf x is in the running sum for x more steps.
-    for row in rows.iter().rev() {
-        for (index, &bytes) in row.as_flattened().as_chunks().0.iter().enumerate() {
-            let word = u64::from_le_bytes(bytes);
-            for (half, term) in [word, word >> 32].into_iter().enumerate() {
-                weighted.0[half][index] =
-                    weighted.0[half][index].wrapping_add(plain.0[half][index]);
-                plain.0[half][index] = plain.0[half][index].wrapping_add(term);
-            }
+    // With the leaves on the inside, the compiler keeps the sums in vector registers.
+    for index in 0..WORDS {
+        let (mut running, mut total) = ([0u64; 2], [0u64; 2]);
+        // Going down from the last leaf, leaf x is in the running sum for x more steps.
+        for row in rows.iter().rev() {
+            let word = u64::from_le_bytes(row.as_flattened().as_chunks().0[index]);
+            total = [total[0].wrapping_add(running[0]), total[1].wrapping_add(running[1])];
+            running = [running[0].wrapping_add(word), running[1].wrapping_add(word >> 32)];
         }
+        [plain.0[0][index], plain.0[1][index]] = running;
+        [weighted.0[0][index], weighted.0[1][index]] = total;
     }
     [plain, weighted]
 }
 
 impl Sums {
     #[inline]
+    #[expect(clippy::indexing_slicing, reason = "there are `STRIDE` columns")]
     fn column(&self, column: usize) -> Wide {
-        let mut words = self.0[0].iter().zip(&self.0[1]).skip(2 * BLOCKS * column);
-        array::from_fn(|_| {
-            words.next().map_or(0, |(&whole, &upper)| {
-                (i128::from(upper) << 32) + i128::from(whole.wrapping_sub(upper << 32))
-            })
+        array::from_fn(|word| {
+            let [whole, upper] = [0, 1].map(|half| self.0[half][2 * BLOCKS * column + word]);
+            (i128::from(upper) << 32) + i128::from(whole.wrapping_sub(upper << 32))
         })
     }
 }

@@ -8,21 +8,21 @@
 
 pub(crate) mod client;
 mod columns;
+mod residue;
 pub(crate) mod server;
 mod tree;
-mod unreduced;
 
 use alloc::vec::Vec;
 
 use tacita_core::Secret;
 
-use self::unreduced::{Sum, Weight};
+use self::residue::Residue;
 use crate::labels;
-use crate::scalar::{self, Long, Scalar};
+use crate::scalar::{self, Scalar};
 use crate::session::Session;
 
 /// One tree's share in each column.
-type Shares = Secret<Vec<Long>>;
+type Shares = Secret<Vec<Residue>>;
 
 /// The bits in a digit.
 const DEPTH: usize = 4;
@@ -55,21 +55,21 @@ fn gadget(session: &Session, seed: &[u8; 32]) -> Vec<Scalar> {
     (0..TREES).map(|_| scalar::random(&mut prg)).collect()
 }
 
+fn residues(scalars: &[Scalar]) -> Vec<Residue> {
+    scalars.iter().map(Residue::new).collect()
+}
+
 /// The shares, summed under their weights.
-fn dot(weights: &[Weight], shares: &[Long]) -> Scalar {
-    let mut sum = Secret::new(Sum::default());
-    weights.iter().zip(shares).for_each(|(weight, share)| sum.add(weight, share));
-    sum.reduce()
+fn dot(weights: &[Residue], shares: &[Residue]) -> Scalar {
+    Residue::dot(weights.iter().zip(shares)).to_scalar()
 }
 
 /// For each column, some trees' shares summed under the trees' weights.
 fn combine(weights: &[Scalar], trees: &[Shares]) -> Secret<Vec<Scalar>> {
-    let (weights, mut sum) = (unreduced::weights(weights), Secret::new(Sum::default()));
+    let weights = residues(weights);
     let column = |column| {
-        *sum = Sum::default();
         let shares = trees.iter().filter_map(|shares| shares.get(column));
-        weights.iter().zip(shares).for_each(|(weight, share)| sum.add(weight, share));
-        sum.reduce()
+        Residue::dot(weights.iter().zip(shares)).to_scalar()
     };
     (0..trees.first().map_or(0, |shares| shares.len())).map(column).collect()
 }

@@ -7,8 +7,9 @@ use tacita_core::codec::Writer;
 use tacita_core::ct::Mask;
 use tacita_core::{Secret, spread};
 
+use super::residue::Residue;
 use super::tree::{self, Sums};
-use super::{CHECK_COLUMNS, DEPTH, GROVE, Shares, TRANSFERS, TREES, columns, unreduced};
+use super::{CHECK_COLUMNS, DEPTH, GROVE, Shares, TRANSFERS, TREES, columns};
 use crate::backend::{Backend, Curve};
 use crate::scalar::{self, Scalar};
 use crate::server::Offered;
@@ -49,7 +50,7 @@ pub(crate) fn start(
         let commitment = reader.bytes(super::commitment_len(columns))?;
         Ok((commitment, scalar::decode(reader.array()?)?, wire::read_scalars(reader, TREES)?))
     })?;
-    let challenge = unreduced::weights(&super::challenge(&offered.session, commitment, columns));
+    let challenge = super::residues(&super::challenge(&offered.session, commitment, columns));
     // The client sees the seed only once it has passed. Drawing it now saves keeping every w until then.
     let seed = offered.prg.bytes();
     let gadget = super::gadget(&offered.session, &seed);
@@ -100,19 +101,18 @@ impl Tree<'_> {
         session: &Session,
         columns: usize,
     ) -> Result<(Secret<Scalar>, Shares), DecodeError> {
-        let corrections = self.corrections.iter().map(scalar::decode_words_vartime);
+        let corrections = self.corrections.iter().map(Residue::decode_vartime);
         let mut corrections = corrections.collect::<Result<Vec<_>, _>>()?.into_iter();
         let (digit, leaves) =
             tree::regrow(session, self.index, &self.sums, self.choices, self.pads);
 
         let mut shares = Secret::new(Vec::with_capacity(columns));
         columns::fold(session, self.index, &leaves, columns, |u, v| {
-            let [a, b, c, d] = corrections.next().unwrap_or_default();
-            let mut w = *u;
-            for ((w, f), v) in w.iter_mut().zip([a, b, c, d, 0, 0]).zip(v) {
-                *w = (*w + i128::from(f)).wrapping_mul(i128::from(*digit)) - v;
+            let mut w = corrections.next().unwrap_or_default().to_wide();
+            for ((w, u), v) in w.iter_mut().zip(u).zip(v) {
+                *w = (*w + u).wrapping_mul(i128::from(*digit)) - v;
             }
-            shares.push(scalar::carry(&w));
+            shares.push(Residue::from_wide(&w));
         });
         Ok((Secret::new(Scalar::from(*digit)), shares))
     }

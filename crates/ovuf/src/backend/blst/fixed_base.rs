@@ -8,13 +8,16 @@
 //! a partial sum of 0.51 w, which together are a scalar over q.
 
 use alloc::boxed::Box;
+use alloc::vec;
 use alloc::vec::Vec;
 
 use once_cell::race::OnceBox;
 use tacita_core::Secret;
 
-use super::{Affine, Blst, lanes};
-use crate::backend::{Curve, windows};
+use super::lanes::Lanes;
+use super::quad::Quads;
+use super::{Affine, Blst, select};
+use crate::backend::windows;
 use crate::scalar::Scalar;
 
 const WIDTH: usize = 7;
@@ -26,18 +29,21 @@ const WIDTHS: [usize; 37] = {
 };
 
 /// No scalar may be zero.
-pub(super) fn multiply(scalars: &[Scalar]) -> Secret<Vec<Affine>> {
+pub(super) fn multiply(quads: impl Quads, scalars: &[Scalar]) -> Secret<Vec<Affine>> {
     static TABLE: OnceBox<Vec<Affine>> = OnceBox::new();
     let table = TABLE.get_or_init(|| Box::new(windows::generator_table::<Blst>(&WIDTHS, WIDTH)));
 
     let digits: Secret<Vec<_>> = scalars.iter().map(|k| windows::digits(k, &WIDTHS)).collect();
-    let column = |window: usize| {
-        let row = table.chunks(windows::entries(WIDTH)).zip(WIDTHS).nth(window);
-        let row =
-            row.and_then(|(row, width)| row.get(..windows::entries(width))).unwrap_or_default();
-        digits.iter().filter_map(move |digits| Some(Blst::select(row, *digits.get(window)?)))
-    };
-    let mut sums = lanes::starting_at(column(0));
-    (1..WIDTHS.len()).for_each(|window| lanes::add(&mut sums, column(window)));
-    sums.iter().map(|lane| lane.sum).collect()
+    let mut terms = Secret::new(vec![Affine::default(); scalars.len()]);
+    let mut sums: Option<Lanes<_>> = None;
+    for (window, (row, width)) in table.chunks(windows::entries(WIDTH)).zip(WIDTHS).enumerate() {
+        let row = row.split_at(windows::entries(width)).0;
+        let digits = digits.iter().filter_map(|digits| digits.get(window));
+        terms.iter_mut().zip(digits).for_each(|(term, &digit)| select(term, row, digit));
+        match &mut sums {
+            Some(sums) => sums.add(&terms),
+            None => sums = Some(Lanes::starting_at(quads, &terms)),
+        }
+    }
+    sums.map(|lanes| lanes.sums()).unwrap_or_default()
 }

@@ -5,9 +5,13 @@
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
+mod decompress;
 mod field;
 mod fixed_base;
 mod lanes;
+mod quad;
+#[cfg(test)]
+mod tests;
 mod unblind;
 mod weighted;
 
@@ -27,6 +31,17 @@ use crate::scalar::Scalar;
 const SCALAR_BITS: usize = 255;
 
 pub(crate) struct Blst;
+
+/// Calls a function with the fastest quads that the CPU has, as its first argument.
+macro_rules! with_quads {
+    ($function:path, $($argument:expr),*) => {{
+        #[cfg(target_arch = "x86_64")]
+        if let Some(cpu) = avx2::Avx2::detect() {
+            return $function(cpu, $($argument),*);
+        }
+        $function(quad::Serial, $($argument),*)
+    }};
+}
 
 /// Laid out as `blst_p1_affine`.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -73,8 +88,14 @@ impl Curve for Blst {
     }
 
     fn decode(bytes: &[u8; G1_LEN]) -> Option<Affine> {
-        // SAFETY: the pointer is to a live point.
-        decompress(bytes).filter(|point| unsafe { blst::blst_p1_affine_in_g1(point.as_ptr()) })
+        let mut point = blst_p1_affine::default();
+        // SAFETY: a compressed point has 48 bytes.
+        let valid = unsafe {
+            blst::blst_p1_uncompress(&raw mut point, bytes.as_ptr()) == BLST_ERROR::BLST_SUCCESS
+                && !blst::blst_p1_affine_is_inf(&raw const point)
+                && blst::blst_p1_affine_in_g1(&raw const point)
+        };
+        valid.then(|| point.into())
     }
 
     fn encode(point: &Affine) -> [u8; G1_LEN] {
@@ -109,14 +130,6 @@ impl Curve for Blst {
         points
     }
 
-    #[inline]
-    fn select(odd_multiples: &[Affine], digit: i8) -> Affine {
-        let (wanted, negative) = windows::locate(digit);
-        let mut point = scan(odd_multiples, wanted);
-        point.y.negate_if(negative);
-        point
-    }
-
     fn multiply(point: &Affine, scalar: &Scalar) -> Sum {
         let (mut out, bytes) = (blst_p1::default(), Secret::new(scalar.to_bytes()));
         let out_ptr = &raw mut out;
@@ -129,11 +142,11 @@ impl Curve for Blst {
     }
 
     fn multiply_generator(scalars: &[Scalar]) -> Secret<Vec<Affine>> {
-        fixed_base::multiply(scalars)
+        with_quads!(fixed_base::multiply, scalars)
     }
 
     fn unblind(encoded: &[[u8; G1_LEN]], scalars: &[Scalar]) -> Option<Secret<Vec<Affine>>> {
-        unblind::multiply(encoded, scalars)
+        with_quads!(unblind::multiply, encoded, scalars)
     }
 
     fn weighted_sums(
@@ -142,7 +155,7 @@ impl Curve for Blst {
         full: &[Scalar],
         mask: &Scalar,
     ) -> [Sum; 2] {
-        weighted::sums(points, short, full, mask)
+        with_quads!(weighted::sums, points, short, full, mask)
     }
 
     fn g2_decode(bytes: &[u8; G2_LEN]) -> Option<blst_p2_affine> {
@@ -183,17 +196,6 @@ impl Curve for Blst {
     }
 }
 
-/// Any point of the curve but the identity.
-fn decompress(bytes: &[u8; G1_LEN]) -> Option<Affine> {
-    let mut point = blst_p1_affine::default();
-    // SAFETY: a compressed point has 48 bytes.
-    let valid = unsafe {
-        blst::blst_p1_uncompress(&raw mut point, bytes.as_ptr()) == BLST_ERROR::BLST_SUCCESS
-            && !blst::blst_p1_affine_is_inf(&raw const point)
-    };
-    valid.then(|| point.into())
-}
-
 fn g2_generator() -> blst_p2_affine {
     // SAFETY: the pointer is to a constant.
     unsafe { *blst::blst_p2_affine_generator() }
@@ -210,7 +212,14 @@ fn g2_multiply(point: &blst_p2_affine, scalar: &Scalar) -> blst_p2 {
     out
 }
 
-/// Reads the whole table, and keeps one entry.
+/// Sets `point` to `digit * P`, from the multiples P, 3P, 5P and so on. It reads them all.
+#[inline]
+fn select(point: &mut Affine, odd_multiples: &[Affine], digit: i8) {
+    let (wanted, negative) = windows::locate(digit);
+    *point = scan(odd_multiples, wanted);
+    point.y.negate_if(negative);
+}
+
 #[inline]
 fn scan(table: &[Affine], wanted: u8) -> Affine {
     #[cfg(target_arch = "x86_64")]

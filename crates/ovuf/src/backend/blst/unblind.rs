@@ -7,13 +7,17 @@
 //! Each step adds one of ±P ± zP ± z²P ± z³P to a doubled sum, whose coefficients are even. The two can be
 //! equal or opposite only by wrapping around q in the last step, for a negligible share of scalars.
 
+use alloc::vec;
 use alloc::vec::Vec;
+use core::iter;
 
 use tacita_core::Secret;
 use tacita_core::ct::Mask;
 
-use super::{Affine, Blst, Fp, Sum, lanes};
-use crate::backend::{Curve, G1_LEN};
+use super::lanes::Lanes;
+use super::quad::Quads;
+use super::{Affine, Fp, decompress, select};
+use crate::backend::G1_LEN;
 use crate::scalar::{self, Scalar};
 
 const Z: u64 = 0xd201_0000_0001_0000;
@@ -28,57 +32,59 @@ const BETA: [u64; 6] = [
 ];
 
 pub(super) fn multiply(
+    quads: impl Quads,
     encoded: &[[u8; G1_LEN]],
     scalars: &[Scalar],
 ) -> Option<Secret<Vec<Affine>>> {
-    let points: Vec<_> = encoded.iter().map(super::decompress).collect::<Option<_>>()?;
+    let points = decompress::points_vartime(quads, encoded)?;
     let beta = Fp::from_words(BETA);
-    let endomorphism = |point: &Affine| {
-        let mut image = point.negated();
-        image.x.multiply(&beta);
-        image
-    };
-    let first = times_z(&points);
-    let second = times_z(&first);
+    let endomorphism = |point: &Affine| Affine { x: &point.x * &beta, ..point.negated() };
+    let first = times_z_vartime(quads, &points)?;
+    let second = times_z_vartime(quads, &first)?;
     if !points.iter().zip(second.iter()).all(|(point, second)| endomorphism(point) == *second) {
         return None;
     }
     let third: Vec<_> = first.iter().map(endomorphism).collect();
 
     // Each round splits every entry in two, so that a point's eight end up side by side.
-    let mut tables = lanes::starting_at(points.into_iter());
+    let mut tables = Secret::new(points);
     for (terms, copies) in [(&*first, 1), (&*second, 2), (&third, 4)] {
-        tables = lanes::starting_at(tables.iter().flat_map(|lane| [lane.sum; 2]));
-        let signed =
-            terms.iter().flat_map(|term| core::iter::repeat_n([term.negated(), *term], copies));
-        lanes::add(&mut tables, signed.flatten());
+        let twice: Vec<_> = tables.iter().flat_map(|&entry| [entry; 2]).collect();
+        let signed = terms.iter().flat_map(|term| iter::repeat_n([term.negated(), *term], copies));
+        let mut sums = Lanes::starting_at(quads, &twice);
+        sums.add(&signed.flatten().collect::<Vec<_>>());
+        tables = sums.sums();
     }
-    let tables: Vec<_> = tables.iter().map(|lane| lane.sum).collect();
 
     let digits = signs(scalars);
-    let column = |bit: u32| {
-        tables.chunks(8).zip(digits.iter()).map(move |(table, digits)| {
+    let column = |terms: &mut [Affine], bit: u32| {
+        for ((term, table), digits) in terms.iter_mut().zip(tables.chunks(8)).zip(digits.iter()) {
             let number = digits.iter().fold(0, |number, digit| 2 * number + (digit >> bit & 1));
-            Blst::select(table, 2 * number.to_le_bytes()[0].cast_signed() - 15)
-        })
+            select(term, table, 2 * number.to_le_bytes()[0].cast_signed() - 15);
+        }
     };
-    let mut sums = lanes::starting_at(column(63));
+    let mut terms = Secret::new(vec![Affine::default(); encoded.len()]);
+    column(&mut terms, 63);
+    let mut sums = Lanes::starting_at(quads, &terms);
     for bit in (0..63).rev() {
-        lanes::double(&mut sums);
-        lanes::add(&mut sums, column(bit));
+        column(&mut terms, bit);
+        sums.double();
+        sums.add(&terms);
     }
-    Some(sums.iter().map(|lane| lane.sum).collect())
+    Some(sums.sums())
 }
 
-/// Right for any point of the curve.
-fn times_z(points: &[Affine]) -> Secret<Vec<Affine>> {
-    let multiply = |point| {
-        (0..63).rfold(Blst::add(&Sum::default(), point), |sum, bit| {
-            let sum = Blst::double(&sum);
-            if Z >> bit & 1 == 1 { Blst::add(&sum, point) } else { sum }
-        })
-    };
-    Blst::normalize(&points.iter().map(multiply).collect::<Vec<_>>())
+/// A multiple this short is never plus or minus a point of the subgroup, so a failure is a refusal.
+pub(super) fn times_z_vartime(quads: impl Quads, points: &[Affine]) -> Option<Secret<Vec<Affine>>> {
+    let mut sums = Lanes::starting_at(quads, points);
+    for bit in (0..63).rev() {
+        sums.double();
+        if Z >> bit & 1 == 1 {
+            sums.add(points);
+        }
+    }
+    // The server knows its own points.
+    (!sums.is_spoiled().declassify()).then(|| sums.sums())
 }
 
 /// Each scalar's four digits in base z, lowest first, where a set bit counts +1 and a clear bit -1.

@@ -4,59 +4,67 @@
 //! term, so the lanes start at a secret random point, half of them at its negative.
 
 use alloc::vec::Vec;
+use core::iter;
 
 use tacita_core::Secret;
 
-use super::{Affine, Blst, Sum, lanes};
+use super::lanes::Lanes;
+use super::quad::Quads;
+use super::{Affine, Blst, Sum, select};
 use crate::backend::Curve;
 use crate::backend::windows::{self, FULL, SHORT, WIDTH};
 use crate::scalar::Scalar;
 
 /// So many points are added in one step. It is even.
 const ABREAST: usize = 4;
+/// A point has a lane for each window, and spare ones up to a whole group.
+const LANES: usize = (SHORT + FULL).next_multiple_of(4);
 const ENTRIES: usize = windows::entries(WIDTH);
 
 pub(super) fn sums(
+    quads: impl Quads,
     points: &[Affine],
     short: &[Scalar],
     full: &[Scalar],
     mask: &Scalar,
 ) -> [Sum; 2] {
-    let starts =
-        Blst::normalize(&[mask, &-mask].map(|mask| Blst::multiply(&Blst::generator(), mask)));
-    let starts = starts.iter().cycle().take(ABREAST);
-    let starts: Secret<Vec<_>> = starts.flat_map(|&start| [start; SHORT + FULL]).collect();
-    let mut sums = lanes::starting_at(starts.iter().copied());
+    let start = Blst::normalize(&[Blst::multiply(&Blst::generator(), mask)]);
+    let starts = start.iter().flat_map(|start| [[*start, start.negated()]; ABREAST / 2]).flatten();
+    let mut terms = Secret::new(Vec::with_capacity(ABREAST * LANES));
+    terms.extend(starts.flat_map(|start| [start; LANES]));
+    let mut sums = Lanes::starting_at(quads, &terms);
 
-    let tables = odd_multiples(points);
+    let tables = odd_multiples(quads, points);
     let weights = short.chunks(ABREAST).zip(full.chunks(ABREAST));
     for (tables, (short, full)) in tables.chunks(ABREAST).zip(weights) {
-        let terms = tables.iter().zip(short.iter().zip(full)).flat_map(|(table, (short, full))| {
-            let digits =
-                (windows::digits(short, &[WIDTH; SHORT]), windows::digits(full, &[WIDTH; FULL]));
-            digits.0.into_iter().chain(digits.1).map(|digit| Blst::select(table, digit))
-        });
-        lanes::add(&mut sums, terms);
+        terms.truncate(tables.len() * LANES);
+        let points = tables.iter().zip(short.iter().zip(full));
+        for (terms, (table, (short, full))) in terms.chunks_mut(LANES).zip(points) {
+            let digits = windows::digits(short, &[WIDTH; SHORT]).into_iter();
+            let digits = digits.chain(windows::digits(full, &[WIDTH; FULL])).chain(iter::repeat(1));
+            terms.iter_mut().zip(digits).for_each(|(term, digit)| select(term, table, digit));
+        }
+        sums.add(&terms);
     }
+    let sums = sums.sums();
     [0..SHORT, SHORT..SHORT + FULL].map(|windows| {
         windows.rfold(Sum::default(), |total, window| {
-            let column = sums.iter().skip(window).step_by(SHORT + FULL);
-            column.fold(windows::shift::<Blst>(total, WIDTH), |total, lane| {
-                Blst::add(&total, &lane.sum)
-            })
+            let column = sums.iter().skip(window).step_by(LANES);
+            column.fold(windows::shift::<Blst>(total, WIDTH), |total, sum| Blst::add(&total, sum))
         })
     })
 }
 
 /// The points have a large prime order, so no odd multiple of one is plus or minus its double.
-fn odd_multiples(points: &[Affine]) -> Secret<Vec<[Affine; ENTRIES]>> {
+fn odd_multiples(quads: impl Quads, points: &[Affine]) -> Secret<Vec<[Affine; ENTRIES]>> {
     let mut tables: Secret<Vec<_>> = points.iter().map(|&point| [point; ENTRIES]).collect();
-    let [mut multiples, mut doubles] = [(); 2].map(|()| lanes::starting_at(points.iter().copied()));
-    lanes::double(&mut doubles);
+    let [mut multiples, mut doubles] = [(); 2].map(|()| Lanes::starting_at(quads, points));
+    doubles.double();
+    let doubles = doubles.sums();
     for index in 1..ENTRIES {
-        lanes::add(&mut multiples, doubles.iter().map(|lane| lane.sum));
+        multiples.add(&doubles);
         let entries = tables.iter_mut().filter_map(|table| table.get_mut(index));
-        entries.zip(multiples.iter()).for_each(|(entry, lane)| *entry = lane.sum);
+        entries.zip(multiples.sums().iter()).for_each(|(entry, sum)| *entry = *sum);
     }
     tables
 }

@@ -6,23 +6,13 @@ use core::arch::x86_64::{
 };
 use core::mem::transmute;
 
-use super::Affine;
-
-cpufeatures::new!(avx2, "avx2");
-
-/// Proof that the CPU has AVX2.
-#[derive(Clone, Copy)]
-pub(super) struct Avx2(());
+use super::super::Affine;
+use super::Avx2;
 
 impl Avx2 {
     #[inline]
-    pub(super) fn detect() -> Option<Self> {
-        (!cfg!(tacita_portable) && avx2::get()).then_some(Self(()))
-    }
-
-    #[inline]
     #[expect(clippy::unused_self, reason = "holding the token is what makes the call safe")]
-    pub(super) fn scan(self, table: &[Affine], wanted: u8) -> Affine {
+    pub(in super::super) fn scan(self, table: &[Affine], wanted: u8) -> Affine {
         // SAFETY: only `detect` makes an `Avx2`, and only on a CPU that has the instructions.
         unsafe { scan(table, wanted) }
     }
@@ -51,7 +41,7 @@ fn scan(table: &[Affine], wanted: u8) -> Affine {
 mod tests {
     extern crate std;
 
-    use super::super::{Blst, scan_portable};
+    use super::super::super::{Blst, scan_portable};
     use super::*;
     use crate::backend::windows;
 

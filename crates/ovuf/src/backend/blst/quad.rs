@@ -1,0 +1,104 @@
+//! The base field, on four elements at once.
+//!
+//! An implementation may leave sums unreduced, and its callers count how far in a *magnitude*. What is
+//! packed, multiplied or reduced has magnitude 1, and none may pass 15. Magnitudes never depend on the
+//! data, so the checks of any debug run hold for all runs.
+
+use zeroize::Zeroize;
+
+use super::Fp;
+
+/// A way to compute with quads, which this CPU can run.
+pub(super) trait Quads: Copy {
+    type Quad: Quad;
+
+    fn pack(self, elements: [&Fp; 4]) -> Self::Quad;
+
+    fn splat(self, element: &Fp) -> Self::Quad {
+        self.pack([element; 4])
+    }
+}
+
+pub(super) trait Quad: Copy + Zeroize {
+    /// The magnitude may be up to 3.
+    fn unpack(&self) -> [Fp; 4];
+    /// The magnitudes add up.
+    fn plus(&self, other: &Self) -> Self;
+    /// `other` must have magnitude 1, and counts as 2.
+    fn minus(&self, other: &Self) -> Self;
+    /// The product of the magnitudes may be up to 17.
+    fn times(&self, other: &Self) -> Self;
+    fn squared(&self) -> Self;
+    fn reduced(&self) -> Self;
+}
+
+/// One element after another, on blst. This defines the result.
+#[derive(Clone, Copy)]
+pub(super) struct Serial;
+
+impl Quads for Serial {
+    type Quad = [Fp; 4];
+
+    #[inline]
+    fn pack(self, elements: [&Fp; 4]) -> [Fp; 4] {
+        elements.map(|element| *element)
+    }
+}
+
+impl Quad for [Fp; 4] {
+    #[inline]
+    fn unpack(&self) -> [Fp; 4] {
+        *self
+    }
+
+    #[inline]
+    fn plus(&self, [a, b, c, d]: &Self) -> Self {
+        [&self[0] + a, &self[1] + b, &self[2] + c, &self[3] + d]
+    }
+
+    #[inline]
+    fn minus(&self, [a, b, c, d]: &Self) -> Self {
+        [&self[0] - a, &self[1] - b, &self[2] - c, &self[3] - d]
+    }
+
+    #[inline]
+    fn times(&self, [a, b, c, d]: &Self) -> Self {
+        [&self[0] * a, &self[1] * b, &self[2] * c, &self[3] * d]
+    }
+
+    #[inline]
+    fn squared(&self) -> Self {
+        self.each_ref().map(Fp::squared)
+    }
+
+    #[inline]
+    fn reduced(&self) -> Self {
+        *self
+    }
+}
+
+/// Groups of four. The last is filled up with copies of the last item.
+pub(super) fn fours<T: Copy>(mut items: impl Iterator<Item = T>) -> impl Iterator<Item = [T; 4]> {
+    core::iter::from_fn(move || {
+        let a = items.next()?;
+        let b = items.next().unwrap_or(a);
+        let c = items.next().unwrap_or(b);
+        Some([a, b, c, items.next().unwrap_or(c)])
+    })
+}
+
+/// Each operation at the greatest magnitudes that it takes, for comparing two implementations.
+#[cfg(all(test, target_arch = "x86_64"))]
+pub(super) fn every_operation<T: Quad>(a: &T, b: &T) -> [[Fp; 4]; 7] {
+    let multiple = |quad: &T, count| (1..count).fold(*quad, |sum, _| sum.plus(quad));
+    [
+        a.minus(b),
+        multiple(a, 13).minus(b).reduced(),
+        multiple(a, 15).reduced(),
+        multiple(a, 15).times(b),
+        multiple(a, 4).times(&multiple(b, 2).minus(a)),
+        multiple(a, 4).squared(),
+        b.minus(&a.times(b)).minus(&a.squared()).minus(&a.plus(b).reduced()).reduced(),
+    ]
+    .map(|quad| quad.unpack())
+}
