@@ -28,6 +28,8 @@ pub enum Time {
 /// A long-term key, and how it is shown.
 pub struct Identity {
     pub(crate) key: Box<dyn Decapsulate>,
+    /// Its `SubjectPublicKeyInfo`, as a Certificate message.
+    raw: Buffer,
     pub(crate) shown_as: CredentialType,
     pub(crate) chain: Vec<Vec<u8>>,
     pub(crate) names: Vec<String>,
@@ -86,6 +88,7 @@ impl Identity {
     /// Shows the key as it is.
     pub fn new(key: impl Decapsulate + 'static) -> Self {
         Self {
+            raw: wire::certificate(&[key.public_key().to_spki_der()]).into(),
             key: Box::new(key),
             shown_as: CredentialType::RawKey,
             chain: Vec::new(),
@@ -131,11 +134,11 @@ impl Identity {
     }
 
     pub(crate) fn message(&self, shown_as: CredentialType) -> Buffer {
-        Buffer::from(match shown_as {
-            CredentialType::Chain => wire::certificate(&self.chain),
-            CredentialType::RawKey => wire::certificate(&[self.public_key().to_spki_der()]),
-            CredentialType::KeyId => wire::certificate(&[self.public_key().id().into()]),
-        })
+        match shown_as {
+            CredentialType::Chain => wire::certificate(&self.chain).into(),
+            CredentialType::RawKey => self.raw.clone(),
+            CredentialType::KeyId => wire::certificate(&[self.public_key().id().into()]).into(),
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 
 use subtle::ConstantTimeEq;
 
-use crate::suite::{Expander, Hash, Key};
+use crate::suite::{Expander, Hash, Key, Short};
 use crate::wire::{Kind, Message};
 use crate::{Alert, Error, PublicKey, Suite, labels, wire};
 
@@ -36,8 +36,9 @@ impl KeySchedule {
     /// Moves on to the next secret, with a KEM's secret or else with zeros.
     pub(crate) fn mix(&mut self, shared: Option<&[u8]>) {
         let (suite, zeros) = (self.suite, [0; 48].split_at(self.suite.hash_len()).0);
-        let derive =
-            |secret: Expander| secret.expand(labels::DERIVED, &suite.hash().digest(), zeros.len());
+        let derive = |secret: Expander| {
+            secret.expand_short(labels::DERIVED, &suite.hash().digest(), zeros.len())
+        };
         let salt = self.secret.take().map(derive);
         let next = suite.mac(salt.as_ref().map_or(zeros, |salt| salt), shared.unwrap_or(zeros));
         self.secret = Some(suite.expander(&next));
@@ -45,7 +46,8 @@ impl KeySchedule {
 
     /// Derives from the latest secret and the transcript so far.
     pub(crate) fn derive(&self, label: &[u8]) -> Traffic {
-        Traffic { suite: self.suite, secret: self.expand(label, &self.transcript.digest()) }
+        let secret = self.latest().expand(label, &self.transcript.digest(), self.suite.hash_len());
+        Traffic { suite: self.suite, secret }
     }
 
     /// Ties a secret that a replay would repeat to the transcript so far, which has the server's randomness.
@@ -54,10 +56,8 @@ impl KeySchedule {
     }
 
     pub(crate) fn finished(&self, label: &[u8]) -> Vec<u8> {
-        wire::message(
-            Kind::Finished,
-            &self.suite.mac(&self.expand(label, &[]), &self.transcript.digest()),
-        )
+        let key = self.latest().expand_short(label, &[], self.suite.hash_len());
+        wire::message(Kind::Finished, &self.suite.mac(&key, &self.transcript.digest()))
     }
 
     /// Checks the peer's Finished, and records it.
@@ -71,16 +71,18 @@ impl KeySchedule {
         Alert::DECRYPT_ERROR.unless(matches.into(), "the peer's Finished is wrong")
     }
 
-    fn expand(&self, label: &[u8], context: &[u8]) -> Key {
-        let Some(secret) = &self.secret else { unreachable!("every mode mixes before it derives") };
-        secret.expand(label, context, self.suite.hash_len())
+    fn latest(&self) -> &Expander {
+        self.secret.as_ref().unwrap_or_else(|| unreachable!("every mode mixes before it derives"))
     }
 }
 
 impl Traffic {
-    pub(crate) fn key_and_iv(&self) -> (Key, Key) {
+    pub(crate) fn key_and_iv(&self) -> (Short, Key) {
         let secret = self.suite.expander(&self.secret);
-        (secret.expand(labels::KEY, &[], self.suite.key_len()), secret.expand(labels::IV, &[], 12))
+        (
+            secret.expand_short(labels::KEY, &[], self.suite.key_len()),
+            secret.expand(labels::IV, &[], 12),
+        )
     }
 
     pub(crate) fn updated(&self) -> Self {

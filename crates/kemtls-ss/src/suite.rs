@@ -1,13 +1,14 @@
 //! The cipher suites, and HKDF over their hashes.
 
 use alloc::boxed::Box;
-use alloc::vec;
 use alloc::vec::Vec;
+use core::ops::Deref;
 
 use hkdf::Hkdf;
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::{Digest, Sha256, Sha384};
 use tacita_core::Secret;
+use zeroize::Zeroize;
 
 pub(crate) type Key = Secret<Vec<u8>>;
 
@@ -28,6 +29,12 @@ pub enum Suite {
 pub(crate) enum Hash {
     Sha256(Sha256),
     Sha384(Sha384),
+}
+
+/// A hash, or a secret that is no longer and lives only on the stack. It costs no allocation.
+pub(crate) struct Short {
+    bytes: [u8; 48],
+    len: usize,
 }
 
 /// A secret as HMAC's key. Setting that up is half the cost of an expansion, so it is done once.
@@ -62,17 +69,16 @@ impl Suite {
     }
 
     /// HMAC, which is also HKDF-Extract with the salt as its key.
-    pub(crate) fn mac(self, key: &[u8], data: &[u8]) -> Key {
-        fn mac<M: Mac + KeyInit>(key: &[u8], data: &[u8]) -> Vec<u8> {
-            // HMAC takes a key of any length.
-            M::new_from_slice(key)
-                .map_or(Vec::new(), |mac| mac.chain_update(data).finalize().as_bytes().to_vec())
+    pub(crate) fn mac(self, key: &[u8], data: &[u8]) -> Short {
+        fn mac<M: Mac + KeyInit>(key: &[u8], data: &[u8]) -> Short {
+            let mac = M::new_from_slice(key).unwrap_or_else(|_| unreachable!("HMAC takes any key"));
+            Short::new(mac.chain_update(data).finalize().as_bytes())
         }
-        Secret::new(if self == Self::Aes256Gcm {
+        if self == Self::Aes256Gcm {
             mac::<Hmac<Sha384>>(key, data)
         } else {
             mac::<Hmac<Sha256>>(key, data)
-        })
+        }
     }
 
     /// The secret is a hash.
@@ -89,17 +95,28 @@ impl Suite {
 impl Expander {
     /// HKDF-Expand-Label. The label and the context are short, and `len` is at most 255 hashes.
     pub(crate) fn expand(&self, label: &[u8], context: &[u8], len: usize) -> Key {
-        let [low, high, ..] = len.to_le_bytes();
+        let mut key = Secret::new(alloc::vec![0; len]);
+        self.fill(label, context, &mut key);
+        key
+    }
+
+    /// The same, for at most one hash that is used at once.
+    pub(crate) fn expand_short(&self, label: &[u8], context: &[u8], len: usize) -> Short {
+        let mut key = Short { bytes: [0; 48], len };
+        self.fill(label, context, key.bytes.split_at_mut(len).0);
+        key
+    }
+
+    fn fill(&self, label: &[u8], context: &[u8], key: &mut [u8]) {
+        let [low, high, ..] = key.len().to_le_bytes();
         let [label_len, context_len] =
             [6 + label.len(), context.len()].map(|len| len.to_le_bytes()[0]);
         let info = [&[high, low, label_len][..], b"tls13 ", label, &[context_len], context];
-        let mut key = Secret::new(vec![0; len]);
         let expanded = match self {
-            Self::Sha256(hkdf) => hkdf.expand_multi_info(&info, &mut key),
-            Self::Sha384(hkdf) => hkdf.expand_multi_info(&info, &mut key),
+            Self::Sha256(hkdf) => hkdf.expand_multi_info(&info, key),
+            Self::Sha384(hkdf) => hkdf.expand_multi_info(&info, key),
         };
         assert!(expanded.is_ok(), "a length is outside HKDF's limits");
-        key
     }
 }
 
@@ -116,10 +133,32 @@ impl Hash {
         self
     }
 
-    pub(crate) fn digest(&self) -> Vec<u8> {
+    pub(crate) fn digest(&self) -> Short {
         match self.clone() {
-            Self::Sha256(hash) => hash.finalize().to_vec(),
-            Self::Sha384(hash) => hash.finalize().to_vec(),
+            Self::Sha256(hash) => Short::new(&hash.finalize()),
+            Self::Sha384(hash) => Short::new(&hash.finalize()),
         }
+    }
+}
+
+impl Short {
+    fn new(bytes: &[u8]) -> Self {
+        let mut short = Self { bytes: [0; 48], len: bytes.len() };
+        short.bytes.split_at_mut(bytes.len()).0.copy_from_slice(bytes);
+        short
+    }
+}
+
+impl Deref for Short {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        self.bytes.split_at(self.len).0
+    }
+}
+
+impl Drop for Short {
+    fn drop(&mut self) {
+        self.bytes.as_mut_slice().zeroize();
     }
 }

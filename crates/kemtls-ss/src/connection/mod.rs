@@ -204,7 +204,7 @@ impl<'a> Connection<'a> {
             return Err(Error::Misuse("keys change only on an established, open connection"));
         }
         self.state.channel.outgoing.queue(&wire::message(Kind::KeyUpdate, &[ask_peer.into()]));
-        self.state.channel.outgoing.update_key();
+        scrubbed(|| self.state.channel.outgoing.update_key());
         self.state.write_end = End::Open;
         Ok(())
     }

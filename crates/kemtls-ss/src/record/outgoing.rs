@@ -13,14 +13,20 @@ pub(crate) struct Outgoing {
     sent: usize,
     cipher: Option<Cipher>,
     /// Handshake messages that will share records, until the key changes or the flight ends.
-    flight: Vec<Buffer>,
+    flight: Buffer,
     /// The peer's record size limit.
     pub(crate) limit: usize,
 }
 
 impl Outgoing {
     pub(crate) fn new() -> Self {
-        Self { bytes: Vec::new(), sent: 0, cipher: None, flight: Vec::new(), limit: MAX_INNER_LEN }
+        Self {
+            bytes: Vec::new(),
+            sent: 0,
+            cipher: None,
+            flight: Buffer::default(),
+            limit: MAX_INNER_LEN,
+        }
     }
 
     pub(crate) fn pending(&self) -> &[u8] {
@@ -59,15 +65,13 @@ impl Outgoing {
     }
 
     pub(crate) fn queue(&mut self, message: &[u8]) {
-        self.flight.push(message.to_vec().into());
+        // A new buffer, so that the old one is wiped. A flight has only a few messages.
+        self.flight = [&self.flight, message].concat().into();
     }
 
     /// Writes the queued messages, padded to a multiple of `block` bytes.
     pub(crate) fn end_flight(&mut self, block: usize) {
-        let flight = Buffer::from(
-            self.flight.iter().map(|message| &message[..]).collect::<Vec<_>>().concat(),
-        );
-        self.flight.clear();
+        let flight = core::mem::take(&mut self.flight);
         let (mut rest, mut padded) = (&flight[..], flight.len().next_multiple_of(block));
         while padded > 0 {
             let len = padded.min(self.room());

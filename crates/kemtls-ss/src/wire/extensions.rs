@@ -1,6 +1,5 @@
 //! Lists of extensions, and the two messages that are nothing else.
 
-use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
 use tacita_core::codec::Reader;
@@ -34,7 +33,7 @@ pub(crate) enum CredentialType {
 }
 
 /// The extensions that have not been read yet.
-pub(super) struct Extensions<'a>(BTreeMap<u16, &'a [u8]>);
+pub(super) struct Extensions<'a>(Vec<(u16, &'a [u8])>);
 
 /// The message `EncryptedExtensions`.
 #[derive(Clone, Default)]
@@ -55,12 +54,13 @@ impl CredentialType {
 
 impl<'a> Extensions<'a> {
     pub(super) fn read(reader: &mut Reader<'a>) -> Result<Self, Error> {
-        let list =
+        let mut list =
             read_list(reader.vector::<2>()?, |reader| Ok((reader.u16()?, reader.vector::<2>()?)))?;
-        let all = Self(list.iter().copied().collect());
+        list.sort_unstable_by_key(|&(number, _)| number);
+        let are_distinct = list.is_sorted_by(|a, b| a.0 < b.0);
         Alert::ILLEGAL_PARAMETER
-            .unless(all.0.len() == list.len(), "an extension is repeated")
-            .map(|()| all)
+            .unless(are_distinct, "an extension is repeated")
+            .map(|()| Self(list))
     }
 
     pub(super) fn optional<T>(
@@ -68,7 +68,8 @@ impl<'a> Extensions<'a> {
         number: u16,
         read: impl FnOnce(&mut Reader<'a>) -> Result<T, Error>,
     ) -> Result<Option<T>, Error> {
-        self.0.remove(&number).map(|body| Reader::exact(body, read)).transpose()
+        let place = self.0.iter().position(|&(other, _)| other == number);
+        place.map(|place| Reader::exact(self.0.swap_remove(place).1, read)).transpose()
     }
 
     pub(super) fn required<T>(
@@ -128,7 +129,7 @@ impl Negotiated {
     }
 
     pub(crate) fn to_message(&self) -> Vec<u8> {
-        let list = write([
+        let list = write(&[
             (SERVER_NAME, self.knows_name.then(Vec::new)),
             (ALPN, write_protocols(self.protocol.as_slice())),
             (CLIENT_TYPE, self.client_type.map(|kind| [kind as u8].into())),
@@ -142,7 +143,7 @@ impl Negotiated {
 
 /// The message `CertificateRequest`, for keys of these KEMs.
 pub(crate) fn request(kems: &[Kem]) -> Vec<u8> {
-    let list = write([(AUTH_KEMS, Some(write_numbers(kems.iter().map(|kem| kem.code()))))]);
+    let list = write(&[(AUTH_KEMS, Some(write_numbers(kems.iter().map(|kem| kem.code()))))]);
     message(Kind::CertificateRequest, &[&[0], &*list].concat())
 }
 
@@ -166,11 +167,17 @@ pub(super) fn filled(bytes: &[u8]) -> Result<&[u8], DecodeError> {
 }
 
 /// The extensions that have a body.
-pub(super) fn write<const N: usize>(extensions: [(u16, Option<Vec<u8>>); N]) -> Vec<u8> {
-    let encode = |(number, body): (u16, Option<Vec<u8>>)| {
-        Some([&number.to_be_bytes()[..], &vector::<2>(&body?)].concat())
-    };
-    vector::<2>(&extensions.into_iter().filter_map(encode).collect::<Vec<_>>().concat())
+pub(super) fn write(extensions: &[(u16, Option<Vec<u8>>)]) -> Vec<u8> {
+    let present = extensions.iter().filter_map(|(number, body)| Some((number, body.as_ref()?)));
+    let len = present.clone().map(|(_, body)| 4 + body.len()).sum();
+    let mut list = Vec::with_capacity(2 + len);
+    list.extend(length::<2>(len));
+    for (number, body) in present {
+        list.extend(number.to_be_bytes());
+        list.extend(length::<2>(body.len()));
+        list.extend_from_slice(body);
+    }
+    list
 }
 
 pub(super) fn write_numbers(numbers: impl IntoIterator<Item = u16>) -> Vec<u8> {

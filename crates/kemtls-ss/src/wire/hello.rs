@@ -9,7 +9,7 @@ use super::extensions::{
     RECORD_LIMIT, SEMI_STATIC, SERVER_NAME, SERVER_TYPE, VERSIONS, filled, read_numbers,
     write_numbers,
 };
-use super::{CredentialType, Kind, Negotiated, ReadTls, length, message, vector};
+use super::{CredentialType, Kind, Negotiated, ReadTls, length, message_of, vector};
 use crate::{Alert, Error, Kem, Mode, Suite};
 
 const LEGACY_VERSION: [u8; 2] = [3, 3];
@@ -114,9 +114,9 @@ impl ClientHello {
             vector::<1>(&types.iter().map(|&kind| kind as u8).collect::<Vec<_>>())
         };
         let semi_static = |(period, ciphertext): &(u64, Vec<u8>)| {
-            [&period.to_be_bytes()[..], &vector::<2>(ciphertext)].concat()
+            [&period.to_be_bytes()[..], &length::<2>(ciphertext.len()), ciphertext].concat()
         };
-        let list = extensions::write([
+        let list = extensions::write(&[
             (KEMTLS, Some([VERSION, 2 - u8::from(self.is_pinned)].into())),
             (SEMI_STATIC, self.semi_static.as_ref().map(semi_static)),
             (VERSIONS, Some(vector::<1>(&TLS_1_3.to_be_bytes()))),
@@ -134,9 +134,9 @@ impl ClientHello {
             (EARLY_DATA, self.early_data.then(Vec::new)),
         ]);
         let suites = write_numbers(self.suites.iter().flatten().map(|&suite| suite as u16));
-        message(
+        message_of(
             Kind::ClientHello,
-            &[&LEGACY_VERSION[..], &self.random, &[0], &suites, &[1, 0], &list].concat(),
+            &[&LEGACY_VERSION, &self.random, &[0], &suites, &[1, 0], &list],
         )
     }
 
@@ -185,16 +185,13 @@ impl<'a> ServerHello<'a> {
     }
 
     pub(crate) fn to_message(&self) -> Vec<u8> {
-        let list = extensions::write([
+        let list = extensions::write(&[
             (KEMTLS, Some([VERSION, self.mode as u8].into())),
             (VERSIONS, Some(TLS_1_3.to_be_bytes().into())),
             (KEY_SHARE, Some(write_share(self.group, self.ciphertext))),
         ]);
         let suite = (self.suite as u16).to_be_bytes();
-        message(
-            Kind::ServerHello,
-            &[&LEGACY_VERSION[..], &self.random, &[0], &suite, &[0], &list].concat(),
-        )
+        message_of(Kind::ServerHello, &[&LEGACY_VERSION, &self.random, &[0], &suite, &[0], &list])
     }
 }
 
@@ -224,7 +221,7 @@ fn read_share<'a>(reader: &mut Reader<'a>) -> Result<(Kem, &'a [u8]), Error> {
 }
 
 fn write_share(group: Kem, share: &[u8]) -> Vec<u8> {
-    [&group.group().to_be_bytes()[..], &vector::<2>(share)].concat()
+    [&group.group().to_be_bytes()[..], &length::<2>(share.len()), share].concat()
 }
 
 fn read_name(reader: &mut Reader<'_>) -> Result<Vec<u8>, Error> {

@@ -76,7 +76,19 @@ impl Kind {
 }
 
 pub(crate) fn message(kind: Kind, body: &[u8]) -> Vec<u8> {
-    [&[kind as u8][..], &length::<3>(body.len()), body].concat()
+    message_of(kind, &[body])
+}
+
+/// A message whose body is these parts.
+fn message_of(kind: Kind, parts: &[&[u8]]) -> Vec<u8> {
+    let len = parts.iter().map(|part| part.len()).sum();
+    let mut bytes = Vec::with_capacity(4 + len);
+    bytes.push(kind as u8);
+    bytes.extend(length::<3>(len));
+    for part in parts {
+        bytes.extend_from_slice(part);
+    }
+    bytes
 }
 
 /// The caller has kept the length within `N` bytes.
@@ -96,7 +108,7 @@ pub(crate) fn server_key(key: &PublicKey) -> Vec<u8> {
 }
 
 pub(crate) fn encapsulation(ciphertext: &[u8]) -> Vec<u8> {
-    message(Kind::Encapsulation, &[&[0], &*vector::<2>(ciphertext)].concat())
+    message_of(Kind::Encapsulation, &[&[0], &length::<2>(ciphertext.len()), ciphertext])
 }
 
 pub(crate) fn read_encapsulation(body: &[u8], kem: Kem) -> Result<&[u8], Error> {

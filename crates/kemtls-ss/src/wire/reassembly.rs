@@ -13,7 +13,11 @@ pub(crate) struct Reassembly {
     expected: Option<(Kind, usize)>,
 }
 
-pub(crate) struct Whole(Kind, Buffer);
+pub(crate) enum Whole<'a> {
+    /// It came in one piece, and stays where it is.
+    Borrowed(Kind, &'a [u8]),
+    Gathered(Kind, Buffer),
+}
 
 impl Reassembly {
     pub(crate) fn is_empty(&self) -> bool {
@@ -21,30 +25,27 @@ impl Reassembly {
     }
 
     /// Takes from `input` up to the end of a message. A length is checked before anything is kept for it.
-    pub(crate) fn take(
+    pub(crate) fn take<'a>(
         &mut self,
-        input: &mut &[u8],
+        input: &mut &'a [u8],
         max_certificate_len: usize,
-    ) -> Result<Option<Whole>, Error> {
+    ) -> Result<Option<Whole<'a>>, Error> {
+        if let Some(&header) = input.first_chunk().filter(|_| self.is_empty()) {
+            let (kind, len) = read_header(header, max_certificate_len)?;
+            if let Some(bytes) = input.split_off(..len) {
+                return Ok(Some(Whole::Borrowed(kind, bytes)));
+            }
+        }
         if self.expected.is_none() {
             self.fill_to(HEADER_LEN, input);
-            let Some(&[kind, ref len @ ..]) = self.bytes.as_array::<HEADER_LEN>() else {
-                return Ok(None);
-            };
-            let (kind, len) = (Kind::from_byte(kind).ok_or(Error::OUT_OF_ORDER)?, number(len));
-            let limit = match kind {
-                Kind::ClientHello => 1 << 13,
-                Kind::Certificate => max_certificate_len,
-                _ => 1 << 12,
-            };
-            Alert::ILLEGAL_PARAMETER
-                .unless(len <= limit, "a handshake message is over its limit")?;
-            self.bytes.reserve_exact(len);
-            self.expected = Some((kind, HEADER_LEN + len));
+            let Some(&header) = self.bytes.as_array() else { return Ok(None) };
+            let (kind, len) = read_header(header, max_certificate_len)?;
+            self.bytes.reserve_exact(len - HEADER_LEN);
+            self.expected = Some((kind, len));
         }
         let Some((kind, len)) = self.expected else { return Ok(None) };
         self.fill_to(len, input);
-        Ok((self.bytes.len() == len).then(|| Whole(kind, core::mem::take(self).bytes)))
+        Ok((self.bytes.len() == len).then(|| Whole::Gathered(kind, core::mem::take(self).bytes)))
     }
 
     fn fill_to(&mut self, len: usize, input: &mut &[u8]) {
@@ -53,8 +54,27 @@ impl Reassembly {
     }
 }
 
-impl Whole {
+impl Whole<'_> {
     pub(crate) fn message(&self) -> Message<'_> {
-        Message { kind: self.0, body: self.1.split_at(HEADER_LEN).1, bytes: &self.1 }
+        let (kind, bytes) = match self {
+            Self::Borrowed(kind, bytes) => (*kind, *bytes),
+            Self::Gathered(kind, bytes) => (*kind, bytes.as_slice()),
+        };
+        Message { kind, body: bytes.split_at(HEADER_LEN).1, bytes }
     }
+}
+
+/// The kind, and the whole length.
+fn read_header(
+    [kind, len @ ..]: [u8; HEADER_LEN],
+    max_certificate_len: usize,
+) -> Result<(Kind, usize), Error> {
+    let (kind, len) = (Kind::from_byte(kind).ok_or(Error::OUT_OF_ORDER)?, number(&len));
+    let limit = match kind {
+        Kind::ClientHello => 1 << 13,
+        Kind::Certificate => max_certificate_len,
+        _ => 1 << 12,
+    };
+    Alert::ILLEGAL_PARAMETER.unless(len <= limit, "a handshake message is over its limit")?;
+    Ok((kind, HEADER_LEN + len))
 }
