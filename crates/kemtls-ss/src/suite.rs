@@ -24,11 +24,11 @@ pub enum Suite {
     ChaCha20Poly1305 = 0x1303,
 }
 
-/// A running hash.
+/// A running hash. Unboxed, the smaller one would carry whatever the stack held onto the heap.
 #[derive(Clone)]
 pub(crate) enum Hash {
-    Sha256(Sha256),
-    Sha384(Sha384),
+    Sha256(Box<Sha256>),
+    Sha384(Box<Sha384>),
 }
 
 /// A hash, or a secret that is no longer and lives only on the stack. It costs no allocation.
@@ -62,9 +62,9 @@ impl Suite {
 
     pub(crate) fn hash(self) -> Hash {
         if self == Self::Aes256Gcm {
-            Hash::Sha384(Sha384::new())
+            Hash::Sha384(Box::default())
         } else {
-            Hash::Sha256(Sha256::new())
+            Hash::Sha256(Box::default())
         }
     }
 
@@ -134,9 +134,9 @@ impl Hash {
     }
 
     pub(crate) fn digest(&self) -> Short {
-        match self.clone() {
-            Self::Sha256(hash) => Short::new(&hash.finalize()),
-            Self::Sha384(hash) => Short::new(&hash.finalize()),
+        match self {
+            Self::Sha256(hash) => Short::new(&Sha256::clone(hash).finalize()),
+            Self::Sha384(hash) => Short::new(&Sha384::clone(hash).finalize()),
         }
     }
 }

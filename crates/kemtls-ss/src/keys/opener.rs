@@ -1,5 +1,6 @@
 //! The secret half of a key. An ephemeral key is no more than that.
 
+use alloc::boxed::Box;
 use alloc::vec::Vec;
 
 use super::{Kem, Role, hybrid, x25519};
@@ -10,8 +11,8 @@ use crate::{Alert, Error, backend};
 pub(crate) struct Opener {
     pub(super) kem: Kem,
     pub(super) lattice: backend::Private,
-    /// With its public point.
-    pub(super) curve: Option<(x25519::Key, [u8; 32])>,
+    /// With its public point. Unboxed, a `None` would carry whatever the stack held onto the heap.
+    pub(super) curve: Option<Box<(x25519::Key, [u8; 32])>>,
 }
 
 impl Opener {
@@ -22,20 +23,20 @@ impl Opener {
         Self {
             kem,
             lattice: backend::Private::from_seed(kem, &lattice_seed),
-            curve: curve.zip(point),
+            curve: curve.zip(point).map(Box::new),
         }
     }
 
     /// The public key, in its KEM's own encoding.
     pub(crate) fn public_bytes(&self) -> Vec<u8> {
-        self.lattice.public_bytes(self.curve.as_ref().map_or(&[], |(_, point)| point))
+        self.lattice.public_bytes(self.curve.as_deref().map_or(&[], |(_, point)| point))
     }
 
     pub(crate) fn open(&self, role: Role, ciphertext: &[u8]) -> Result<Key, Error> {
         let wrong = Alert::ILLEGAL_PARAMETER.because("a ciphertext has the wrong length");
         let (ciphertext, point) = hybrid::split(self.kem, ciphertext);
         let secret = self.lattice.decapsulate(ciphertext).ok_or(wrong)?;
-        match (&self.curve, point) {
+        match (self.curve.as_deref(), point) {
             (Some((key, own)), Some(point)) => {
                 hybrid::combine(role, &secret, &key.agree(point), point, own)
             }

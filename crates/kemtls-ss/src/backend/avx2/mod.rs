@@ -12,6 +12,7 @@ mod ntt;
 mod sample;
 mod vector;
 
+use alloc::boxed::Box;
 use alloc::vec::Vec;
 
 use super::portable;
@@ -25,10 +26,11 @@ pub(crate) struct Public(Choice<ml_kem::Public, portable::Public>);
 
 pub(crate) struct Private(Choice<ml_kem::Private, portable::Private>);
 
-/// `Kernel` is made only on a CPU that has AVX2.
+/// `Kernel` is made only on a CPU that has AVX2. It is boxed, or the bytes that a `Twin` leaves unused
+/// would carry whatever the stack held onto the heap.
 #[derive(Clone)]
 enum Choice<K, T> {
-    Kernel(K),
+    Kernel(Box<K>),
     Twin(T),
 }
 
@@ -36,7 +38,7 @@ impl Public {
     pub(crate) fn new(kem: Kem, bytes: &[u8]) -> Option<Self> {
         Some(Self(if cpu::get() {
             // SAFETY: the CPU has AVX2.
-            Choice::Kernel(unsafe { ml_kem::Public::new(kem.into(), bytes) }?)
+            Choice::Kernel(unsafe { ml_kem::Public::new(kem.into(), bytes) }?.into())
         } else {
             Choice::Twin(portable::Public::new(kem, bytes)?)
         }))
@@ -55,7 +57,7 @@ impl Private {
     pub(crate) fn from_seed(kem: Kem, seed: &[u8; 64]) -> Self {
         Self(if cpu::get() {
             // SAFETY: the CPU has AVX2.
-            Choice::Kernel(unsafe { ml_kem::Private::from_seed(kem.into(), seed) })
+            Choice::Kernel(unsafe { ml_kem::Private::from_seed(kem.into(), seed) }.into())
         } else {
             Choice::Twin(portable::Private::from_seed(kem, seed))
         })
@@ -64,7 +66,7 @@ impl Private {
     pub(crate) fn from_expanded(kem: Kem, bytes: &[u8]) -> Option<Self> {
         Some(Self(if cpu::get() {
             // SAFETY: the CPU has AVX2.
-            Choice::Kernel(unsafe { ml_kem::Private::from_expanded(kem.into(), bytes) }?)
+            Choice::Kernel(unsafe { ml_kem::Private::from_expanded(kem.into(), bytes) }?.into())
         } else {
             Choice::Twin(portable::Private::from_expanded(kem, bytes)?)
         }))
@@ -72,7 +74,7 @@ impl Private {
 
     pub(crate) fn public(&self) -> Public {
         Public(match &self.0 {
-            Choice::Kernel(key) => Choice::Kernel(key.public.clone()),
+            Choice::Kernel(key) => Choice::Kernel(key.public.clone().into()),
             Choice::Twin(key) => Choice::Twin(key.public()),
         })
     }
