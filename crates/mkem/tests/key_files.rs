@@ -104,6 +104,12 @@ fn every_truncation_is_an_error() {
 }
 
 #[test]
+fn a_damaged_second_key_does_not_spoil_the_first() {
+    let key = pem("OPENSSH", &plain_openssh(&seed(), &[]));
+    assert_eq!(load(format!("{key}{}", &key[..100])), Ok(public_blob()));
+}
+
+#[test]
 fn halves_that_do_not_belong_together_are_refused() {
     let mismatch = Err(Error::InvalidKey("its public and private halves do not belong together"));
     assert_eq!(load(pem("OPENSSH", &plain_openssh(&[9; 32], &[]))), mismatch);

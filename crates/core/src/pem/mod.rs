@@ -5,6 +5,7 @@ mod encryption;
 
 use alloc::string::String;
 use alloc::vec::Vec;
+use core::{iter, mem};
 
 use base64ct::{Base64, Encoding};
 
@@ -30,51 +31,16 @@ impl Block {
     /// # Errors
     /// If a wanted block is cut short or is not Base64.
     pub fn find(file: &[u8], is_wanted: impl Fn(&str) -> bool) -> Result<Vec<Self>, DecodeError> {
-        let text = text::decode(file);
-        let mut lines = text.split(|byte| matches!(byte, b'\r' | b'\n')).map(<[u8]>::trim_ascii);
-        let label = |line: &[u8]| {
-            let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
-            let label =
-                str::from_utf8(line.strip_prefix(b"-----BEGIN ")?.strip_suffix(b"-----")?).ok()?;
-            is_wanted(label).then(|| String::from(label))
-        };
-        let mut blocks = Vec::new();
-        while let Some(label) = lines.find_map(label) {
-            let (mut body, mut cipher) = (Vec::new(), None);
-            loop {
-                match lines.next().ok_or(DecodeError::Truncated)? {
-                    [] => {}
-                    // Two files were joined without a line end, and skipping the second would lose it.
-                    line if line.starts_with(b"-----END ")
-                        && line.windows(5).any(|word| word == b"BEGIN") =>
-                    {
-                        return Err(DecodeError::InvalidField("line end between blocks"));
-                    }
-                    line if line.starts_with(b"-----END ") => break,
-                    line if line.contains(&b':') => {
-                        cipher = line.strip_prefix(b"DEK-Info:").or(cipher);
-                    }
-                    line => body.push(line),
-                }
-            }
-            blocks.push(Self {
-                label,
-                contents: decode_base64(&body)?,
-                cipher: cipher.map(<[u8]>::to_vec),
-            });
-        }
-        Ok(blocks)
+        Self::each(&text::decode(file), is_wanted).collect()
     }
 
     /// A file's first private key, past any certificates or curve parameters. The file may be DER.
     ///
     /// # Errors
-    /// Those of [`find`](Self::find).
+    /// Those of [`private_key_in_text`](Self::private_key_in_text).
     pub fn private_key(file: &[u8]) -> Result<Option<Self>, DecodeError> {
         if !is_der(file) {
-            return Ok(Self::find(file, |label| label.ends_with("PRIVATE KEY"))?
-                .into_iter()
-                .next());
+            return Self::private_key_in_text(&text::decode(file));
         }
         // A plain key starts with its version, and an encrypted one with its cipher.
         let header_len = 2 + file.get(1).map_or(0, |len| usize::from(len.saturating_sub(0x80)));
@@ -86,10 +52,54 @@ impl Block {
         Ok(Some(Self { label: label.into(), contents: Secret::new(file.into()), cipher: None }))
     }
 
+    /// The first private key in text that has been through [`text::decode`]. What follows it is not read.
+    ///
+    /// # Errors
+    /// If that key is cut short or is not Base64.
+    pub fn private_key_in_text(text: &[u8]) -> Result<Option<Self>, DecodeError> {
+        Self::each(text, |label| label.ends_with("PRIVATE KEY")).next().transpose()
+    }
+
     /// Whether it needs a passphrase.
     #[must_use]
     pub fn is_encrypted(&self) -> bool {
         self.cipher.is_some() || self.label == "ENCRYPTED PRIVATE KEY"
+    }
+
+    /// Decodes each wanted block when it is asked for.
+    fn each(
+        text: &[u8],
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> impl Iterator<Item = Result<Self, DecodeError>> {
+        let mut lines = text.split(|byte| matches!(byte, b'\r' | b'\n')).map(<[u8]>::trim_ascii);
+        let label = move |line: &[u8]| {
+            let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+            let label =
+                str::from_utf8(line.strip_prefix(b"-----BEGIN ")?.strip_suffix(b"-----")?).ok()?;
+            is_wanted(label).then(|| String::from(label))
+        };
+        let mut last_line: &[u8] = &[];
+        iter::from_fn(move || {
+            // Two files were joined without a line end, and skipping the second would lose it.
+            if mem::take(&mut last_line).windows(5).any(|word| word == b"BEGIN") {
+                return Some(Err(DecodeError::InvalidField("line end between blocks")));
+            }
+            let label = lines.find_map(&label)?;
+            let (mut body, mut cipher) = (Vec::new(), None);
+            last_line = loop {
+                match lines.next() {
+                    None => return Some(Err(DecodeError::Truncated)),
+                    Some(line) if line.starts_with(b"-----END ") => break line,
+                    Some(line) if line.contains(&b':') => {
+                        cipher = line.strip_prefix(b"DEK-Info:").or(cipher);
+                    }
+                    Some([]) => {}
+                    Some(line) => body.push(line),
+                }
+            };
+            let cipher = cipher.map(<[u8]>::to_vec);
+            Some(decode_base64(&body).map(|contents| Self { label, contents, cipher }))
+        })
     }
 }
 
@@ -136,4 +146,24 @@ pub fn decode_base64(lines: &[&[u8]]) -> Result<Secret<Vec<u8>>, DecodeError> {
         Base64::decode_in_place(&mut bytes).or(Err(DecodeError::InvalidField("base64")))?.len();
     bytes.truncate(len);
     Ok(bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    use alloc::format;
+
+    use super::*;
+
+    #[test]
+    fn damage_after_the_first_key_fails_only_a_search_for_all() {
+        let key = encode("PRIVATE KEY", b"first");
+        for (file, error) in [
+            (format!("{key}{}", &key[..32]), DecodeError::Truncated),
+            (format!("{key}{}", key.replace('=', "?")), DecodeError::InvalidField("base64")),
+            (format!("{}{key}", key.trim()), DecodeError::InvalidField("line end between blocks")),
+        ] {
+            assert_eq!(*Block::private_key(file.as_bytes()).unwrap().unwrap().contents, b"first");
+            assert_eq!(Block::find(file.as_bytes(), |_| true).unwrap_err(), error);
+        }
+    }
 }

@@ -36,8 +36,7 @@ impl PrivateKey {
         if text.trim_ascii_start().starts_with(putty::MAGIC) {
             return putty::read(text.trim_ascii_start(), passphrase);
         }
-        let blocks = Block::find(&text, |label| label.ends_with("PRIVATE KEY"))?;
-        let Some(mut block) = blocks.into_iter().next() else {
+        let Some(mut block) = Block::private_key_in_text(&text)? else {
             return Err(if is_public_key(&text) {
                 Error::PublicKeyGiven
             } else {
