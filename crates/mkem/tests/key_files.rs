@@ -70,11 +70,18 @@ fn scrypt(cost_parameter: u64, block_size: u16) -> pbes2::Kdf {
         .into()
 }
 
+fn aes_cbc(kdf: pbes2::Kdf) -> pbes2::Parameters {
+    pbes2::Parameters { kdf, encryption: pbes2::EncryptionScheme::Aes128Cbc { iv: [0; 16] } }
+}
+
 fn encrypted_pkcs8(kdf: pbes2::Kdf, len: usize) -> String {
-    let (encryption, data) = (pbes2::EncryptionScheme::Aes128Cbc { iv: [0; 16] }, vec![0; len]);
+    pkcs8_around(kdf, &vec![0; len])
+}
+
+fn pkcs8_around(kdf: pbes2::Kdf, ciphertext: &[u8]) -> String {
     let info = pkcs8::EncryptedPrivateKeyInfoRef {
-        encryption_algorithm: pbes2::Parameters { kdf, encryption }.into(),
-        encrypted_data: OctetStringRef::new(&data).unwrap(),
+        encryption_algorithm: aes_cbc(kdf).into(),
+        encrypted_data: OctetStringRef::new(ciphertext).unwrap(),
     };
     pem("ENCRYPTED", &info.to_der().unwrap())
 }
@@ -187,4 +194,14 @@ fn broken_encryption_is_not_blamed_on_the_passphrase() {
     for len in [0, 15] {
         assert_eq!(load(encrypted_pkcs8(scrypt(2, 1), len)), field("length"));
     }
+}
+
+#[test]
+fn well_padded_nonsense_is_blamed_on_the_passphrase() {
+    let nonsense = [0x30, 3, 2, 1, 0];
+    let mut buffer = [0; 16];
+    buffer[..5].copy_from_slice(&nonsense);
+    let ciphertext = aes_cbc(scrypt(2, 1)).encrypt_in_place(b"any", &mut buffer, 5).unwrap();
+    assert_eq!(load(pkcs8_around(scrypt(2, 1), ciphertext)), Err(Error::WrongPassphrase));
+    assert_eq!(load(pem("", &nonsense)), field("PKCS#8 structure"));
 }

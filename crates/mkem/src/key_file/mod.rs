@@ -50,6 +50,7 @@ impl PrivateKey {
             "" | "ENCRYPTED" => asn1::read_pkcs8,
             other => return Err(Error::UnsupportedKeyType(printable(other.as_bytes()))),
         };
+        let was_encrypted = block.is_encrypted();
         block.unlock(passphrase).map_err(|error| match error {
             UnlockError::PassphraseRequired => Error::PassphraseRequired,
             UnlockError::WrongPassphrase => Error::WrongPassphrase,
@@ -59,7 +60,11 @@ impl PrivateKey {
             UnlockError::Limit(limit) => Error::KeyFileLimit(limit),
             UnlockError::Invalid(field) => invalid(field),
         })?;
-        read(&block.contents)
+        read(&block.contents).map_err(|error| match error {
+            // The cipher is not authenticated, so a wrong passphrase shows only as nonsense.
+            Error::MalformedKey(_) if was_encrypted => Error::WrongPassphrase,
+            other => other,
+        })
     }
 
     /// Checks the key against the public half that its file states.
