@@ -16,7 +16,8 @@ cpufeatures::new!(avx2, "avx2");
 
 pub(super) fn column_kernel() -> Option<ColumnKernel> {
     // SAFETY: the function is handed out only on a CPU that has AVX2.
-    avx2::get().then_some(|slots, column| unsafe { clear_column(slots, column) })
+    (!cfg!(tacita_portable) && avx2::get())
+        .then_some(|slots, column| unsafe { clear_column(slots, column) })
 }
 
 #[target_feature(enable = "avx2")]

@@ -15,7 +15,7 @@ pub(super) struct Clmul(());
 
 impl Clmul {
     pub(super) fn detect() -> Option<Self> {
-        pclmulqdq::get().then_some(Self(()))
+        (!cfg!(tacita_portable) && pclmulqdq::get()).then_some(Self(()))
     }
 
     #[expect(clippy::unused_self, reason = "holding the token is what makes the call safe")]
