@@ -17,6 +17,8 @@ pub mod spread;
 pub mod text;
 mod transcript;
 
+#[cfg(all(target_arch = "x86_64", feature = "field25519"))]
+pub use backend::field25519;
 pub use backend::vectorized;
 pub use prg::Prg;
 pub use rand_core;

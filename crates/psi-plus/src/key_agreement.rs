@@ -3,6 +3,8 @@
 //! Every u-coordinate lies on curve25519 or on its twist. So a uniform point of one or the other,
 //! chosen by a fair coin, is within about 2^-125 of a uniform field element.
 
+use alloc::vec::Vec;
+
 use curve25519_dalek::MontgomeryPoint;
 use tacita_core::ct::{self, Mask};
 use tacita_core::rand_core::Rng;
@@ -41,14 +43,16 @@ impl SenderKey {
     }
 
     pub(crate) fn message(&self) -> SenderMessage {
-        SenderMessage { curve: *self.agree(&CURVE_GENERATOR), twist: *self.agree(&TWIST_GENERATOR) }
+        let [curve, twist] =
+            [CURVE_GENERATOR, TWIST_GENERATOR].map(|u| *backend::x25519(&self.0, &u));
+        SenderMessage { curve, twist }
     }
 
     /// Accepts every string. A point of small order gives zero, and a receiver that plants one gains
     /// the key of one item at the cost of one point, as an honest receiver does. To fail instead
     /// would be to branch on the sender's set.
-    pub(crate) fn agree(&self, message: &[u8; 32]) -> Secret<[u8; 32]> {
-        backend::x25519(&self.0, message)
+    pub(crate) fn agree(&self, messages: &[[u8; 32]]) -> Secret<Vec<[u8; 32]>> {
+        backend::x25519_each(&self.0, messages)
     }
 }
 
@@ -91,8 +95,12 @@ impl ReceiverKey {
 /// Multiplies by the low 255 bits of `scalar`, as they are. The ladder uses only u-coordinates, so
 /// it serves the twist as well as the curve.
 fn ladder(scalar: &[u8; 32], u: &[u8; 32]) -> Secret<[u8; 32]> {
-    let bits = scalar.iter().rev().flat_map(|byte| (0..8).rev().map(move |i| byte >> i & 1 == 1));
-    Secret::new(MontgomeryPoint(*u).mul_bits_be(bits.skip(1)).0)
+    Secret::new(MontgomeryPoint(*u).mul_bits_be(bits(scalar)).0)
+}
+
+/// The low 255 bits, from the highest.
+pub(crate) fn bits(scalar: &[u8; 32]) -> impl Iterator<Item = bool> {
+    scalar.iter().rev().flat_map(|byte| (0..8).rev().map(move |i| byte >> i & 1 == 1)).skip(1)
 }
 
 const fn small(value: u8) -> [u8; 32] {
@@ -120,12 +128,31 @@ mod tests {
                 ladder(&clamp_integer(scalar), &point),
                 backend::x25519(&scalar, &point),
                 backend::portable::x25519(&scalar, &point),
+                Secret::new(backend::x25519_each(&scalar, &[point])[0]),
             ] {
                 assert_eq!(result[..], test.shared_secret[..], "case {}", test.tc_id);
             }
             count += 1;
         }
         assert!(count > 500);
+    }
+
+    /// u = 0 and u = 1 have small order, and their zero results must not spoil a neighbour's.
+    #[test]
+    fn a_batch_of_any_length_agrees_with_one_by_one() {
+        let prg = &mut Prg::new(&[1; 32]);
+        for len in (0..10).cycle().take(40) {
+            let scalar =
+                [prg.bytes(), prg.bytes(), [0; 32], [0xff; 32]][prg.next_u32() as usize % 4];
+            let point = |_| {
+                [prg.bytes(), prg.bytes(), small(0), small(1), [0xff; 32]]
+                    [prg.next_u32() as usize % 5]
+            };
+            let points: Vec<_> = (0..len).map(point).collect();
+            let twins: Vec<_> =
+                points.iter().map(|u| *backend::portable::x25519(&scalar, u)).collect();
+            assert_eq!(*backend::x25519_each(&scalar, &points), twins);
+        }
     }
 
     #[test]
@@ -136,7 +163,7 @@ mod tests {
         assert!(SenderMessage::new(offer.curve, offer.twist).is_some());
         for _ in 0..64 {
             let receiver = ReceiverKey::random(prg);
-            assert_eq!(*sender.agree(&receiver.message()), *receiver.agree(&offer));
+            assert_eq!(*sender.agree(&[*receiver.message()]), [*receiver.agree(&offer)]);
         }
     }
 }

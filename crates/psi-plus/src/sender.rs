@@ -56,10 +56,12 @@ impl Sender {
         let secret = Secret::new([prg.next_u64(), prg.next_u64()]);
 
         let values = polynomial::evaluate(&request.coefficients, &ids);
-        let mut entries: Vec<Block> = (ids.iter().zip(values.iter()))
-            .map(|(id, value)| {
-                let message = Secret::new(session.cipher(id).decrypt(&ct::to_bytes(value)));
-                let (tag, pad) = session.tag_and_pad(id, &self.key.agree(&message));
+        let messages: Secret<Vec<[u8; 32]>> = (ids.iter().zip(values.iter()))
+            .map(|(id, value)| session.cipher(id).decrypt(&ct::to_bytes(value)))
+            .collect();
+        let mut entries: Vec<Block> = (ids.iter().zip(self.key.agree(&messages).iter()))
+            .map(|(id, shared_key)| {
+                let (tag, pad) = session.tag_and_pad(id, shared_key);
                 [tag[0], tag[1], pad[0] ^ (*secret)[0], pad[1] ^ (*secret)[1]]
             })
             .collect();

@@ -9,6 +9,8 @@
 pub(crate) mod aes_four;
 #[cfg(all(target_arch = "x86_64", feature = "aes"))]
 pub(crate) mod aes_ni;
+#[cfg(all(target_arch = "x86_64", feature = "field25519"))]
+pub mod field25519;
 
 /// Runs `work`, compiled for the widest vectors that the CPU has.
 ///

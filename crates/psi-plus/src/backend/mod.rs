@@ -5,17 +5,31 @@
     expect(unsafe_code, reason = "this is the crate's one home for it")
 )]
 
+#[cfg(target_arch = "x86_64")]
+mod avx2;
 #[cfg(feature = "aws-lc")]
 mod aws_lc;
 #[cfg(target_arch = "x86_64")]
 mod clmul;
 pub(crate) mod portable;
 
+use alloc::vec::Vec;
+
 #[cfg(feature = "aws-lc")]
 pub(crate) use aws_lc::x25519;
 #[cfg(not(feature = "aws-lc"))]
 pub(crate) use portable::x25519;
+use tacita_core::Secret;
 use tacita_core::ct::Block;
+
+/// [`x25519`] between one scalar and each of `points`.
+pub(crate) fn x25519_each(scalar: &[u8; 32], points: &[[u8; 32]]) -> Secret<Vec<[u8; 32]>> {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(products) = avx2::x25519_each(scalar, points) {
+        return products;
+    }
+    points.iter().map(|point| *x25519(scalar, point)).collect()
+}
 
 /// Multiplies each of `products` by the factor at the same position, in GF(2^256).
 pub(crate) fn multiply_each(products: &mut [Block], factors: &[Block]) {
