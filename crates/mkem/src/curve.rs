@@ -47,6 +47,14 @@ impl Curve {
         }
     }
 
+    /// The length of an agreed value.
+    pub(crate) const fn secret_len(self) -> usize {
+        match self {
+            Self::Ed25519 => 32,
+            Self::Nist(curve) => curve.scalar_len(),
+        }
+    }
+
     /// Whether `point` is the one encoding of a point on this curve that is not of small order.
     pub(crate) fn is_valid_point(self, point: &[u8]) -> bool {
         match self {
@@ -109,6 +117,13 @@ mod tests {
                 *multiply(curve, scalar, point).unwrap(),
                 expected,
                 "{curve:?}, case {case}"
+            );
+        }
+        if let Curve::Nist(curve @ Nist::P256) = curve {
+            assert_eq!(
+                *backend::multiply_nist(curve, scalar, &[point]).unwrap(),
+                expected,
+                "case {case}"
             );
         }
     }

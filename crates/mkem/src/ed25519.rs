@@ -1,5 +1,8 @@
 //! Ed25519 keys as X25519 keys.
 
+use alloc::boxed::Box;
+use alloc::vec::Vec;
+
 use curve25519_dalek::edwards::CompressedEdwardsY;
 use curve25519_dalek::{EdwardsPoint, MontgomeryPoint};
 use sha2::{Digest, Sha512};
@@ -7,17 +10,34 @@ use tacita_core::Secret;
 
 use crate::Error;
 
-/// The u-coordinate of a public key.
-///
-/// A key of small order is refused: its secret would be zero, for anyone to use.
-pub(crate) fn coordinate(public_key: [u8; 32]) -> Result<[u8; 32], Error> {
-    match CompressedEdwardsY(public_key).decompress() {
-        None => Err(Error::InvalidKey("its point is not on the curve")),
-        Some(point) if point.is_small_order() => {
-            Err(Error::InvalidKey("its point has small order"))
+#[derive(Clone)]
+pub(crate) struct PublicKey {
+    #[cfg(target_arch = "x86_64")]
+    pub(crate) compressed: Secret<[u8; 32]>,
+    point: Box<Secret<EdwardsPoint>>,
+}
+
+impl PublicKey {
+    /// A key of small order is refused: its secret would be zero, for anyone to use.
+    pub(crate) fn new(compressed: [u8; 32]) -> Result<Self, Error> {
+        match CompressedEdwardsY(compressed).decompress() {
+            None => Err(Error::InvalidKey("its point is not on the curve")),
+            Some(point) if point.is_small_order() => {
+                Err(Error::InvalidKey("its point has small order"))
+            }
+            Some(point) => Ok(Self {
+                #[cfg(target_arch = "x86_64")]
+                compressed: Secret::new(compressed),
+                point: Box::new(Secret::new(point)),
+            }),
         }
-        Some(point) => Ok(point.to_montgomery().0),
     }
+}
+
+/// The u-coordinate of each key.
+pub(crate) fn coordinates(keys: &[&PublicKey]) -> Secret<Vec<[u8; 32]>> {
+    // The library's batch form shares the inversion, but leaves the denominators on the heap.
+    keys.iter().map(|key| key.point.to_montgomery().0).collect()
 }
 
 /// Whether `u` is reduced, on the curve, and not of small order.

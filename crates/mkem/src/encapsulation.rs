@@ -32,7 +32,7 @@ pub fn encapsulate(
 ) -> Result<(Encapsulation, Ciphertext), Error> {
     let prg = &mut Prg::from_rng(rng);
     let chunks = recipients.iter().map(|key| match &key.material {
-        Material::Point(..) => 0,
+        Material::Ed25519(_) | Material::Ecdsa(..) => 0,
         Material::Rsa(key) => key.chunk_count(),
     });
     let capacity = padding.rsa_capacity(chunks.sum())?;
@@ -46,23 +46,26 @@ pub fn encapsulate(
     let mut coins = Transcript::new(labels::PROTOCOL);
     coins.absorb(labels::SEED, &*Secret::new(prg.bytes::<32>()));
 
+    let agreed = (scalars.iter())
+        .map(|(curve, scalar)| Ok((*curve, agree(*curve, scalar, recipients)?)))
+        .collect::<Result<Vec<_>, Error>>()?;
+    let mut agreed: Vec<_> = (agreed.iter())
+        .map(|(curve, values)| (curve.key_type(), values.chunks(curve.secret_len())))
+        .collect();
+
     let mut secrets = Vec::with_capacity(recipients.len());
     let mut records = Vec::new();
     for key in recipients {
-        let raw = match &key.material {
-            Material::Point(curve, point) => {
-                let (_, scalar) = scalars.iter().find(|(c, _)| c == curve).ok_or(Error::Fault)?;
-                backend::multiply(*curve, scalar, point)?
-            }
-            Material::Rsa(rsa) => {
-                let mut coins =
-                    coins.clone().absorb(labels::PUBLIC_KEY, &*key.id).prg(labels::RSA_COINS);
-                let encapsulated = rsa.encapsulate(&mut coins)?;
-                records.push(Record { name: &key.id, chunks: encapsulated.chunks });
-                encapsulated.plaintext
-            }
-        };
-        secrets.push(KeySecret::new(key, &raw));
+        secrets.push(if let Material::Rsa(rsa) = &key.material {
+            let mut coins =
+                coins.clone().absorb(labels::PUBLIC_KEY, &*key.id).prg(labels::RSA_COINS);
+            let encapsulated = rsa.encapsulate(&mut coins)?;
+            records.push(Record { name: &key.id, chunks: encapsulated.chunks });
+            KeySecret::new(key, &encapsulated.plaintext)
+        } else {
+            let of_type = agreed.iter_mut().find(|(key_type, _)| *key_type == key.key_type());
+            KeySecret::new(key, of_type.and_then(|(_, values)| values.next()).ok_or(Error::Fault)?)
+        });
     }
 
     let points = (scalars.iter())
@@ -71,6 +74,27 @@ pub fn encapsulate(
     let store = (capacity > 0).then(|| Store::encode(&records, capacity, prg)).transpose()?;
     let ciphertext = Ciphertext::new(points, store);
     Ok((Encapsulation { ciphertext_digest: *ciphertext.digest(), secrets }, ciphertext))
+}
+
+/// The values that `scalar` agrees on with the recipients on `curve`, in their order and joined.
+fn agree(curve: Curve, scalar: &[u8], recipients: &[PublicKey]) -> Result<Secret<Vec<u8>>, Error> {
+    let materials = recipients.iter().map(|key| &key.material);
+    match curve {
+        Curve::Ed25519 => {
+            let keys = materials.filter_map(|material| match material {
+                Material::Ed25519(key) => Some(key),
+                _ => None,
+            });
+            backend::multiply_ed25519(scalar, &keys.collect::<Vec<_>>())
+        }
+        Curve::Nist(curve) => {
+            let points = materials.filter_map(|material| match material {
+                Material::Ecdsa(own, point) if *own == curve => Some(point.as_slice()),
+                _ => None,
+            });
+            backend::multiply_nist(curve, scalar, &points.collect::<Vec<_>>())
+        }
+    }
 }
 
 impl Encapsulation {

@@ -28,7 +28,8 @@ pub struct PublicKey {
 
 #[derive(Clone)]
 pub(crate) enum Material {
-    Point(Curve, Secret<Vec<u8>>),
+    Ed25519(ed25519::PublicKey),
+    Ecdsa(Nist, Secret<Vec<u8>>),
     Rsa(rsa::PublicKey),
 }
 
@@ -93,7 +94,8 @@ impl PublicKey {
     #[must_use]
     pub fn key_type(&self) -> KeyType {
         match self.material {
-            Material::Point(curve, _) => curve.key_type(),
+            Material::Ed25519(_) => KeyType::Ed25519,
+            Material::Ecdsa(curve, _) => Curve::Nist(curve).key_type(),
             Material::Rsa(_) => KeyType::Rsa,
         }
     }
@@ -102,15 +104,15 @@ impl PublicKey {
     #[must_use]
     pub fn bits(&self) -> usize {
         match &self.material {
-            Material::Point(Curve::Ed25519, _) => 256,
-            Material::Point(Curve::Nist(curve), _) => curve.bits(),
+            Material::Ed25519(_) => 256,
+            Material::Ecdsa(curve, _) => curve.bits(),
             Material::Rsa(key) => key.bits,
         }
     }
 
     pub(crate) fn ed25519(point: [u8; 32]) -> Result<Self, Error> {
-        let coordinate = Secret::new(ed25519::coordinate(point)?.into());
-        Ok(Self::new(KeyType::Ed25519, &[&point], Material::Point(Curve::Ed25519, coordinate)))
+        let material = Material::Ed25519(ed25519::PublicKey::new(point)?);
+        Ok(Self::new(KeyType::Ed25519, &[&point], material))
     }
 
     pub(crate) fn ecdsa(nist: Nist, point: &[u8]) -> Result<Self, Error> {
@@ -118,7 +120,7 @@ impl PublicKey {
         if !curve.is_valid_point(point) {
             return Err(Error::InvalidKey("its point is not on the curve"));
         }
-        let material = Material::Point(curve, Secret::new(point.into()));
+        let material = Material::Ecdsa(nist, Secret::new(point.into()));
         Ok(Self::new(curve.key_type(), &[nist.ssh_name(), point], material))
     }
 

@@ -11,20 +11,131 @@ mod avx2;
 mod aws_lc;
 pub(crate) mod portable;
 
+use alloc::vec::Vec;
+
 #[cfg(feature = "aws-lc")]
 pub(crate) use aws_lc::{multiply, multiply_base, rsa_encrypt};
 #[cfg(not(feature = "aws-lc"))]
 pub(crate) use portable::{multiply, multiply_base, rsa_encrypt};
-use tacita_core::ct::Mask;
+use tacita_core::Secret;
+use tacita_core::ct::Block;
 
-use crate::store::solver::{Equation, Slot};
+#[cfg(target_arch = "x86_64")]
+use self::avx2::Avx2;
+use crate::curve::{Curve, Nist};
+use crate::store::solver::{self, BAND, Equation, Pivot};
+use crate::{Error, ed25519};
 
-type ColumnKernel = fn(&mut [Slot], usize) -> (Equation, Mask);
+/// [`multiply`] between one scalar and each of `keys`, with the results joined.
+pub(crate) fn multiply_ed25519(
+    scalar: &[u8],
+    keys: &[&ed25519::PublicKey],
+) -> Result<Secret<Vec<u8>>, Error> {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(cpu) = Avx2::detect() {
+        let keys: Secret<Vec<_>> = keys.iter().map(|key| *key.compressed).collect();
+        let scalar = scalar.try_into().or(Err(Error::Fault))?;
+        return Ok(Secret::new(cpu.multiply_ed25519(scalar, &keys).concat()));
+    }
+    multiply_in_turn(Curve::Ed25519, scalar, &ed25519::coordinates(keys))
+}
 
-/// A faster [`clear_column`](crate::store::solver::clear_column), if this CPU has one.
-pub(crate) fn column_kernel() -> Option<ColumnKernel> {
-    cfg_select! {
-        target_arch = "x86_64" => avx2::column_kernel(),
-        _ => None,
+/// [`multiply`] between one scalar and each of `points`, with the results joined.
+pub(crate) fn multiply_nist(
+    curve: Nist,
+    scalar: &[u8],
+    points: &[&[u8]],
+) -> Result<Secret<Vec<u8>>, Error> {
+    #[cfg(target_arch = "x86_64")]
+    if let (Nist::P256, Some(cpu)) = (curve, Avx2::detect()) {
+        return Ok(Secret::new(cpu.multiply_p256(scalar, points)?.concat()));
+    }
+    multiply_in_turn(Curve::Nist(curve), scalar, points)
+}
+
+/// [`Pivot::clear`].
+pub(crate) fn clear(pivot: &mut Pivot, equations: &mut [Equation], starts: &[u64]) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(cpu) = Avx2::detect() {
+        return cpu.clear(pivot, equations, starts);
+    }
+    pivot.clear(equations, starts);
+}
+
+/// [`solver::sum`].
+pub(crate) fn sum(bits: &Block, cells: &[Block; BAND]) -> Block {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(cpu) = Avx2::detect() {
+        return cpu.sum(bits, cells);
+    }
+    solver::sum(bits, cells)
+}
+
+fn multiply_in_turn(
+    curve: Curve,
+    scalar: &[u8],
+    points: &[impl AsRef<[u8]>],
+) -> Result<Secret<Vec<u8>>, Error> {
+    let mut products = Secret::new(Vec::with_capacity(points.len() * curve.secret_len()));
+    for point in points {
+        products.extend_from_slice(&multiply(curve, scalar, point.as_ref())?);
+    }
+    Ok(products)
+}
+
+#[cfg(test)]
+mod tests {
+    use alloc::vec;
+
+    use curve25519_dalek::EdwardsPoint;
+    use curve25519_dalek::constants::EIGHT_TORSION;
+    use tacita_core::Prg;
+
+    use super::*;
+
+    fn twins(curve: Curve, scalar: &[u8], points: &[impl AsRef<[u8]>]) -> Vec<u8> {
+        let twin = |point: &[u8]| portable::multiply(curve, scalar, point).unwrap().to_vec();
+        points.iter().flat_map(|point| twin(point.as_ref())).collect()
+    }
+
+    #[test]
+    fn a_batch_of_ed25519_keys_agrees_with_one_by_one() {
+        let prg = &mut Prg::new(&[1; 32]);
+        let random = EIGHT_TORSION
+            .map(|part| (EdwardsPoint::mul_base_clamped(prg.bytes()) + part).compress().0);
+        // These have a y from just below p to 2^255 − 1, and the sign bit.
+        let extreme =
+            (0xe0..=0xff).map(|low| core::array::from_fn(|i| if i == 0 { low } else { 0xff }));
+        let keys: Vec<_> = (random.into_iter().chain(extreme))
+            .filter_map(|bytes| ed25519::PublicKey::new(bytes).ok())
+            .collect();
+        assert!(keys.len() > 20);
+        for len in (0..10).chain([keys.len()]) {
+            let keys: Vec<_> = keys.iter().take(len).collect();
+            for scalar in [prg.bytes(), [0; 32], [0xff; 32]] {
+                let expected = twins(Curve::Ed25519, &scalar, &ed25519::coordinates(&keys));
+                assert_eq!(*multiply_ed25519(&scalar, &keys).unwrap(), expected);
+            }
+        }
+    }
+
+    #[test]
+    fn a_batch_of_p256_points_agrees_with_one_by_one() {
+        let (curve, prg) = (Curve::Nist(Nist::P256), &mut Prg::new(&[1; 32]));
+        let points = [(); 9].map(|()| multiply_base(curve, &curve.random_scalar(prg)).unwrap());
+        let points = points.each_ref().map(|point| &point[..]);
+        let order = hex::decode("ffffffff00000000ffffffffffffffffbce6faada7179e84f3b9cac2fc632551")
+            .unwrap();
+        for i in 1..=40 {
+            let small = [vec![0; 31], vec![i]].concat();
+            let large = [&order[..31], &[order[31] - i]].concat();
+            for scalar in [small, large, curve.random_scalar(prg).to_vec()] {
+                let points = &points[..usize::from(i) % 10];
+                assert_eq!(
+                    *multiply_nist(Nist::P256, &scalar, points).unwrap(),
+                    twins(curve, &scalar, points)
+                );
+            }
+        }
     }
 }

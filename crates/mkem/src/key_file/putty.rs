@@ -12,7 +12,6 @@ use tacita_core::codec::{Reader, Writer};
 use tacita_core::{Secret, pem};
 
 use super::{decode_hex, invalid, lines};
-use crate::curve::Curve;
 use crate::error::printable;
 use crate::public_key::{Material, read_integer};
 use crate::{DecodeError, Error, PrivateKey, PublicKey, rsa};
@@ -73,12 +72,12 @@ pub(super) fn read(text: &[u8], passphrase: Option<&[u8]>) -> Result<PrivateKey,
 fn read_key(r: &mut Reader<'_>, public: &PublicKey) -> Result<PrivateKey, Error> {
     match &public.material {
         // PuTTY takes the seed for a little-endian number, and some versions drop its high zeros.
-        Material::Point(Curve::Ed25519, _) => {
+        Material::Ed25519(_) => {
             let (stored, mut seed) = (r.string()?, Secret::new([0; 32]));
             seed.get_mut(..stored.len()).ok_or(invalid("length"))?.copy_from_slice(stored);
             PrivateKey::ed25519(&seed)
         }
-        Material::Point(Curve::Nist(curve), _) => PrivateKey::ecdsa(*curve, read_integer(r)?),
+        Material::Ecdsa(curve, _) => PrivateKey::ecdsa(*curve, read_integer(r)?),
         Material::Rsa(public) => {
             let (d, primes) = (read_integer(r)?, [read_integer(r)?, read_integer(r)?]);
             rsa::PrivateKey::new(public.clone(), d, &primes).map(PrivateKey::rsa)

@@ -12,7 +12,12 @@ use tacita_core::{Prg, Secret};
 use crate::backend;
 
 /// The width of a band, in cells.
-pub(super) const BAND: usize = 256;
+pub(crate) const BAND: usize = 256;
+
+/// A window is as large as a CPU's nearest cache. So this many columns are cleared together, from one
+/// tile of slots after another.
+const COLUMNS_AT_ONCE: usize = 16;
+const TILE: usize = 132;
 
 /// The left side of an equation.
 pub(super) struct Band {
@@ -30,10 +35,25 @@ pub(super) struct System {
 
 /// The band's start, the distance that the equation has to move, and the equation. An empty slot is
 /// all zero.
-pub(crate) type Slot = [u64; 10];
+type Slot = [u64; 10];
 
-/// The band's bits, then the value.
-pub(crate) type Equation = [u64; 8];
+/// The band's bits, then the value. It fills one cache line.
+#[derive(Clone, Copy, Default)]
+#[repr(C, align(64))]
+pub(crate) struct Equation(pub(crate) [u64; 8]);
+
+impl zeroize::DefaultIsZeroes for Equation {}
+
+/// The search for a column's pivot.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Pivot {
+    pub(crate) column: usize,
+    /// Zero until it is found.
+    pub(crate) equation: Equation,
+    pub(crate) found: Mask,
+}
+
+impl zeroize::DefaultIsZeroes for Pivot {}
 
 impl Band {
     /// The coefficient of `column`, in the lowest bit.
@@ -63,7 +83,6 @@ impl System {
         let equations = self.equations() as u64;
         let placed = self.place();
         let (pivots, rank) = self.eliminate(prg);
-        drop(self);
         // Failure is public. It is too rare to tell anything, and its salt is never sent.
         (placed & Mask::equal(&[rank], &[equations])).declassify().then(|| substitute(&pivots))
     }
@@ -97,61 +116,78 @@ impl System {
     }
 
     /// Finds each column's pivot, and counts them. A column with none is free, and gets a random value.
-    fn eliminate(&mut self, prg: &mut Prg) -> (Secret<Vec<Equation>>, u64) {
-        let clear_column = backend::column_kernel().unwrap_or(clear_column);
-        let mut pivots = Secret::new(Vec::with_capacity(self.cells));
+    fn eliminate(self, prg: &mut Prg) -> (Secret<Vec<Equation>>, u64) {
+        let Self { slots, cells } = self;
+        let starts: Secret<Vec<u64>> = slots.iter().map(|slot| slot[0]).collect();
+        let mut equations: Secret<Vec<Equation>> =
+            slots.iter().map(|&[_, _, equation @ ..]| Equation(equation)).collect();
+        drop(slots);
+
+        let mut pivots = Secret::new(Vec::with_capacity(cells));
         let mut rank = 0u64;
-        for column in 0..self.cells {
-            // An equation's slot and this column both lie in its band.
-            let near = column.saturating_sub(BAND - 1)..self.cells.min(column + BAND);
-            let (mut pivot, found) =
-                clear_column(self.slots.get_mut(near).unwrap_or_default(), column);
-            let [_, _, _, _, value @ ..] = &mut pivot;
-            (!found).assign(value, &ct::to_block(&prg.bytes()));
-            pivots.push(pivot);
-            rank = rank.wrapping_add(found.to_bit());
+        for first in (0..cells).step_by(COLUMNS_AT_ONCE) {
+            let columns = first..cells.min(first + COLUMNS_AT_ONCE);
+            // An equation's slot and its columns all lie in its band.
+            let near = first.saturating_sub(BAND - 1)..cells.min(columns.end - 1 + BAND);
+            let mut searches: Secret<Vec<Pivot>> = columns.map(Pivot::new).collect();
+            let tiles = equations.get_mut(near.clone()).unwrap_or_default().chunks_mut(TILE);
+            for (tile, starts) in tiles.zip(starts.get(near).unwrap_or_default().chunks(TILE)) {
+                searches.iter_mut().for_each(|pivot| backend::clear(pivot, tile, starts));
+            }
+            for Pivot { equation, found, .. } in searches.iter_mut() {
+                let [_, _, _, _, value @ ..] = &mut equation.0;
+                (!*found).assign(value, &ct::to_block(&prg.bytes()));
+                pivots.push(*equation);
+                rank = rank.wrapping_add(found.to_bit());
+            }
         }
         (pivots, rank)
     }
 }
 
-/// Takes the first equation that has `column` as the pivot, and adds that to every equation that has
-/// it, itself included. Returns the pivot, and whether there was one.
-pub(crate) fn clear_column(slots: &mut [Slot], column: usize) -> (Equation, Mask) {
-    let (mut pivot, mut found) = ([0; 8], Mask::FALSE);
-    for [start, _, equation @ ..] in slots {
-        // Past its band's end an equation is zero, so only the start needs a test.
-        let started = !(column as u64).wrapping_sub(*start) >> 63;
-        let has_column = Mask::from_bit(started & bit(equation, column));
-        (has_column & !found).xor(&mut pivot, equation);
-        has_column.xor(equation, &pivot);
-        found = found | has_column;
+impl Pivot {
+    pub(crate) fn new(column: usize) -> Self {
+        Self { column, ..Self::default() }
     }
-    (pivot, found)
+
+    /// Takes the first equation that has the column as the pivot, unless it has one already, and adds
+    /// that to every equation that has the column, itself included.
+    pub(crate) fn clear(&mut self, equations: &mut [Equation], starts: &[u64]) {
+        let Self { column, equation: Equation(mut pivot), mut found } = *self;
+        for (Equation(equation), start) in equations.iter_mut().zip(starts) {
+            // Past its band's end an equation is zero, so only the start needs a test.
+            let started = !(column as u64).wrapping_sub(*start) >> 63;
+            let has_column = Mask::from_bit(started & bit(equation, column));
+            (has_column & !found).xor(&mut pivot, equation);
+            has_column.xor(equation, &pivot);
+            found = found | has_column;
+        }
+        *self = Self { column, equation: Equation(pivot), found };
+    }
 }
 
 /// Solves for each cell, from the last. A pivot involves only the next 255.
+#[expect(clippy::indexing_slicing, reason = "the index is below the length, and public")]
 fn substitute(pivots: &[Equation]) -> Vec<Block> {
     let mut cells = Vec::with_capacity(pivots.len());
-    let mut involved = Secret::new([Mask::FALSE; BAND - 1]);
-    for (column, pivot @ &[_, _, _, _, value @ ..]) in pivots.iter().enumerate().rev() {
-        for (involved, later) in involved.iter_mut().zip(column + 1..) {
-            *involved = Mask::from_bit(bit(pivot, later));
-        }
-        cells.push(sum(value, cells.iter().rev(), &*involved));
+    // Cell c is at c mod 256, as its coefficient is. The value stands in for the pivot's own cell.
+    let mut recent = Secret::new([[0; 4]; BAND]);
+    for (column, &Equation([mut bits @ .., v0, v1, v2, v3])) in pivots.iter().enumerate().rev() {
+        bits[3 - column / 64 % 4] |= 1 << (column % 64);
+        recent[column % BAND] = [v0, v1, v2, v3];
+        recent[column % BAND] = backend::sum(&bits, &recent);
+        cells.push(recent[column % BAND]);
     }
     cells.reverse();
     cells
 }
 
-/// On its own, the loop keeps its total in vector registers.
-#[inline(never)]
-fn sum<'a>(first: Block, terms: impl Iterator<Item = &'a Block>, masks: &[Mask]) -> Block {
+/// The sum of the cells whose bits are set.
+pub(crate) fn sum(bits: &Block, cells: &[Block; BAND]) -> Block {
     let mut total = [0; 4];
-    for (term, mask) in terms.zip(masks) {
-        mask.xor(&mut total, term);
+    for (column, cell) in cells.iter().enumerate() {
+        Mask::from_bit(bit(bits, column)).xor(&mut total, cell);
     }
-    Mask::TRUE.xor(&mut total, &first);
     total
 }
 
