@@ -18,6 +18,7 @@ mod labels;
 mod padding;
 mod private_key;
 mod public_key;
+mod remainder;
 mod rsa;
 mod shared_secret;
 mod store;

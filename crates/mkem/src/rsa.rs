@@ -8,11 +8,12 @@ use alloc::vec::Vec;
 
 use ::rsa::hazmat::rsa_decrypt_and_check;
 use ::rsa::traits::PublicKeyParts;
-use crypto_bigint::{BoxedUint, NonZero};
+use crypto_bigint::BoxedUint;
 use tacita_core::ct::{self, Block};
 use tacita_core::rand_core::Rng;
 use tacita_core::{Prg, Secret};
 
+use crate::remainder::remainder;
 use crate::{Error, backend};
 
 const SIZES: core::ops::RangeInclusive<usize> = 1024..=16384;
@@ -70,23 +71,15 @@ impl PublicKey {
         let len = 32 * self.chunk_count();
         let mut draw = Secret::new(vec![0; len]);
         prg.fill_bytes(&mut draw);
-        let mut wide = integer(&draw, len)?;
-
-        let remainder = self.reduce(&wide)?;
-        let plaintext = bytes(&remainder, self.modulus.len());
+        let plaintext = remainder(&draw, 0, &self.modulus);
         let ciphertext = backend::rsa_encrypt(&self.modulus, &self.exponent, &plaintext)?;
-        wide.wrapping_sub_assign(&*remainder);
+
+        let mut wide = integer(&draw, len)?;
+        wide.wrapping_sub_assign(&*integer(&plaintext, len)?);
         wide.wrapping_add_assign(&*integer(&ciphertext, len)?);
 
         let chunks = bytes(&wide, len).as_chunks().0.iter().map(ct::to_block).collect();
         Ok(Encapsulated { plaintext, chunks })
-    }
-
-    /// Constant-time in both numbers: `crypto-bigint` divides without a division instruction.
-    fn reduce(&self, wide: &BoxedUint) -> Result<Secret<BoxedUint>, Error> {
-        let modulus = BoxedUint::clone(&*integer(&self.modulus, self.modulus.len())?);
-        let modulus = Secret::new(NonZero::new(modulus).into_option().ok_or(Error::Fault)?);
-        Ok(Secret::new(wide.rem(&*modulus)))
     }
 }
 
@@ -135,11 +128,17 @@ impl PrivateKey {
         prg: &mut Prg,
     ) -> Result<Secret<Vec<u8>>, Error> {
         let chunks: Secret<Vec<[u8; 32]>> = chunks.iter().map(ct::to_bytes).collect();
-        let ciphertext =
-            self.public.reduce(&*integer(chunks.as_flattened(), 32 * chunks.len())?)?;
+        let ciphertext = remainder(chunks.as_flattened(), 0, &self.public.modulus);
+        let ciphertext = integer(&ciphertext, ciphertext.len())?;
         let plaintext = rsa_decrypt_and_check(&*self.key, Some(prg), &ciphertext);
         Ok(bytes(&Secret::new(plaintext.map_err(|_| Error::Fault)?), self.public.modulus.len()))
     }
+}
+
+/// A public exponent's bits after the first, from the highest.
+pub(crate) fn later_bits(exponent: &[u8]) -> impl Iterator<Item = bool> {
+    let bits = exponent.iter().flat_map(|byte| (0..8).rev().map(move |i| byte >> i & 1 == 1));
+    bits.skip_while(|bit| !bit).skip(1)
 }
 
 /// Drops a big-endian number's leading zeros. How many there are shows only its size.

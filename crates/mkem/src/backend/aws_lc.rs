@@ -10,8 +10,8 @@ use aws_lc_sys as sys;
 use tacita_core::Secret;
 
 use super::portable;
-use crate::Error;
 use crate::curve::{Curve, Nist};
+use crate::{Error, rsa};
 
 pub(crate) fn multiply_base(curve: Curve, scalar: &[u8]) -> Result<Secret<Vec<u8>>, Error> {
     match curve {
@@ -36,27 +36,82 @@ pub(crate) fn rsa_encrypt(
     plaintext: &[u8],
 ) -> Result<Secret<Vec<u8>>, Error> {
     initialize();
-    let (n, e, base, power) =
-        (number(modulus)?, number(exponent)?, number(plaintext)?, number(&[])?);
+    let (context, scaled) = montgomery_form(modulus, plaintext)?;
+    let plain = number(plaintext)?;
     let mut ciphertext = Secret::new(vec![0; modulus.len()]);
     // SAFETY: every object is live and owned here, each is freed by its own function, and the length
-    // is the buffer's.
+    // is the buffer's. A product may overwrite its factors.
     unsafe {
         let scratch = Owned::new(sys::BN_CTX_new(), sys::BN_CTX_free)?;
-        // The usual context would divide by the modulus, which is a secret here.
-        let context = sys::BN_MONT_CTX_new_consttime(n.pointer, scratch.pointer);
-        let context = Owned::new(context, sys::BN_MONT_CTX_free)?;
-        check(sys::BN_mod_exp_mont(
-            power.pointer,
-            base.pointer,
-            e.pointer,
-            n.pointer,
-            scratch.pointer,
-            context.pointer,
-        ))?;
+        let power = Owned::new(sys::BN_dup(scaled.pointer), sys::BN_free)?;
+        let multiply_by = |factor: &Owned<sys::BIGNUM>| {
+            check(sys::BN_mod_mul_montgomery(
+                power.pointer,
+                power.pointer,
+                factor.pointer,
+                context.pointer,
+                scratch.pointer,
+            ))
+        };
+        let mut bits = rsa::later_bits(exponent).peekable();
+        while let Some(bit) = bits.next() {
+            multiply_by(&power)?;
+            if bit {
+                // The exponent is odd, and a last factor without R takes R out of the result.
+                multiply_by(if bits.peek().is_some() { &scaled } else { &plain })?;
+            }
+        }
         check(sys::BN_bn2bin_padded(ciphertext.as_mut_ptr(), ciphertext.len(), power.pointer))?;
     }
     Ok(ciphertext)
+}
+
+/// A context for `BN_mod_mul_montgomery`, and `value` times its R.
+///
+/// The library's constructors find R² mod N either by a division that shows the modulus, which is a
+/// secret here, or in half the time of a whole encryption. Products need only N and −1/N, so this
+/// fills in those.
+#[cfg(target_pointer_width = "64")]
+fn montgomery_form(
+    modulus: &[u8],
+    value: &[u8],
+) -> Result<(Owned<sys::BN_MONT_CTX>, Owned<sys::BIGNUM>), Error> {
+    let scaled = crate::remainder::remainder(value, modulus.len().next_multiple_of(8), modulus);
+    let low = u64::from_be_bytes(*modulus.last_chunk().ok_or(Error::Fault)?);
+    // An odd number is its own inverse to three bits, and each of Newton's steps doubles that.
+    let inverse = (0..5).fold(low, |x, _| x.wrapping_mul(2u64.wrapping_sub(low.wrapping_mul(x))));
+    // SAFETY: the context is live and owned here, and its fields are those of the library's public
+    // header. Its `N` is initialised, and the length is the slice's.
+    unsafe {
+        let context = Owned::new(sys::BN_MONT_CTX_new(), sys::BN_MONT_CTX_free)?;
+        let fields = &mut *context.pointer;
+        fields.n0 = [inverse.wrapping_neg(), 0];
+        let n = sys::BN_bin2bn(modulus.as_ptr(), modulus.len(), &raw mut fields.N);
+        check((!n.is_null()).into())?;
+        Ok((context, number(&scaled)?))
+    }
+}
+
+/// The same from the library alone, whose bindings may give the context's fields the wrong width here.
+#[cfg(not(target_pointer_width = "64"))]
+fn montgomery_form(
+    modulus: &[u8],
+    value: &[u8],
+) -> Result<(Owned<sys::BN_MONT_CTX>, Owned<sys::BIGNUM>), Error> {
+    let (n, value) = (number(modulus)?, number(value)?);
+    // SAFETY: every object is live and owned here, and each is freed by its own function.
+    unsafe {
+        let scratch = Owned::new(sys::BN_CTX_new(), sys::BN_CTX_free)?;
+        let context = sys::BN_MONT_CTX_new_consttime(n.pointer, scratch.pointer);
+        let context = Owned::new(context, sys::BN_MONT_CTX_free)?;
+        check(sys::BN_to_montgomery(
+            value.pointer,
+            value.pointer,
+            context.pointer,
+            scratch.pointer,
+        ))?;
+        Ok((context, value))
+    }
 }
 
 /// The result is not checked: no point of small order gets this far.

@@ -77,9 +77,8 @@ pub(crate) fn rsa_encrypt(
     let base = Secret::new(BoxedMontyForm::new(number(plaintext)?, &params));
 
     // The library's windowed power would more than double the work for the usual 65537.
-    let bits = exponent.iter().flat_map(|byte| (0..8).rev().map(move |i| byte >> i & 1 == 1));
     let mut power = base.clone();
-    for bit in bits.skip_while(|bit| !bit).skip(1) {
+    for bit in rsa::later_bits(exponent) {
         power = Secret::new(power.square());
         if bit {
             power = Secret::new(power.mul(&base));
