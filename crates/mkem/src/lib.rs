@@ -11,6 +11,8 @@ mod curve;
 mod ed25519;
 mod encapsulation;
 mod error;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 #[cfg(feature = "key-files")]
 mod key_file;
 mod key_type;

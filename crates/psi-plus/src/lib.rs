@@ -9,6 +9,8 @@ extern crate std;
 mod backend;
 mod error;
 mod field;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod key_agreement;
 mod labels;
 mod polynomial;

@@ -1,13 +1,13 @@
 //! Plain Rust, for any target.
 
-#[cfg(any(test, not(feature = "aws-lc")))]
+#[cfg(any(test, fuzzing, not(feature = "aws-lc")))]
 use tacita_core::Secret;
 use tacita_core::ct::Block;
 
 use crate::field;
 
 /// X25519 as in RFC 7748, with no check on the result.
-#[cfg(any(test, not(feature = "aws-lc")))]
+#[cfg(any(test, fuzzing, not(feature = "aws-lc")))]
 pub(crate) fn x25519(scalar: &[u8; 32], point: &[u8; 32]) -> Secret<[u8; 32]> {
     Secret::new(curve25519_dalek::MontgomeryPoint(*point).mul_clamped(*scalar).0)
 }
