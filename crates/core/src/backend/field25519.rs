@@ -7,6 +7,9 @@
 //! No operation is inlined: the compiler would then copy operands more often than it computes.
 
 #![allow(clippy::wildcard_imports, reason = "the intrinsics")]
+#![expect(clippy::absurd_extreme_comparisons, reason = "the loops are unrolled")]
+#![expect(clippy::similar_names, reason = "powers are named for their exponents")]
+#![expect(clippy::wrong_self_convention, reason = "elements are too large to copy")]
 #![expect(clippy::indexing_slicing, reason = "every index is a constant")]
 #![expect(clippy::missing_safety_doc, reason = "each function needs AVX2, and nothing else")]
 
@@ -399,7 +402,7 @@ mod tests {
             let mut near_p = [0xff; 32];
             near_p[0] = low;
             let numbers = [near_p, prg.bytes(), [0; 32], prg.bytes()];
-            let numbers = &numbers[..1 + usize::from(low) % 4];
+            let numbers = &numbers[..=usize::from(low) % 4];
             let elements = Elements::from_bytes(numbers);
             let products = elements.times(&elements.invert()).to_bytes();
             for (lane, bytes) in elements.to_bytes().iter().enumerate() {

@@ -6,6 +6,10 @@
 //! Every operation takes and gives the same bounds, so that any formula is safe: the top limb is within
 //! 2^20 of the range from 0 to 2^24, and each other is within 2^24 of that from 0 to 2^29.
 
+#![expect(clippy::absurd_extreme_comparisons, reason = "the loops are unrolled")]
+#![expect(clippy::similar_names, reason = "powers are named for their exponents")]
+#![expect(clippy::wrong_self_convention, reason = "elements are too large to copy")]
+
 use core::arch::asm;
 use core::arch::x86_64::*;
 use core::array;

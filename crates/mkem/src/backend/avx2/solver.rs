@@ -16,7 +16,7 @@ impl Avx2 {
         unsafe { clear(pivot, equations, starts) }
     }
 
-    /// As [`solver::sum`](crate::store::solver::sum).
+    /// As [`sum`](crate::store::solver::sum).
     pub(crate) fn sum(self, bits: &Block, cells: &[Block; BAND]) -> Block {
         // SAFETY: `self` proves that the CPU has AVX2.
         unsafe { sum(bits, cells) }
