@@ -1,7 +1,7 @@
 //! Entry points for fuzzers. Each panics if a fast path and its twin disagree, and ignores input that
 //! the crate would refuse.
 
-#![expect(clippy::unwrap_used, reason = "a panic is the finding")]
+#![expect(clippy::missing_panics_doc, clippy::unwrap_used, reason = "a panic is the finding")]
 
 use alloc::vec::Vec;
 
@@ -31,7 +31,7 @@ pub fn p256(scalar: &[u8; 32], xs: &[[u8; 32]]) {
     let points =
         xs.iter().filter_map(|x| p256::PublicKey::from_sec1_bytes(&[&[2], &x[..]].concat()).ok());
     let points: Vec<_> = points.map(|point| point.to_sec1_point(false)).collect();
-    let points: Vec<_> = points.iter().map(|point| point.as_bytes()).collect();
+    let points: Vec<_> = points.iter().map(p256::Sec1Point::as_bytes).collect();
     let twin = |point| portable::multiply(Curve::Nist(Nist::P256), scalar, point).unwrap().to_vec();
     let twins: Vec<_> = points.iter().copied().flat_map(twin).collect();
     assert_eq!(*backend::multiply_nist(Nist::P256, scalar, &points).unwrap(), twins);

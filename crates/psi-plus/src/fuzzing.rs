@@ -1,5 +1,7 @@
 //! Entry points for fuzzers. Each panics if a fast path and its twin disagree.
 
+#![expect(clippy::missing_panics_doc, reason = "a panic is the finding")]
+
 use alloc::vec::Vec;
 
 use crate::backend::{self, portable};
