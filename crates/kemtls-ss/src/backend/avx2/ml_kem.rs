@@ -206,8 +206,8 @@ impl Private {
         let Parameters { u_bits, v_bits, .. } = self.public.parameters;
         let (k, len) = (self.s.len(), 32 * usize::from(u_bits));
         let (mut u, mut multipliers) = ([ZERO; MAX_RANK], [[ZERO; 2]; MAX_RANK]);
-        for (u, bytes) in u[..k].iter_mut().zip(ciphertext.chunks(len)) {
-            *u = decompress(bytes, u_bits);
+        for (row, u) in u[..k].iter_mut().enumerate() {
+            *u = decompress(&ciphertext[row * len..][..len], u_bits);
         }
         let mut w = dot(&self.s, 1, transform(&mut u[..k], &mut multipliers));
         ntt::inverse(&mut w);

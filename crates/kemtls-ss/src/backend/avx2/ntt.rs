@@ -9,6 +9,7 @@ use core::arch::x86_64::{
     _mm256_setzero_si256, _mm256_slli_epi32, _mm256_srli_epi32, _mm256_sub_epi16,
     _mm256_unpackhi_epi32, _mm256_unpackhi_epi64, _mm256_unpacklo_epi32, _mm256_unpacklo_epi64,
 };
+use core::slice::Iter;
 
 use super::vector::{Factor, Poly, Q, Q_INVERSE, ZERO, reduce};
 
@@ -34,19 +35,15 @@ pub(super) type Multiplier = [Poly; 2];
 /// Algorithm 9. It takes at most q in size, to which each layer adds 3q/4, and gives at most q/2.
 #[target_feature(enable = "avx2")]
 pub(super) fn forward(poly: &mut Poly) {
-    let mut factors = FORWARD.iter();
-    for (layer, distance) in DISTANCES.into_iter().enumerate() {
-        if layer == TRANSPOSED {
-            transpose(poly);
-        }
-        for (group, factor) in poly.chunks_exact_mut(2 * distance).zip(&mut factors) {
-            let (low, high) = group.split_at_mut(distance);
-            for (x, y) in low.iter_mut().zip(high) {
-                let product = factor.times(*y);
-                (*x, *y) = (_mm256_add_epi16(*x, product), _mm256_sub_epi16(*x, product));
-            }
-        }
-    }
+    let factors = &mut FORWARD.iter();
+    forward_layer::<8>(poly, factors);
+    forward_layer::<4>(poly, factors);
+    forward_layer::<2>(poly, factors);
+    forward_layer::<1>(poly, factors);
+    transpose(poly);
+    forward_layer::<4>(poly, factors);
+    forward_layer::<2>(poly, factors);
+    forward_layer::<1>(poly, factors);
     for x in poly {
         *x = reduce(*x);
     }
@@ -59,19 +56,38 @@ pub(super) fn inverse(poly: &mut Poly) {
     for x in &mut *poly {
         *x = SCALE.times(*x);
     }
-    let mut factors = BACKWARD.iter().rev();
-    for (layer, distance) in DISTANCES.into_iter().enumerate().rev() {
-        for (group, factor) in poly.chunks_exact_mut(2 * distance).rev().zip(&mut factors) {
-            let (low, high) = group.split_at_mut(distance);
-            for (x, y) in low.iter_mut().zip(high) {
-                (*x, *y) = (_mm256_add_epi16(*x, *y), factor.times(_mm256_sub_epi16(*x, *y)));
-            }
+    let factors = &mut BACKWARD.iter();
+    inverse_layer::<1>(poly, factors);
+    inverse_layer::<2>(poly, factors);
+    inverse_layer::<4>(poly, factors);
+    for x in &mut *poly {
+        *x = reduce(*x);
+    }
+    transpose(poly);
+    inverse_layer::<1>(poly, factors);
+    inverse_layer::<2>(poly, factors);
+    inverse_layer::<4>(poly, factors);
+    inverse_layer::<8>(poly, factors);
+}
+
+#[target_feature(enable = "avx2")]
+fn forward_layer<const DISTANCE: usize>(poly: &mut Poly, factors: &mut Iter<'_, Factor>) {
+    for (group, factor) in poly.chunks_exact_mut(2 * DISTANCE).zip(factors) {
+        let (low, high) = group.split_at_mut(DISTANCE);
+        for (x, y) in low.iter_mut().zip(high) {
+            let product = factor.times(*y);
+            (*x, *y) = (_mm256_add_epi16(*x, product), _mm256_sub_epi16(*x, product));
         }
-        if layer == TRANSPOSED {
-            for x in &mut *poly {
-                *x = reduce(*x);
-            }
-            transpose(poly);
+    }
+}
+
+/// It takes its factors from the back.
+#[target_feature(enable = "avx2")]
+fn inverse_layer<const DISTANCE: usize>(poly: &mut Poly, factors: &mut Iter<'_, Factor>) {
+    for (group, factor) in poly.chunks_exact_mut(2 * DISTANCE).rev().zip(factors.rev()) {
+        let (low, high) = group.split_at_mut(DISTANCE);
+        for (x, y) in low.iter_mut().zip(high) {
+            (*x, *y) = (_mm256_add_epi16(*x, *y), factor.times(_mm256_sub_epi16(*x, *y)));
         }
     }
 }
