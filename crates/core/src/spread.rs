@@ -38,6 +38,17 @@ pub fn map_as_made<T: Send, U: Send>(
     jobs.map(work).collect()
 }
 
+/// Does two jobs of different kinds.
+pub fn join<A: Send, B: Send>(
+    a: impl FnOnce() -> A + Send,
+    b: impl FnOnce() -> B + Send,
+) -> (A, B) {
+    #[cfg(feature = "parallel")]
+    return rayon::join(a, b);
+    #[cfg(not(feature = "parallel"))]
+    (a(), b())
+}
+
 /// Does `work` on one of the pool's threads. A thread outside the pool must sleep and be woken each time that
 /// it spreads jobs, which is felt when they are short.
 pub fn enter<T: Send>(work: impl FnOnce() -> T + Send) -> T {

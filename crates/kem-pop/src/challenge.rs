@@ -2,6 +2,8 @@
 
 use alloc::vec;
 use alloc::vec::Vec;
+use core::hint::select_unpredictable;
+use core::mem;
 
 use crate::buffer::Buffer;
 use crate::hash::Label;
@@ -27,20 +29,24 @@ impl Audit {
         deltas: &[u8],
     ) -> Self {
         let digest = p.digest(Label::Commitment, &[salt, attributes, columns, deltas]);
-        let mut stream = p.hash(Label::Audit, &[&digest]).stream();
+        let mask = p.cells.next_power_of_two() - 1;
+        let mut words = p.hash(Label::Audit, &[&digest]).stream().into_u16s();
         let (mut is_audited, mut left) = (vec![false; p.cells], p.audited_cells());
-        while left > 0 {
-            if let Some(cell @ false) =
-                is_audited.get_mut(stream.u16() % p.cells.next_power_of_two())
-            {
-                (*cell, left) = (true, left - 1);
+        while left > 0
+            && let Some(word) = words.next()
+        {
+            if let Some(cell) = is_audited.get_mut(word & mask) {
+                left -= usize::from(!mem::replace(cell, true));
             }
         }
-        let cells = |wanted| {
-            (0..).zip(&is_audited).filter(move |(_, is)| **is == wanted).map(|(cell, _)| cell)
-        };
+        let (mut order, mut kept, mut audited) = (vec![0; p.cells], 0, p.cells - p.audited_cells());
+        for (cell, is_audited) in (0..).zip(is_audited) {
+            let place = select_unpredictable(is_audited, audited, kept);
+            order.get_mut(place).into_iter().for_each(|place| *place = cell);
+            (kept, audited) = (kept + usize::from(!is_audited), audited + usize::from(is_audited));
+        }
         let matrix_seed = p.hash(Label::MatrixSeed, &[&digest]).finish(p.kem.matrix_seed_len());
-        Self { order: cells(false).chain(cells(true)).collect(), digest, matrix_seed }
+        Self { digest, matrix_seed, order }
     }
 
     /// Puts each run of M cells into the order secret, error, audited.
@@ -70,9 +76,9 @@ pub(crate) fn response(
     p: &Parameters,
     statement: &[u8],
     reply: &[u8],
-    images: &[Vector],
+    images: Vec<Vector>,
 ) -> Vec<u8> {
-    let (digests, _) = p.digest_columns(Label::Image, statement, images, |_, image| {
+    let (digests, _) = p.digest_columns(Label::Image, statement, images, |image| {
         let mut bytes = Buffer::zeros(2 * image.len());
         for (bytes, entry) in bytes.as_chunks_mut().0.iter_mut().zip(image.iter()) {
             *bytes = entry.to_le_bytes();
@@ -102,9 +108,10 @@ pub(crate) fn grind(p: &Parameters, response: &[u8]) -> u32 {
 
 /// Whether this counter does the work, and the party that it hides in each column.
 pub(crate) fn hidden_parties(p: &Parameters, response: &[u8], counter: u32) -> (bool, Vec<usize>) {
-    let mut stream = p.hash(Label::HiddenParties, &[response, &counter.to_le_bytes()]).stream();
-    let has_work = has_work(p, stream.u16() as u64);
-    (has_work, (0..p.columns).map(|_| stream.u16() % p.parties()).collect())
+    let mut words =
+        p.hash(Label::HiddenParties, &[response, &counter.to_le_bytes()]).stream().into_u16s();
+    let has_work = words.next().is_some_and(|word| has_work(p, word as u64));
+    (has_work, words.take(p.columns).map(|word| word % p.parties()).collect())
 }
 
 fn has_work(p: &Parameters, start: u64) -> bool {

@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use crate::challenge;
-use crate::prover::Secrets;
+use crate::prover::{Secrets, Seeds};
 use crate::ring::Q;
 use crate::statement::{Matrix, Statement};
 use crate::{Error, Kem, Parameters, Preset, pack, verify};
@@ -37,11 +37,12 @@ fn unreduce(bytes: &mut [u8]) {
 
 fn outcome(kem: Kem, preset: Preset, lie: Lie) -> Option<Error> {
     let p = &Parameters::new(kem, preset).unwrap();
-    let [honest, mut secrets] = [(); 2].map(|()| Secrets::new(p, &[1; 32], b"attributes"));
+    let seeds = Seeds::new(p, &[1; 32], b"attributes");
+    let [honest, mut secrets] = [(); 2].map(|()| Secrets::new(&seeds, &[1; 32]));
     if matches!(lie, Lie::LargeSecret | Lie::HiddenLargeSecret) {
         secrets.cells.iter_mut().step_by(10).for_each(|entry| *entry = kem.bound() + 1);
     }
-    let mut commitment = secrets.commit();
+    let mut commitment = secrets.commit(seeds.share());
     match lie {
         Lie::UnreducedDelta => unreduce(&mut commitment.deltas),
         Lie::OtherColumn => commitment.deltas[0] ^= 1,
@@ -65,7 +66,7 @@ fn outcome(kem: Kem, preset: Preset, lie: Lie) -> Option<Error> {
     if lie == Lie::UnreducedReply {
         unreduce(&mut reply);
     }
-    let response = challenge::response(p, digest, &reply, &images);
+    let response = challenge::response(p, digest, &reply, images);
     let suits = |&counter: &u32| {
         let (has_work, hidden) = challenge::hidden_parties(p, &response, counter);
         // Party 0 has no weight, so it is the one guess that this prover makes in a bad column.

@@ -25,54 +25,53 @@ const ROWS: usize = 16;
 
 pub(crate) struct Matrix {
     kem: Kem,
-    /// Row by row, little-endian.
-    entries: Vec<u8>,
+    /// Bands of [`ROWS`] rows, each row by row and little-endian.
+    bands: Vec<Vec<u8>>,
 }
 
 impl Matrix {
     pub(crate) fn new(kem: Kem, seed: &[u8]) -> Self {
         let row_len = 2 * kem.dimension();
-        let mut entries = vec![0; kem.dimension() * row_len];
-        let groups = entries.chunks_mut(ROWS * row_len).zip((0..).step_by(ROWS));
-        spread::map(groups, |(rows, first)| {
-            let rows = rows.chunks_mut(row_len).zip(first..);
+        let bands = spread::map((0..kem.dimension()).step_by(ROWS), |first| {
+            let mut band = vec![0; ROWS * row_len];
+            let rows = band.chunks_mut(row_len).zip(first..);
             if matches!(kem, Kem::Frodo640Aes | Kem::Frodo976Aes | Kem::Frodo1344Aes) {
                 fill_by_aes(seed, rows);
             } else {
                 fill_by_shake(seed, rows);
             }
+            band
         });
-        Self { kem, entries }
+        Self { kem, bands }
     }
 
     /// Adds A times each secret to its error.
     pub(crate) fn multiply_add(&self, secrets: &[&[u16]], errors: &mut [&mut [u16]]) {
         let (mask, row_len) = (self.kem.ring().largest(), 2 * self.kem.dimension());
         debug_assert!(secrets.len().is_multiple_of(ABREAST));
-        for (number, rows) in self.entries.chunks(2 * row_len).enumerate() {
-            for (secrets, errors) in secrets.as_chunks().0.iter().zip(errors.chunks_mut(ABREAST)) {
+        let groups = secrets.as_chunks().0.iter().zip(errors.as_chunks_mut().0);
+        spread::map(groups, |(secrets, [a, b, c, d])| {
+            let rows = self.bands.iter().flat_map(|band| band.chunks(row_len));
+            let errors = a.iter_mut().zip(&mut **b).zip(c.iter_mut().zip(&mut **d));
+            for (row, ((a, b), (c, d))) in rows.zip(errors) {
                 let products = vectorized(
                     #[inline(always)]
-                    || dots(rows.split_at(row_len), secrets),
+                    || dots(row, secrets),
                 );
-                let pairs = errors.iter_mut().filter_map(|e| e.as_chunks_mut().0.get_mut(number));
-                for ([upper, lower], [x, y]) in pairs.zip(products) {
-                    (*upper, *lower) = (upper.wrapping_add(x) & mask, lower.wrapping_add(y) & mask);
+                for (error, product) in [a, b, c, d].into_iter().zip(products) {
+                    *error = error.wrapping_add(product) & mask;
                 }
             }
-        }
+        });
     }
 }
 
-/// Each secret times two rows.
 #[inline(always)]
-fn dots((upper, lower): (&[u8], &[u8]), [a, b, c, d]: &[&[u16]; ABREAST]) -> [[u16; 2]; ABREAST] {
-    let (mut sums, factors) = ([[0u16; 2]; ABREAST], a.iter().zip(*b).zip(c.iter().zip(*d)));
-    let entries = upper.as_chunks().0.iter().zip(lower.as_chunks().0);
-    for ((&upper, &lower), ((&a, &b), (&c, &d))) in entries.zip(factors) {
-        for ([x, y], factor) in sums.iter_mut().zip([a, b, c, d]) {
-            *x = x.wrapping_add(u16::from_le_bytes(upper).wrapping_mul(factor));
-            *y = y.wrapping_add(u16::from_le_bytes(lower).wrapping_mul(factor));
+fn dots(row: &[u8], [a, b, c, d]: &[&[u16]; ABREAST]) -> [u16; ABREAST] {
+    let (mut sums, factors) = ([0u16; ABREAST], a.iter().zip(*b).zip(c.iter().zip(*d)));
+    for (&entry, ((&a, &b), (&c, &d))) in row.as_chunks().0.iter().zip(factors) {
+        for (sum, factor) in sums.iter_mut().zip([a, b, c, d]) {
+            *sum = sum.wrapping_add(u16::from_le_bytes(entry).wrapping_mul(factor));
         }
     }
     sums

@@ -2,16 +2,16 @@
 
 use alloc::vec;
 use alloc::vec::Vec;
+use core::iter;
 
 use shake::{
     ExtendableOutput, Shake128, Shake128Reader, Shake256, Shake256Reader, Update, XofReader,
 };
-use tacita_core::{spread, vectorized};
+use tacita_core::spread;
 
 use crate::buffer::Buffer;
-use crate::ring::{self, UNIFORM_WORDS, Vector};
 use crate::sponges::Sponges;
-use crate::{Kem, Parameters, permutation};
+use crate::{Kem, Parameters, permutation, ring};
 
 const VERSION: u8 = 1;
 /// Marks the paper's presets, whose depths others have too.
@@ -72,32 +72,31 @@ impl Parameters {
         sponges
     }
 
-    /// Does each column's job, which gives a body and a result. Returns the digest of `head`, the column's number
-    /// and its body for each column, back to back, and the results.
-    pub(crate) fn digest_columns<T: Sync, U: Send>(
+    /// Does each column's job, which gives a body and a result. Returns the digests of `head`, a column's number
+    /// and its body, back to back, and the results.
+    pub(crate) fn digest_columns<T: Send, U: Send>(
         &self,
         label: Label,
         head: &[u8],
-        jobs: &[T],
-        work: impl Fn(usize, &T) -> (Buffer<u8>, U) + Sync,
+        jobs: impl IntoIterator<Item = T>,
+        work: impl Fn(T) -> (Buffer<u8>, U) + Sync,
     ) -> (Vec<u8>, Vec<U>) {
         let (abreast, len) = (permutation::abreast(), 2 * self.kem.seed_len());
-        let mut digests = vec![0; jobs.len() * len];
-        let groups = jobs.chunks(abreast).zip(digests.chunks_mut(abreast * len));
-        let results =
-            spread::map(groups.zip((0..).step_by(abreast)), |((jobs, digests), first)| {
-                let done = spread::map(jobs.iter().zip(first..), |(job, column)| work(column, job));
-                let (bodies, results): (Vec<_>, Vec<_>) = done.into_iter().unzip();
-                let mut hash = self.sponges(label, bodies.len(), &[head]);
-                hash.absorb_numbers::<2>(first);
-                let body = |lane| bodies.get(lane).or(bodies.first()).map_or(&[][..], |body| body);
-                hash.absorb([0, 1, 2, 3].map(body));
-                hash.finish();
-                for (lane, digest) in digests.chunks_mut(len).enumerate() {
-                    hash.read(lane, 0, digest);
-                }
-                results
-            });
+        let (mut digests, mut jobs) = (vec![0; self.columns * len], jobs.into_iter());
+        let groups = digests.chunks_mut(abreast * len).zip((0..).step_by(abreast));
+        let groups = groups.map(|group| (group, jobs.by_ref().take(abreast).collect::<Vec<_>>()));
+        let results = spread::map(groups, |((digests, first), jobs)| {
+            let (bodies, results): (Vec<_>, Vec<_>) = spread::map(jobs, &work).into_iter().unzip();
+            let body = |lane| bodies.get(lane).or(bodies.first()).map_or(&[][..], |body| body);
+            let mut hash = self.sponges(label, bodies.len(), &[head]);
+            hash.absorb_numbers::<2>(first);
+            hash.absorb([0, 1, 2, 3].map(body));
+            hash.finish();
+            for (lane, digest) in digests.chunks_mut(len).enumerate() {
+                hash.read(lane, 0, digest);
+            }
+            results
+        });
         (digests, results.into_iter().flatten().collect())
     }
 
@@ -146,26 +145,26 @@ impl Stream {
         bytes
     }
 
-    pub(crate) fn u16(&mut self) -> usize {
-        let mut bytes = [0; 2];
-        self.fill(&mut bytes);
-        u16::from_le_bytes(bytes).into()
+    /// Reads ahead, so it takes the stream.
+    pub(crate) fn into_u16s(mut self) -> impl Iterator<Item = usize> {
+        let batches = iter::repeat_with(move || {
+            let mut batch = [[0; 2]; 32];
+            self.fill(batch.as_flattened_mut());
+            batch
+        });
+        batches.flatten().map(|bytes| u16::from_le_bytes(bytes).into())
     }
 
-    /// Uniform elements of ML-KEM's field. That a word is skipped says nothing about the others.
-    pub(crate) fn elements(&mut self, count: usize) -> Vector {
-        let bytes = self.bytes(4 * count);
-        let words = || bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes);
-        let (elements, largest) = vectorized(
-            #[inline(always)]
-            || (Vector::collect(count, words().map(ring::reduce)), words().fold(0, u32::max)),
-        );
-        if largest < UNIFORM_WORDS {
-            return elements;
+    /// Words that [`ring::elements`] makes uniform. That a word is skipped says nothing about the others.
+    pub(crate) fn uniform_words(&mut self, count: usize) -> Buffer<[u8; 4]> {
+        let mut words = Buffer::zeros(count);
+        self.fill(words.as_flattened_mut());
+        if ring::are_uniform(&words) {
+            return words;
         }
-        let kept = words().filter(|&word| word < UNIFORM_WORDS).map(ring::reduce);
-        let more = self.elements(count - kept.clone().count());
-        Vector::collect(count, kept.chain(more.iter().copied()))
+        let kept = words.iter().copied().filter(|&word| ring::are_uniform(&[word]));
+        let more = self.uniform_words(count - kept.clone().count());
+        Buffer::collect(count, kept.chain(more.iter().copied()))
     }
 
     fn fill(&mut self, bytes: &mut [u8]) {
@@ -179,4 +178,25 @@ impl Stream {
 /// That of the KEM's SHAKE, in bytes.
 pub(crate) fn rate(kem: Kem) -> usize {
     kem.by_level([168, 136, 136])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Found by search: the stream of this input has a word to skip among its first 42.
+    const SKIPS: u32 = 21_899;
+
+    #[test]
+    fn words_that_would_be_biased_are_skipped() {
+        let stream = || {
+            let mut hash = Hash::bare(Kem::MlKem512);
+            hash.absorb(&SKIPS.to_le_bytes());
+            hash.stream()
+        };
+        let mut plain = stream().bytes(4 * 51).as_chunks().0.to_vec();
+        plain.retain(|&word| u32::from_le_bytes(word) < 4_294_965_943);
+        let mut stream = stream();
+        assert_eq!([&*stream.uniform_words(42), &stream.uniform_words(8)].concat(), plain);
+    }
 }

@@ -12,10 +12,12 @@ use crate::buffer;
 pub(crate) struct Words(pub(crate) [u64; 4]);
 
 pub(crate) type States = [Words; 25];
+/// Room for the kernel to work in, where there is one.
+pub(crate) type Scratch = [Words; if cfg!(target_arch = "x86_64") { 25 } else { 0 }];
 
 /// Permutes the first `count` states, and perhaps the others. `scratch` is left as secret as they are.
 #[inline]
-pub(crate) fn permute(states: &mut States, count: usize, scratch: &mut States) {
+pub(crate) fn permute(states: &mut States, count: usize, scratch: &mut Scratch) {
     #[cfg(target_arch = "x86_64")]
     if let Some(cpu) = Avx2::detect().filter(|cpu| cpu.is_best()) {
         return cpu.permute(states, scratch);
@@ -48,7 +50,7 @@ pub(crate) fn abreast() -> usize {
 pub fn compare_keccak(words: &[[u64; 4]; 25]) {
     let (mut fast, mut plain) = (words.map(Words), words.map(Words));
     if let Some(cpu) = Avx2::detect() {
-        cpu.permute(&mut fast, &mut States::default());
+        cpu.permute(&mut fast, &mut Scratch::default());
         permute_portably(&mut plain, 4);
         assert_eq!(fast.map(|words| words.0), plain.map(|words| words.0));
     }

@@ -7,7 +7,7 @@ use crate::buffer::Buffer;
 /// ML-KEM's modulus.
 pub(crate) const Q: u16 = 3329;
 /// The largest multiple of `Q` that a word can hold. Below it, words are uniform modulo `Q`.
-pub(crate) const UNIFORM_WORDS: u32 = u32::MAX / Q as u32 * Q as u32;
+const UNIFORM_WORDS: u32 = u32::MAX / Q as u32 * Q as u32;
 
 /// Entries are always reduced.
 pub(crate) type Vector = Buffer<u16>;
@@ -63,6 +63,22 @@ impl Ring {
             );
         }
     }
+}
+
+/// Whether all these little-endian words are under [`UNIFORM_WORDS`].
+pub(crate) fn are_uniform(words: &[[u8; 4]]) -> bool {
+    vectorized(
+        #[inline(always)]
+        || words.iter().copied().map(u32::from_le_bytes).fold(0, u32::max) < UNIFORM_WORDS,
+    )
+}
+
+/// Little-endian words, modulo `Q`.
+pub(crate) fn elements(words: &[[u8; 4]]) -> Vector {
+    vectorized(
+        #[inline(always)]
+        || Vector::collect(words.len(), words.iter().map(|&word| reduce(u32::from_le_bytes(word)))),
+    )
 }
 
 /// Modulo `Q`, by Barrett's method.

@@ -3,13 +3,13 @@
 use tacita_core::vectorized;
 
 use crate::buffer;
-use crate::permutation::{self, States};
+use crate::permutation::{self, Scratch, States};
 
 /// Wiped when dropped.
 #[derive(Clone)]
 pub(crate) struct Sponges {
     states: States,
-    scratch: States,
+    scratch: Scratch,
     count: usize,
     /// In bytes, as is the position.
     rate: usize,
@@ -18,7 +18,7 @@ pub(crate) struct Sponges {
 
 impl Sponges {
     pub(crate) fn new(rate: usize, count: usize) -> Self {
-        Self { states: States::default(), scratch: States::default(), count, rate, position: 0 }
+        Self { states: States::default(), scratch: Scratch::default(), count, rate, position: 0 }
     }
 
     /// Goes back to a copy that was made earlier.

@@ -1,5 +1,6 @@
 //! A column's tree of seeds. Node 1 is the root, the children of x are 2x and 2x + 1, and party i has N + i.
 
+use alloc::vec;
 use alloc::vec::Vec;
 
 use tacita_core::aes::{self, Stream};
@@ -37,23 +38,24 @@ impl Tree<'_> {
         self.descend(|height| Some((hidden >> height ^ 1, siblings.chunks(len).nth(height)?)))
     }
 
-    /// Appends the hidden party's commitment, and the siblings of its path from the leaf up.
-    pub(crate) fn open(&self, root: &[u8], hidden: usize, proof: &mut Vec<u8>) {
+    /// The hidden party's commitment, and the siblings of its path from the leaf up.
+    pub(crate) fn open(&self, root: &[u8], hidden: usize) -> Vec<u8> {
         let (p, len) = (self.parameters, root.len());
-        let (mut node, mut siblings) = (Buffer::concat(&[root]), Vec::new());
-        let mut children = Buffer::zeros(2 * len / 16);
-        for height in (0..p.depth()).rev() {
+        let (mut node, mut children) = (Buffer::concat(&[root]), Buffer::zeros(2 * len / 16));
+        let mut opening = vec![0; (2 + p.depth()) * len];
+        let (commitment, siblings) = opening.split_at_mut(2 * len);
+        for (height, place) in siblings.chunks_mut(len).enumerate().rev() {
             let number = (p.parties() + hidden) >> height;
             Stream::new(&node).fill(self.node_start(number / 2), 0, &mut children);
             let (left, right) = children.as_flattened().split_at(len);
             let (own, sibling) =
                 if number.is_multiple_of(2) { (left, right) } else { (right, left) };
             node.copy_from_slice(own);
-            siblings.push(sibling.to_vec());
+            place.copy_from_slice(sibling);
         }
         let [column, party] = [self.column, hidden].map(|number| index(number).to_le_bytes());
-        proof.extend(p.digest(Label::Leaf, &[self.salt, &column, &party, &node]));
-        proof.extend(siblings.into_iter().rev().flatten());
+        commitment.copy_from_slice(&p.digest(Label::Leaf, &[self.salt, &column, &party, &node]));
+        opening
     }
 
     /// The first block of a party's tape, before it is encrypted.

@@ -45,20 +45,19 @@ fn check(
     // The hidden tape is the column's values, less the other tapes and the correction. So a weighted sum
     // of all tapes is what is computed here, plus the hidden party's weight times the values.
     let openings = proof.openings.chunks(proof.openings.len() / p.columns);
-    let jobs: Vec<_> = openings.zip(deltas).zip(&hidden).collect();
-    let (digests, lists) = p.digest_columns(Label::Column, proof.salt, &jobs, |column, job| {
-        let &((opening, ref delta), &hidden) = job;
+    let jobs = openings.zip(deltas).zip(&hidden).enumerate();
+    let (digests, lists) = p.digest_columns(Label::Column, proof.salt, jobs, |job| {
+        let (column, ((opening, delta), &hidden)) = job;
         let (commitment, siblings) = opening.split_at(2 * p.kem.seed_len());
         let tree = Tree { parameters: p, salt: proof.salt, column };
         let Column { commitments, mut plain, mut weighted } =
             Column::new(&tree, tree.regrow(hidden, siblings), Some((hidden, commitment)));
-        ring.add_scaled(&mut plain, 1, delta);
+        ring.add_scaled(&mut plain, 1, &delta);
         for (sum, weight) in weighted.chunks_mut(p.height()).zip(p.weights(hidden)) {
             ring.add_scaled(sum, ring.negate(weight), &plain);
         }
         (commitments, weighted)
     });
-    drop(jobs);
     let lists: Vec<_> = lists.iter().map(|list| &**list).collect();
 
     let attributes = p.digest(Label::Attributes, &[attributes]);
@@ -78,7 +77,7 @@ fn check(
             ring.add_scaled(image, weight, &target);
         }
     });
-    if challenge::response(p, digest, proof.reply, &images) != proof.response {
+    if challenge::response(p, digest, proof.reply, images) != proof.response {
         return Err(Error::WrongKey);
     }
     Ok(ProvenKey { kem: p.kem, bytes: public_key.into() })

@@ -13,7 +13,7 @@ use super::{Matrix, ntt};
 use crate::Parameters;
 use crate::hash::Label;
 use crate::parameters::index;
-use crate::ring::{self, Vector};
+use crate::ring::{self, Ring, Vector};
 use crate::statement::{Statement, transpose};
 
 /// Zeros fill each plane of weights to a multiple of this, so that a dot product is all in whole vectors.
@@ -29,27 +29,28 @@ impl Combinations<'_> {
     pub(crate) fn apply(&self, lists: &[&[u16]], known: &[u16]) -> (Vec<Vector>, Vec<u16>) {
         let Statement { parameters: p, digest, .. } = self.statement;
         let (layout, mut stream) = (self.layout(), p.hash(Label::Combinations, &[digest]).stream());
-        let challenges = (0..p.combinations).map(|_| stream.elements(p.cells - p.kem.dimension()));
+        let challenges =
+            (0..p.combinations).map(|_| stream.uniform_words(p.cells - p.kem.dimension()));
         let combinations = spread::map_as_made(challenges, |challenge| {
-            let (secret, rest) = self.weights(challenge);
+            let (secret, rest) = self.weights(ring::elements(&challenge));
             (self.products(&layout, [&secret, &rest], lists), dot(&rest, known))
         });
 
-        // Each image starts as its vector's masks.
-        let masks = |list: &&[u16]| {
-            let masks = list.chunks(p.height()).map(|v| v.split_at(p.cells / p.packing).1);
-            Vector::concat(&masks.collect::<Vec<_>>())
-        };
-        let mut images: Vec<_> = lists.iter().map(masks).collect();
-        for (number, (products, _)) in combinations.iter().enumerate() {
-            let whole =
-                images.iter_mut().flat_map(|image| image.chunks_mut(p.combinations * p.packing));
-            for (image, products) in whole.zip(products.chunks(p.packing)) {
-                for (entry, &product) in image.iter_mut().skip(number * p.packing).zip(products) {
-                    *entry = ring::reduce_once(entry.wrapping_add(product));
+        // A vector's image is its masks, plus its products under each combination in turn.
+        let (k, mut done) = (p.packing, 0);
+        let image = |list: &&[u16]| {
+            let len = p.combinations * k;
+            let mut images = Vector::zeros(list.len() / p.height() * len);
+            for (image, vector) in images.chunks_mut(len).zip(list.chunks(p.height())) {
+                for (row, (products, _)) in image.chunks_mut(k).zip(&combinations) {
+                    row.copy_from_slice(products.split_at(done).1.split_at(k).0);
                 }
+                Ring::Prime.add_scaled(image, 1, vector.split_at(p.height() - len).1);
+                done += k;
             }
-        }
+            images
+        };
+        let images = lists.iter().map(image).collect();
         (images, combinations.iter().map(|&(_, trace)| trace).collect())
     }
 

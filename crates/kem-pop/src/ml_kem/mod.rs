@@ -7,7 +7,7 @@ use alloc::vec::Vec;
 
 use sha3::{Digest, Sha3_256};
 use shake::{ExtendableOutput, Shake128, Update, XofReader};
-use tacita_core::Secret;
+use tacita_core::{Secret, spread};
 
 pub(crate) use self::combinations::{Combinations, blocks_with_traces, without_last_entries};
 use self::ntt::Polynomial;
@@ -24,9 +24,9 @@ pub(crate) struct Matrix {
 impl Matrix {
     pub(crate) fn new(kem: Kem, seed: &[u8]) -> Self {
         let rank: u8 = kem.by_level([2, 3, 4]);
-        let entries =
-            (0..rank).flat_map(|row| (0..rank).map(move |column| sample(seed, row, column)));
-        Self { rank: rank.into(), entries: entries.collect() }
+        let places = (0..rank).flat_map(|row| (0..rank).map(move |column| (row, column)));
+        let entries = spread::map(places, |(row, column)| sample(seed, row, column));
+        Self { rank: rank.into(), entries }
     }
 
     /// Turns an error into the transform of A s + e.
