@@ -4,12 +4,12 @@ mod common;
 
 use common::set::{items, publish, session};
 use criterion::Criterion;
-use ovuf::{Protocol, SecretKey};
+use ovuf::{PrivateKey, Protocol};
 use tacita_core::Prg;
 
 fn bench(criterion: &mut Criterion) {
     let rng = &mut Prg::new(&[0; 32]);
-    let (key, listed) = (SecretKey::generate(rng), items(0..1 << 16));
+    let (key, listed) = (PrivateKey::generate(rng), items(0..1 << 16));
     let ((set, files), asked) = (publish(&key, &listed), &listed[..1024]);
     let values = key.evaluate(asked);
     let claims: Vec<_> = asked.iter().zip(values.iter().map(|value| *value.as_bytes())).collect();

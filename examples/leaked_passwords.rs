@@ -6,7 +6,7 @@ use ovuf::set::{
     Change, Contents, Evidence, Files, Finding, Manifest, Parameters, Rule, Rules, Segment,
     SigningKey,
 };
-use ovuf::{Client, Error, Protocol, Request, SecretKey, Server, Step};
+use ovuf::{Client, Error, PrivateKey, Protocol, Request, Server, Step};
 
 const BREACH: [&str; 2] = [
     "5BAA61E4C9B93F3F0682250B6CF8331B7EE68FD8:52256179",
@@ -17,7 +17,7 @@ fn main() -> Result<(), Error> {
     let rng = &mut UnwrapErr(getrandom::SysRng);
 
     // The service publishes `files` and `manifest`.
-    let (key, signer) = (SecretKey::generate(rng), SigningKey::generate(rng));
+    let (key, signer) = (PrivateKey::generate(rng), SigningKey::generate(rng));
     let (rules, parameters) = (Rules::new(&[Rule::Sha1])?, Parameters::new(1000, 80)?);
     let (mut set, mut files) =
         (Contents::new("leaks", key.public_key(), rules, parameters), Files::new());

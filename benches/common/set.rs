@@ -3,14 +3,14 @@
 use std::ops::Range;
 
 use ovuf::set::{Change, Contents, Files, Parameters, Rules, Segment};
-use ovuf::{Client, Protocol, Request, SecretKey, Server, Step, Value};
+use ovuf::{Client, PrivateKey, Protocol, Request, Server, Step, Value};
 use tacita_core::Prg;
 
 pub(crate) fn items(numbers: Range<usize>) -> Vec<String> {
     numbers.map(|number| format!("item-{number}")).collect()
 }
 
-pub(crate) fn publish(key: &SecretKey, items: &[String]) -> (Contents, Files) {
+pub(crate) fn publish(key: &PrivateKey, items: &[String]) -> (Contents, Files) {
     let (parameters, mut files) =
         (Parameters::new(2 * items.len() as u64, 40).unwrap(), Files::new());
     let mut set = Contents::new("", key.public_key(), Rules::default(), parameters);
@@ -20,7 +20,7 @@ pub(crate) fn publish(key: &SecretKey, items: &[String]) -> (Contents, Files) {
 }
 
 /// Both sides of a session.
-pub(crate) fn session(key: &SecretKey, protocol: Protocol, items: &[String]) -> Vec<Value> {
+pub(crate) fn session(key: &PrivateKey, protocol: Protocol, items: &[String]) -> Vec<Value> {
     let rng = &mut Prg::new(&[0; 32]);
     let (mut client, request) = Client::start(key.public_key(), protocol, items, rng).unwrap();
     let (server, mut reply) =

@@ -2,11 +2,11 @@
 
 #![no_main]
 
-use ovuf::{Client, Error, Protocol, Request, SecretKey, Server, Step, Value};
+use ovuf::{Client, Error, PrivateKey, Protocol, Request, Server, Step, Value};
 use tacita_core::Prg;
 
 fn session(
-    key: &SecretKey,
+    key: &PrivateKey,
     protocol: Protocol,
     mut carry: impl FnMut(Vec<u8>) -> Vec<u8>,
 ) -> Result<Vec<Value>, Error> {
@@ -27,7 +27,7 @@ fn session(
 
 libfuzzer_sys::fuzz_target!(|input: (bool, u8, u16, u8, &[u8])| {
     let (paper, target, offset, removed, inserted) = input;
-    let (key, mut numbers) = (SecretKey::generate(&mut Prg::new(&[1; 32])), 0..);
+    let (key, mut numbers) = (PrivateKey::generate(&mut Prg::new(&[1; 32])), 0..);
     let carry = |mut message: Vec<u8>| {
         if numbers.next() == Some(target % 8) {
             let start = usize::from(offset) % message.len();

@@ -6,11 +6,11 @@ use std::sync::LazyLock;
 
 use ed25519_dalek::Signer;
 use ovuf::set::{Evidence, Files, Manifest, Rules, SigningKey, VerifyingKey};
-use ovuf::{PublicKey, SecretKey};
+use ovuf::{PrivateKey, PublicKey};
 use tacita_core::codec::Writer;
 use tacita_core::{Label, Prg, Transcript};
 
-static KEY: LazyLock<SecretKey> = LazyLock::new(|| SecretKey::generate(&mut Prg::new(&[0; 32])));
+static KEY: LazyLock<PrivateKey> = LazyLock::new(|| PrivateKey::generate(&mut Prg::new(&[0; 32])));
 
 fn hash(output: &'static str, inputs: &[(&'static str, &[u8])]) -> [u8; 32] {
     let mut transcript = Transcript::new(Label::new("tacita/ovuf/v1"));
@@ -31,7 +31,7 @@ fn sign(body: &[u8]) -> Option<Manifest> {
 libfuzzer_sys::fuzz_target!(|input: (u8, u8, u8, &[u8])| {
     let (capacity_bits, false_positive_bits, count, bytes) = input;
     let _ = (
-        SecretKey::from_bytes(bytes),
+        PrivateKey::from_bytes(bytes),
         SigningKey::from_bytes(bytes),
         VerifyingKey::from_bytes(bytes),
     );

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use ovuf::set::{Change, Contents, Files, Manifest, Parameters, Rules, Segment, SigningKey};
-use ovuf::{Client, Protocol, Request, SecretKey, Server, Step, Value};
+use ovuf::{Client, PrivateKey, Protocol, Request, Server, Step, Value};
 use serde_json::json;
 use tacita_core::Prg;
 
@@ -17,7 +17,7 @@ const LEAKED: [&str; 2] = ["password123", "password2026"];
 
 pub(super) fn run(rng: &mut Prg) -> Result<Report> {
     let listed: Vec<_> = (0..LISTED).map(|number| format!("password{number}")).collect();
-    let (key, signer) = (SecretKey::generate(rng), SigningKey::generate(rng));
+    let (key, signer) = (PrivateKey::generate(rng), SigningKey::generate(rng));
 
     let start = Instant::now();
     let (parameters, mut files) = (Parameters::new(2 * LISTED, 40)?, Files::new());
@@ -55,7 +55,7 @@ pub(super) fn run(rng: &mut Prg) -> Result<Report> {
 }
 
 /// Both sides of a session. Returns the client's values, and the length of all messages.
-fn evaluate(key: &SecretKey, rng: &mut Prg) -> Result<(Vec<Value>, usize)> {
+fn evaluate(key: &PrivateKey, rng: &mut Prg) -> Result<(Vec<Value>, usize)> {
     let (mut client, request) = Client::start(key.public_key(), Protocol::Vole, &ASKED, rng)?;
     let (server, mut reply) = Server::start(key, &Request::from_bytes(&request)?, rng)?;
     let (mut server, mut len) = (Some(server), request.len());

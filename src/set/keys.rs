@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use base64ct::{Base64, Encoding};
-use ovuf::SecretKey;
+use ovuf::PrivateKey;
 use ovuf::set::{SigningKey, VerifyingKey};
 use serde_json::json;
 use tacita_core::{Prg, Secret, text};
@@ -27,7 +27,7 @@ const SIGNING: Kind = Kind { label: "tacita-set-secret-signing-key", file: "KEY.
 const PUBLIC: Kind = Kind { label: "tacita-set-public-key", file: "KEY.pub" };
 
 pub(super) fn generate(path: &Path, rng: &mut Prg) -> Result<Report> {
-    let (key, signer) = (SecretKey::generate(rng), SigningKey::generate(rng));
+    let (key, signer) = (PrivateKey::generate(rng), SigningKey::generate(rng));
     let [signing, public] = [".sign", ".pub"].map(|suffix| files::with_suffix(path, suffix));
     files::create_all(&[
         (path, &line(SECRET, &key.to_bytes()), Readers::Owner),
@@ -42,16 +42,16 @@ pub(super) fn generate(path: &Path, rng: &mut Prg) -> Result<Report> {
 }
 
 /// Every key that the publisher still answers for, oldest first. There is at least one.
-pub(super) fn ring(path: &Path) -> Result<Vec<SecretKey>> {
-    read(path, SECRET, SecretKey::from_bytes)
+pub(super) fn ring(path: &Path) -> Result<Vec<PrivateKey>> {
+    read(path, SECRET, PrivateKey::from_bytes)
 }
 
-pub(super) fn newest(path: &Path) -> Result<SecretKey> {
+pub(super) fn newest(path: &Path) -> Result<PrivateKey> {
     ring(path)?.pop().context("there is no key")
 }
 
 /// Adds a key to the ring, and keeps all else about the file.
-pub(super) fn append(path: &Path, key: &SecretKey) -> Result<()> {
+pub(super) fn append(path: &Path, key: &PrivateKey) -> Result<()> {
     // Two sets may share the ring. It is about to be replaced, so the lock is on its neighbour.
     let _lock = super::directory::lock(&files::with_suffix(path, ".sign"))?;
     let path = &path.canonicalize().with_context(|| files::cannot_read(path))?;

@@ -45,5 +45,5 @@ pub use parameters::Parameters;
 pub use permutation::compare_keccak;
 pub use preset::Preset;
 pub use prover::generate;
-pub use tacita_core::rand_core;
+pub use tacita_core::{Secret, rand_core};
 pub use verifier::verify;

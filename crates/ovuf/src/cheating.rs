@@ -8,7 +8,7 @@ use tacita_core::{Prg, Secret};
 use crate::ot::extension::{self, Columns};
 use crate::scalar::{self, Scalar};
 use crate::session::{self, Session};
-use crate::{Client, Error, Protocol, Request, SecretKey, Server, Step, client, ot, server, vole};
+use crate::{Client, Error, PrivateKey, Protocol, Request, Server, Step, client, ot, server, vole};
 
 const GUESS: &str = "the server's guess";
 const OTHER: &str = "another item";
@@ -21,7 +21,7 @@ struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    fn start(key: &'a SecretKey, protocol: Protocol, items: &[&str]) -> Self {
+    fn start(key: &'a PrivateKey, protocol: Protocol, items: &[&str]) -> Self {
         let rng = &mut Prg::new(&[2; 32]);
         let (client, request) = Client::start(key.public_key(), protocol, items, rng).unwrap();
         let (server, message) =
@@ -46,17 +46,17 @@ fn sent(step: Result<Step, Error>) -> (Client, Vec<u8>) {
     (client, message)
 }
 
-fn key() -> SecretKey {
-    SecretKey::generate(&mut Prg::new(&[1; 32]))
+fn key() -> PrivateKey {
+    PrivateKey::generate(&mut Prg::new(&[1; 32]))
 }
 
-fn input(key: &SecretKey, item: &str) -> Scalar {
+fn input(key: &PrivateKey, item: &str) -> Scalar {
     key.public.inputs([item])[0]
 }
 
 /// Evaluates with another scalar under the same public key.
-fn posing_as(key: &SecretKey, scalar: Scalar) -> SecretKey {
-    SecretKey { scalar: Secret::new(scalar), public: key.public.clone() }
+fn posing_as(key: &PrivateKey, scalar: Scalar) -> PrivateKey {
+    PrivateKey { scalar: Secret::new(scalar), public: key.public.clone() }
 }
 
 fn scalar_at(message: &[u8], offset: usize) -> Scalar {

@@ -18,7 +18,7 @@ pub(crate) const SMALL_BATCH: usize = 256;
 
 /// The key that evaluates the function. Publishers and query servers hold it.
 #[derive(Clone, Debug)]
-pub struct SecretKey {
+pub struct PrivateKey {
     pub(crate) scalar: Secret<Scalar>,
     pub(crate) public: PublicKey,
 }
@@ -32,7 +32,7 @@ pub struct PublicKey {
     transcript: Transcript,
 }
 
-impl SecretKey {
+impl PrivateKey {
     /// Makes a key.
     pub fn generate(rng: &mut (impl CryptoRng + ?Sized)) -> Self {
         let prg = &mut Prg::from_rng(rng);
@@ -49,7 +49,7 @@ impl SecretKey {
     /// [`Error::Malformed`] for anything else.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
         Reader::exact(bytes, |reader| {
-            reader.header(wire::SECRET_KEY)?;
+            reader.header(wire::PRIVATE_KEY)?;
             let key = Self::from_scalar(scalar::decode(reader.array()?)?);
             Ok(key.ok_or(DecodeError::InvalidField("scalar"))?)
         })
@@ -58,7 +58,7 @@ impl SecretKey {
     /// The key, for storage.
     #[must_use]
     pub fn to_bytes(&self) -> Secret<Vec<u8>> {
-        wire::secret(wire::SECRET_KEY, &Secret::new(self.scalar.to_bytes()))
+        wire::secret(wire::PRIVATE_KEY, &Secret::new(self.scalar.to_bytes()))
     }
 
     /// The matching public key.

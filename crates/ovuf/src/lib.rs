@@ -25,9 +25,9 @@ mod wire;
 
 pub use client::{Client, Step};
 pub use error::Error;
-pub use key::{PublicKey, SecretKey};
+pub use key::{PrivateKey, PublicKey};
 pub use server::Server;
 pub use tacita_core::codec::DecodeError;
-pub use tacita_core::rand_core;
+pub use tacita_core::{Secret, rand_core};
 pub use value::{Tag, Value};
 pub use wire::{Protocol, Request};

@@ -11,11 +11,11 @@ use tacita_core::{Prg, Secret};
 
 use crate::session::Session;
 use crate::stream::Seed;
-use crate::{Error, Protocol, Request, SecretKey, ot, paper, vole, wire};
+use crate::{Error, PrivateKey, Protocol, Request, ot, paper, vole, wire};
 
 /// A server in the middle of a session. It needs the key, and not the set.
 pub struct Server<'a> {
-    pub(crate) key: &'a SecretKey,
+    pub(crate) key: &'a PrivateKey,
     pub(crate) round: Box<Round>,
 }
 
@@ -48,7 +48,7 @@ impl<'a> Server<'a> {
     /// # Errors
     /// [`Error::OtherKey`] if the request is not for this key.
     pub fn start(
-        key: &'a SecretKey,
+        key: &'a PrivateKey,
         request: &Request,
         rng: &mut (impl CryptoRng + ?Sized),
     ) -> Result<(Self, Vec<u8>), Error> {

@@ -28,7 +28,7 @@ pub(crate) const PAPER_GADGETS: Header = header(0x58);
 pub(crate) const PAPER_SERVER_SHARES: Header = header(0x59);
 pub(crate) const PAPER_CLIENT_SHARES: Header = header(0x5a);
 
-pub(crate) const SECRET_KEY: Header = header(0x60);
+pub(crate) const PRIVATE_KEY: Header = header(0x60);
 pub(crate) const SIGNING_KEY: Header = header(0x61);
 pub(crate) const VERIFYING_KEY: Header = header(0x62);
 pub(crate) const MANIFEST: Header = header(0x63);

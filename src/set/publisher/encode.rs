@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use ovuf::set::Rules;
-use ovuf::{SecretKey, Tag};
+use ovuf::{PrivateKey, Tag};
 use tacita_core::Transcript;
 
 use super::sorter::Sorter;
@@ -32,7 +32,7 @@ pub(super) fn encode(
     texts: Texts,
     rules: Rules,
     share: Share,
-    key: &SecretKey,
+    key: &PrivateKey,
     sorter: &mut Sorter,
 ) -> Result<Tag> {
     let mut batches = Batches { texts, rules, share, position: 0, hash: labels::transcript() };

@@ -8,7 +8,7 @@ mod update;
 
 use anyhow::{Context, Result, ensure};
 use ovuf::set::{Change, Contents, Parameters, Rules};
-use ovuf::{PublicKey, SecretKey};
+use ovuf::{PrivateKey, PublicKey};
 use tacita_core::Prg;
 
 use self::encode::encode;
@@ -70,7 +70,7 @@ pub(super) fn rotate(args: &Rotate, rng: &mut Prg) -> Result<Report> {
     keys::ring(&args.existing.key)?;
     let (store, old) = Store::open(&args.existing)?;
     let texts = Texts::open(&args.items.path, args.items.column.as_deref())?;
-    let (key, mut sorter) = (SecretKey::generate(rng), Sorter::new(&args.existing.set));
+    let (key, mut sorter) = (PrivateKey::generate(rng), Sorter::new(&args.existing.set));
     encode(texts, old.rules, Share::ALL, &key, &mut sorter)?;
 
     let tags = sorter.finish();
@@ -118,7 +118,7 @@ fn roomy_capacity(tags: &Sorted) -> Result<u64> {
     Ok((2 * sorter::count(tags.iter())?).clamp(1, Parameters::MAX_CAPACITY))
 }
 
-fn key_for<'a>(ring: &'a [SecretKey], public: &PublicKey) -> Result<&'a SecretKey> {
+fn key_for<'a>(ring: &'a [PrivateKey], public: &PublicKey) -> Result<&'a PrivateKey> {
     (ring.iter().find(|key| key.public_key() == public))
         .context("it was made with a key that is not in the file given as --key")
 }

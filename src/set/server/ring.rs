@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::Result;
-use ovuf::SecretKey;
+use ovuf::PrivateKey;
 
 use crate::output::{count, note};
 use crate::set::keys;
 use crate::{files, input};
 
-type Keys = Arc<Vec<SecretKey>>;
+type Keys = Arc<Vec<PrivateKey>>;
 
 pub(super) struct Ring {
     path: PathBuf,

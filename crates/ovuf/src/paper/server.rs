@@ -12,7 +12,7 @@ use crate::ot::extension;
 use crate::scalar::{self, Scalar};
 use crate::server::Offered;
 use crate::session::{self, Session};
-use crate::{Error, SecretKey, wire};
+use crate::{Error, PrivateKey, wire};
 
 pub(crate) struct AwaitGadgets {
     session: Session,
@@ -31,7 +31,7 @@ pub(crate) struct AwaitShares {
 pub(crate) fn start(
     offered: &mut Offered,
     message: &[u8],
-    key: &SecretKey,
+    key: &PrivateKey,
 ) -> Result<(AwaitGadgets, Vec<u8>), Error> {
     let sender = extension::Sender::read(offered, offered.items * TRANSFERS, message)?;
     let (session, phis) =
@@ -61,7 +61,7 @@ impl AwaitGadgets {
     pub(crate) fn read(
         &self,
         message: &[u8],
-        key: &SecretKey,
+        key: &PrivateKey,
     ) -> Result<(AwaitShares, Vec<u8>), Error> {
         let seed = wire::read(message, wire::PAPER_GADGETS, |reader| Ok(reader.array()?))?;
         let items = self.phis.iter().zip(&self.pads).enumerate();

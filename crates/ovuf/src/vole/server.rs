@@ -15,7 +15,7 @@ use crate::scalar::{self, Scalar};
 use crate::server::Offered;
 use crate::session::{self, Session};
 use crate::stream::{self, Seed};
-use crate::{DecodeError, Error, SecretKey, wire};
+use crate::{DecodeError, Error, PrivateKey, wire};
 
 /// W for each item.
 pub(crate) struct AwaitInputs(pub(crate) Secret<Vec<Scalar>>);
@@ -43,7 +43,7 @@ struct Part {
 pub(crate) fn start(
     offered: &mut Offered,
     message: &[u8],
-    key: &SecretKey,
+    key: &PrivateKey,
 ) -> Result<(AwaitInputs, Vec<u8>), Error> {
     let columns = CHECK_COLUMNS + offered.items;
     let (commitment, blind, openings) = wire::read(message, wire::VOLE_CORRECTIONS, |reader| {

@@ -3,14 +3,14 @@
 #![allow(dead_code, reason = "each test file uses its own part")]
 
 use ovuf::set::{Change, Contents, Files, Manifest, Parameters, Rules, Segment, SigningKey};
-use ovuf::{Client, Error, Protocol, Request, SecretKey, Server, Step, Value};
+use ovuf::{Client, Error, PrivateKey, Protocol, Request, Server, Step, Value};
 use tacita_core::Prg;
 
 pub(crate) const PROTOCOLS: [Protocol; 2] = [Protocol::Vole, Protocol::Paper];
 
 #[derive(Clone)]
 pub(crate) struct Publisher {
-    pub(crate) key: SecretKey,
+    pub(crate) key: PrivateKey,
     pub(crate) signer: SigningKey,
     pub(crate) set: Contents,
     pub(crate) files: Files,
@@ -20,7 +20,7 @@ pub(crate) struct Publisher {
 impl Publisher {
     pub(crate) fn new(seed: u8) -> Self {
         let rng = &mut Prg::new(&[seed; 32]);
-        let (key, signer) = (SecretKey::generate(rng), SigningKey::generate(rng));
+        let (key, signer) = (PrivateKey::generate(rng), SigningKey::generate(rng));
         let parameters = Parameters::new(1 << 15, 40).unwrap();
         let set = Contents::new("test", key.public_key(), Rules::default(), parameters);
         Self { key, signer, set, files: Files::new(), last: None }
@@ -43,7 +43,7 @@ impl Publisher {
 
 /// Runs a session. `wire` gets each message after its number; the server's are the odd ones.
 pub(crate) fn session(
-    key: &SecretKey,
+    key: &PrivateKey,
     protocol: Protocol,
     items: &[impl AsRef<[u8]>],
     mut wire: impl FnMut(usize, &mut Vec<u8>),
