@@ -1,12 +1,12 @@
 //! Results on stdout, and everything else on stderr.
 
-use std::fmt::Display;
+use std::fmt::{Display, Write as _};
 use std::io::{self, BufWriter, IsTerminal, Write};
 
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::Value;
-use tacita_core::text::escape;
+use tacita_core::text::{escape, is_printable};
 
 /// What a command found, in both forms.
 pub(crate) struct Report {
@@ -64,11 +64,15 @@ impl Report {
 
 /// JSON itself escapes only some of the characters that a terminal acts on.
 fn to_text(json: &Value) -> String {
-    let spell = |character: char| match character.to_string() {
-        plain if character.is_ascii_graphic() || escape(&plain) == plain => plain,
-        _ => format!("\\u{:04x}", u32::from(character)),
-    };
-    json.to_string().chars().map(spell).collect()
+    let mut text = String::new();
+    for character in json.to_string().chars() {
+        if is_printable(character) {
+            text.push(character);
+        } else {
+            let _ = write!(text, "\\u{:04x}", u32::from(character));
+        }
+    }
+    text
 }
 
 /// Tells the user something. If stderr is gone, there is nobody left to tell.

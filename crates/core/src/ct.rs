@@ -9,6 +9,7 @@ use core::hint::black_box;
 use core::ops::{BitAnd, BitOr, Not};
 
 use crate::Secret;
+use crate::backend::valgrind::{self, State};
 
 /// 256 bits, most significant word first.
 pub type Block = [u64; 4];
@@ -33,6 +34,27 @@ pub fn to_bytes(block: &Block) -> [u8; 32] {
         *bytes = word.to_be_bytes();
     }
     bytes
+}
+
+/// Tells Valgrind that the bytes of `value` are secret, so that it reports any branch or address that
+/// depends on them. Outside Valgrind on x86-64, this and [`declassify`] do nothing.
+#[inline]
+pub fn classify<T: ?Sized>(value: &mut T) {
+    valgrind::mark(value, State::Undefined);
+}
+
+/// Tells Valgrind that the bytes of `value` are public from here on. Say why wherever this is called.
+#[inline]
+pub fn declassify<T: ?Sized>(value: &mut T) {
+    valgrind::mark(value, State::Defined);
+}
+
+/// A public copy of `value`, which itself stays secret. Say why wherever this is called.
+#[must_use]
+#[inline]
+pub fn declassified<T: Copy>(mut value: T) -> T {
+    declassify(&mut value);
+    value
 }
 
 /// A secret truth value: a word of all ones or all zeros.
@@ -105,7 +127,7 @@ impl Mask {
     #[must_use]
     #[inline]
     pub fn declassify(self) -> bool {
-        self.0 != 0
+        declassified(self.0) != 0
     }
 
     #[inline]
@@ -149,6 +171,18 @@ impl fmt::Debug for Mask {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Mask(..)")
     }
+}
+
+/// The last position of `wanted` among `blocks`. The answer is made public, and the scan shows nothing else.
+#[must_use]
+pub fn position<'a>(blocks: impl IntoIterator<Item = &'a Block>, wanted: &Block) -> Option<usize> {
+    let (mut found, mut position) = (Mask::FALSE, [0]);
+    for (block, index) in blocks.into_iter().zip(0..) {
+        let is_wanted = Mask::equal(block, wanted);
+        is_wanted.assign(&mut position, &[index]);
+        found = found | is_wanted;
+    }
+    usize::try_from(declassified(position[0])).ok().filter(|_| found.declassify())
 }
 
 /// Sorts `rows` by their first `KEY` words, with a bitonic network. The sort is not stable.

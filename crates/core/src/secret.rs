@@ -74,9 +74,17 @@ pub fn scrubbed<T>(work: impl FnOnce() -> T) -> T {
         );
     }
 
-    let result = run(work);
-    wipe();
-    result
+    /// Wipes even if the work panics.
+    struct Guard;
+
+    impl Drop for Guard {
+        fn drop(&mut self) {
+            wipe();
+        }
+    }
+
+    let _guard = Guard;
+    run(work)
 }
 
 #[cfg(test)]

@@ -22,17 +22,22 @@ pub fn decode(contents: &[u8]) -> Secret<Vec<u8>> {
     text
 }
 
-/// Spells out the characters that could move a terminal's cursor, reorder its text or forge a log line.
+/// False for the characters that could move a terminal's cursor, reorder its text or forge a log line.
+#[must_use]
+pub fn is_printable(character: char) -> bool {
+    !character.is_control()
+        && !matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Spells out each character that is not [printable](is_printable).
 #[must_use]
 pub fn escape(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
     for character in text.chars() {
-        if character.is_control()
-            || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-        {
-            escaped.extend(character.escape_default());
-        } else {
+        if is_printable(character) {
             escaped.push(character);
+        } else {
+            escaped.extend(character.escape_default());
         }
     }
     escaped

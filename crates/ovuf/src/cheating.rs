@@ -148,7 +148,7 @@ fn vole_client_lies(lie: impl Fn(&Session, &mut Vec<u8>)) -> Option<Error> {
     let (session, pads) = run.read_offer();
     let (round, mut commitment) = vole::client::commit(session, &pads, &mut run.client.query);
     lie(&round.session, &mut commitment);
-    run.server.step(&round.prove(&commitment)).err()
+    run.server.step(&round.prove(commitment)).err()
 }
 
 /// Where a correction is, among four columns.

@@ -10,6 +10,8 @@ mod backend;
 mod cheating;
 mod client;
 mod error;
+#[cfg(all(fuzzing, feature = "blst"))]
+pub mod fuzzing;
 mod key;
 mod labels;
 mod ot;

@@ -11,6 +11,7 @@ pub(crate) mod aes_four;
 pub(crate) mod aes_ni;
 #[cfg(all(target_arch = "x86_64", feature = "field25519"))]
 pub mod field25519;
+pub(crate) mod valgrind;
 
 /// Runs `work`, compiled for the widest vectors that the CPU has.
 ///

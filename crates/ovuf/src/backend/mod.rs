@@ -3,9 +3,9 @@
 #![cfg_attr(feature = "blst", expect(unsafe_code, reason = "this is the crate's one home for it"))]
 
 #[cfg(feature = "blst")]
-mod blst;
-#[cfg(any(test, not(feature = "blst")))]
-mod portable;
+pub(crate) mod blst;
+#[cfg(any(test, fuzzing, not(feature = "blst")))]
+pub(crate) mod portable;
 #[cfg(test)]
 mod tests;
 mod windows;

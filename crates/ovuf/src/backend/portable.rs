@@ -3,6 +3,7 @@
 use alloc::boxed::Box;
 use alloc::vec;
 use alloc::vec::Vec;
+use core::iter;
 
 use bls12_381::{G1Affine, G1Projective, G2Affine, G2Projective, Gt, multi_miller_loop};
 use once_cell::race::OnceBox;
@@ -47,14 +48,14 @@ impl Curve for Portable {
     }
 
     fn multiply(point: &G1Affine, scalar: &Scalar) -> G1Projective {
-        combine::<FULL>(&windows::odd_multiples::<Self>(&[*point], WIDTH), &[*scalar])
+        combine::<FULL>(&odd_multiples(&[*point]), &[*scalar])
     }
 
     fn multiply_generator(scalars: &[Scalar]) -> Secret<Vec<G1Affine>> {
         static TABLE: OnceBox<Vec<G1Affine>> = OnceBox::new();
         let widths = [WIDTH; FULL];
-        let table =
-            TABLE.get_or_init(|| Box::new(windows::generator_table::<Self>(&widths, WIDTH)));
+        let table = TABLE
+            .get_or_init(|| Box::new(odd_multiples(&windows::weights::<Self>(&widths)).to_vec()));
         let product = |scalar| {
             let terms = table.chunks(windows::entries(WIDTH)).zip(windows::digits(scalar, &widths));
             terms.fold(G1Projective::identity(), |sum, (row, digit)| sum + select(row, digit))
@@ -74,7 +75,7 @@ impl Curve for Portable {
         full: &[Scalar],
         _: &Scalar,
     ) -> [G1Projective; 2] {
-        let multiples = windows::odd_multiples::<Self>(points, WIDTH);
+        let multiples = odd_multiples(points);
         [combine::<SHORT>(&multiples, short), combine::<FULL>(&multiples, full)]
     }
 
@@ -95,6 +96,17 @@ impl Curve for Portable {
         let product = multi_miller_loop(&[(a, &(*key).into()), (b, &G2Affine::generator().into())]);
         product.final_exponentiation() == Gt::identity()
     }
+}
+
+/// P, 3P, 5P and so on, for each point in turn.
+fn odd_multiples(points: &[G1Affine]) -> Secret<Vec<G1Affine>> {
+    let entries = windows::entries(WIDTH);
+    let mut sums = Secret::new(Vec::with_capacity(points.len() * entries));
+    for point in points.iter().map(G1Projective::from) {
+        let double = point.double();
+        sums.extend(iter::successors(Some(point), |sum| Some(sum + double)).take(entries));
+    }
+    Portable::normalize(&sums)
 }
 
 /// `digit * P`, from the multiples P, 3P, 5P and so on. It reads them all.

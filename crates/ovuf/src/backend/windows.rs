@@ -1,7 +1,6 @@
 //! Constant-time multiplication by windows of odd, signed digits, on either backend.
 
 use alloc::vec::Vec;
-use core::iter;
 
 use tacita_core::Secret;
 use tacita_core::ct::Mask;
@@ -21,8 +20,8 @@ pub(super) const fn entries(width: usize) -> usize {
     1 << (width - 1)
 }
 
-/// For each window, the odd multiples of the generator times the window's weight, for the given width.
-pub(super) fn generator_table<C: Curve>(widths: &[usize], width: usize) -> Vec<C::Affine> {
+/// The generator times each window's weight.
+pub(super) fn weights<C: Curve>(widths: &[usize]) -> Secret<Vec<C::Affine>> {
     let mut weight = C::add(&C::Sum::default(), &C::generator());
     let weights: Vec<_> = (widths.iter())
         .map(|&width| {
@@ -30,7 +29,7 @@ pub(super) fn generator_table<C: Curve>(widths: &[usize], width: usize) -> Vec<C
             core::mem::replace(&mut weight, next)
         })
         .collect();
-    odd_multiples::<C>(&C::normalize(&weights), width).to_vec()
+    C::normalize(&weights)
 }
 
 /// Writes a scalar in odd digits, lowest first, each under 2^width in size.
@@ -63,18 +62,4 @@ pub(super) fn locate(digit: i8) -> (u8, Mask) {
 
 pub(super) fn shift<C: Curve>(sum: C::Sum, bits: usize) -> C::Sum {
     (0..bits).fold(sum, |sum, _| C::double(&sum))
-}
-
-pub(super) fn odd_multiples<C: Curve>(
-    points: &[C::Affine],
-    width: usize,
-) -> Secret<Vec<C::Affine>> {
-    let lift = |point| C::add(&C::Sum::default(), point);
-    let doubles: Secret<Vec<_>> = points.iter().map(|point| C::double(&lift(point))).collect();
-    let mut sums = Secret::new(Vec::with_capacity(points.len() * entries(width)));
-    for (point, double) in points.iter().zip(C::normalize(&doubles).iter()) {
-        let multiples = iter::successors(Some(lift(point)), |sum| Some(C::add(sum, double)));
-        sums.extend(multiples.take(entries(width)));
-    }
-    C::normalize(&sums)
 }

@@ -45,7 +45,7 @@ impl Contents {
     /// It reads at most one bucket from each segment for each value, however large the set is.
     ///
     /// # Security
-    /// Which buckets are read depends on the tags. Someone who sees that and holds the secret key can test
+    /// Which buckets are read depends on the tags. Someone who sees that and holds the private key can test
     /// guesses at the items, so read from your own copy. Call [`Segment::check`] on that copy first.
     ///
     /// # Errors

@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 
 use subtle::ConstantTimeEq;
 use tacita_core::codec::Writer;
-use tacita_core::{Secret, spread};
+use tacita_core::{Secret, ct, spread};
 
 use super::residue::{Residue, Wide};
 use super::{CHECK_COLUMNS, DEPTH, GROVE, Shares, TREES, columns, tree};
@@ -14,6 +14,9 @@ use crate::ot::Pads;
 use crate::scalar::{self, Scalar};
 use crate::session::{self, Session};
 use crate::{Error, stream, wire};
+
+/// What a message adds to the commitment: a header, and the openings.
+const FRAME_LEN: usize = 2 + (1 + TREES) * scalar::LEN;
 
 /// The client's half of the correlation.
 pub(crate) struct AwaitKey {
@@ -29,14 +32,14 @@ pub(crate) struct AwaitAnswers(Secret<Vec<Scalar>>);
 
 pub(crate) fn start(session: Session, pads: &[Pads], query: &mut Query) -> (AwaitKey, Vec<u8>) {
     let (client, commitment) = commit(session, pads, query);
-    let message = client.prove(&commitment);
+    let message = client.prove(commitment);
     (client, message)
 }
 
 /// Grows the trees. Returns their sums, and the corrections that give every tree the first one's a.
 pub(crate) fn commit(session: Session, pads: &[Pads], query: &mut Query) -> (AwaitKey, Vec<u8>) {
     let columns = CHECK_COLUMNS + query.inputs.len();
-    let mut commitment = Vec::with_capacity(super::commitment_len(columns));
+    let mut commitment = Vec::with_capacity(super::commitment_len(columns) + FRAME_LEN);
     let mut grow = |(index, pads): (_, &[_; DEPTH])| {
         let root = stream::seed_from_bytes(&query.prg.bytes());
         let (leaves, sums) = tree::grow(&session, index, root, pads);
@@ -79,12 +82,15 @@ pub(crate) fn commit(session: Session, pads: &[Pads], query: &mut Query) -> (Awa
 
 impl AwaitKey {
     /// Opens one random combination of the columns, in which column 0 hides the rest.
-    pub(crate) fn prove(&self, commitment: &[u8]) -> Vec<u8> {
-        let challenge = super::challenge(&self.session, commitment, self.blinds.len());
+    pub(crate) fn prove(&self, mut commitment: Vec<u8>) -> Vec<u8> {
+        let challenge = super::challenge(&self.session, &commitment, self.blinds.len());
         let weights = super::residues(&challenge);
         let shares = spread::map(&self.shares, |shares| super::dot(&weights, shares));
         let openings = [scalar::dot(&challenge, &self.blinds)].into_iter().chain(shares);
-        wire::write_scalars(Writer::new(wire::VOLE_CORRECTIONS).bytes(commitment), openings)
+        // It is megabytes long, and fresh pages for a copy would cost more than moving it.
+        commitment.splice(..0, Writer::new(wire::VOLE_CORRECTIONS).finish());
+        commitment.extend(openings.flat_map(|opening| opening.to_bytes()));
+        commitment
     }
 
     /// Checks the server's key, and only then sends anything that depends on the items.
@@ -104,7 +110,8 @@ impl AwaitKey {
             return Err(Error::WrongKey);
         };
         let expected = Backend::g2_combine(&-offset, Some((&query.key.point, a)));
-        if Backend::g2_encode(&expected).ct_ne(claimed).into() {
+        // The server learns the verdict from whether the session goes on.
+        if ct::declassified(Backend::g2_encode(&expected).ct_ne(claimed)).into() {
             return Err(Error::WrongKey);
         }
         let inputs =

@@ -1,5 +1,6 @@
 //! Expands a tree's leaves into columns, and sums each column over the leaves.
 
+use alloc::vec;
 use core::array;
 
 use tacita_core::{Secret, vectorized};
@@ -30,7 +31,8 @@ pub(super) fn fold(
     let start = stream::seeds_from_hash(&session.hash_at(tree, 0).digest(labels::COUNTER))[0];
     let start = u128::from_le_bytes(stream::seed_to_bytes(&start));
     let streams = leaves.each_ref().map(stream::new);
-    let mut rows = Secret::new([[[0; 16]; BLOCKS * STRIDE]; LEAVES]);
+    let mut rows = Secret::new(vec![[[0; 16]; BLOCKS * STRIDE]; LEAVES]);
+    let Some(rows) = rows.as_mut_array() else { return };
 
     for first in (0..columns).step_by(STRIDE) {
         for (stream, row) in streams.iter().zip(rows.iter_mut()) {
@@ -38,7 +40,7 @@ pub(super) fn fold(
         }
         let [plain, weighted] = vectorized(
             #[inline(always)]
-            || sum(&rows),
+            || sum(rows),
         );
         for column in 0..STRIDE.min(columns - first) {
             visit(&plain.column(column), &weighted.column(column));

@@ -40,16 +40,21 @@ pub(super) fn points_vartime(quads: impl Quads, encoded: &[[u8; G1_LEN]]) -> Opt
 }
 
 fn root<Q: Quads>(quads: Q, square: &Q::Quad) -> Q::Quad {
-    let one = quads.splat(&Fp::from_word(1));
-    let mut power = one;
+    let mut power = quads.splat(&Fp::from_word(1));
+    let (mut root, mut scratch) = (power, power);
     let powers: [_; 15] = array::from_fn(|_| {
-        power = power.times(square);
+        power.multiply(square);
         power
     });
     let bytes = EXPONENT.into_iter().flat_map(u64::to_be_bytes);
-    bytes.flat_map(|byte| [byte >> 4, byte & 15]).fold(one, |root, digit| {
-        let root = root.squared().squared().squared().squared();
-        let power = usize::from(digit).checked_sub(1).and_then(|index| powers.get(index));
-        power.map_or(root, |power| root.times(power))
-    })
+    for digit in bytes.flat_map(|byte| [byte >> 4, byte & 15]) {
+        for _ in 0..2 {
+            scratch.set_square(&root);
+            root.set_square(&scratch);
+        }
+        if let Some(power) = usize::from(digit).checked_sub(1).and_then(|index| powers.get(index)) {
+            root.multiply(power);
+        }
+    }
+    root
 }

@@ -7,6 +7,7 @@ use tacita_core::ct::Mask;
 use zeroize::DefaultIsZeroes;
 
 /// p, least significant word first.
+#[cfg(any(test, target_arch = "x86_64"))]
 pub(super) const MODULUS: [u64; 6] = [
     0xb9fe_ffff_ffff_aaab,
     0x1eab_fffe_b153_ffff,

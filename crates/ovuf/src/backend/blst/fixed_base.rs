@@ -14,7 +14,7 @@ use alloc::vec::Vec;
 use once_cell::race::OnceBox;
 use tacita_core::Secret;
 
-use super::lanes::Lanes;
+use super::lanes::{self, Lanes};
 use super::quad::Quads;
 use super::{Affine, Blst, select};
 use crate::backend::windows;
@@ -31,7 +31,10 @@ const WIDTHS: [usize; 37] = {
 /// No scalar may be zero.
 pub(super) fn multiply(quads: impl Quads, scalars: &[Scalar]) -> Secret<Vec<Affine>> {
     static TABLE: OnceBox<Vec<Affine>> = OnceBox::new();
-    let table = TABLE.get_or_init(|| Box::new(windows::generator_table::<Blst>(&WIDTHS, WIDTH)));
+    let table = TABLE.get_or_init(|| {
+        let weights = windows::weights::<Blst>(&WIDTHS);
+        Box::new(lanes::odd_multiples(quads, &weights, windows::entries(WIDTH)).to_vec())
+    });
 
     let digits: Secret<Vec<_>> = scalars.iter().map(|k| windows::digits(k, &WIDTHS)).collect();
     let mut terms = Secret::new(vec![Affine::default(); scalars.len()]);

@@ -4,6 +4,7 @@
 //! asks [`Lanes::is_spoiled`].
 
 use alloc::vec::Vec;
+use core::iter;
 
 use tacita_core::Secret;
 use tacita_core::ct::Mask;
@@ -25,8 +26,7 @@ pub(super) struct Lanes<Q: Quads> {
 struct Group<T> {
     x: T,
     y: T,
-    term_x: T,
-    /// The denominator of the slope.
+    /// The denominator of the slope, which is x less the term's x. A doubling has y in its place.
     run: T,
     /// Its numerator, times the runs of all earlier groups.
     rise: T,
@@ -37,7 +37,7 @@ impl<Q: Quads> Lanes<Q> {
         let mut groups = Secret::new(Vec::with_capacity(sums.len().div_ceil(4)));
         groups.extend(fours(sums.iter()).map(|sums| {
             let (x, y) = (quads.pack(sums.map(|sum| &sum.x)), quads.pack(sums.map(|sum| &sum.y)));
-            Group { x, y, term_x: x, run: x, rise: x }
+            Group { x, y, run: x, rise: x }
         }));
         let one = quads.splat(&Fp::from_word(1));
         Self { quads, one, groups, len: sums.len(), spoiled: Mask::FALSE }
@@ -48,24 +48,37 @@ impl<Q: Quads> Lanes<Q> {
         debug_assert!(terms.len() == self.len || terms.len().is_multiple_of(4));
         let mut runs = self.one;
         for (group, terms) in self.groups.iter_mut().zip(fours(terms.iter())) {
-            group.term_x = self.quads.pack(terms.map(|term| &term.x));
-            group.run = group.term_x.minus(&group.x);
-            group.rise = self.quads.pack(terms.map(|term| &term.y)).minus(&group.y).times(&runs);
-            runs = runs.times(&group.run);
+            let Group { x, y, run, rise } = group;
+            run.set_difference(x, &self.quads.pack(terms.map(|term| &term.x)));
+            rise.set_difference(y, &self.quads.pack(terms.map(|term| &term.y)));
+            rise.multiply(&runs);
+            runs.multiply(run);
         }
-        self.follow_slopes(terms.len().div_ceil(4), &runs);
+        let (mut inverse, mut square) = (self.invert(&runs), runs);
+        for group in self.groups.iter_mut().take(terms.len().div_ceil(4)).rev() {
+            group.rise.multiply(&inverse);
+            inverse.multiply(&group.run);
+            square.set_square(&group.rise);
+            group.follow_slope(&square.plus(&group.run));
+        }
     }
 
     pub(super) fn double(&mut self) {
+        // The slope is 3x² / 2y. Its 3 and its 2 go into the inverse, once for all.
         let mut runs = self.one;
-        for group in self.groups.iter_mut() {
-            let square = group.x.squared();
-            group.term_x = group.x;
-            group.run = group.y.plus(&group.y);
-            group.rise = square.plus(&square).plus(&square).times(&runs);
-            runs = runs.times(&group.run);
+        for Group { x, y, rise, .. } in self.groups.iter_mut() {
+            rise.set_square(x);
+            rise.multiply(&runs);
+            runs.multiply(y);
         }
-        self.follow_slopes(self.groups.len(), &runs);
+        let inverse = self.invert(&runs.plus(&runs));
+        let (mut inverse, mut square) = (inverse.plus(&inverse).plus(&inverse), runs);
+        for group in self.groups.iter_mut().rev() {
+            group.rise.multiply(&inverse);
+            inverse.multiply(&group.y);
+            square.set_square(&group.rise);
+            group.follow_slope(&square);
+        }
     }
 
     pub(super) fn sums(&self) -> Secret<Vec<Affine>> {
@@ -80,18 +93,6 @@ impl<Q: Quads> Lanes<Q> {
         self.spoiled
     }
 
-    /// Moves the first `count` groups, whose runs multiply to `runs`.
-    fn follow_slopes(&mut self, count: usize, runs: &Q::Quad) {
-        let mut inverse = self.invert(runs);
-        for Group { x, y, term_x, run, rise } in self.groups.iter_mut().take(count).rev() {
-            let slope = inverse.times(rise);
-            inverse = inverse.times(run);
-            let next_x = slope.squared().minus(x).minus(term_x).reduced();
-            *y = slope.times(&x.minus(&next_x)).minus(y).reduced();
-            *x = next_x;
-        }
-    }
-
     fn invert(&mut self, quad: &Q::Quad) -> Q::Quad {
         let [a, b, c, d] = &quad.unpack();
         let (ab, cd) = (a * b, c * d);
@@ -102,10 +103,44 @@ impl<Q: Quads> Lanes<Q> {
     }
 }
 
+/// P, 3P, 5P and so on, so many for each point in turn.
+///
+/// The points have a large prime order, so no odd multiple of one is plus or minus its double.
+pub(super) fn odd_multiples(
+    quads: impl Quads,
+    points: &[Affine],
+    count: usize,
+) -> Secret<Vec<Affine>> {
+    let mut tables = Secret::new(Vec::with_capacity(points.len() * count));
+    tables.extend(points.iter().flat_map(|&point| iter::repeat_n(point, count)));
+    let [mut multiples, mut doubles] = [(); 2].map(|()| Lanes::starting_at(quads, points));
+    doubles.double();
+    let doubles = doubles.sums();
+    for index in 1..count {
+        multiples.add(&doubles);
+        let entries = tables.iter_mut().skip(index).step_by(count);
+        entries.zip(multiples.sums().iter()).for_each(|(entry, sum)| *entry = *sum);
+    }
+    tables
+}
+
+impl<T: Quad> Group<T> {
+    /// With the slope s in `rise`, and `base` = s² + x - the term's x, moves to x' = base - 2x and
+    /// y' = s (x - x') - y.
+    #[inline]
+    fn follow_slope(&mut self, base: &T) {
+        let Self { x, y, run: next_x, rise: slope } = self;
+        next_x.set_reduced(&base.minus(x).minus(x));
+        slope.multiply(&x.minus(next_x));
+        y.set_reduced(&slope.minus(y));
+        *x = *next_x;
+    }
+}
+
 impl<T: Zeroize> Zeroize for Group<T> {
     fn zeroize(&mut self) {
-        let Self { x, y, term_x, run, rise } = self;
-        [x, y, term_x, run, rise].into_iter().for_each(Zeroize::zeroize);
+        let Self { x, y, run, rise } = self;
+        [x, y, run, rise].into_iter().for_each(Zeroize::zeroize);
     }
 }
 

@@ -196,6 +196,15 @@ impl Curve for Blst {
     }
 }
 
+#[cfg(fuzzing)]
+pub(crate) fn compare_quads(elements: &[[[u8; 48]; 4]; 2]) {
+    fn compare(quads: impl quad::Quads, [a, b]: &[[Fp; 4]; 2]) {
+        let fast = quad::every_operation(&quads.pack(a.each_ref()), &quads.pack(b.each_ref()));
+        assert!(fast == quad::every_operation(a, b));
+    }
+    with_quads!(compare, &elements.map(|quad| quad.each_ref().map(Fp::from_bytes)));
+}
+
 fn g2_generator() -> blst_p2_affine {
     // SAFETY: the pointer is to a constant.
     unsafe { *blst::blst_p2_affine_generator() }

@@ -19,6 +19,7 @@ pub(super) trait Quads: Copy {
     }
 }
 
+/// What is to be stored is written in place, since a quad is too large to copy for free.
 pub(super) trait Quad: Copy + Zeroize {
     /// The magnitude may be up to 3.
     fn unpack(&self) -> [Fp; 4];
@@ -26,10 +27,11 @@ pub(super) trait Quad: Copy + Zeroize {
     fn plus(&self, other: &Self) -> Self;
     /// `other` must have magnitude 1, and counts as 2.
     fn minus(&self, other: &Self) -> Self;
+    fn set_difference(&mut self, a: &Self, b: &Self);
+    fn set_reduced(&mut self, a: &Self);
     /// The product of the magnitudes may be up to 17.
-    fn times(&self, other: &Self) -> Self;
-    fn squared(&self) -> Self;
-    fn reduced(&self) -> Self;
+    fn multiply(&mut self, other: &Self);
+    fn set_square(&mut self, a: &Self);
 }
 
 /// One element after another, on blst. This defines the result.
@@ -62,18 +64,23 @@ impl Quad for [Fp; 4] {
     }
 
     #[inline]
-    fn times(&self, [a, b, c, d]: &Self) -> Self {
-        [&self[0] * a, &self[1] * b, &self[2] * c, &self[3] * d]
+    fn set_difference(&mut self, a: &Self, b: &Self) {
+        *self = a.minus(b);
     }
 
     #[inline]
-    fn squared(&self) -> Self {
-        self.each_ref().map(Fp::squared)
+    fn set_reduced(&mut self, a: &Self) {
+        *self = *a;
     }
 
     #[inline]
-    fn reduced(&self) -> Self {
-        *self
+    fn multiply(&mut self, [a, b, c, d]: &Self) {
+        *self = [&self[0] * a, &self[1] * b, &self[2] * c, &self[3] * d];
+    }
+
+    #[inline]
+    fn set_square(&mut self, a: &Self) {
+        *self = a.each_ref().map(Fp::squared);
     }
 }
 
@@ -88,17 +95,17 @@ pub(super) fn fours<T: Copy>(mut items: impl Iterator<Item = T>) -> impl Iterato
 }
 
 /// Each operation at the greatest magnitudes that it takes, for comparing two implementations.
-#[cfg(all(test, target_arch = "x86_64"))]
+#[cfg(any(fuzzing, all(test, target_arch = "x86_64")))]
 pub(super) fn every_operation<T: Quad>(a: &T, b: &T) -> [[Fp; 4]; 7] {
     let multiple = |quad: &T, count| (1..count).fold(*quad, |sum, _| sum.plus(quad));
-    [
-        a.minus(b),
-        multiple(a, 13).minus(b).reduced(),
-        multiple(a, 15).reduced(),
-        multiple(a, 15).times(b),
-        multiple(a, 4).times(&multiple(b, 2).minus(a)),
-        multiple(a, 4).squared(),
-        b.minus(&a.times(b)).minus(&a.squared()).minus(&a.plus(b).reduced()).reduced(),
-    ]
-    .map(|quad| quad.unpack())
+    let mut results = [*a, *a, *a, multiple(a, 15), multiple(a, 4), *a, *a];
+    let [difference, low, high, long, wide, square, chained] = &mut results;
+    difference.set_difference(a, b);
+    low.set_reduced(&multiple(a, 13).minus(b));
+    high.set_reduced(&multiple(a, 15));
+    long.multiply(b);
+    wide.multiply(&multiple(b, 2).minus(a));
+    square.set_square(&multiple(a, 4));
+    chained.set_reduced(&b.minus(long).minus(square).minus(high));
+    results.map(|quad| quad.unpack())
 }

@@ -101,18 +101,45 @@ fn signs(scalars: &[Scalar]) -> Secret<Vec<[u64; 4]>> {
         .collect()
 }
 
-/// Long division, a bit at a time. Returns the remainder.
+/// Long division by a reciprocal, after Möller and Granlund. Returns the remainder.
+#[expect(clippy::cast_possible_truncation, reason = "takes each word")]
 fn divide_by_z(words: &mut [u64]) -> u64 {
+    // It has a 65th bit, which is left out.
+    const RECIPROCAL: u64 = (u128::MAX / Z as u128) as u64;
     let mut remainder = 0u64;
     for word in words.iter_mut().rev() {
-        for _ in 0..64 {
-            let shifted = remainder << 1 | *word >> 63;
-            let (less, borrow) = shifted.overflowing_sub(Z);
-            let (fits, mut next) =
-                (Mask::from_bit(remainder >> 63 | u64::from(!borrow)), [shifted]);
-            fits.assign(&mut next, &[less]);
-            ([remainder], *word) = (next, *word << 1 | fits.to_bit());
-        }
+        let dividend = u128::from(remainder) << 64 | u128::from(*word);
+        let estimate = dividend.wrapping_add(u128::from(remainder) * u128::from(RECIPROCAL));
+        // For this divisor the estimate falls short by less than 1.4, so the digit by at most one.
+        let digit = (estimate >> 64) as u64;
+        let rest = dividend.wrapping_sub(u128::from(digit) * u128::from(Z));
+        let less = rest.wrapping_sub(Z.into());
+        let mut result = [digit, rest as u64];
+        Mask::from_bit(!(less >> 127) as u64)
+            .assign(&mut result, &[digit.wrapping_add(1), less as u64]);
+        [*word, remainder] = result;
     }
     remainder
+}
+
+#[cfg(test)]
+mod tests {
+    use tacita_core::Prg;
+    use tacita_core::rand_core::Rng;
+
+    use super::*;
+
+    #[test]
+    fn division_matches_the_compilers() {
+        let (prg, z) = (&mut Prg::new(&[1; 32]), u128::from(Z));
+        let quotients =
+            [0, 1, Z - 1, Z, u64::MAX].into_iter().chain((0..2000).map(|_| prg.next_u64()));
+        for dividend in quotients.flat_map(|q| [0, 1, z / 2, z - 1].map(|r| u128::from(q) * z + r))
+        {
+            let mut words = [dividend & u128::from(u64::MAX), dividend >> 64]
+                .map(|word| word.try_into().unwrap());
+            assert_eq!(u128::from(divide_by_z(&mut words)), dividend % z);
+            assert_eq!(words.map(u128::from), [dividend / z, 0]);
+        }
+    }
 }

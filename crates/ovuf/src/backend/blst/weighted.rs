@@ -8,7 +8,7 @@ use core::iter;
 
 use tacita_core::Secret;
 
-use super::lanes::Lanes;
+use super::lanes::{self, Lanes};
 use super::quad::Quads;
 use super::{Affine, Blst, Sum, select};
 use crate::backend::Curve;
@@ -34,7 +34,8 @@ pub(super) fn sums(
     terms.extend(starts.flat_map(|start| [start; LANES]));
     let mut sums = Lanes::starting_at(quads, &terms);
 
-    let tables = odd_multiples(quads, points);
+    let tables = lanes::odd_multiples(quads, points, ENTRIES);
+    let tables = tables.as_chunks::<ENTRIES>().0;
     let weights = short.chunks(ABREAST).zip(full.chunks(ABREAST));
     for (tables, (short, full)) in tables.chunks(ABREAST).zip(weights) {
         terms.truncate(tables.len() * LANES);
@@ -53,18 +54,4 @@ pub(super) fn sums(
             column.fold(windows::shift::<Blst>(total, WIDTH), |total, sum| Blst::add(&total, sum))
         })
     })
-}
-
-/// The points have a large prime order, so no odd multiple of one is plus or minus its double.
-fn odd_multiples(quads: impl Quads, points: &[Affine]) -> Secret<Vec<[Affine; ENTRIES]>> {
-    let mut tables: Secret<Vec<_>> = points.iter().map(|&point| [point; ENTRIES]).collect();
-    let [mut multiples, mut doubles] = [(); 2].map(|()| Lanes::starting_at(quads, points));
-    doubles.double();
-    let doubles = doubles.sums();
-    for index in 1..ENTRIES {
-        multiples.add(&doubles);
-        let entries = tables.iter_mut().filter_map(|table| table.get_mut(index));
-        entries.zip(multiples.sums().iter()).for_each(|(entry, sum)| *entry = *sum);
-    }
-    tables
 }

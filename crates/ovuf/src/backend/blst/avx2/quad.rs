@@ -37,7 +37,7 @@ const MASK: u64 = (1 << BITS) - 1;
 
 const P: [u64; LIMBS] = split(&field::MODULUS);
 /// -1 / p, modulo 2^28.
-const MINUS_INVERSE: u64 = 0xffc_fffd;
+static MINUS_INVERSE: [__m256i; 1] = [in_lanes(0xffc_fffd)];
 
 /// 4p, at magnitude 2, with no limb less than it can be at magnitude 1.
 const BIAS: [u64; LIMBS] = {
@@ -54,10 +54,9 @@ const BIAS: [u64; LIMBS] = {
 type Limbs = [__m256i; LIMBS];
 
 static P_IN_LANES: Limbs = {
-    let mut limbs = [[0; 4]; LIMBS];
-    for_each_limb!(I, { limbs[I] = [P[I]; 4] });
-    // SAFETY: a vector is four plain words.
-    unsafe { transmute(limbs) }
+    let mut limbs = [in_lanes(0); LIMBS];
+    for_each_limb!(I, { limbs[I] = in_lanes(P[I]) });
+    limbs
 };
 
 #[derive(Clone, Copy)]
@@ -97,21 +96,27 @@ impl Quad for Packed {
     }
 
     #[inline]
-    fn times(&self, other: &Self) -> Self {
+    fn set_difference(&mut self, a: &Self, b: &Self) {
         // SAFETY: `self` holds the proof.
-        unsafe { multiply(self, other) }
+        unsafe { set_difference(self, a, b) };
     }
 
     #[inline]
-    fn squared(&self) -> Self {
+    fn set_reduced(&mut self, a: &Self) {
         // SAFETY: `self` holds the proof.
-        unsafe { square(self) }
+        unsafe { set_reduced(self, a) };
     }
 
     #[inline]
-    fn reduced(&self) -> Self {
+    fn multiply(&mut self, other: &Self) {
         // SAFETY: `self` holds the proof.
-        unsafe { reduce(self) }
+        unsafe { multiply(self, other) };
+    }
+
+    #[inline]
+    fn set_square(&mut self, a: &Self) {
+        // SAFETY: `self` holds the proof.
+        unsafe { set_square(self, a) };
     }
 }
 
@@ -129,6 +134,7 @@ fn add(a: &Packed, b: &Packed) -> Packed {
     Packed { limbs, magnitude: a.magnitude.wrapping_add(b.magnitude), ..*a }
 }
 
+#[inline]
 #[target_feature(enable = "avx2")]
 fn subtract(a: &Packed, b: &Packed) -> Packed {
     debug_assert!(a.magnitude + 2 <= 15 && b.magnitude == 1);
@@ -139,49 +145,76 @@ fn subtract(a: &Packed, b: &Packed) -> Packed {
     Packed { limbs, magnitude: a.magnitude.wrapping_add(2), ..*a }
 }
 
+#[target_feature(enable = "avx2")]
+fn set_difference(out: &mut Packed, a: &Packed, b: &Packed) {
+    *out = subtract(a, b);
+}
+
 /// Montgomery's product. A sum gets 14 terms under 17 · 2^56 and 14 under 2^56, so it fits its lane. The
 /// result is under (68p / 2^392 + 1) p, which is under 2p.
 #[target_feature(enable = "avx2")]
-fn multiply(a: &Packed, b: &Packed) -> Packed {
+fn multiply(a: &mut Packed, b: &Packed) {
     debug_assert!(a.magnitude * b.magnitude <= 17);
     let mut sums = [splat(0); LIMBS];
     for_each_limb!(I, {
-        for_each_limb!(J, { sums[J] = multiply_add::<J>(sums[J], a.limbs[I], &b.limbs) });
-        drop_lowest(&mut sums);
+        let limb = a.limbs[I];
+        sums[0] = multiply_add::<0>(sums[0], limb, &b.limbs);
+        let factor = clearing_factor(sums[0]);
+        for_each_limb!(J, {
+            if (1..LIMBS - 1).contains(&J) {
+                sums[J] = multiply_add::<J>(sums[J], limb, &b.limbs);
+            }
+        });
+        sums[LIMBS - 1] = product::<{ LIMBS - 1 }>(limb, &b.limbs);
+        drop_lowest(&mut sums, factor);
     });
-    Packed { limbs: carry(sums), magnitude: 1, ..*a }
+    (a.limbs, a.magnitude) = (carry(sums), 1);
 }
 
 #[target_feature(enable = "avx2")]
-fn square(a: &Packed) -> Packed {
+#[expect(clippy::reversed_empty_ranges, reason = "the last limbs have none after them")]
+fn set_square(out: &mut Packed, a: &Packed) {
     debug_assert!(a.magnitude * a.magnitude <= 17);
     let mut sums = [splat(0); LIMBS];
     for_each_limb!(I, {
         sums[I] = multiply_add::<I>(sums[I], a.limbs[I], &a.limbs);
-        let twice = _mm256_add_epi64(a.limbs[I], a.limbs[I]);
+        let (factor, twice) = (clearing_factor(sums[0]), _mm256_add_epi64(a.limbs[I], a.limbs[I]));
         for_each_limb!(J, {
-            if (I + 1..LIMBS).contains(&J) {
+            if (I + 1..LIMBS - 1).contains(&J) {
                 sums[J] = multiply_add::<J>(sums[J], twice, &a.limbs);
             }
         });
-        drop_lowest(&mut sums);
+        if I != LIMBS - 1 {
+            sums[LIMBS - 1] = product::<{ LIMBS - 1 }>(twice, &a.limbs);
+        }
+        drop_lowest(&mut sums, factor);
     });
-    Packed { limbs: carry(sums), magnitude: 1, ..*a }
+    (out.limbs, out.magnitude) = (carry(sums), 1);
 }
 
-/// Adds the multiple of p that clears the lowest limb, and divides by 2^28.
+/// The multiple of p that clears the low bits of `lowest`. It is asked for early, since it takes a while.
 #[inline]
 #[target_feature(enable = "avx2")]
-fn drop_lowest(sums: &mut Limbs) {
-    let factor = low_bits(_mm256_mul_epu32(sums[0], splat(MINUS_INVERSE)));
-    for_each_limb!(J, { sums[J] = multiply_add::<J>(sums[J], factor, &P_IN_LANES) });
-    sums[1] = _mm256_add_epi64(sums[1], high_bits(sums[0]));
+fn clearing_factor(lowest: __m256i) -> __m256i {
+    low_bits(product::<0>(lowest, &MINUS_INVERSE))
+}
+
+/// Adds `factor` times p, and divides by 2^28.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn drop_lowest(sums: &mut Limbs, factor: __m256i) {
+    for_each_limb!(J, {
+        sums[J] = multiply_add::<J>(sums[J], factor, &P_IN_LANES);
+        if J == 1 {
+            sums[1] = _mm256_add_epi64(sums[1], high_bits(sums[0]));
+        }
+    });
     for_each_limb!(J, { sums[J] = sums.get(J + 1).copied().unwrap_or(splat(0)) });
 }
 
 #[target_feature(enable = "avx2")]
-fn reduce(a: &Packed) -> Packed {
-    Packed { limbs: drop_quotient(&a.limbs), magnitude: 1, ..*a }
+fn set_reduced(out: &mut Packed, a: &Packed) {
+    (out.limbs, out.magnitude) = (drop_quotient(&a.limbs), 1);
 }
 
 /// Takes limbs under 2^32 that are worth under 2^390, and returns magnitude 1.
@@ -239,7 +272,9 @@ fn unpack(a: &Packed) -> Packed {
     let mut power = [splat(0); LIMBS];
     power[384 / BITS] = splat(1 << (384 % BITS));
     // This is 9.9p.
-    multiply(a, &Packed { limbs: power, magnitude: 5, ..*a })
+    let mut product = Packed { limbs: power, magnitude: 5, ..*a };
+    multiply(&mut product, a);
+    product
 }
 
 const fn split(words: &[u64; 6]) -> [u64; LIMBS] {
@@ -284,6 +319,31 @@ fn multiply_add<const J: usize>(mut sum: __m256i, a: __m256i, limbs: &Limbs) -> 
         );
     }
     sum
+}
+
+/// `a * limbs[J]`, likewise.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn product<const J: usize>(a: __m256i, limbs: &[__m256i]) -> __m256i {
+    let limbs = limbs[..=J].as_ptr();
+    let product;
+    // SAFETY: it reads one of the limbs, and writes only its output.
+    unsafe {
+        asm!(
+            "vpmuludq {product}, {a}, [{limbs} + 32 * {j}]",
+            product = lateout(ymm_reg) product,
+            a = in(ymm_reg) a,
+            limbs = in(reg) limbs,
+            j = const J,
+            options(readonly, nostack, preserves_flags),
+        );
+    }
+    product
+}
+
+const fn in_lanes(word: u64) -> __m256i {
+    // SAFETY: a vector is four plain words.
+    unsafe { transmute([word; 4]) }
 }
 
 #[inline]

@@ -1,8 +1,8 @@
 //! The table scan, 32 bytes at a time.
 
 use core::arch::x86_64::{
-    __m256i, _mm256_add_epi8, _mm256_and_si256, _mm256_cmpeq_epi8, _mm256_or_si256,
-    _mm256_set1_epi8, _mm256_setzero_si256,
+    __m256i, _mm256_add_epi8, _mm256_blendv_epi8, _mm256_cmpeq_epi8, _mm256_set1_epi8,
+    _mm256_setzero_si256,
 };
 use core::mem::transmute;
 
@@ -30,7 +30,7 @@ fn scan(table: &[Affine], wanted: u8) -> Affine {
         // SAFETY: both types are 96 plain bytes.
         let entry = unsafe { transmute::<Affine, [__m256i; 3]>(entry) };
         for (part, entry) in point.iter_mut().zip(entry) {
-            *part = _mm256_or_si256(*part, _mm256_and_si256(keep, entry));
+            *part = _mm256_blendv_epi8(*part, entry, keep);
         }
     }
     // SAFETY: both types are 96 plain bytes, and these are an entry's or all zero.
@@ -48,7 +48,7 @@ mod tests {
     #[test]
     fn matches_the_portable_scan() {
         let Some(cpu) = Avx2::detect() else { return std::eprintln!("skipped: no AVX2") };
-        let table = windows::generator_table::<Blst>(&[7], 7);
+        let table = windows::weights::<Blst>(&[1; 64]);
         for (len, wanted) in (1..=64u8).flat_map(|len| (0..len).map(move |wanted| (len, wanted))) {
             let table = &table[..len.into()];
             let (fast, plain) = (cpu.scan(table, wanted), scan_portable(table, wanted));
