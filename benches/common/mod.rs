@@ -2,9 +2,7 @@
 
 #![allow(dead_code, reason = "each benchmark uses its own part")]
 
-pub(crate) mod process;
 pub(crate) mod set;
-pub(crate) mod timing;
 
 use tacita_core::Prg;
 use tacita_core::codec::Writer;
@@ -37,6 +35,12 @@ pub(crate) fn authorized_keys(member: &PrivateKey, count: usize, rng: &mut Prg) 
 
 pub(crate) fn authorized_keys_file(keys: &[PublicKey]) -> String {
     keys.iter().map(|key| key.to_openssh() + " user@host\n").collect()
+}
+
+pub(crate) fn median(samples: impl IntoIterator<Item = f64>) -> f64 {
+    let mut samples = Vec::from_iter(samples);
+    samples.sort_by(f64::total_cmp);
+    samples[samples.len() / 2]
 }
 
 /// Both sides of a successful login, through the encoded messages. Returns their total length.

@@ -41,9 +41,14 @@ pub use error::Error;
 pub use kem::Kem;
 pub use key::{KeyPair, ProvenKey};
 pub use parameters::Parameters;
-#[cfg(all(fuzzing, target_arch = "x86_64"))]
-pub use permutation::compare_keccak;
 pub use preset::Preset;
 pub use prover::generate;
 pub use tacita_core::{Secret, rand_core};
 pub use verifier::verify;
+
+/// Entry points for fuzzers. Each panics if a fast path and its twin disagree.
+#[cfg(fuzzing)]
+pub mod fuzzing {
+    #[cfg(target_arch = "x86_64")]
+    pub use crate::permutation::compare_keccak as keccak;
+}

@@ -30,8 +30,6 @@ mod wire;
 #[cfg(feature = "x509")]
 mod x509;
 
-#[cfg(fuzzing)]
-pub use backend::twins::compare_backends;
 pub use client::{ClientConfig, RetryPolicy};
 pub use connection::{Connection, Mode};
 pub use credential::{AllowList, Credential, Identity, Peer, Time, Verify};
@@ -52,3 +50,9 @@ pub use tacita_core::codec::DecodeError;
 pub use tacita_core::{Secret, rand_core};
 #[cfg(feature = "x509")]
 pub use x509::Authorities;
+
+/// Entry points for fuzzers. Each panics if a fast path and its twin disagree.
+#[cfg(fuzzing)]
+pub mod fuzzing {
+    pub use crate::backend::twins::compare_backends as ml_kem;
+}

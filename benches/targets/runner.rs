@@ -1,0 +1,87 @@
+//! Runs each job in a process of its own, so that its peak memory is its own, and keeps its best cost.
+
+use std::collections::HashMap;
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use tempfile::TempDir;
+
+use crate::cost::Cost;
+
+/// The variable that turns this program into one job.
+pub(crate) const JOB: &str = "TACITA_BENCH_JOB";
+
+pub(crate) struct Runner {
+    /// Where jobs run, and find their input.
+    directory: TempDir,
+    /// This program, built for the portable path.
+    portable: Option<PathBuf>,
+    best: HashMap<String, Cost>,
+    stopped: bool,
+}
+
+impl Runner {
+    pub(crate) fn new() -> Self {
+        Self {
+            directory: TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap(),
+            portable: env::var_os("TACITA_BENCH_PORTABLE").map(PathBuf::from),
+            best: HashMap::new(),
+            stopped: false,
+        }
+    }
+
+    /// From now on nothing is run, and each job has its best cost so far.
+    pub(crate) fn stop(&mut self) {
+        self.stopped = true;
+    }
+
+    /// The next run of any job counts as its first.
+    pub(crate) fn forget(&mut self) {
+        self.best.clear();
+    }
+
+    /// Makes an input with `write`, unless it exists.
+    pub(crate) fn prepare(&self, name: &str, write: impl FnOnce(&Path)) {
+        let path = self.directory.path().join(name);
+        if !path.exists() {
+            write(&path);
+        }
+    }
+
+    pub(crate) fn job(&mut self, job: &str) -> Cost {
+        self.run(Command::new(env::current_exe().unwrap()).env(JOB, job), Cost::parse)
+    }
+
+    pub(crate) fn portable_job(&mut self, job: &str) -> Option<Cost> {
+        Some(self.run(Command::new(self.portable.as_ref()?).env(JOB, job), Cost::parse))
+    }
+
+    /// X: the microseconds of one X25519, as `openssl speed` reports them.
+    pub(crate) fn x(&mut self) -> f64 {
+        let read = |output: &str| {
+            let line = output.lines().rfind(|line| line.contains("X25519")).unwrap();
+            let rate: f64 = line.split_whitespace().last().unwrap().parse().unwrap();
+            Cost { cpu: 1e6 / rate, ..Cost::default() }
+        };
+        self.run(Command::new("openssl").args(["speed", "-seconds", "1", "ecdhx25519"]), read).cpu
+    }
+
+    /// Runs a command whose output gives a cost.
+    pub(crate) fn run(&mut self, command: &mut Command, read: impl Fn(&str) -> Cost) -> Cost {
+        let name = format!("{command:?}");
+        if !self.stopped {
+            let cost = read(&stdout(command.current_dir(&self.directory)));
+            let best = self.best.entry(name.clone()).or_insert(cost);
+            *best = best.best(cost);
+        }
+        self.best[&name]
+    }
+}
+
+/// The output of a command that must succeed.
+pub(crate) fn stdout(command: &mut Command) -> String {
+    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}

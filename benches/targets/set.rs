@@ -1,0 +1,164 @@
+//! `tacita set` beside openmined.psi. Ours are whole commands, with their files and sockets.
+
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, BufWriter, Write};
+use std::ops::Range;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use nix::sys::resource::{UsageWho, getrusage};
+use nix::sys::time::TimeValLike;
+use serde_json::Value;
+
+use crate::cost::Cost;
+use crate::primitives::{Counts, Floor};
+use crate::report::{Limits, Report, Row, figure, table, time};
+use crate::runner::{Runner, stdout};
+
+const LISTED: usize = 1 << 16;
+const ASKED: usize = 1024;
+/// A query is short, so ours and the peer's each get several tries in a round.
+const TRIES: usize = 8;
+
+/// 36 additions of points, with their inversions shared.
+const PUBLISH: Counts = &[(216.0, "BLS12-381 field product")];
+/// The server's answer, and the client's square root (483), subgroup check (942), unblinding (903) and
+/// batch check (559). Each side expands 1536 seeds to three blocks, and 1024 items share 384 transfers.
+const QUERY: Counts = &[
+    (3103.0, "BLS12-381 field product"),
+    (9216.0, "AES-128 block"),
+    (0.75, "ristretto255 product"),
+    (0.75, "ristretto255 fixed-base product"),
+    (1.5, "ristretto255 hash"),
+    (1.5, "ristretto255 encoding"),
+];
+
+pub(crate) fn section(runner: &mut Runner, report: &mut Report) {
+    prepare(runner, &[LISTED, 10 * LISTED], &[ASKED, 10 * ASKED]);
+    let (publish, query) = (publish_job, |items, threads| query_job("vole", items, threads));
+
+    // Queries use the set that was published last.
+    let tenfold = runner.job(&publish(10 * LISTED, 1)).per(10 * LISTED);
+    let portable = runner.portable_job(&publish(LISTED, 1)).map(|cost| cost.per(LISTED));
+    let [one, two] = [1, 2].map(|threads| runner.job(&publish(LISTED, threads)));
+    let (work, ours, peer) = ("Publish, each item".to_owned(), one.per(LISTED), "openmined.psi");
+    let (theirs, floor) =
+        (openmined(runner, LISTED, 0).per(LISTED), Floor::measure(runner, PUBLISH));
+    report.limits.push(Limits { work: work.clone(), ours, floor, portable, tenfold });
+    report.rows.push(Row { work, ours, peer, theirs, target: Some(10.0) });
+    report.threads.push((format!("Publish {LISTED} items"), [one, two]));
+
+    let tenfold = runner.job(&query(10 * ASKED, 1)).per(10 * ASKED);
+    let portable = runner.portable_job(&query(ASKED, 1)).map(|cost| cost.per(ASKED));
+    let mut costs = [Cost::default(); 2];
+    for _ in 0..TRIES {
+        costs = [1, 2].map(|threads| runner.job(&query(ASKED, threads)));
+    }
+    let (work, ours) = ("Query, each item".to_owned(), costs[0].per(ASKED));
+    let (theirs, floor) =
+        (openmined(runner, LISTED, ASKED).per(ASKED), Floor::measure(runner, QUERY));
+    report.limits.push(Limits { work: work.clone(), ours, floor, portable, tenfold });
+    report.rows.push(Row { work, ours, peer, theirs, target: Some(1.0) });
+    report.threads.push((format!("Query {ASKED} items"), costs));
+
+    let ours = runner.job(&query_job("paper", ASKED, 1)).per(ASKED);
+    let work = "Query under `paper`, each item".into();
+    report.rows.push(Row { work, ours, peer, theirs, target: None });
+}
+
+pub(crate) fn at_scale(runner: &mut Runner, listed: usize) {
+    let threads = rayon::current_num_threads();
+    prepare(runner, &[listed], &[ASKED]);
+    let [publish, query] = [publish_job(listed, threads), query_job("vole", ASKED, threads)];
+    let rows = [
+        ("Publish", &publish),
+        ("A first query, which checks the whole set", &query),
+        ("A later one", &query),
+    ];
+    let rows = rows.map(|(work, job)| {
+        runner.forget();
+        (work, runner.job(job))
+    });
+    let head = format!("{listed} items, {threads} threads | Elapsed | CPU | Peak memory | Bytes");
+    table(&head, rows, |(work, Cost { cpu, elapsed, peak_megabytes, bytes })| {
+        [work.into(), time(elapsed), time(cpu), figure(peak_megabytes) + " MB", figure(bytes)]
+    });
+}
+
+pub(crate) fn publish(items: usize, threads: usize) -> Cost {
+    _ = fs::remove_dir_all("set");
+    _ = fs::remove_dir_all("cache");
+    let start = Instant::now();
+    stdout(&mut tacita(&format!(
+        "set publish --key key --out set listed-{items} --threads {threads}"
+    )));
+    let files = fs::read_dir("set").unwrap().map(|file| file.unwrap().metadata().unwrap().len());
+    let elapsed = start.elapsed().as_secs_f64() * 1e6;
+    Cost { elapsed, bytes: files.sum::<u64>() as f64, ..finished_children() }
+}
+
+/// The CPU time and the memory are those of both sides together. The time elapses at the client.
+pub(crate) fn query(protocol: &str, items: usize, threads: usize) -> Cost {
+    let both = format!("--protocol {protocol} --threads {threads}");
+    let mut server = tacita(&format!("set serve --key key --listen 0 {both}"));
+    let mut server = server.stderr(Stdio::piped()).spawn().unwrap();
+    let line = BufReader::new(server.stderr.as_mut().unwrap()).lines().next().unwrap().unwrap();
+    let address = line.strip_prefix("listening on ").unwrap();
+
+    let start = Instant::now();
+    let output = stdout(&mut tacita(&format!(
+        "set query --public-key key.pub --set set --cache cache --server {address} --json asked-{items} {both}"
+    )));
+    let elapsed = start.elapsed().as_secs_f64() * 1e6;
+    let Cost { peak_megabytes, .. } = finished_children().with_peak_of(server.id());
+    server.kill().and_then(|()| server.wait()).unwrap();
+
+    let json: Value = serde_json::from_str(&output).unwrap();
+    assert_eq!(json["matches"].as_array().unwrap().len(), items / 2);
+    Cost { elapsed, peak_megabytes, bytes: json["bytes"].as_f64().unwrap(), ..finished_children() }
+}
+
+fn publish_job(items: usize, threads: usize) -> String {
+    format!("publish {items} {threads}")
+}
+
+fn query_job(protocol: &str, items: usize, threads: usize) -> String {
+    format!("query {protocol} {items} {threads}")
+}
+
+/// Its cost to publish, or if `asked` is not zero, to query.
+fn openmined(runner: &mut Runner, listed: usize, asked: usize) -> Cost {
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/targets/openmined.py");
+    let numbers = [listed, asked, TRIES].map(|number| number.to_string());
+    runner.run(Command::new("python3").arg(script).args(numbers), Cost::parse)
+}
+
+/// Keys, lists of items, and queries that are half in the first list.
+fn prepare(runner: &Runner, listed: &[usize], asked: &[usize]) {
+    let write = |path: &Path, mut numbers: Range<usize>| {
+        let mut file = BufWriter::new(File::create(path).unwrap());
+        numbers.try_for_each(|number| writeln!(file, "item-{number}")).unwrap();
+    };
+    for &len in listed {
+        runner.prepare(&format!("listed-{len}"), |path| write(path, 0..len));
+    }
+    for &len in asked {
+        let numbers = listed[0] - len / 2..listed[0] + len / 2;
+        runner.prepare(&format!("asked-{len}"), |path| write(path, numbers));
+    }
+    runner.prepare("key", |path| _ = stdout(tacita("set keygen --out").arg(path)));
+}
+
+/// The arguments are split at spaces.
+fn tacita(arguments: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_tacita"));
+    command.args(arguments.split(' '));
+    command
+}
+
+fn finished_children() -> Cost {
+    let usage = getrusage(UsageWho::RUSAGE_CHILDREN).unwrap();
+    let cpu = (usage.user_time() + usage.system_time()).num_microseconds() as f64;
+    Cost { cpu, peak_megabytes: usage.max_rss() as f64 * 1.024e-3, ..Cost::default() }
+}
