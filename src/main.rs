@@ -15,6 +15,7 @@ mod demo;
 mod files;
 mod input;
 mod kemtls;
+mod manual;
 mod net;
 mod output;
 mod pem_files;
@@ -64,5 +65,7 @@ fn run(args: &Args) -> Result<Report> {
         Command::Pop(command) => pop::run(command, args.json, rng),
         Command::Kemtls(command) => kemtls::run(command, rng),
         Command::Set(command) => set::run(command, rng),
+        Command::Completions { shell } => manual::completions(*shell),
+        Command::Man { out } => manual::pages(out),
     }
 }

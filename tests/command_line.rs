@@ -168,3 +168,28 @@ fn the_demo_admits_its_member_and_refuses_its_stranger() {
     let output = dir.tacita("demo");
     assert!(output.code == 0 && output.stdout.contains("server learns"), "{output:?}");
 }
+
+#[test]
+fn bash_completes_commands_and_their_flags() {
+    let dir = Dir::new();
+    dir.write("completions", dir.tacita("completions bash").stdout);
+    for (words, expected) in
+        [("tacita set pub", "publish\n"), ("tacita pop issue --ca-c", "--ca-cert\n")]
+    {
+        let script = format!(
+            "source completions; COMP_WORDS=({words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); \
+             _tacita tacita \"${{COMP_WORDS[COMP_CWORD]}}\" ''; echo \"${{COMPREPLY[@]}}\""
+        );
+        Output::of(dir.command("bash").args(["-c", &script])).assert_prints(expected);
+    }
+}
+
+#[test]
+fn each_command_has_a_man_page() {
+    let dir = Dir::new();
+    let pages = dir.tacita("man --out man/man1").stdout;
+    assert!(pages.starts_with("man/man1/tacita.1\n") && !pages.contains("help"), "{pages}");
+    assert!(dir.read("man/man1/tacita-set-query.1").contains(r"\-\-public\-key"));
+    dir.write("file", "");
+    dir.tacita("man --out file").assert_fails_with("file: cannot make a directory");
+}

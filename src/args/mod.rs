@@ -6,6 +6,7 @@ pub(crate) mod set;
 pub(crate) mod ssh;
 
 use std::num::NonZero;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Parser, Subcommand, ValueEnum};
@@ -52,6 +53,17 @@ pub(crate) enum Command {
     /// A post-quantum tunnel, with a handshake of one round trip
     #[command(subcommand)]
     Kemtls(kemtls::Command),
+    /// Print a script that completes these commands in a shell
+    Completions {
+        /// The shell to write it for
+        shell: clap_complete::Shell,
+    },
+    /// Write a man page for each command
+    Man {
+        /// The directory for the pages, such as ~/.local/share/man/man1
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+    },
 }
 
 #[derive(Clone, Copy, ValueEnum)]
