@@ -6,10 +6,12 @@
 use alloc::vec::Vec;
 
 use crypto_bigint::NonZero;
+use tacita_core::ct::{self, Block};
 
 use crate::backend::{self, portable};
 use crate::curve::{Curve, Nist};
 use crate::remainder::remainder;
+use crate::store::solver::{self, Equation, Pivot};
 use crate::{ed25519, rsa};
 
 /// One scalar times compressed Ed25519 keys.
@@ -52,4 +54,22 @@ pub fn rsa(modulus: &[u8], exponent: &[u8], number: &[u8]) {
         *backend::rsa_encrypt(n, e, &plaintext).unwrap(),
         *portable::rsa_encrypt(n, e, &plaintext).unwrap()
     );
+}
+
+/// The solver's two loops. `starts` are within a few columns of `column`.
+pub fn solver(column: u16, starts: &[u8; 32], blocks: &[[u8; 32]]) {
+    let blocks: Vec<Block> = blocks.iter().map(ct::to_block).collect();
+    let starts = starts.map(|start| (u64::from(column) + u64::from(start % 5)).saturating_sub(2));
+    let mut equations: Vec<_> =
+        blocks.as_flattened().as_chunks().0.iter().copied().map(Equation).collect();
+    let (mut twins, [mut ours, mut twin]) = (equations.clone(), [Pivot::new(column.into()); 2]);
+    backend::clear(&mut ours, &mut equations, &starts);
+    twin.clear(&mut twins, &starts);
+    assert!(equations.iter().zip(&twins).all(|(a, b)| a.0 == b.0));
+    assert_eq!((ours.equation.0, ours.found.to_bit()), (twin.equation.0, twin.found.to_bit()));
+
+    let mut endless = blocks.iter().copied().cycle();
+    let mut next = || endless.next().unwrap_or_default();
+    let (bits, cells) = (next(), core::array::from_fn(|_| next()));
+    assert_eq!(backend::sum(&bits, &cells), solver::sum(&bits, &cells));
 }

@@ -123,3 +123,16 @@ impl Agent {
         }
     }
 }
+
+/// For fuzzers.
+///
+/// # Panics
+/// If `bytes` are a message, and what that is written as does not read back the same.
+#[cfg(fuzzing)]
+pub fn fuzz(bytes: &[u8]) {
+    let rewrite = |bytes: &[u8]| {
+        let request = Request::from_bytes(bytes).map(|request| request.to_bytes());
+        request.or_else(|_| Reply::from_bytes(bytes).map(|reply| reply.to_bytes())).ok()
+    };
+    assert!(rewrite(bytes).is_none_or(|once| rewrite(&once).is_some_and(|twice| *twice == *once)));
+}

@@ -172,7 +172,7 @@ impl Config {
         Ok(Self::parse(ssh, &text))
     }
 
-    fn parse(ssh: &Path, text: &str) -> Self {
+    pub(super) fn parse(ssh: &Path, text: &str) -> Self {
         let pairs = text.lines().filter_map(|line| line.split_once(' '));
         Self {
             ssh: ssh.into(),

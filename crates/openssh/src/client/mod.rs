@@ -7,6 +7,8 @@
 mod arguments;
 mod config;
 pub(crate) mod exchange;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod hooks;
 mod identities;
 mod jump;

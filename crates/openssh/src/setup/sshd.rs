@@ -52,7 +52,7 @@ impl Sshd {
         )
     }
 
-    fn parse(text: &str) -> Self {
+    pub(super) fn parse(text: &str) -> Self {
         let pairs = text.lines().filter_map(|line| line.split_once(' '));
         Self(pairs.map(|(name, value)| (name.to_ascii_lowercase(), value.into())).collect())
     }
