@@ -1,0 +1,11 @@
+//! Makes an ML-KEM-512 key with its proof, which must equal the host's.
+
+#![no_std]
+#![no_main]
+
+use tacita_cortex_m4::{recorded, run, work};
+
+#[cortex_m_rt::entry]
+fn main() -> ! {
+    run("ML-KEM-512 proof", || assert_eq!(work::prove().unwrap(), recorded!("proof-hash")))
+}

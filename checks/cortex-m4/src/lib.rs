@@ -1,0 +1,91 @@
+//! What both programs need on the device: a heap, an exit, and a report of the memory that they used.
+
+#![no_std]
+
+pub mod work;
+
+use core::alloc::{GlobalAlloc, Layout};
+use core::mem::MaybeUninit;
+use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use cortex_m_semihosting::{debug, hprintln};
+use embedded_alloc::LlffHeap;
+
+/// The stack has the rest of the RAM.
+const HEAP_LEN: usize = 112 << 10;
+/// What `cortex-m-rt` fills the stack with.
+const PAINT: u32 = 0xcccc_cccc;
+
+static mut ARENA: MaybeUninit<[u8; HEAP_LEN]> = MaybeUninit::uninit();
+
+#[global_allocator]
+static HEAP: Measured = Measured { heap: LlffHeap::empty(), end: AtomicUsize::new(0) };
+
+/// Knows the highest address that it has given out, so that its figure includes fragmentation.
+struct Measured {
+    heap: LlffHeap,
+    end: AtomicUsize,
+}
+
+// Symbols of the linker script.
+unsafe extern "C" {
+    static _stack_start: u32;
+    static _stack_end: u32;
+    static __veneer_limit: u8;
+}
+
+/// A file that the build script wrote.
+#[macro_export]
+macro_rules! recorded {
+    ($name:literal) => {
+        include_bytes!(concat!(env!("OUT_DIR"), "/", $name)).as_slice()
+    };
+}
+
+/// Does the work, reports, and stops the emulator.
+///
+/// # Panics
+/// If the stack has overflowed.
+pub fn run(name: &str, work: fn()) -> ! {
+    let arena = (&raw mut ARENA).expose_provenance();
+    // SAFETY: nothing else uses the arena, and this function never returns to be called again.
+    unsafe { HEAP.heap.init(arena, HEAP_LEN) };
+    work();
+
+    let (top, bottom) = (&raw const _stack_start, &raw const _stack_end);
+    // SAFETY: the stack's top is in use, so the search ends inside the stack.
+    let untouched = (0..).take_while(|&word| unsafe { bottom.add(word).read_volatile() } == PAINT);
+    let spare = 4 * untouched.count();
+    assert!(spare > 0, "the stack overflowed");
+    let (flash, stack) = ((&raw const __veneer_limit).addr(), top.addr() - bottom.addr() - spare);
+    let heap = HEAP.end.load(Relaxed) - arena;
+    hprintln!("| {} | {} | {} | {} |", name, flash, heap, stack);
+    exit(debug::EXIT_SUCCESS)
+}
+
+// SAFETY: it hands every call to a heap that keeps the contract.
+unsafe impl GlobalAlloc for Measured {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller's promises are the same.
+        let block = unsafe { self.heap.alloc(layout) };
+        self.end.fetch_max(block.addr() + layout.size(), Relaxed);
+        block
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: the caller's promises are the same.
+        unsafe { self.heap.dealloc(block, layout) };
+    }
+}
+
+#[panic_handler]
+fn panic(info: &core::panic::PanicInfo) -> ! {
+    hprintln!("{}", info);
+    exit(debug::EXIT_FAILURE)
+}
+
+fn exit(status: debug::ExitStatus) -> ! {
+    loop {
+        debug::exit(status);
+    }
+}

@@ -1,0 +1,29 @@
+//! What the device does. The build script does the same on the host, from the same seeds.
+
+use kem_pop::{Parameters, Preset};
+use kemtls_ss::{ClientConfig, Identity, Kem, PrivateKey};
+use tacita_core::{Label, Prg, Transcript};
+
+pub const KEM: Kem = Kem::MlKem768;
+pub const REQUEST: &[u8] = b"21.5 degrees";
+pub const RESPONSE: &[u8] = b"noted";
+
+const LABEL: Label = Label::new("tacita/cortex-m4");
+
+#[must_use]
+pub fn client_key() -> PrivateKey {
+    PrivateKey::generate(KEM, &mut Prg::new(&[1; 32]))
+}
+
+/// The client's configuration, and the randomness for its connection.
+pub fn client() -> (ClientConfig, Prg) {
+    (ClientConfig::new().group(KEM).identity(Identity::new(client_key())), Prg::new(&[2; 32]))
+}
+
+/// Makes an ML-KEM-512 key and its proof, and returns a hash of both.
+#[must_use]
+pub fn prove() -> Option<[u8; 32]> {
+    let parameters = Parameters::new(kem_pop::Kem::MlKem512, Preset::Default).ok()?;
+    let (key, proof) = kem_pop::generate(parameters, b"sensor 17", &mut Prg::new(&[3; 32]));
+    Some(Transcript::new(LABEL).absorb(LABEL, key.public_key()).absorb(LABEL, &proof).digest(LABEL))
+}
