@@ -5,6 +5,8 @@ use alloc::vec::Vec;
 use core::hint::select_unpredictable;
 use core::mem;
 
+use tacita_core::ct;
+
 use crate::buffer::Buffer;
 use crate::hash::Label;
 use crate::ring::Vector;
@@ -28,7 +30,9 @@ impl Audit {
         columns: &[u8],
         deltas: &[u8],
     ) -> Self {
-        let digest = p.digest(Label::Commitment, &[salt, attributes, columns, deltas]);
+        let mut digest = p.digest(Label::Commitment, &[salt, attributes, columns, deltas]);
+        // A challenge, which every verifier works out from the proof.
+        ct::declassify(digest.as_mut_slice());
         let mask = p.cells.next_power_of_two() - 1;
         let mut words = p.hash(Label::Audit, &[&digest]).stream().into_u16s();
         let (mut is_audited, mut left) = (vec![false; p.cells], p.audited_cells());
@@ -85,7 +89,10 @@ pub(crate) fn response(
         }
         (bytes, ())
     });
-    p.digest(Label::Response, &[statement, reply, &digests])
+    let mut response = p.digest(Label::Response, &[statement, reply, &digests]);
+    // It is part of the proof.
+    ct::declassify(response.as_mut_slice());
+    response
 }
 
 /// The first counter that does the work. One in 256 does, at the least.

@@ -1,5 +1,6 @@
 //! Vectors of integers modulo q, in constant time.
 
+use tacita_core::ct;
 use tacita_core::vectorized;
 
 use crate::buffer::Buffer;
@@ -67,10 +68,11 @@ impl Ring {
 
 /// Whether all these little-endian words are under [`UNIFORM_WORDS`].
 pub(crate) fn are_uniform(words: &[[u8; 4]]) -> bool {
-    vectorized(
+    // A word that is not is skipped, which says nothing about those that are kept.
+    ct::declassified(vectorized(
         #[inline(always)]
         || words.iter().copied().map(u32::from_le_bytes).fold(0, u32::max) < UNIFORM_WORDS,
-    )
+    ))
 }
 
 /// Little-endian words, modulo `Q`.

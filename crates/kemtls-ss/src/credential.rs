@@ -7,7 +7,7 @@ use core::fmt;
 
 use sha2::{Digest, Sha256};
 use tacita_core::Secret;
-use tacita_core::ct::{self, Block, Mask};
+use tacita_core::ct::{self, Block};
 
 use crate::wipe::Buffer;
 use crate::wire::{self, CredentialType};
@@ -203,14 +203,10 @@ impl Verify for AllowList {
             Credential::RawKey(der) => Sha256::digest(der).into(),
             Credential::Chain(_) => credential.key()?.id(),
         });
-        let mut found = [u64::MAX];
-        for ((listed, _), index) in self.entries.iter().zip(0..) {
-            Mask::equal(listed, &id).assign(&mut found, &[index]);
-        }
-        // The scan shows nothing of the other keys. Which one the peer named is no secret from us.
-        let index = usize::try_from(found[0]).unwrap_or(usize::MAX);
-        let (_, der) =
-            self.entries.get(index).ok_or(Error::Refused("its key is not on the list"))?;
+        // Which key the peer named is no secret from us.
+        let (index, (_, der)) = ct::position(self.entries.iter().map(|(listed, _)| &**listed), &id)
+            .and_then(|index| Some((index, self.entries.get(index)?)))
+            .ok_or(Error::Refused("its key is not on the list"))?;
         self.ready
             .get(index)
             .cloned()

@@ -3,6 +3,7 @@
 use alloc::vec::Vec;
 
 use subtle::ConstantTimeEq;
+use tacita_core::ct;
 
 use crate::suite::{Expander, Hash, Key, Short};
 use crate::wire::{Kind, Message};
@@ -66,7 +67,8 @@ impl KeySchedule {
         label: &[u8],
         message: Message<'_>,
     ) -> Result<(), Error> {
-        let matches = self.finished(label).ct_eq(message.bytes);
+        // The peer learns the verdict from whether the handshake goes on.
+        let matches = ct::declassified(self.finished(label).ct_eq(message.bytes));
         self.record(message.bytes);
         Alert::DECRYPT_ERROR.unless(matches.into(), "the peer's Finished is wrong")
     }

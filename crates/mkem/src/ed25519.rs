@@ -10,10 +10,11 @@ use tacita_core::Secret;
 
 use crate::Error;
 
+/// Its parts are boxed, so that a list of keys can grow and move without leaving copies.
 #[derive(Clone)]
 pub(crate) struct PublicKey {
     #[cfg(target_arch = "x86_64")]
-    pub(crate) compressed: Secret<[u8; 32]>,
+    pub(crate) compressed: Box<Secret<[u8; 32]>>,
     point: Box<Secret<EdwardsPoint>>,
 }
 
@@ -27,7 +28,7 @@ impl PublicKey {
             }
             Some(point) => Ok(Self {
                 #[cfg(target_arch = "x86_64")]
-                compressed: Secret::new(compressed),
+                compressed: Box::new(Secret::new(compressed)),
                 point: Box::new(Secret::new(point)),
             }),
         }

@@ -58,7 +58,7 @@ pub fn encapsulate(
     for key in recipients {
         secrets.push(if let Material::Rsa(rsa) = &key.material {
             let mut coins =
-                coins.clone().absorb(labels::PUBLIC_KEY, &*key.id).prg(labels::RSA_COINS);
+                coins.clone().absorb(labels::PUBLIC_KEY, &**key.id).prg(labels::RSA_COINS);
             let encapsulated = rsa.encapsulate(&mut coins)?;
             records.push(Record { name: &key.id, chunks: encapsulated.chunks });
             KeySecret::new(key, &encapsulated.plaintext)

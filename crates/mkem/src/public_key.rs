@@ -1,5 +1,6 @@
 //! Public keys, and their encoding in SSH (RFC 4253, 5656 and 8709).
 
+use alloc::boxed::Box;
 use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
@@ -22,7 +23,7 @@ use crate::{DecodeError, Error, KeyType, ed25519, rsa};
 pub struct PublicKey {
     blob: Secret<Vec<u8>>,
     /// The SHA-256 of `blob`.
-    pub(crate) id: Secret<[u8; 32]>,
+    pub(crate) id: Box<Secret<[u8; 32]>>,
     pub(crate) material: Material,
 }
 
@@ -87,7 +88,7 @@ impl PublicKey {
     /// `SHA256:` and the hash, as `ssh-keygen -l` prints it.
     #[must_use]
     pub fn fingerprint(&self) -> String {
-        format!("SHA256:{}", Base64Unpadded::encode_string(&*self.id))
+        format!("SHA256:{}", Base64Unpadded::encode_string(&**self.id))
     }
 
     /// The key's type.
@@ -135,7 +136,8 @@ impl PublicKey {
         let len = fields.iter().chain([&name]).map(|field| 4 + field.len()).sum();
         let mut writer = Writer::with_capacity(len);
         let blob = fields.iter().fold(writer.string(name), |w, field| w.string(field)).finish();
-        Self { id: Secret::new(Sha256::digest(&blob).into()), blob: Secret::new(blob), material }
+        let id = Box::new(Secret::new(Sha256::digest(&blob).into()));
+        Self { id, blob: Secret::new(blob), material }
     }
 }
 

@@ -130,8 +130,19 @@ impl PrivateKey {
         let chunks: Secret<Vec<[u8; 32]>> = chunks.iter().map(ct::to_bytes).collect();
         let ciphertext = remainder(chunks.as_flattened(), 0, &self.public.modulus);
         let ciphertext = integer(&ciphertext, ciphertext.len())?;
-        let plaintext = rsa_decrypt_and_check(&*self.key, Some(prg), &ciphertext);
-        Ok(bytes(&Secret::new(plaintext.map_err(|_| Error::Fault)?), self.public.modulus.len()))
+        Ok(bytes(&*self.decrypt_blinded(&ciphertext, prg)?, self.public.modulus.len()))
+    }
+
+    /// Never inlined, so that the constant-time check can tell the library's code from ours.
+    #[inline(never)]
+    fn decrypt_blinded(
+        &self,
+        ciphertext: &BoxedUint,
+        prg: &mut Prg,
+    ) -> Result<Secret<BoxedUint>, Error> {
+        rsa_decrypt_and_check(&*self.key, Some(prg), ciphertext)
+            .map(Secret::new)
+            .or(Err(Error::Fault))
     }
 }
 

@@ -50,7 +50,7 @@ impl Eq for SharedSecret {}
 impl KeySecret {
     pub(crate) fn new(key: &PublicKey, raw: &[u8]) -> Self {
         let mut transcript = Transcript::new(labels::PROTOCOL);
-        transcript.absorb(labels::PUBLIC_KEY, &*key.id).absorb(labels::RAW_SECRET, raw);
+        transcript.absorb(labels::PUBLIC_KEY, &**key.id).absorb(labels::RAW_SECRET, raw);
         Self(transcript.secret(labels::KEY_SECRET))
     }
 }

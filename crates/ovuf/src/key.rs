@@ -5,7 +5,7 @@ use core::fmt;
 
 use tacita_core::codec::Reader;
 use tacita_core::rand_core::CryptoRng;
-use tacita_core::{Prg, Secret, Transcript, spread};
+use tacita_core::{Prg, Secret, Transcript, ct, spread};
 
 use crate::backend::{Backend, Curve, G1, G1_LEN, G2, G2_LEN, Sum};
 use crate::scalar::{self, Scalar};
@@ -98,7 +98,8 @@ impl PrivateKey {
     fn from_scalar(scalar: Scalar) -> Option<Self> {
         // A zero is no key, and so no secret.
         (!scalar::is_zero(&scalar).declassify()).then(|| Self {
-            public: PublicKey::from_point(&Backend::g2_combine(&scalar, None)),
+            // This is the public key.
+            public: PublicKey::from_point(&ct::declassified(Backend::g2_combine(&scalar, None))),
             scalar: Secret::new(scalar),
         })
     }
@@ -201,7 +202,8 @@ impl PublicKey {
             }
         }
         match &**Backend::normalize(&sums) {
-            [a, b] if Backend::pairings_cancel(a, &self.point, b) => Ok(()),
+            // One verdict for all items. It says whether the server cheated, whatever they are.
+            [a, b] if ct::declassified(Backend::pairings_cancel(a, &self.point, b)) => Ok(()),
             _ => Err(Error::WrongValue),
         }
     }

@@ -100,7 +100,8 @@ fn ladder(scalar: &[u8; 32], u: &[u8; 32]) -> Secret<[u8; 32]> {
 
 /// The low 255 bits, from the highest.
 pub(crate) fn bits(scalar: &[u8; 32]) -> impl Iterator<Item = bool> {
-    scalar.iter().rev().flat_map(|byte| (0..8).rev().map(move |i| byte >> i & 1 == 1)).skip(1)
+    // Only the counter ends this. An adapter such as `skip` would branch on each `Option<bool>`.
+    (0..255).rev().map(|i| scalar.get(i / 8).is_some_and(|byte| byte >> (i % 8) & 1 == 1))
 }
 
 const fn small(value: u8) -> [u8; 32] {

@@ -49,7 +49,8 @@ fn vanishing(points: &[Block]) -> Secret<Vec<Block>> {
     let mut product = Secret::new(Vec::with_capacity(points.len() + 1));
     product.push(ONE);
     for point in points {
-        let mut scaled = Secret::new(vec![*point; product.len()]);
+        // Not `vec!`, which asks word by word whether its element is zero.
+        let mut scaled: Secret<Vec<Block>> = product.iter().map(|_| *point).collect();
         multiply_each(&mut scaled, &product);
         product.insert(0, ZERO);
         for (term, scaled) in product.iter_mut().zip(scaled.iter()) {

@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
-use tacita_core::ct::{self, Block, Mask};
+use tacita_core::ct::{self, Block};
 use tacita_core::{Secret, text};
 
 use crate::input;
@@ -101,12 +101,8 @@ impl Quotas {
     }
 
     fn find(&self, token: &[u8]) -> Option<&Account> {
-        let (token, mut found) = (Secret::new(hash(token)), [u64::MAX]);
-        for (listed, index) in self.tokens.iter().zip(0..) {
-            Mask::equal(listed, &token).assign(&mut found, &[index]);
-        }
         // Which account asks is no secret from the server.
-        self.accounts.get(usize::try_from(found[0]).ok()?)
+        self.accounts.get(ct::position(self.tokens.iter(), &Secret::new(hash(token)))?)
     }
 }
 

@@ -4,7 +4,7 @@
 use sha3::{Digest, Sha3_256};
 use shake::{ExtendableOutput, Shake256, Update, XofReader};
 use subtle::ConstantTimeEq;
-use tacita_core::Secret;
+use tacita_core::{Secret, ct};
 
 use super::x25519;
 use crate::suite::Key;
@@ -52,8 +52,9 @@ pub(super) fn combine(
     match role {
         Role::Ephemeral => {
             // Only the peer's point decides this.
+            let is_sound = ct::declassified(curve.ct_ne(&[0; 32]));
             Alert::ILLEGAL_PARAMETER
-                .unless(curve.ct_ne(&[0; 32]).into(), "the peer's point has a small order")?;
+                .unless(is_sound.into(), "the peer's point has a small order")?;
             Ok(Secret::new([lattice, curve].concat()))
         }
         Role::Static => {

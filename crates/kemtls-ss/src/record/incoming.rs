@@ -3,6 +3,8 @@
 use alloc::vec::Vec;
 use core::mem;
 
+use tacita_core::ct;
+
 use super::cipher::Cipher;
 use super::{Content, HEADER_LEN, MAX_INNER_LEN, TAG_LEN, VERSION};
 use crate::key_schedule::Traffic;
@@ -156,10 +158,19 @@ impl Incoming {
             self.ciphers.truncate(1);
             (self.chosen, self.has_opened_any) = (chosen, true);
         }
-        let typed = text.iter().enumerate().rfind(|(_, byte)| **byte != 0);
+        // The search reads only the padding and the type. What is done with the content shows both anyway.
+        let typed = text
+            .iter()
+            .map(|&byte| ct::declassified(byte))
+            .enumerate()
+            .rfind(|&(_, byte)| byte != 0);
         let (len, content) = typed
-            .and_then(|(len, &byte)| Some((len, Content::from_byte(byte)?)))
+            .and_then(|(len, byte)| Some((len, Content::from_byte(byte)?)))
             .ok_or(Error::OUT_OF_ORDER)?;
+        if content != Content::Data {
+            // Handshake messages and alerts are parsed. They hold no private key and no shared secret.
+            ct::declassify(text.split_at_mut(len).0);
+        }
         Ok(Record::Whole { content, len, wire_len })
     }
 }

@@ -70,7 +70,7 @@ pub(crate) fn rsa_encrypt(
 ///
 /// The library's constructors find R² mod N either by a division that shows the modulus, which is a
 /// secret here, or in half the time of a whole encryption. Products need only N and −1/N, so this
-/// fills in those.
+/// fills in those. The library counts the fields as private: check that this still holds when upgrading it.
 #[cfg(target_pointer_width = "64")]
 fn montgomery_form(
     modulus: &[u8],
@@ -80,7 +80,7 @@ fn montgomery_form(
     let low = u64::from_be_bytes(*modulus.last_chunk().ok_or(Error::Fault)?);
     // An odd number is its own inverse to three bits, and each of Newton's steps doubles that.
     let inverse = (0..5).fold(low, |x, _| x.wrapping_mul(2u64.wrapping_sub(low.wrapping_mul(x))));
-    // SAFETY: the context is live and owned here, and its fields are those of the library's public
+    // SAFETY: the context is live and owned here, and its fields are those of the library's
     // header. Its `N` is initialised, and the length is the slice's.
     unsafe {
         let context = Owned::new(sys::BN_MONT_CTX_new(), sys::BN_MONT_CTX_free)?;

@@ -33,7 +33,7 @@ pub(crate) fn multiply_ed25519(
 ) -> Result<Secret<Vec<u8>>, Error> {
     #[cfg(target_arch = "x86_64")]
     if let Some(cpu) = Avx2::detect() {
-        let keys: Secret<Vec<_>> = keys.iter().map(|key| *key.compressed).collect();
+        let keys: Secret<Vec<_>> = keys.iter().map(|key| **key.compressed).collect();
         let scalar = scalar.try_into().or(Err(Error::Fault))?;
         return Ok(Secret::new(cpu.multiply_ed25519(scalar, &keys).concat()));
     }

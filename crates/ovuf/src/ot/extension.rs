@@ -7,7 +7,7 @@ use alloc::vec::Vec;
 
 use polyval::hazmat::FieldElement;
 use tacita_core::codec::Writer;
-use tacita_core::ct::Mask;
+use tacita_core::ct::{self, Mask};
 use tacita_core::{Prg, Secret, spread};
 
 use super::Pads;
@@ -93,7 +93,7 @@ impl Sender {
             )
         });
         // One verdict for all columns, which the client learns from whether the session goes on.
-        if errors.iter().fold(0, |any, error| any | **error) != 0 {
+        if ct::declassified(errors.iter().fold(0, |any, error| any | **error) != 0) {
             return Err(Error::InconsistentClient);
         }
         Ok(Self { rows: transpose(&columns), offset: Secret::new(pack(&offered.choices)) })

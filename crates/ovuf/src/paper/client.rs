@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 
 use subtle::ConstantTimeEq;
 use tacita_core::codec::Writer;
-use tacita_core::ct::Mask;
+use tacita_core::ct::{self, Mask};
 use tacita_core::{Secret, spread};
 
 use super::{BITS, COMMON, TERMS, TRANSFERS};
@@ -107,7 +107,8 @@ impl AwaitShares {
         let points = spread::map(items.clone(), |(zeta, [_, d2])| {
             Backend::g2_encode(&Backend::g2_combine(d2, Some((&query.key.point, &-zeta))))
         });
-        if super::key_check(&self.session, &points).ct_ne(claimed).into() {
+        // The server learns the verdict from whether the session goes on.
+        if ct::declassified(super::key_check(&self.session, &points).ct_ne(claimed)).into() {
             return Err(Error::WrongKey);
         }
 

@@ -11,7 +11,7 @@ use core::arch::x86_64::{
 use sha3::{Digest, Sha3_256, Sha3_512};
 use shake::{ExtendableOutput, Shake256, Update};
 use subtle::{ConditionallySelectable, ConstantTimeEq};
-use tacita_core::Secret;
+use tacita_core::{Secret, ct};
 
 use super::encoding::{POLY_LEN, compress, decompress, pack, unpack};
 use super::ntt::{self, Multiplier, dot, transpose};
@@ -141,8 +141,10 @@ impl Private {
     pub(super) fn from_seed(parameters: Parameters, seed: &[u8; 64]) -> Self {
         let (Parameters { rank, is_wide, .. }, k, (d, z)) =
             (parameters, parameters.k(), seed.split_at(32));
-        let both = g(d, &[rank]);
-        let (rho, sigma) = both.split_at(32);
+        let mut both = g(d, &[rank]);
+        let (rho, sigma) = both.split_at_mut(32);
+        // The matrix's seed is part of the public key.
+        ct::declassify(rho);
         let (mut polys, mut noise, mut multipliers) =
             (parameters.expand(rho), [ZERO; 2 * MAX_RANK], [[ZERO; 2]; MAX_RANK]);
         sample::noise(sigma, if is_wide { 2 * rank } else { 0 }, &mut noise[..2 * k]);
