@@ -141,6 +141,19 @@ pub(crate) fn with_suffix(path: &Path, suffix: impl AsRef<OsStr>) -> PathBuf {
     name.into()
 }
 
+/// Waits until no other process holds `path`. The lock ends with the file, or with the process.
+pub(crate) fn lock(path: &Path) -> Result<File> {
+    let file = File::open(path).with_context(|| cannot_read(path))?;
+    if file.try_lock().is_err() {
+        crate::output::note(format!(
+            "{}: waiting for another command to finish with it",
+            path.display()
+        ));
+        file.lock().with_context(|| format!("{}: cannot lock it", path.display()))?;
+    }
+    Ok(file)
+}
+
 pub(crate) fn cannot_read(path: &Path) -> String {
     format!("{}: cannot read it", crate::input::name(path))
 }

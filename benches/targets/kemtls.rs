@@ -65,7 +65,7 @@ pub(crate) fn run(part: &str, kind: &str, size: usize) -> Cost {
     let clients = if part == "data" { 1 } else { size };
     let make = match kind {
         "ml-kem" => ends::kemtls(Kem::MlKem768, clients),
-        "hybrid" => ends::kemtls(Kem::Hybrid, clients),
+        "hybrid" => ends::kemtls(Kem::MlKem768X25519, clients),
         #[cfg(feature = "aws-lc")]
         "ed25519" => ends::rustls(&rcgen::PKCS_ED25519),
         #[cfg(feature = "aws-lc")]

@@ -93,7 +93,7 @@ pub(crate) struct Publish {
     pub(crate) capacity: Option<u64>,
 
     /// An item that is not in the set is found with a chance of 2^-BITS
-    #[arg(long, value_name = "BITS", default_value_t = 40, value_parser = clap::value_parser!(u8).range(1..=96))]
+    #[arg(long, value_name = "BITS", default_value_t = 40, value_parser = clap::value_parser!(u8).range(1..=i64::from(ovuf::set::Parameters::MAX_FALSE_POSITIVE_BITS)))]
     pub(crate) false_positive_bits: u8,
 }
 

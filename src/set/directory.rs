@@ -10,7 +10,6 @@ use anyhow::{Context, Result};
 use ovuf::set::{Contents, Segment, Source};
 
 use crate::files::cannot_read;
-use crate::output::note;
 
 /// Keeps each file open once it has read from it, so an update cannot take the file away.
 pub(super) struct Directory {
@@ -50,16 +49,6 @@ impl Source for Directory {
         let read = self.open.borrow()[name].read_exact_at(buffer, offset);
         read.with_context(|| cannot_read(&self.path.join(name)))
     }
-}
-
-/// Waits until no other process holds `path`. The lock ends with the file, or with the process.
-pub(super) fn lock(path: &Path) -> Result<File> {
-    let file = File::open(path).with_context(|| cannot_read(path))?;
-    if file.try_lock().is_err() {
-        note(format!("{}: waiting for another command to finish with it", path.display()));
-        file.lock().with_context(|| format!("{}: cannot lock it", path.display()))?;
-    }
-    Ok(file)
 }
 
 /// The names and lengths of a segment's files.

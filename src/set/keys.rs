@@ -13,7 +13,7 @@ use crate::files::{self, Readers};
 use crate::input;
 use crate::output::{Report, note};
 
-/// Room for a thousand keys.
+/// Room for 900 keys.
 const MAX_FILE_LEN: usize = 1 << 16;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -53,7 +53,7 @@ pub(super) fn newest(path: &Path) -> Result<PrivateKey> {
 /// Adds a key to the ring, and keeps all else about the file.
 pub(super) fn append(path: &Path, key: &PrivateKey) -> Result<()> {
     // Two sets may share the ring. It is about to be replaced, so the lock is on its neighbour.
-    let _lock = super::directory::lock(&files::with_suffix(path, ".sign"))?;
+    let _lock = files::lock(&files::with_suffix(path, ".sign"))?;
     let path = &path.canonicalize().with_context(|| files::cannot_read(path))?;
     let (old, new) =
         (text::decode(&input::read(path, MAX_FILE_LEN)?), line(SECRET, &key.to_bytes()));

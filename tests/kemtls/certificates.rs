@@ -203,7 +203,7 @@ fn chains_are_padded_alike_and_an_expired_one_means_a_new_bootstrap() {
     let der = |name: &str, label| {
         pem::decode_all(dir.read(name).as_bytes(), &[label]).unwrap()[0].to_vec()
     };
-    let [hub, short, long] = ["hub", "a", "a-much-longer-name"].map(|name| {
+    let [hub, short, long, bare] = ["hub", "a", "a-much-longer-name", "b"].map(|name| {
         enrol(&dir, name, "ca");
         let key = PrivateKey::from_pkcs8_der(&der(name, "PRIVATE KEY")).unwrap();
         Identity::new(key).with_chain(vec![der(&format!("{name}.cert"), "CERTIFICATE")]).unwrap()
@@ -212,8 +212,9 @@ fn chains_are_padded_alike_and_an_expired_one_means_a_new_bootstrap() {
     let server =
         ServerConfig::new(hub, ClientAuth::required(Authorities::for_clients(&roots).unwrap()));
     let (mut known, mut totals) = (KnownServer::default(), Vec::new());
-    let clients = [short, long].map(|own| {
+    let clients = [(short, 8192), (long, 8192), (bare, 1)].map(|(own, block)| {
         ClientConfig::new()
+            .chain_padding(block)
             .identity(own)
             .verifier(Authorities::for_server(&roots, "hub.example").unwrap())
     });
@@ -232,7 +233,7 @@ fn chains_are_padded_alike_and_an_expired_one_means_a_new_bootstrap() {
         totals.push(total);
         known = news.unwrap();
     }
-    assert_eq!(totals[0], totals[1]);
+    assert!(totals[0] == totals[1] && totals[2] < totals[0]);
     let modes =
         [Time::SkipDateChecks, Time::Unix(1 << 33)].map(|now| run(&clients[0], &known, now).0);
     assert_eq!(modes, [Mode::Retry, Mode::Full]);

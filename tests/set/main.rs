@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod distribution;
+mod formats;
 mod item_files;
 mod nginx;
 mod publishing;

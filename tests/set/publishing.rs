@@ -242,3 +242,16 @@ fn two_writers_take_turns() {
     });
     service.query("0\n3999\n", "").assert_prints("0\n3999\n");
 }
+
+#[test]
+fn a_set_compacts_itself_when_its_segments_would_be_too_many() {
+    let service = Service::new();
+    service.publish(numbers(0..1), "--capacity 1000").assert_prints("");
+    let compactions = (1..=128).filter(|&n| {
+        let output = service.update(&numbers(n..n + 1), &numbers(n - 1..n), "");
+        output.assert_prints("");
+        output.stderr.contains("compacted")
+    });
+    assert_eq!(compactions.collect::<Vec<_>>(), [128]);
+    service.query(numbers(0..200), "").assert_prints("128\n");
+}

@@ -35,7 +35,9 @@ const CASES: &[(&str, Case)] = &[
     ("pop-frodokem-976", |rng| pop::run(kem_pop::Kem::Frodo976Shake, Preset::Paper(4), rng)),
     ("kemtls-512", |rng| kemtls::run(kemtls_ss::Kem::MlKem512, Suite::Aes128Gcm, rng)),
     ("kemtls-1024", |rng| kemtls::run(kemtls_ss::Kem::MlKem1024, Suite::Aes256Gcm, rng)),
-    ("kemtls-hybrid", |rng| kemtls::run(kemtls_ss::Kem::Hybrid, Suite::ChaCha20Poly1305, rng)),
+    ("kemtls-hybrid", |rng| {
+        kemtls::run(kemtls_ss::Kem::MlKem768X25519, Suite::ChaCha20Poly1305, rng);
+    }),
 ];
 
 fn main() {

@@ -12,7 +12,7 @@ use cortex_m_semihosting::{debug, hprintln};
 use embedded_alloc::LlffHeap;
 
 /// The stack has the rest of the RAM.
-const HEAP_LEN: usize = 112 << 10;
+const HEAP_LEN: usize = 80 << 10;
 /// What `cortex-m-rt` fills the stack with.
 const PAINT: u32 = 0xcccc_cccc;
 

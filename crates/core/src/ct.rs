@@ -37,7 +37,7 @@ pub fn to_bytes(block: &Block) -> [u8; 32] {
 }
 
 /// Tells Valgrind that the bytes of `value` are secret, so that it reports any branch or address that
-/// depends on them. Outside Valgrind on x86-64, this and [`declassify`] do nothing.
+/// depends on them. For a `Vec`, pass its slice. Outside Valgrind on x86-64, this and [`declassify`] do nothing.
 #[inline]
 pub fn classify<T: ?Sized>(value: &mut T) {
     valgrind::mark(value, State::Undefined);

@@ -59,7 +59,7 @@ impl<T: Zeroize> fmt::Debug for Secret<T> {
 
 /// Runs `work`, and then wipes the stack that it used, where libraries leave copies of their secrets.
 ///
-/// It wipes 96 KiB, or 16 KiB where there is no operating system, and needs that much room.
+/// It wipes 96 KiB, or 64 KiB where there is no operating system, and needs that much room.
 pub fn scrubbed<T>(work: impl FnOnce() -> T) -> T {
     #[inline(never)]
     fn run<T>(work: impl FnOnce() -> T) -> T {
@@ -70,7 +70,7 @@ pub fn scrubbed<T>(work: impl FnOnce() -> T) -> T {
     #[expect(clippy::large_stack_arrays, reason = "the stack is what it is for")]
     fn wipe() {
         zeroize::optimization_barrier(
-            &[black_box(0u8); if cfg!(target_os = "none") { 16 << 10 } else { 96 << 10 }],
+            &[black_box(0u8); if cfg!(target_os = "none") { 64 << 10 } else { 96 << 10 }],
         );
     }
 

@@ -88,7 +88,7 @@ fn each_kind_of_proof_catches_each_lie() {
     ];
     for (kem, preset) in kinds {
         assert_eq!(outcome(kem, preset, Lie::None), None);
-        assert_eq!(outcome(kem, preset, Lie::LargeSecret), Some(Error::OutOfRange));
+        assert_eq!(outcome(kem, preset, Lie::LargeSecret), Some(Error::LargeAuditedValue));
         assert_eq!(outcome(kem, preset, Lie::ChosenMatrix), Some(Error::NotBound));
         for lie in [Lie::HiddenLargeSecret, Lie::OtherKey, Lie::OtherColumn] {
             assert_eq!(outcome(kem, preset, lie), Some(Error::WrongKey));

@@ -41,11 +41,13 @@ impl Column {
         let blocks = height.div_ceil(F::Sum::PER_BLOCK);
         let mut tapes = Buffer::zeros(4 * blocks);
         let mut fold = F::new(p.depth(), blocks * F::Sum::PER_BLOCK);
+        // Not an `Option`, whose unset bytes the compiler would compare early, and Valgrind then report.
+        let (party, commitment) = hidden.unwrap_or((p.parties(), &[]));
 
         for first in (0..p.parties()).step_by(4) {
             hash.commit(first, &mut nodes, &mut keys);
             F::Sum::draw(&keys, |lane| tree.tape_start(first + lane), &mut tapes);
-            if let Some((party, commitment)) = hidden.filter(|(party, _)| party & !3 == first) {
+            if party & !3 == first {
                 let place = nodes.split_at_mut(party * 2 * len).1.split_at_mut(2 * len).0;
                 place.copy_from_slice(commitment);
                 tapes.split_at_mut((party - first) * blocks).1.split_at_mut(blocks).0.fill([0; 16]);

@@ -21,7 +21,7 @@ pub enum Error {
     Encoding(&'static str),
     /// The audit opened a value that is too large for a secret key.
     #[error("an audited value is out of range")]
-    OutOfRange,
+    LargeAuditedValue,
     /// The proof of work on the last challenge is missing.
     #[error("the proof's last challenge is invalid")]
     InvalidChallenge,
@@ -47,6 +47,9 @@ pub enum Error {
     /// A subject, a name or an attribute cannot go into a request.
     #[error("{0}")]
     InvalidField(&'static str),
+    /// A request, or its file, is over a limit on its size.
+    #[error("{0}")]
+    Limit(&'static str),
     /// A certificate cannot issue others.
     #[error("it cannot issue certificates: {0}")]
     InvalidIssuer(&'static str),
@@ -57,20 +60,4 @@ pub enum Error {
     /// A text names no KEM or no preset.
     #[error("it must be {0}")]
     UnknownName(&'static str),
-}
-
-impl Error {
-    /// Whether a proof was read and refused, as opposed to there being none to check.
-    #[must_use]
-    pub fn is_refusal(self) -> bool {
-        !matches!(
-            self,
-            Self::Malformed(_)
-                | Self::NoProof
-                | Self::InvalidField(_)
-                | Self::InvalidIssuer(_)
-                | Self::NoSuchPreset(..)
-                | Self::UnknownName(_)
-        )
-    }
 }

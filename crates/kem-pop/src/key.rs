@@ -7,7 +7,7 @@ use tacita_core::Secret;
 use crate::Kem;
 
 /// A key pair in its KEM's standard encodings.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct KeyPair {
     pub(crate) kem: Kem,
     pub(crate) public: Vec<u8>,
@@ -37,7 +37,7 @@ impl KeyPair {
 
     /// The decapsulation key, expanded. No seed leads to it.
     #[must_use]
-    pub fn private_key(&self) -> &[u8] {
+    pub fn private_key(&self) -> &Secret<Vec<u8>> {
         &self.private
     }
 }

@@ -66,7 +66,7 @@ impl<'a> Proof<'a> {
         let entries = pack::read(self.audited, p.audited_cells() * p.kem.width(), audited_bits(p));
         let mut entries = entries.ok_or(Error::Encoding("audited values"))?;
         if entries.iter().any(|&entry| entry > 2 * bound) {
-            return Err(Error::OutOfRange);
+            return Err(Error::LargeAuditedValue);
         }
         for entry in &mut entries {
             *entry = ring.multiply_add(bound, ring.largest(), *entry);

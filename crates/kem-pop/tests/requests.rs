@@ -11,6 +11,7 @@ use kem_pop::pkcs10::{Name, Request, Template};
 use kem_pop::{Error, Kem, Preset};
 use sha2::{Digest, Sha256};
 use tacita_core::Prg;
+use x509_cert::attr::Attribute;
 use x509_cert::ext::Extension;
 use x509_cert::ext::pkix::BasicConstraints;
 use x509_cert::request::CertReq;
@@ -166,7 +167,7 @@ fn the_algorithms_are_bound() {
         (r.algorithm, r.info.public_key.algorithm) =
             (shake.algorithm, shake.info.public_key.algorithm);
     };
-    assert!(changed(&request, both).unwrap().is_refusal());
+    assert_eq!(changed(&request, both), Some(Error::NotBound));
 }
 
 #[test]
@@ -188,7 +189,12 @@ fn sizes_and_presets_are_checked_first() {
 
     let huge = OctetString::new(vec![0; 1 << 15]).unwrap().to_der().unwrap();
     let template = Template::new("CN=a").unwrap().attribute("1.2.3", &huge).unwrap();
-    assert!(matches!(generate(&template, Kem::MlKem512), Err(Error::InvalidField(_))));
+    assert!(matches!(generate(&template, Kem::MlKem512), Err(Error::Limit(_))));
+    let padded = |r: &mut CertReq| {
+        let values = [Any::from_der(&huge).unwrap()].try_into().unwrap();
+        r.info.attributes.insert(Attribute { oid: "1.2.3".parse().unwrap(), values }).unwrap();
+    };
+    assert!(matches!(changed(&request, padded), Some(Error::Limit(_))));
 }
 
 #[test]

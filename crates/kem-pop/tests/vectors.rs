@@ -90,7 +90,7 @@ fn ml_kem_keys_work_in_the_ml_kem_crate() {
             let (key, _) = generate(parameters(Kem::$kem, preset), 1);
             let public = EncapsulationKey::<ml_kem::$kem>::new(key.public_key().try_into().unwrap()).unwrap();
             #[expect(deprecated, reason = "these keys have no seed")]
-            let private = DecapsulationKey::<ml_kem::$kem>::from_expanded(key.private_key().try_into().unwrap());
+            let private = DecapsulationKey::<ml_kem::$kem>::from_expanded(key.private_key()[..].try_into().unwrap());
             let (ciphertext, secret) = public.encapsulate_deterministic(&[7; 32].into());
             assert_eq!(private.unwrap().decapsulate(&ciphertext), secret);
         })*};
@@ -102,7 +102,7 @@ fn ml_kem_keys_work_in_the_ml_kem_crate() {
 fn frodo_keys_work_in_the_frodo_kem_crate() {
     let check = |key: &KeyPair, algorithm: Algorithm| {
         let public = algorithm.encryption_key_from_bytes(key.public_key()).unwrap();
-        let private = algorithm.decryption_key_from_bytes(key.private_key()).unwrap();
+        let private = algorithm.decryption_key_from_bytes(&**key.private_key()).unwrap();
         let (ciphertext, secret) = public.encapsulate_with_rng(&mut Prg::new(&[0; 32])).unwrap();
         assert_eq!(private.decapsulate::<&[u8]>(&ciphertext).unwrap().0.value(), secret.value());
     };

@@ -38,6 +38,9 @@ pub enum Error {
     /// The caller asked for something that cannot be done, or not now. Nothing has changed.
     #[error("{0}")]
     Misuse(&'static str),
+    /// A text names no KEM.
+    #[error("it must be {0}")]
+    UnknownName(&'static str),
 }
 
 /// A TLS alert, by its number in RFC 8446.
@@ -105,7 +108,9 @@ impl Error {
             Self::Protocol(alert, _) => Some(alert),
             Self::Refused(_) => Some(Alert::BAD_CERTIFICATE),
             Self::Reconnect | Self::NoSemiStaticKey => Some(Alert::CLOSE_NOTIFY),
-            Self::InvalidKey(_) | Self::Misuse(_) => Some(Alert::INTERNAL_ERROR),
+            Self::InvalidKey(_) | Self::Misuse(_) | Self::UnknownName(_) => {
+                Some(Alert::INTERNAL_ERROR)
+            }
             Self::PeerAlert(_) | Self::Truncated => None,
         }
     }

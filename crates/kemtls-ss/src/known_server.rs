@@ -93,7 +93,7 @@ impl KnownServer {
             let known = Self { peer: Some(peer), semi_static: None };
             match reader.vector::<2>()? {
                 [] => Ok(known),
-                key => known.with_semi_static(SemiStaticKey::from_bytes(key)?),
+                key => known.with_semi_static(SemiStaticKey::from_body(key)?),
             }
         })
     }
@@ -108,7 +108,7 @@ impl KnownServer {
                 writer.string(certificate);
             }
             writer.bytes(&wire::vector::<2>(
-                &self.semi_static.as_ref().map(SemiStaticKey::to_bytes).unwrap_or_default(),
+                &self.semi_static.as_ref().map(SemiStaticKey::to_body).unwrap_or_default(),
             ));
         }
         let body = writer.finish();

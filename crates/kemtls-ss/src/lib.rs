@@ -6,6 +6,7 @@ extern crate alloc;
 #[cfg(feature = "std")]
 extern crate std;
 
+mod allow_list;
 mod backend;
 mod channel;
 mod client;
@@ -13,6 +14,7 @@ mod coins;
 mod connection;
 mod credential;
 mod error;
+mod kem;
 mod key_schedule;
 mod keys;
 mod known_server;
@@ -21,6 +23,7 @@ mod record;
 mod ring;
 #[cfg(feature = "std")]
 mod rotating_ring;
+mod semi_static;
 mod server;
 #[cfg(feature = "std")]
 mod stream;
@@ -30,16 +33,19 @@ mod wire;
 #[cfg(feature = "x509")]
 mod x509;
 
+pub use allow_list::AllowList;
 pub use client::{ClientConfig, RetryPolicy};
 pub use connection::{Connection, Mode};
-pub use credential::{AllowList, Credential, Identity, Peer, Time, Verify};
+pub use credential::{Credential, Identity, Peer, Time, Verify};
 pub use error::{Alert, Error};
-pub use keys::{Decapsulate, Kem, PrivateKey, PublicKey};
+pub use kem::Kem;
+pub use keys::{Decapsulate, PrivateKey, PublicKey};
 pub use known_server::KnownServer;
 pub use record::{MAX_RECORD_LEN, RECORD_OVERHEAD};
-pub use ring::{KeyRing, Schedule, SemiStaticKey, SemiStaticKeys};
+pub use ring::{KeyRing, Schedule, SemiStaticKeys};
 #[cfg(feature = "std")]
 pub use rotating_ring::RotatingRing;
+pub use semi_static::SemiStaticKey;
 pub use server::{ClientAuth, ServerConfig};
 #[cfg(feature = "std")]
 pub use stream::blocking;

@@ -6,23 +6,13 @@ use core::num::NonZero;
 use core::ops::Range;
 
 use tacita_core::Secret;
-use tacita_core::codec::{Reader, Writer};
 use tacita_core::rand_core::CryptoRng;
 
-use crate::wire::{self, ReadTls};
-use crate::{Alert, Decapsulate, Error, Kem, PrivateKey, PublicKey};
+use crate::semi_static::MAX_EARLY_DATA;
+use crate::{Decapsulate, Error, Kem, PrivateKey, SemiStaticKey};
 
-const MAX_EARLY_DATA: u32 = 1 << 14;
 /// So many hellos take about 4 MB. After them, a key accepts no more early data.
 const REGISTER_LEN: usize = 1 << 16;
-
-/// The public half of a semi-static key, as a server announces it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct SemiStaticKey {
-    pub(crate) period: u64,
-    pub(crate) key: PublicKey,
-    pub(crate) max_early_data: u32,
-}
 
 /// Where a server's connections find its semi-static keys.
 ///
@@ -73,45 +63,6 @@ struct Entry {
     announced: Range<u64>,
     /// `None` if hellos for this key may have been seen and forgotten.
     register: Option<BTreeSet<[u8; 32]>>,
-}
-
-impl SemiStaticKey {
-    /// Reads what [`to_bytes`](Self::to_bytes) wrote.
-    ///
-    /// # Errors
-    /// If it is malformed, or its key is invalid.
-    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
-        Reader::exact(bytes, |reader| {
-            let (period, kem, max_early_data) =
-                (reader.u64()?, Kem::from_code(reader.u16()?), reader.u32()?);
-            let kem = kem.filter(|_| max_early_data <= MAX_EARLY_DATA);
-            let kem = kem.ok_or(
-                Alert::ILLEGAL_PARAMETER.because("a semi-static key has invalid parameters"),
-            )?;
-            Ok(Self {
-                period,
-                key: PublicKey::received(kem, reader.vector::<2>()?)?,
-                max_early_data,
-            })
-        })
-    }
-
-    /// The body of the message that announces it. To store it, use a [`KnownServer`](crate::KnownServer).
-    #[must_use]
-    pub fn to_bytes(&self) -> Vec<u8> {
-        let mut writer = Writer::default();
-        writer
-            .u64(self.period)
-            .bytes(&self.key.kem().code().to_be_bytes())
-            .bytes(&self.max_early_data.to_be_bytes());
-        writer.bytes(&wire::vector::<2>(self.key.as_bytes())).finish()
-    }
-
-    /// Its period.
-    #[must_use]
-    pub fn period(&self) -> u64 {
-        self.period
-    }
 }
 
 impl Schedule {

@@ -20,18 +20,18 @@ impl RotatingRing {
     /// For a server that stands alone: makes its own keys, on this schedule.
     ///
     /// # Security
-    /// `random` lives as long as the ring. Give the system's: a seeded one would let a thief of its state make
+    /// `rng` lives as long as the ring. Give the system's: a seeded one would let a thief of its state make
     /// the erased keys again.
     ///
     /// # Errors
     /// If no thread can be started.
     pub fn generating(
-        ring: KeyRing,
+        keys: KeyRing,
         schedule: Schedule,
-        mut random: impl CryptoRng + Send + 'static,
+        mut rng: impl CryptoRng + Send + 'static,
     ) -> io::Result<Self> {
-        Self::start(ring, move |ring, now| {
-            ring.rotate(&schedule, now, &mut random);
+        Self::start(keys, move |keys, now| {
+            keys.rotate(&schedule, now, &mut rng);
         })
     }
 

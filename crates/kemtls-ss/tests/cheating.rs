@@ -415,6 +415,10 @@ fn each_field_of_a_later_message_is_checked() {
     assert_eq!(edit(&world, "SPK", |message| message[20..22].fill(0xff)), illegal);
     assert_eq!(edit(&world, "SPK", |message| message[15] = 1), illegal);
     assert_eq!(edit(&world, "CC", |message| message[1] = 1), illegal);
+    let too_long = |message: &mut Vec<u8>| message[1..4].copy_from_slice(&[0, 0x10, 1]);
+    assert_eq!(edit(&world, "SPK", too_long), illegal);
+    let modest = World::new(Start::Nothing).client(|client| client.record_size_limit(512));
+    assert_eq!(replace(&modest, ":CH", b"\0\x1c\0\x02\x02\0", b"\0\x1c\0\x02\x01\xff"), illegal);
     let five = [&[11, 0, 0, 34, 0, 0, 0, 30][..], &[0, 0, 1, 7, 0, 0].repeat(5)].concat();
     assert_eq!(edit(&world, "CC", |message| *message = five), illegal);
     assert_eq!(

@@ -37,8 +37,9 @@ fn the_three_roles_may_have_different_kems() {
     for start in STARTS {
         let world =
             World::of(Kem::MlKem1024, start, ClientAuth::required(trusting(KEM, CLIENT_SEED)));
-        let world =
-            world.client(|client| client.group(Kem::Hybrid).identity(identity(KEM, CLIENT_SEED)));
+        let world = world.client(|client| {
+            client.group(Kem::MlKem768X25519).identity(identity(KEM, CLIENT_SEED))
+        });
         world.server(|server| server.kems(Kem::ALL)).run().assert_works(start.mode());
     }
 }
@@ -323,4 +324,30 @@ fn stored_forms_come_back_and_any_damage_is_noticed() {
             key.public_key()
         );
     }
+}
+
+#[test]
+fn a_chain_past_its_limits_is_refused() {
+    let refusal = |chain| identity(Kem::MlKem512, 1).with_chain(chain).unwrap_err().to_string();
+    for (count, len, is_over) in
+        [(4, 1, false), (5, 1, true), (1, 32_759, false), (1, 32_760, true)]
+    {
+        assert_eq!(refusal(vec![vec![0; len]; count]).contains("at most"), is_over);
+    }
+}
+
+#[test]
+#[cfg(feature = "std")]
+fn a_fleets_ring_makes_no_key_and_erases_those_that_it_is_given() {
+    use std::time::{Duration, UNIX_EPOCH};
+
+    let ring = kemtls_ss::RotatingRing::ticking(KeyRing::new(Kem::MlKem512)).unwrap();
+    assert_eq!(ring.announced(), None);
+    let end = UNIX_EPOCH.elapsed().unwrap().as_secs() + 3;
+    ring.edit(|ring| ring.install(7, &[7; 64], 0..end, true)).unwrap();
+    while ring.decapsulate(7, &[0; 768]).is_some() {
+        assert!(UNIX_EPOCH.elapsed().unwrap().as_secs() < end + 60, "the key was never erased");
+        std::thread::sleep(Duration::from_millis(50));
+    }
+    assert!(UNIX_EPOCH.elapsed().unwrap().as_secs() >= end);
 }

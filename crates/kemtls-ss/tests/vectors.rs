@@ -5,7 +5,7 @@ mod common;
 use common::{
     CLIENT, CLIENT_SEED, SERVER, SERVER_SEED, STARTS, Start, World, identity, key, trusting,
 };
-use kemtls_ss::{ClientAuth, Kem, Suite};
+use kemtls_ss::{ClientAuth, Kem, SemiStaticKey, Suite};
 use sha2::{Digest, Sha256};
 
 fn server_only(kem: Kem, start: Start) -> World {
@@ -152,4 +152,23 @@ fn seeded_handshakes_and_stored_forms_are_frozen() {
         "d573a2c0718ae762998de71012d3ab7c 78d00431f6ccff878c3804d22cc09ab5",
     ];
     assert_eq!(found, frozen);
+}
+
+/// The same under each other KEM and suite, and a semi-static key on its own.
+#[test]
+fn the_other_algorithms_are_frozen() {
+    let found = [
+        (Kem::MlKem768, Suite::Aes256Gcm),
+        (Kem::MlKem1024, Suite::ChaCha20Poly1305),
+        (Kem::MlKem768X25519, Suite::Aes128Gcm),
+    ]
+    .map(|(kem, suite)| {
+        let world = World::of(kem, Start::Ageing, ClientAuth::required(trusting(kem, CLIENT_SEED)))
+            .client(|client| client.suites(&[suite]));
+        let key = world.known.semi_static().unwrap();
+        assert_eq!(SemiStaticKey::from_bytes(&key.to_bytes()).as_ref(), Ok(key));
+        let flights = world.run().flights.into_iter().flat_map(|(_, flight)| flight);
+        hex::encode(&Sha256::digest(flights.chain(key.to_bytes()).collect::<Vec<_>>())[..16])
+    });
+    assert_eq!(found, ["@@", "@@", "@@"]);
 }

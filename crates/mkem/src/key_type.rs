@@ -23,6 +23,10 @@ pub enum KeyType {
 }
 
 impl KeyType {
+    /// Every type.
+    pub const ALL: &[Self] =
+        &[Self::Ed25519, Self::EcdsaP256, Self::EcdsaP384, Self::EcdsaP521, Self::Rsa];
+
     /// The type with this name in SSH. As in OpenSSH, `rsa-sha2-256` and `rsa-sha2-512` mean RSA.
     ///
     /// # Errors

@@ -189,6 +189,8 @@ mod tests {
             [format!("MQH{}w{}IQEAAAAA", "/".repeat(42), "A".repeat(42))]
         );
         assert_eq!(Prompt::Last(b"abc".into()).to_text(), "tacita/1 .YWJj");
+        assert_eq!(Prompt::Piece(b"abc".into()).to_text(), "tacita/1 +YWJj");
+        assert_eq!(Prompt::More.to_text(), "tacita/1 ?");
         assert_eq!(
             context("git", &[1; 32], &[2; 32]),
             [&b"\0\0\0\x11tacita/openssh/v1\0\0\0\x03git"[..], &[1; 32], &[2; 32]].concat()

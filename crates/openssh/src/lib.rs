@@ -16,3 +16,4 @@ mod system;
 pub use authorized_keys::{AuthorizedKeys, Selection, SkipReason, Skipped};
 pub use error::Error;
 pub use origin::Origin;
+pub use tacita_ssh_auth;

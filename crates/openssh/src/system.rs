@@ -87,6 +87,12 @@ pub(crate) fn hold(start: Instant, period: Duration) -> bool {
     elapsed < period || period.is_zero()
 }
 
+/// Each name, in lower case, and its value, as `ssh -G` and `sshd -T` print them.
+pub(crate) fn settings(text: &str) -> Vec<(String, String)> {
+    let pairs = text.lines().filter_map(|line| line.split_once(' '));
+    pairs.map(|(name, value)| (name.to_ascii_lowercase(), value.into())).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

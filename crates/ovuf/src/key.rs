@@ -17,7 +17,7 @@ pub(crate) const BATCH: usize = 512;
 pub(crate) const SMALL_BATCH: usize = 256;
 
 /// The key that evaluates the function. Publishers and query servers hold it.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct PrivateKey {
     pub(crate) scalar: Secret<Scalar>,
     pub(crate) public: PublicKey,
@@ -202,7 +202,8 @@ impl PublicKey {
             }
         }
         match &**Backend::normalize(&sums) {
-            // One verdict for all items. It says whether the server cheated, whatever they are.
+            // One verdict for all items, which the caller gets. Under `vole` it does not depend on them.
+            // Under `paper`, a cheating server can make it test a guess.
             [a, b] if ct::declassified(Backend::pairings_cancel(a, &self.point, b)) => Ok(()),
             _ => Err(Error::WrongValue),
         }

@@ -193,7 +193,8 @@ fn a_manifest_must_be_signed_and_fresh() {
 fn a_manifest_must_descend_from_the_one_seen() {
     let mut publisher = Publisher::new(1);
     let first = publisher.publish(Change::Add, &["a"]);
-    let mut forker = publisher.clone();
+    let mut forker =
+        Publisher { set: publisher.set.clone(), last: publisher.last.clone(), ..Publisher::new(1) };
     let [second, third, fourth] =
         ["b", "c", "d"].map(|item| publisher.publish(Change::Add, &[item]));
     let forks = ["x", "y", "z"].map(|item| forker.publish(Change::Add, &[item]));

@@ -6,7 +6,9 @@ use std::cell::Cell;
 use std::collections::BTreeSet;
 
 use common::{PROTOCOLS, Publisher, numbers, session};
-use ovuf::set::{Change, Evidence, Files, Finding, Parameters, Rule, Rules, Segment, Source};
+use ovuf::set::{
+    Change, Contents, Evidence, Files, Finding, Manifest, Parameters, Rule, Rules, Segment, Source,
+};
 use ovuf::{Client, Error, Protocol, Tag, Value};
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -170,4 +172,30 @@ fn misuse_is_refused() {
             Err(Error::UnsortedTags)
         );
     }
+}
+
+#[test]
+fn a_set_is_refused_past_each_limit() {
+    let is_over = |error| matches!(error, Some(Error::OutOfRange { .. }));
+    let (capacity, bits) = (Parameters::MAX_CAPACITY, Parameters::MAX_FALSE_POSITIVE_BITS);
+    let largest = Parameters::new(capacity, bits).unwrap();
+    assert!(is_over(Parameters::new(capacity + 1, bits).err()));
+    assert!(is_over(Parameters::new(capacity, bits + 1).err()));
+
+    // Only tags that were chosen to share their first bits can crowd one bucket.
+    let crowd = (0..=8192u128).map(|n| Tag::from_bytes(n.to_be_bytes()));
+    assert!(is_over(Segment::from_tags(Change::Add, largest, crowd, &mut Files::new()).err()));
+
+    let mut publisher = Publisher::new(1);
+    let first = publisher.publish(Change::Add, &["a"]);
+    let Publisher { mut set, signer, .. } = publisher;
+    set.segments = vec![set.segments[0].clone(); Contents::MAX_SEGMENTS];
+    assert!(Manifest::sign(&set, 0..1, None, &signer).is_ok());
+    set.segments.push(set.segments[0].clone());
+    assert!(is_over(Manifest::sign(&set, 0..1, None, &signer).err()));
+
+    set.segments.clear();
+    let next = |last| Manifest::sign(&set, 100..200, Some(&last), &signer).unwrap();
+    let distant = (0..=100_000).fold(first.clone(), |last, _| next(last));
+    assert!(is_over(distant.check_follows(&first, |_| unreachable!("nothing is fetched")).err()));
 }

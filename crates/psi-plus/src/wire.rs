@@ -88,7 +88,7 @@ impl Request {
 
     /// The padded size of the receiver's set.
     #[must_use]
-    pub fn padded_len(&self) -> usize {
+    pub fn padded_set_size(&self) -> usize {
         self.coefficients.len()
     }
 }
@@ -118,7 +118,7 @@ impl Table {
 
     /// The padded size of the sender's set.
     #[must_use]
-    pub fn padded_len(&self) -> usize {
+    pub fn padded_set_size(&self) -> usize {
         self.entries.len()
     }
 }

@@ -5,8 +5,8 @@ use alloc::vec::Vec;
 use psi_plus::{Intersection, Receiver, Set};
 use tacita_core::Prg;
 
-use crate::context::Session;
 use crate::rand_core::CryptoRng;
+use crate::session::Session;
 use crate::{Challenge, Error, Hello, Keyring, Proof, Request, SharedSecret, padding};
 
 /// A client that has sent its [`Request`].
@@ -56,7 +56,7 @@ impl Client {
     pub fn finish(self, challenge: &Challenge) -> Outcome {
         Outcome {
             intersection: self.0.finish(&challenge.0),
-            padded_set_size: challenge.0.padded_len(),
+            padded_set_size: challenge.0.padded_set_size(),
         }
     }
 }

@@ -6,12 +6,12 @@
 extern crate alloc;
 
 mod client;
-mod context;
 mod error;
 mod keyring;
 mod labels;
 mod padding;
 mod server;
+mod session;
 mod wire;
 
 pub use client::{Client, Outcome};
@@ -24,6 +24,7 @@ pub use server::{Authorized, Server, Verifier};
 pub use tacita_core::codec::DecodeError;
 pub use tacita_core::rand_core;
 pub use wire::{Challenge, Hello, Proof, Request};
+pub use {mkem, psi_plus};
 
 /// The most keys that a server may authorize, padding included.
 pub const MAX_AUTHORIZED_KEYS: usize = 1 << 16;

@@ -3,8 +3,8 @@
 use mkem::Encapsulation;
 use psi_plus::Set;
 
-use crate::context::Session;
 use crate::rand_core::CryptoRng;
+use crate::session::Session;
 use crate::{Challenge, Error, Hello, Padding, Proof, PublicKey, Request};
 
 /// A server that has sent its [`Hello`].

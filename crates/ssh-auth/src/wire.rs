@@ -30,6 +30,9 @@ pub struct Challenge(pub(crate) psi_plus::Table);
 pub struct Proof(pub(crate) psi_plus::Proof);
 
 impl Hello {
+    /// No hello is longer, and no other message is as long. Check it before reading one into memory.
+    pub const MAX_LEN: usize = 76_000_000;
+
     /// Decodes the message.
     ///
     /// # Errors
@@ -81,7 +84,7 @@ impl Request {
     /// The most keys that the client can have tried.
     #[must_use]
     pub fn padded_set_size(&self) -> usize {
-        self.0.padded_len()
+        self.0.padded_set_size()
     }
 }
 

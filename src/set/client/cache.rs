@@ -14,7 +14,7 @@ use tempfile::TempDir;
 use crate::files::{self, Draft, Readers};
 use crate::input;
 use crate::output::note;
-use crate::set::directory::{self, files_of};
+use crate::set::directory::files_of;
 use crate::set::{MANIFEST, hex, labels};
 
 /// Names the layout, so that a later one can sit beside it.
@@ -105,7 +105,7 @@ impl Cache {
             .create(true)
             .open(&path)
             .with_context(|| files::cannot_write(&path))?;
-        directory::lock(&path)
+        files::lock(&path)
     }
 
     /// Whether the segment's files in `directory` passed a check, and have not been touched since.

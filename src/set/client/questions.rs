@@ -9,7 +9,7 @@ use tacita_core::Prg;
 use crate::set::items::{self, Bytes, MAX_QUERY_ITEMS, Texts};
 use crate::set::labels;
 
-const MAX_TOTAL_LEN: usize = 1 << 31;
+const MAX_TOTAL_LEN: usize = 1 << 30;
 
 const HASHED_TWICE: &str = "they are hashed again unless you give --digests";
 
@@ -38,7 +38,7 @@ impl Questions {
         while let Some(text) = texts.next()? {
             let item = texts.item(rules, &text, digests)?;
             let Some(item) = item.filter(|_| seen.insert(hash(&text))) else { continue };
-            total_len += text.len() + item.len();
+            total_len += text.len();
             ensure!(
                 seen.len() <= MAX_QUERY_ITEMS && total_len <= MAX_TOTAL_LEN,
                 "{}: a query has at most {MAX_QUERY_ITEMS} items and 1 GiB: split the file",

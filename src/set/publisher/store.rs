@@ -18,8 +18,6 @@ use crate::output::{self, Report, note};
 use crate::set::directory::{self, Directory};
 use crate::set::{MANIFEST, describe, keys, now};
 
-const MAX_NAME_LEN: usize = 255;
-
 pub(super) struct Store {
     pub(super) files: Directory,
     signer: SigningKey,
@@ -38,7 +36,8 @@ impl Store {
         files::create_directory(&args.out)?;
         let mut store = Self::lock(&args.out, signer)?;
         store.name = args.name.clone().unwrap_or(store.name);
-        ensure!(store.name.len() <= MAX_NAME_LEN, "give a --name of at most {MAX_NAME_LEN} bytes");
+        let most = Contents::MAX_NAME_LEN;
+        ensure!(store.name.len() <= most, "give a --name of at most {most} bytes");
         Ok(Self { lifetime: args.expires.as_secs(), ..store })
     }
 
@@ -117,7 +116,7 @@ impl Store {
     }
 
     fn lock(path: &Path, signer: SigningKey) -> Result<Self> {
-        let (lock, file) = (directory::lock(path)?, path.join(MANIFEST));
+        let (lock, file) = (files::lock(path)?, path.join(MANIFEST));
         let read = || {
             let bytes = input::read(&file, Manifest::MAX_LEN)?;
             Manifest::from_bytes(&bytes, &signer.verifying_key()).map_err(|error| {

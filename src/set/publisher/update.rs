@@ -42,7 +42,7 @@ pub(crate) fn update(args: &Update) -> Result<Report> {
         counts.push(segment.as_ref().map_or(0, ovuf::set::Segment::count));
         set.segments.extend(segment);
     }
-    if args.compact || is_full(&set) {
+    if args.compact || set.validate().is_err() {
         let whole = store.write(Change::Add, set.parameters, || set.tags(&store.files))?;
         set.segments = whole.into_iter().collect();
         note("compacted the set, so clients will download it afresh");
@@ -92,11 +92,4 @@ fn membership(list: impl Iterator<Item = Result<Tag>>) -> impl FnMut(Tag) -> Res
         }
         Ok(head == Some(tag))
     }
-}
-
-/// Whether no manifest could hold these segments as they are.
-fn is_full(set: &Contents) -> bool {
-    let added = set.segments.iter().filter(|segment| segment.change() == Change::Add);
-    set.segments.len() > Contents::MAX_SEGMENTS
-        || added.map(ovuf::set::Segment::count).sum::<u64>() > set.parameters.capacity()
 }

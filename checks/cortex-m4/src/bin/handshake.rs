@@ -12,7 +12,8 @@ fn main() -> ! {
 }
 
 fn handshake() -> Result<(), kemtls_ss::Error> {
-    let (known, (config, mut rng)) = (KnownServer::from_bytes(recorded!("known-server"))?, work::client());
+    let (known, (config, mut rng)) =
+        (KnownServer::from_bytes(recorded!("known-server"))?, work::client());
     let mut client = Connection::client(&config, &known, Time::SkipDateChecks, &mut rng)?;
     assert!(client.outgoing() == recorded!("first-flight"));
     client.consume_outgoing(usize::MAX);

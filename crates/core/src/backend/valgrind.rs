@@ -1,8 +1,8 @@
 //! Requests to Valgrind's Memcheck, which follows undefined bits through a program and reports any branch
 //! or address that depends on one.
 //!
-//! Outside Valgrind a request does nothing. It is in every x86-64 build, so that the code which is checked
-//! is the code which ships.
+//! Outside Valgrind a request does nothing. It is in every x86-64 build, so the check needs no build of
+//! its own, which might compile differently.
 
 /// The codes of `memcheck.h`.
 #[derive(Clone, Copy)]

@@ -20,6 +20,7 @@ const MAX_SCRYPT_WORK: u128 = 1 << 23;
 
 /// Why a block could not be decrypted.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
 pub enum UnlockError {
     /// There is no passphrase, and nothing else is wrong so far.
     #[error("it is encrypted, and needs a passphrase")]

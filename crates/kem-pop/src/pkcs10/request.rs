@@ -63,7 +63,7 @@ impl Request {
     /// Those of [`from_der`](Self::from_der).
     pub fn from_file_contents(contents: &[u8]) -> Result<Self, Error> {
         if contents.len() > Self::MAX_FILE_LEN {
-            return Err(Error::Malformed("it is over 32 MiB"));
+            return Err(Error::Limit("it is over 32 MiB"));
         }
         let labels = ["CERTIFICATE REQUEST", "NEW CERTIFICATE REQUEST"];
         match pem::decode_all(contents, &labels).as_deref() {
@@ -77,13 +77,13 @@ impl Request {
     /// Reads a request in strict DER.
     ///
     /// # Errors
-    /// [`Error::Malformed`], or [`Error::NoProof`] if it is an ordinary request.
+    /// [`Error::Malformed`], [`Error::Limit`], or [`Error::NoProof`] if it is an ordinary request.
     pub fn from_der(der: &[u8]) -> Result<Self, Error> {
         let outline = Outline::from_der(der).map_err(malformed)?;
         let parameters = oids::parameters(outline.algorithm.oid).ok_or(Error::NoProof)?;
         // The margin is for the headers around the key.
         if outline.info.value().len() > MAX_FIELDS_LEN + parameters.kem.public_key_len() + 16 {
-            return Err(Error::Malformed("its subject and attributes are over 32 KiB"));
+            return Err(Error::Limit("its subject and attributes are over 32 KiB"));
         }
         let decoded = CertReq::from_der(der).map_err(malformed)?;
         if decoded.to_der().map_err(malformed)? != der {
@@ -193,7 +193,7 @@ pub(super) fn bound_attributes(info: &CertReqInfo) -> Result<Vec<u8>, Error> {
     };
     let fields: Vec<u8> = encode().map_err(too_long)?;
     if fields.len() > MAX_FIELDS_LEN {
-        return Err(Error::InvalidField("the subject and attributes are over 32 KiB"));
+        return Err(Error::Limit("the subject and attributes are over 32 KiB"));
     }
     Ok([&b"pkcs10"[..], &fields].concat())
 }

@@ -30,10 +30,10 @@ impl Template {
     /// there will be an alternative name.
     ///
     /// # Errors
-    /// [`Error::InvalidField`] if it is neither.
+    /// [`Error::InvalidField`] if it is neither, or [`Error::Limit`] if it is over 32 KiB.
     pub fn new(subject: &str) -> Result<Self, Error> {
         if subject.len() > MAX_FIELDS_LEN {
-            return Err(Error::InvalidField("the subject is over 32 KiB"));
+            return Err(Error::Limit("the subject is over 32 KiB"));
         }
         Ok(Self { subject: subject::parse(subject)?, names: Vec::new(), attributes: Vec::new() })
     }

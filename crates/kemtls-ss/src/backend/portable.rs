@@ -83,6 +83,6 @@ macro_rules! sizes {
 
 sizes! {
     MlKem512 for Kem::MlKem512,
-    MlKem768 for Kem::MlKem768 | Kem::Hybrid,
+    MlKem768 for Kem::MlKem768 | Kem::MlKem768X25519,
     MlKem1024 for Kem::MlKem1024,
 }

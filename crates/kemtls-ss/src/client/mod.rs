@@ -227,7 +227,7 @@ impl<'a> ClientHandshake<'a> {
 
     fn read_semi_static_key(&mut self, message: Message<'_>) -> Result<(), Error> {
         self.schedule.record(message.bytes);
-        let earlier = self.announced_key.replace(SemiStaticKey::from_bytes(message.body)?);
+        let earlier = self.announced_key.replace(SemiStaticKey::from_body(message.body)?);
         earlier.map_or(Ok(()), |_| Err(Error::OUT_OF_ORDER))
     }
 

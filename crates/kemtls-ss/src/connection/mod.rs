@@ -282,9 +282,8 @@ impl<'a> Connection<'a> {
         len: usize,
     ) -> Result<Secret<Vec<u8>>, Error> {
         let exporter = self.state.channel.exporter.as_ref().filter(|_| self.is_established());
-        exporter
-            .ok_or(Error::Misuse("the connection is not established"))?
-            .export(label, context, len)
+        let exporter = exporter.ok_or(Error::Misuse("the connection is not established"))?;
+        scrubbed(|| exporter.export(label, context, len))
     }
 
     /// Lets go of the configuration.

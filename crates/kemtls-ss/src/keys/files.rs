@@ -86,7 +86,7 @@ impl PrivateKey {
         let key = match body {
             // X-Wing's form, which some early ML-KEM keys have too.
             seed if seed.len() == kem.seed_len() => Self::from_seed(kem, seed)?,
-            _ if kem == Kem::Hybrid => return Err(DAMAGED),
+            _ if kem == Kem::MlKem768X25519 => return Err(DAMAGED),
             [0x80, 64, seed @ ..] => Self::from_seed(kem, seed)?,
             [0x30, ..] => {
                 let Both { seed, expanded } = Both::from_der(body).or(Err(DAMAGED))?;

@@ -23,7 +23,7 @@ pub(crate) enum Role {
 /// The ML-KEM part of a key or a ciphertext, and any point.
 pub(super) fn split(kem: Kem, bytes: &[u8]) -> (&[u8], Option<&[u8; 32]>) {
     match bytes.split_last_chunk() {
-        Some((lattice, point)) if kem == Kem::Hybrid => (lattice, Some(point)),
+        Some((lattice, point)) if kem == Kem::MlKem768X25519 => (lattice, Some(point)),
         _ => (bytes, None),
     }
 }
@@ -31,7 +31,7 @@ pub(super) fn split(kem: Kem, bytes: &[u8]) -> (&[u8], Option<&[u8; 32]>) {
 /// ML-KEM's seed, and any key for X25519.
 pub(super) fn expand(kem: Kem, seed: &[u8]) -> (Secret<[u8; 64]>, Option<x25519::Key>) {
     let mut lattice = Secret::new([0; 64]);
-    if kem != Kem::Hybrid {
+    if kem != Kem::MlKem768X25519 {
         lattice.copy_from_slice(seed);
         return (lattice, None);
     }

@@ -1,4 +1,4 @@
-//! The KEMs and their keys.
+//! Public and private keys.
 
 mod files;
 mod hybrid;
@@ -11,7 +11,6 @@ use alloc::boxed::Box as Shared;
 use alloc::sync::Arc as Shared;
 use alloc::vec::Vec;
 use core::fmt;
-use core::str::FromStr;
 
 use sha2::{Digest, Sha256};
 use tacita_core::rand_core::CryptoRng;
@@ -21,21 +20,7 @@ pub(crate) use self::hybrid::Role;
 pub(crate) use self::opener::Opener;
 use crate::suite::Key;
 use crate::wipe::{Buffer, scrubbed};
-use crate::{Alert, Error, backend};
-
-/// A KEM.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Kem {
-    /// ML-KEM-512.
-    MlKem512,
-    /// ML-KEM-768.
-    MlKem768,
-    /// ML-KEM-1024.
-    MlKem1024,
-    /// ML-KEM-768 with X25519: X-Wing for keys that last, and `X25519MLKEM768` for ephemeral ones.
-    Hybrid,
-}
+use crate::{Alert, Error, Kem, backend};
 
 /// A private key, wherever it is kept. Implement this for one in hardware, or in another library.
 pub trait Decapsulate: Send + Sync {
@@ -69,50 +54,6 @@ pub struct PrivateKey {
     /// The seed, or else the expanded key that it came as.
     source: Secret<Vec<u8>>,
     opener: Opener,
-}
-
-impl Kem {
-    /// Every KEM.
-    pub const ALL: &[Self] = &[Self::MlKem512, Self::MlKem768, Self::MlKem1024, Self::Hybrid];
-
-    /// The length of the seed of a key.
-    #[must_use]
-    pub fn seed_len(self) -> usize {
-        if self == Self::Hybrid { 32 } else { 64 }
-    }
-
-    pub(crate) fn draw_seed(self, rng: &mut (impl CryptoRng + ?Sized)) -> Secret<Vec<u8>> {
-        let mut seed = Secret::new(alloc::vec![0; self.seed_len()]);
-        rng.fill_bytes(&mut seed);
-        seed
-    }
-
-    pub(crate) fn ciphertext_len(self) -> usize {
-        self.pick([768, 1088, 1568, 1120])
-    }
-
-    /// Its number in `supported_groups`.
-    pub(crate) fn group(self) -> u16 {
-        self.pick([0x0200, 0x0201, 0x0202, 0x11ec])
-    }
-
-    /// Its number in `signature_algorithms`.
-    pub(crate) fn code(self) -> u16 {
-        0xfe20 + self as u16
-    }
-
-    pub(crate) fn from_code(code: u16) -> Option<Self> {
-        Self::ALL.iter().copied().find(|kem| kem.code() == code)
-    }
-
-    fn pick<T>(self, [small, medium, large, hybrid]: [T; 4]) -> T {
-        match self {
-            Self::MlKem512 => small,
-            Self::MlKem768 => medium,
-            Self::MlKem1024 => large,
-            Self::Hybrid => hybrid,
-        }
-    }
 }
 
 impl PublicKey {
@@ -234,27 +175,6 @@ impl fmt::Debug for PrivateKey {
     }
 }
 
-impl fmt::Display for Kem {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.pick(["ML-KEM-512", "ML-KEM-768", "ML-KEM-1024", "X-Wing"]))
-    }
-}
-
-/// Reads a name in any case, with or without its hyphens.
-impl FromStr for Kem {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self, Error> {
-        match &*text.replace(['-', '_'], "").to_ascii_lowercase() {
-            "mlkem512" => Ok(Self::MlKem512),
-            "mlkem768" => Ok(Self::MlKem768),
-            "mlkem1024" => Ok(Self::MlKem1024),
-            "xwing" | "x25519mlkem768" | "hybrid" => Ok(Self::Hybrid),
-            _ => Err(Error::Misuse("it must be ml-kem-512|768|1024 or x-wing")),
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use x_wing::{Decapsulate as _, Decapsulator, KeyExport};
@@ -264,7 +184,7 @@ mod tests {
     #[test]
     fn x_wing_matches_the_x_wing_crate() {
         let (ours, theirs) = (
-            PrivateKey::from_seed(Kem::Hybrid, &[7; 32]).unwrap(),
+            PrivateKey::from_seed(Kem::MlKem768X25519, &[7; 32]).unwrap(),
             x_wing::DecapsulationKey::from([7; 32]),
         );
         assert_eq!(ours.public.as_bytes(), &theirs.encapsulation_key().to_bytes()[..]);
@@ -278,7 +198,7 @@ mod tests {
 
     #[test]
     fn an_ephemeral_hybrid_refuses_a_zero_result() {
-        let key = PrivateKey::from_seed(Kem::Hybrid, &[7; 32]).unwrap();
+        let key = PrivateKey::from_seed(Kem::MlKem768X25519, &[7; 32]).unwrap();
         let (mut ciphertext, secret) =
             key.public.encapsulate(Role::Ephemeral, &mut Prg::new(&[9; 32])).unwrap();
         assert_eq!(

@@ -168,7 +168,8 @@ impl Incoming {
             .and_then(|(len, byte)| Some((len, Content::from_byte(byte)?)))
             .ok_or(Error::OUT_OF_ORDER)?;
         if content != Content::Data {
-            // Handshake messages and alerts are parsed. They hold no private key and no shared secret.
+            // Handshake messages and alerts are parsed. They hold no private key and no shared secret,
+            // but they do hold the client's identity, which is hidden on the wire and not from timing.
             ct::declassify(text.split_at_mut(len).0);
         }
         Ok(Record::Whole { content, len, wire_len })

@@ -210,8 +210,7 @@ impl<'a> Session<'a> {
     fn send_semi_static_key(&self, channel: &mut Channel, line: &mut Line<'_>, known: Option<u64>) {
         let key = self.config.ring_for(line.identity).and_then(crate::SemiStaticKeys::announced);
         if let Some(key) = key.filter(|key| Some(key.period) > known) {
-            channel
-                .send(&mut line.schedule, &wire::message(Kind::ServerPublicKey, &key.to_bytes()));
+            channel.send(&mut line.schedule, &wire::message(Kind::ServerPublicKey, &key.to_body()));
         }
     }
 

@@ -6,6 +6,7 @@ pub mod tokio;
 
 use alloc::boxed::Box;
 use alloc::vec;
+use core::fmt;
 use core::ops::Range;
 use core::task::{Poll, ready};
 use std::io::{self, ErrorKind};
@@ -20,7 +21,6 @@ trait Socket {
 }
 
 /// All progress is kept here, so a poll may be abandoned at any point.
-#[derive(Debug)]
 struct Pump<'a> {
     connection: Connection<'a>,
     input: Box<[u8]>,
@@ -113,6 +113,12 @@ impl<'a> Pump<'a> {
         }
         self.unread.start += taken?;
         Poll::Ready(Ok(()))
+    }
+}
+
+impl fmt::Debug for Pump<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.connection.fmt(f)
     }
 }
 

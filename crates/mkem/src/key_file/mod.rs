@@ -59,6 +59,7 @@ impl PrivateKey {
             }
             UnlockError::Limit(limit) => Error::KeyFileLimit(limit),
             UnlockError::Invalid(field) => invalid(field),
+            _ => invalid("encryption"),
         })?;
         read(&block.contents).map_err(|error| match error {
             // The cipher is not authenticated, so a wrong passphrase shows only as nonsense.

@@ -131,3 +131,22 @@ impl Keys {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use tacita_core::Prg;
+
+    use super::*;
+    use crate::client::one_time_key;
+
+    #[test]
+    fn a_full_agent_refuses_a_new_key_and_keeps_the_others() {
+        let (keys, prg) = (Keys::default(), &mut Prg::new(&[1; 32]));
+        let files: Vec<_> = (0..=MAX_CLIENT_KEYS).map(|_| one_time_key::generate(prg).1).collect();
+        let add = |file: &[u8]| keys.answer(Request::Add { name: "", file, passphrase: b"" });
+        assert!(files[1..].iter().all(|file| add(file).is_ok()));
+        assert!(add(&files[0]).is_err_and(|error| error.to_string().contains("the most keys")));
+        assert!(add(&files[1]).is_ok());
+        assert_eq!(keys.0.read().unwrap().len(), MAX_CLIENT_KEYS);
+    }
+}

@@ -137,3 +137,49 @@ fn key(reader: &mut Reader<'_>) -> Result<PublicKey, DecodeError> {
 fn text<'a>(reader: &mut Reader<'a>) -> Result<&'a str, DecodeError> {
     str::from_utf8(reader.string()?).or(Err(DecodeError::InvalidField("text")))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const KEY: &[u8] = b"\0\0\0\x0bssh-ed25519\0\0\0\x20Xfffffffffffffffffffffffffffffff";
+
+    /// An agent may be older or newer than its client. A change here needs a new version of the format.
+    #[test]
+    fn the_format_is_frozen() {
+        let key = PublicKey::from_blob(KEY).unwrap();
+        let one_key = [b"\0\0\0\x01\0\0\0\x33", KEY].concat();
+        let requests = [
+            (
+                Request::Add { name: "n", file: b"f", passphrase: b"p" },
+                b"\x40\x01\0\0\0\0\x01n\0\0\0\x01f\0\0\0\x01p".to_vec(),
+            ),
+            (Request::List, b"\x40\x01\x01".into()),
+            (
+                Request::Decapsulate { keys: vec![key.clone()], ciphertext: b"c", context: b"" },
+                [b"\x40\x01\x02", &*one_key, b"\0\0\0\x01c\0\0\0\0"].concat(),
+            ),
+            (Request::Stop, b"\x40\x01\x03".into()),
+        ];
+        for (request, frozen) in requests {
+            assert_eq!(*request.to_bytes(), frozen);
+            assert_eq!(*Request::from_bytes(&frozen).unwrap().to_bytes(), frozen);
+        }
+        let replies = [
+            (Reply::Done, b"\x41\x01\0".to_vec()),
+            (
+                Reply::Keys(vec![HeldKey { key, name: "n".into(), file_hash: [7; 32] }]),
+                [b"\x41\x01\x01", &*one_key, b"\0\0\0\x01n\0\0\0\x20", &[7; 32]].concat(),
+            ),
+            (
+                Reply::Secrets(vec![None, Some(SharedSecret::from_bytes([7; 32]))]),
+                [&b"\x41\x01\x02\0\0\0\x02\0\0\0\0\0\0\0\x20"[..], &[7; 32]].concat(),
+            ),
+            (Reply::Refused("no".into()), b"\x41\x01\x03\0\0\0\x02no".into()),
+        ];
+        for (reply, frozen) in replies {
+            assert_eq!(*reply.to_bytes(), frozen);
+            assert_eq!(*Reply::from_bytes(&frozen).unwrap().to_bytes(), frozen);
+        }
+    }
+}

@@ -173,11 +173,7 @@ impl Config {
     }
 
     pub(super) fn parse(ssh: &Path, text: &str) -> Self {
-        let pairs = text.lines().filter_map(|line| line.split_once(' '));
-        Self {
-            ssh: ssh.into(),
-            lines: pairs.map(|(name, value)| (name.to_ascii_lowercase(), value.into())).collect(),
-        }
+        Self { ssh: ssh.into(), lines: system::settings(text) }
     }
 
     /// ssh prefers the key types that it already knows for a host only if this list is given as a change

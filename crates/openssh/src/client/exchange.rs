@@ -10,9 +10,6 @@ use tacita_ssh_auth::{Challenge, Client, Hello, Keyring, MAX_AUTHORIZED_KEYS};
 use crate::carrier::{self, Answer, Prompt};
 use crate::{Error, system};
 
-/// Over the largest hello that decodes.
-const MAX_MESSAGE_LEN: usize = 76_000_000;
-
 /// The server picks the hello's length, and each RSA key reads all of it. This much costs 16 such keys
 /// well under a 200th of the default delay.
 const BYTES_PER_DELAY_STEP: usize = 50_000;
@@ -138,7 +135,7 @@ impl<'a, K: Keyring + ?Sized> Exchange<'a, K> {
     }
 
     fn receive(&mut self, piece: &[u8]) -> Result<(), Error> {
-        if self.message.len() + piece.len() > MAX_MESSAGE_LEN {
+        if self.message.len() + piece.len() > Hello::MAX_LEN {
             return Err(Error::peer("the server's message is over the limit of 76 MB"));
         }
         self.message.extend(piece);

@@ -14,7 +14,7 @@ mod identities;
 mod jump;
 mod log;
 mod master;
-mod one_time_key;
+pub(crate) mod one_time_key;
 mod process;
 mod session;
 mod set_sizes;

@@ -1,14 +1,13 @@
 //! The only key that ssh gets to offer.
 
-use base64ct::{Base64, Encoding};
 use ed25519_dalek::SigningKey;
 use tacita_core::codec::Writer;
-use tacita_core::{Prg, Secret};
+use tacita_core::{Prg, Secret, pem};
 
 use crate::carrier::ed25519_blob;
 
 /// A fresh Ed25519 public key, and its private key file in OpenSSH's format.
-pub(super) fn generate(prg: &mut Prg) -> ([u8; 32], Secret<Vec<u8>>) {
+pub(crate) fn generate(prg: &mut Prg) -> ([u8; 32], Secret<Vec<u8>>) {
     let key = SigningKey::from_bytes(&Secret::new(prg.bytes()));
     let public = key.verifying_key().to_bytes();
     let blob = ed25519_blob(&public);
@@ -31,10 +30,8 @@ pub(super) fn generate(prg: &mut Prg) -> ([u8; 32], Secret<Vec<u8>>) {
         .count(1)
         .string(&blob)
         .string(&private);
-    let body = Secret::new(Base64::encode_string(&Secret::new(body.finish())));
-
-    let [begin, end] = ["BEGIN", "END"].map(|word| format!("-----{word} OPENSSH PRIVATE KEY-----"));
-    (public, Secret::new([&begin, "\n", &body, "\n", &end, "\n"].concat().into_bytes()))
+    let file = pem::encode("OPENSSH PRIVATE KEY", &Secret::new(body.finish()));
+    (public, Secret::new(file.into_bytes()))
 }
 
 #[cfg(test)]

@@ -13,9 +13,6 @@ use crate::{Error, carrier, system};
 /// Most people have fewer keys, so by default they all look alike, and like an unknown user.
 pub(crate) const DEFAULT_PAD: usize = 16;
 
-pub(crate) const KEY_TYPES: [KeyType; 5] =
-    [KeyType::Ed25519, KeyType::EcdsaP256, KeyType::EcdsaP384, KeyType::EcdsaP521, KeyType::Rsa];
-
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Config {
     /// Patterns with `%u` and `%h`.
@@ -40,7 +37,7 @@ impl Default for Config {
             pad: DEFAULT_PAD,
             revoked_keys: Vec::new(),
             min_rsa_bits: 1024,
-            key_types: KEY_TYPES.into(),
+            key_types: KeyType::ALL.into(),
             strict_modes: true,
             delay: None,
         }
@@ -104,7 +101,7 @@ pub(crate) fn key_types(list: &str) -> Vec<KeyType> {
     let is_listed = |key_type: &KeyType| {
         list.split(',').flat_map(KeyType::from_name).any(|listed| listed == *key_type)
     };
-    KEY_TYPES.into_iter().filter(is_listed).collect()
+    KeyType::ALL.iter().copied().filter(is_listed).collect()
 }
 
 /// Expands `%u`, `%U`, `%h` and `%%` as sshd does, and takes a relative path to be in `home`.

@@ -6,7 +6,7 @@ use super::pam::{self, MODULE};
 use super::sshd::Sshd;
 use super::users;
 use crate::Error;
-use crate::host::config::{self, DEFAULT_PAD};
+use crate::host::config::DEFAULT_PAD;
 
 const GRANTS: &str = "/run/tacita";
 
@@ -128,7 +128,7 @@ fn module_arguments(sshd: &Sshd, key_files: &[String]) -> Vec<String> {
     arguments.extend((sshd.get("StrictModes") == Some("no")).then(|| "strict_modes=no".into()));
 
     let types = sshd.key_types();
-    if types != config::KEY_TYPES {
+    if types != mkem::KeyType::ALL {
         arguments.push(format!(
             "key_types={}",
             types.iter().map(ToString::to_string).collect::<Vec<_>>().join(",")

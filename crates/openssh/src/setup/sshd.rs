@@ -5,9 +5,9 @@ use std::process::{Command, Stdio};
 
 use mkem::KeyType;
 
-use crate::Error;
 use crate::error::Context;
-use crate::host::config::{self, KEY_TYPES};
+use crate::host::config;
+use crate::{Error, system};
 
 pub(super) struct Sshd(Vec<(String, String)>);
 
@@ -41,7 +41,8 @@ impl Sshd {
         let host_keys = ["ed25519", "ecdsa", "rsa"]
             .map(|name| ("hostkey", format!("/etc/ssh/ssh_host_{name}_key")));
         let key_files = ("authorizedkeysfile", ".ssh/authorized_keys .ssh/authorized_keys2".into());
-        let types = KEY_TYPES.map(|key_type| ("pubkeyacceptedalgorithms", key_type.to_string()));
+        let types =
+            KeyType::ALL.iter().map(|key_type| ("pubkeyacceptedalgorithms", key_type.to_string()));
         Self(
             host_keys
                 .into_iter()
@@ -53,8 +54,7 @@ impl Sshd {
     }
 
     pub(super) fn parse(text: &str) -> Self {
-        let pairs = text.lines().filter_map(|line| line.split_once(' '));
-        Self(pairs.map(|(name, value)| (name.to_ascii_lowercase(), value.into())).collect())
+        Self(system::settings(text))
     }
 
     /// A setting's value, by its name in any case. `None` if it is absent or `none`.

@@ -12,8 +12,6 @@ use tacita_core::codec::{Reader, Writer};
 use super::{Change, Parameters, Rules, Segment, Source};
 use crate::{DecodeError, Error, PublicKey, Tag, Value};
 
-const MAX_NAME_LEN: u64 = 255;
-
 /// A set, as its manifest describes it.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -31,6 +29,9 @@ pub struct Contents {
 }
 
 impl Contents {
+    /// The most bytes in a name.
+    pub const MAX_NAME_LEN: usize = 255;
+
     /// The most segments in a manifest. Before there are more, write [`tags`](Self::tags) as one.
     pub const MAX_SEGMENTS: usize = 256;
 
@@ -114,11 +115,16 @@ impl Contents {
         }
     }
 
-    pub(super) fn validate(&self) -> Result<(), Error> {
+    /// Checks that a manifest can hold this. If the segments are too many or add too much, write
+    /// [`tags`](Self::tags) as one.
+    ///
+    /// # Errors
+    /// [`Error::OutOfRange`], [`Error::OverCapacity`] or [`Error::OtherParameters`].
+    pub fn validate(&self) -> Result<(), Error> {
         Error::ensure_range(
             "the length of the set's name",
             self.name.len() as u64,
-            0..=MAX_NAME_LEN,
+            0..=Self::MAX_NAME_LEN as u64,
         )?;
         let segments = self.segments.len() as u64;
         Error::ensure_range("the number of segments", segments, 0..=Self::MAX_SEGMENTS as u64)?;

@@ -13,6 +13,9 @@ impl Parameters {
     /// The most items in any set.
     pub const MAX_CAPACITY: u64 = 1 << 32;
 
+    /// With that capacity, these fill a whole tag.
+    pub const MAX_FALSE_POSITIVE_BITS: u8 = 96;
+
     /// With up to `capacity` items ever added, any other item is found with a chance of at most
     /// 2^-`false_positive_bits`.
     ///
@@ -27,7 +30,7 @@ impl Parameters {
         Error::ensure_range(
             "the number of false-positive bits",
             false_positive_bits.into(),
-            1..=96,
+            1..=Self::MAX_FALSE_POSITIVE_BITS.into(),
         )?;
         Ok(Self { capacity, false_positive_bits })
     }

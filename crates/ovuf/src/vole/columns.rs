@@ -32,7 +32,7 @@ pub(super) fn fold(
     let start = u128::from_le_bytes(stream::seed_to_bytes(&start));
     let streams = leaves.each_ref().map(stream::new);
     let mut rows = Secret::new(vec![[[0; 16]; BLOCKS * STRIDE]; LEAVES]);
-    let Some(rows) = rows.as_mut_array() else { return };
+    let Some(rows) = rows.as_mut_array() else { unreachable!("there is a row for each leaf") };
 
     for first in (0..columns).step_by(STRIDE) {
         for (stream, row) in streams.iter().zip(rows.iter_mut()) {

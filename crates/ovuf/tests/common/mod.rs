@@ -8,7 +8,6 @@ use tacita_core::Prg;
 
 pub(crate) const PROTOCOLS: [Protocol; 2] = [Protocol::Vole, Protocol::Paper];
 
-#[derive(Clone)]
 pub(crate) struct Publisher {
     pub(crate) key: PrivateKey,
     pub(crate) signer: SigningKey,

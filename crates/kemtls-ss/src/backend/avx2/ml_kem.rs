@@ -52,7 +52,9 @@ impl From<Kem> for Parameters {
     fn from(kem: Kem) -> Self {
         match kem {
             Kem::MlKem512 => Self { rank: 2, is_wide: true, u_bits: 10, v_bits: 4 },
-            Kem::MlKem768 | Kem::Hybrid => Self { rank: 3, is_wide: false, u_bits: 10, v_bits: 4 },
+            Kem::MlKem768 | Kem::MlKem768X25519 => {
+                Self { rank: 3, is_wide: false, u_bits: 10, v_bits: 4 }
+            }
             Kem::MlKem1024 => Self { rank: 4, is_wide: false, u_bits: 11, v_bits: 5 },
         }
     }
