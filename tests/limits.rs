@@ -36,7 +36,10 @@ fn ssh() {
         &dir,
         &[
             ("tacita ssh check -i key --authorized-keys /dev/zero", "limit of 65536 KiB"),
-            ("yes x | head -n 262145 | tacita ssh check -i key --authorized-keys -", "262144"),
+            (
+                "yes x | head -n 262145 | tacita ssh check -i key --authorized-keys -",
+                "262,144 lines",
+            ),
             ("tacita ssh check -i /dev/zero --authorized-keys authorized", "limit of 1024 KiB"),
             ("tacita ssh check -i key --authorized-keys authorized --pad 65537", "65536"),
         ],

@@ -15,7 +15,7 @@ use tacita_core::codec::Writer;
 use crate::Service;
 use crate::common::Dir;
 
-const PUBLIC_KEY: &str = "tacita-set-public-key @@";
+const PUBLIC_KEY: &str = "tacita-set-public-key YgHqSmxj4pxSCr71UHsTLsX5lUd2rr6+e5JCHuppFEbSLA==";
 
 /// A private key whose bytes are all the same.
 fn key(kind: u8) -> Vec<u8> {
@@ -46,17 +46,26 @@ fn framed(message: &[u8]) -> Vec<u8> {
 fn keys_shards_evidence_and_the_cache_are_frozen() {
     let service = seeded_service();
     let read = |name| fs::read(service.path(name)).unwrap();
-    service.tacita("set publish --key key --out shards --shard 1/1 listed").assert_prints("");
+    service
+        .tacita("set publish --key key --out shards --shard 0/1 --capacity 9 listed")
+        .assert_prints("");
     service.query("b\nc\n", "--evidence evidence").assert_prints("b\n");
 
     let (evidence, start) =
         (read("evidence"), [&[0x69, 1], &*framed(&read("set/manifest"))].concat());
     let found = [
-        short_hash(&read("shards/1-of-1.shard")),
+        short_hash(&read("shards/0-of-1.shard")),
         short_hash(evidence.strip_prefix(&*start).unwrap()),
         service.files("cache/tacita/sets/v1", ".manifest").concat(),
     ];
-    assert_eq!(found, ["@@", "@@", "@@"]);
+    assert_eq!(
+        found,
+        [
+            "d8ae4fbb357834d02d5850104d981484",
+            "4ddbdc7b1b4f69f5f7c1eec2afb40c08",
+            "951729e9492024305fc6943c1a595893.manifest"
+        ]
+    );
     assert_eq!(read(&format!("cache/tacita/sets/v1/{}", found[2])), read("set/manifest"));
 }
 

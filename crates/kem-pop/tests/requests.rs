@@ -167,7 +167,7 @@ fn the_algorithms_are_bound() {
         (r.algorithm, r.info.public_key.algorithm) =
             (shake.algorithm, shake.info.public_key.algorithm);
     };
-    assert_eq!(changed(&request, both), Some(Error::NotBound));
+    assert_eq!(changed(&request, both), Some(Error::InvalidChallenge));
 }
 
 #[test]

@@ -170,5 +170,12 @@ fn the_other_algorithms_are_frozen() {
         let flights = world.run().flights.into_iter().flat_map(|(_, flight)| flight);
         hex::encode(&Sha256::digest(flights.chain(key.to_bytes()).collect::<Vec<_>>())[..16])
     });
-    assert_eq!(found, ["@@", "@@", "@@"]);
+    assert_eq!(
+        found,
+        [
+            "6bdc7a8c4a5ef566b6077e35ebd8cfc9",
+            "f8ffbecf687b7f6a13cd0f2eda99bcbe",
+            "44659f027fe1d123cf581d8b97e6c044"
+        ]
+    );
 }
