@@ -3,6 +3,8 @@
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 
+use tacita_core::ct;
+
 #[cfg(feature = "aws-lc")]
 use self::aws_lc::Aead;
 #[cfg(not(feature = "aws-lc"))]
@@ -45,7 +47,8 @@ impl Cipher {
         text: &mut [u8],
         tag: &[u8; TAG_LEN],
     ) -> bool {
-        let opened = self.aead.open(self.nonce(), &header, source, text, tag);
+        // The peer learns the verdict from whether the connection goes on.
+        let opened = ct::declassified(self.aead.open(self.nonce(), &header, source, text, tag));
         self.sequence += u64::from(opened);
         opened
     }
