@@ -3,7 +3,8 @@
 
 #![expect(unsafe_code, reason = "an allocator")]
 
-#[path = "../crates/ovuf/tests/common/mod.rs"]
+#[expect(dead_code, reason = "only its session is needed")]
+#[path = "../benches/common/set.rs"]
 mod lookup;
 
 use std::alloc::{GlobalAlloc, Layout, System};
@@ -69,7 +70,7 @@ fn log_in(key_type: KeyType, rng: &mut Prg) -> [u8; NEEDLE_LEN] {
 /// Returns the key, and an item.
 fn look_up(rng: &mut Prg) -> [[u8; NEEDLE_LEN]; 2] {
     let (key, items) = (Box::new(ovuf::PrivateKey::generate(rng)), [rng.bytes()]);
-    let values = lookup::session(&key, ovuf::Protocol::Vole, &items, |_, _| {}).unwrap();
+    let values = lookup::session(&key, ovuf::Protocol::Vole, &items);
     assert_eq!(key.tags(&items), [values[0].tag()]);
     [end(&key.to_bytes()), items[0]]
 }

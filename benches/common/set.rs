@@ -20,7 +20,11 @@ pub(crate) fn publish(key: &PrivateKey, items: &[String]) -> (Contents, Files) {
 }
 
 /// Both sides of a session.
-pub(crate) fn session(key: &PrivateKey, protocol: Protocol, items: &[String]) -> Vec<Value> {
+pub(crate) fn session(
+    key: &PrivateKey,
+    protocol: Protocol,
+    items: &[impl AsRef<[u8]>],
+) -> Vec<Value> {
     let rng = &mut Prg::new(&[0; 32]);
     let (mut client, request) = Client::start(key.public_key(), protocol, items, rng).unwrap();
     let (server, mut reply) =
