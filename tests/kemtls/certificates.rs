@@ -161,7 +161,7 @@ fn each_check_of_a_chain_can_refuse_it() {
         verdict([same, |p| p.not_after = date_time_ymd(2030, 1, 1), same], NOW),
         Ok(Some(1_893_456_000))
     );
-    let refused: [[Change; 3]; 13] = [
+    let refused: [[Change; 3]; 14] = [
         [expired, same, same],
         [same, expired, same],
         [same, same, expired],
@@ -173,6 +173,7 @@ fn each_check_of_a_chain_can_refuse_it() {
         [same, |p| p.is_ca = IsCa::ExplicitNoCa, same],
         [same, |p| p.key_usages = vec![KeyUsagePurpose::CrlSign], same],
         [|p| p.is_ca = IsCa::ExplicitNoCa, same, same],
+        [|p| p.is_ca = IsCa::NoCa, same, same],
         [|p| p.is_ca = IsCa::Ca(BasicConstraints::Constrained(0)), same, same],
         [
             |p| {

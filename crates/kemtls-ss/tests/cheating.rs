@@ -464,6 +464,20 @@ fn each_rule_of_the_record_layer_is_checked() {
     }
     let early = World::new(Start::Current).client(ClientConfig::early_data);
     assert_eq!(lie(&early, "ETS:data", |_| vec![(23, vec![0; 979])]), unexpected);
+    // There is room for more early data, but it has ended.
+    assert_eq!(lie(&early, "CF", |last| vec![(23, b"late".into()), last]), unexpected);
+}
+
+#[test]
+fn a_certificate_request_cannot_follow_the_semi_static_key() {
+    let swap = |content: &mut Vec<u8>| {
+        let end_of =
+            |at: usize| at + 4 + 256 * usize::from(content[at + 2]) + usize::from(content[at + 3]);
+        let (request, key, rest) = (end_of(0), end_of(end_of(0)), end_of(end_of(end_of(0))));
+        assert_eq!(content[request], 13);
+        content[request..rest].rotate_left(key - request);
+    };
+    assert_eq!(edit(&World::new(Start::Nothing), "CR", swap), Some(Alert::UNEXPECTED_MESSAGE));
 }
 
 #[test]

@@ -114,7 +114,10 @@ fn each_direction_closes_by_itself_and_a_bare_end_is_truncation() {
     let world = World::new(Start::Current);
     let mut pair = world.run();
     pair.ends[CLIENT].close();
+    // A request for a new key does not open it again.
+    pair.ends[SERVER].update_keys(true).unwrap();
     pair.settle();
+    assert!(pair.ends[CLIENT].write(b"more").is_err());
     pair.greet();
     pair.settle();
     assert_eq!(pair.received, [&b"pong"[..], b""]);
@@ -324,6 +327,14 @@ fn stored_forms_come_back_and_any_damage_is_noticed() {
             key.public_key()
         );
     }
+}
+
+#[test]
+fn an_export_past_its_limits_is_refused() {
+    let world = World::new(Start::Current);
+    let pair = world.run();
+    let exports = |(label, len)| pair.ends[CLIENT].export(&vec![b'a'; label], b"", len).is_ok();
+    assert_eq!([(249, 8160), (250, 1), (1, 8161)].map(exports), [true, false, false]);
 }
 
 #[test]

@@ -5,8 +5,8 @@ mod common;
 use bls12_381::{G1Affine, G1Projective};
 use common::{PROTOCOLS, Publisher, numbers, session};
 use ed25519_dalek::Signer;
-use ovuf::set::{Change, Evidence, Manifest, Rule, Rules};
-use ovuf::{DecodeError, Error, Protocol, PublicKey};
+use ovuf::set::{Change, Evidence, Manifest, Parameters, Rule, Rules, Segment, Source};
+use ovuf::{DecodeError, Error, Protocol, PublicKey, Tag};
 use tacita_core::{Label, Prg, Transcript};
 
 const ITEMS: [&str; 3] = ["a", "b", "c"];
@@ -133,6 +133,32 @@ fn a_well_formed_bucket_of_another_set_fails_a_lookup() {
         shown.set.contains(&shown.key.evaluate(&["b"]), &shown.files),
         Err(Error::ChangedSet)
     );
+}
+
+#[test]
+fn an_index_cannot_make_a_lookup_read_more_than_a_bucket() {
+    struct OnlyIndex(Vec<u8>);
+
+    impl Source for OnlyIndex {
+        type Error = Error;
+
+        fn read(&self, name: &str, _: u64, buffer: &mut [u8]) -> Result<(), Error> {
+            assert!(name.contains("index"), "{} bytes of data were asked for", buffer.len());
+            buffer.copy_from_slice(&self.0);
+            Ok(())
+        }
+    }
+
+    let Publisher { key, mut set, mut files, .. } = Publisher::new(1);
+    let prg = &mut Prg::new(&[1; 32]);
+    set.parameters = Parameters::new(1 << 15, 96).unwrap();
+    let tags = (0..1 << 15).map(|_| Tag::from_bytes(prg.bytes()));
+    set.segments.push(Segment::from_tags(Change::Add, set.parameters, tags, &mut files).unwrap());
+    let (values, len) = (key.evaluate(&["a"]), set.segments[0].data_file().1);
+    for bounds in [[2, len], [len, len + 1]] {
+        let index = OnlyIndex(bounds.map(u64::to_be_bytes).concat());
+        assert_eq!(set.contains(&values, &index), Err(Error::ChangedSet));
+    }
 }
 
 /// Signs a changed manifest, as its publisher could.

@@ -158,6 +158,7 @@ fn misuse_is_refused() {
         let started = Client::start(&publisher.set.key, protocol, &vec![""; count], rng);
         assert!(matches!(started, Err(Error::OutOfRange { .. })));
     }
+    assert_ne!(publisher.set.key, Publisher::new(2).set.key);
     let foreign = Publisher::new(2).key.evaluate(&["a"]);
     assert_eq!(publisher.set.contains(&foreign, &publisher.files), Err(Error::OtherKey));
 
