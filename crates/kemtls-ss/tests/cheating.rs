@@ -10,8 +10,8 @@ use common::{
     records, ring, trusting,
 };
 use kemtls_ss::{
-    Alert, ClientAuth, ClientConfig, Decapsulate, Error, Identity, Kem, Mode, PublicKey, Secret,
-    SemiStaticKeys, ServerConfig, Suite,
+    Alert, ClientAuth, ClientConfig, Credential, Decapsulate, Error, Identity, Kem, Mode, Peer,
+    PublicKey, Secret, SemiStaticKeys, ServerConfig, Suite, Time, Verify,
 };
 
 const KEM: Kem = Kem::MlKem512;
@@ -329,7 +329,7 @@ fn a_semi_static_key_is_kept_only_after_the_servers_finished() {
 #[test]
 fn each_field_of_a_hello_is_checked() {
     let (pinned, full) = (World::new(Start::Pinned), World::new(Start::Nothing));
-    let lies: [(_, _, &[u8], &[u8], _); 19] = [
+    let lies: [(_, _, &[u8], &[u8], _); 21] = [
         (&pinned, "CH", b"\x03\x03", b"\x03\x04", Alert::PROTOCOL_VERSION),
         (&pinned, "CH", b"\xff\x60\0\x02\x01", b"\xff\x60\0\x02\x02", Alert::PROTOCOL_VERSION),
         (
@@ -390,6 +390,14 @@ fn each_field_of_a_hello_is_checked() {
         (&pinned, "SH", b"\0\x13\x01\0", b"\0\x13\x03", Alert::ILLEGAL_PARAMETER),
         (&pinned, "SH", b"\x02\0\x03\0", b"\x02\x01", Alert::ILLEGAL_PARAMETER),
         (&pinned, "EE", b"\0\x13\0\x01\x02", b"\0\x14", Alert::UNSUPPORTED_EXTENSION),
+        (&pinned, "EE", b"\0\x13\0\x01\x02", b"\x77\x77", Alert::UNSUPPORTED_EXTENSION),
+        (
+            &full,
+            "CH",
+            b"\xff\x60\0\x02\x01\x02",
+            b"\xff\x60\0\x02\x01\x01",
+            Alert::ILLEGAL_PARAMETER,
+        ),
         (&full, "EE", b"\0\x14\0\x01\x02", b"\0\x14\0\x01\0", Alert::ILLEGAL_PARAMETER),
     ];
     for (world, target, old, new, expected) in lies {
@@ -466,6 +474,24 @@ fn each_rule_of_the_record_layer_is_checked() {
     assert_eq!(lie(&early, "ETS:data", |_| vec![(23, vec![0; 979])]), unexpected);
     // There is room for more early data, but it has ended.
     assert_eq!(lie(&early, "CF", |last| vec![(23, b"late".into()), last]), unexpected);
+}
+
+#[test]
+fn a_server_with_no_certificate_says_so_to_a_client_that_wants_one() {
+    struct WantsChain;
+
+    impl Verify for WantsChain {
+        fn verify(&self, _: Credential<'_>, _: Time) -> Result<Peer, Error> {
+            unreachable!("the server has nothing to show")
+        }
+
+        fn wants_chain(&self) -> bool {
+            true
+        }
+    }
+
+    let world = World::new(Start::Nothing).client(|client| client.verifier(WantsChain));
+    assert_eq!(alert(&world.run(), SERVER), Some(Alert::HANDSHAKE_FAILURE));
 }
 
 #[test]

@@ -170,6 +170,14 @@ fn early_data_is_off_by_default_limited_and_accepted_once() {
     assert_eq!([(); 2].map(|()| attempt(&world, Mode::Matching)), [956, 0]);
     assert_eq!(attempt(&World::new(Start::Stale).client(ClientConfig::early_data), Mode::Retry), 0);
 
+    // It is written for the client's first protocol.
+    for (own, taken) in [(b"first", 956), (b"other", 0)] {
+        let world = World::new(Start::Current)
+            .client(|client| client.early_data().protocol(b"first").protocol(b"other"))
+            .server(|server| server.protocol(own));
+        assert_eq!(attempt(&world, Mode::Matching), taken);
+    }
+
     // After a restart the node has the key again, but not its register.
     let mut restarted = KeyRing::new(KEM).with_early_data(1000);
     restarted.install(PERIOD.into(), &[PERIOD; 64], 0..100, false).unwrap();
