@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use mkem::{KeyType, PrivateKey};
 use tacita_core::Prg;
+use tacita_core::codec::Writer;
 use tempfile::TempDir;
 
 use super::*;
@@ -217,4 +218,69 @@ fn the_list_of_revoked_keys_is_read_before_the_user_is_looked_up() {
         "{:?}",
         wire.log
     );
+}
+
+#[test]
+fn a_key_that_the_policy_excludes_gets_no_grant() {
+    let mut setting = Setting::new();
+    setting.keys = [PrivateKey::generate_rsa(1024, &mut Prg::new(&[2; 32])).unwrap()];
+    let key = setting.keys[0].public_key();
+    let write =
+        |name, contents: &[u8]| fs::write(setting.directory.path().join(name), contents).unwrap();
+    let admits = |extra: &str| {
+        let wire = &mut setting.wire(&setting.user);
+        setting.authenticate(&setting.user, &format!("delay=0 {extra}"), wire).is_some()
+    };
+    write("keys", key.to_openssh().as_bytes());
+    assert!(admits("min_rsa_bits=1024 key_types=ssh-rsa"));
+    assert!(!admits("min_rsa_bits=1025") && !admits("key_types=ssh-ed25519"));
+
+    let krl = |kind: u8, section: &[u8]| {
+        let mut writer = Writer::default();
+        writer
+            .bytes(b"SSHKRL\n\0\0\0\0\x01")
+            .bytes(&[0; 32])
+            .bytes(&[kind])
+            .string(section)
+            .finish()
+    };
+    let listing = |blob: &[u8]| Writer::default().string(blob).finish();
+    // A list that cannot be understood admits nobody.
+    let lists: [(Vec<u8>, bool); 7] = [
+        (b"# none\n\nssh-dss AAAA\nsk-ssh-ed25519@openssh.com AAAA\n".into(), true),
+        (key.to_openssh().into(), false),
+        (b"ssh-ed25519-cert-v01@openssh.com AAAA\n".into(), false),
+        (krl(2, &listing(b"another key")), true),
+        (krl(2, &listing(key.as_blob())), false),
+        // An extension, and one that is critical.
+        (krl(255, b"\0\0\0\x01x\0\0\0\0\0"), true),
+        (krl(255, b"\0\0\0\x01x\x01\0\0\0\0"), false),
+    ];
+    for (number, (list, is_admitted)) in lists.into_iter().enumerate() {
+        write("revoked", &list);
+        assert_eq!(admits("revoked_keys=@/revoked"), is_admitted, "{number}");
+    }
+}
+
+#[test]
+fn a_file_that_cannot_be_read_is_logged_and_a_missing_one_is_not() {
+    let setting = Setting::new();
+    let mut wire = setting.wire(&setting.user);
+    let extra = "delay=0 authorized_keys=@/missing authorized_keys=@/keys/below";
+    assert!(setting.authenticate(&setting.user, extra, &mut wire).is_some());
+    let log = wire.log.concat();
+    assert!(log.contains("/keys/below: skipped") && !log.contains("missing"), "{log}");
+}
+
+#[test]
+fn a_client_proves_only_among_as_many_keys_as_it_accepts() {
+    let setting = Setting::new();
+    for (min_set_size, max_set_size, is_admitted) in
+        [(16, 16, true), (17, 99, false), (0, 15, false)]
+    {
+        let limits = Limits { min_set_size, max_set_size, delay: Duration::ZERO };
+        let exchange = Exchange::new(&setting.keys[..], &setting.user, ONE_TIME_KEY, limits);
+        let wire = &mut Wire { exchange, ..setting.wire(&setting.user) };
+        assert_eq!(setting.authenticate(&setting.user, "delay=0", wire).is_some(), is_admitted);
+    }
 }
