@@ -2,7 +2,9 @@
 
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|input: (u8, [[[u8; 48]; 4]; 2], Option<[u8; 48]>)| {
+type Quad = [[u8; 48]; 4];
+
+libfuzzer_sys::fuzz_target!(|input: (u8, [Quad; 2], Option<[u8; 48]>)| {
     let (choice, elements, other) = input;
     ovuf::fuzzing::field(&elements);
     // Whole products are a thousand times slower.
