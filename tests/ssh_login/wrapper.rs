@@ -254,7 +254,8 @@ fn an_ssh_that_cannot_join_does_not_log_in_by_itself() {
         printf '#!/bin/sh\nfor a; do case $a in */control) rm $a;; esac; done\nexec %s "$@"\n' $(command -v ssh) > bin/ssh
         chmod +x bin/ssh"#,
     );
-    host.assert_refused("PATH=$PWD/bin:$PATH $T host id -un", "Connection closed");
+    // That is what ssh calls its proxy, whether it finds it gone when it reads or when it writes.
+    host.assert_refused("PATH=$PWD/bin:$PATH $T host id -un", "UNKNOWN port 65535");
     assert!(host.dir.read("sshd.log").contains("Accepted publickey") && !host.log_names("key.pub"));
 }
 
