@@ -3,8 +3,6 @@
 //! Every blst function here reads and writes only the objects that it is given, and accepts any field
 //! elements below the modulus. That is all that these types can hold.
 
-#[cfg(target_arch = "x86_64")]
-mod avx2;
 mod decompress;
 mod field;
 mod fixed_base;
@@ -14,6 +12,8 @@ mod quad;
 mod tests;
 mod unblind;
 mod weighted;
+#[cfg(target_arch = "x86_64")]
+mod x86;
 
 use alloc::vec;
 use alloc::vec::Vec;
@@ -36,7 +36,9 @@ pub(crate) struct Blst;
 macro_rules! with_quads {
     ($function:path, $($argument:expr),*) => {{
         #[cfg(target_arch = "x86_64")]
-        if let Some(cpu) = avx2::Avx2::detect() {
+        if let Some(cpu) = x86::Ifma::detect() {
+            return $function(cpu, $($argument),*);
+        } else if let Some(cpu) = x86::Avx2::detect() {
             return $function(cpu, $($argument),*);
         }
         $function(quad::Serial, $($argument),*)
@@ -198,11 +200,17 @@ impl Curve for Blst {
 
 #[cfg(fuzzing)]
 pub(crate) fn compare_quads(elements: &[[[u8; 48]; 4]; 2]) {
-    fn compare(quads: impl quad::Quads, [a, b]: &[[Fp; 4]; 2]) {
+    fn compare(quads: Option<impl quad::Quads>, elements: &[[[u8; 48]; 4]; 2]) {
+        let Some(quads) = quads else { return };
+        let [a, b] = &elements.map(|quad| quad.each_ref().map(Fp::from_bytes));
         let fast = quad::every_operation(&quads.pack(a.each_ref()), &quads.pack(b.each_ref()));
         assert!(fast == quad::every_operation(a, b));
     }
-    with_quads!(compare, &elements.map(|quad| quad.each_ref().map(Fp::from_bytes)));
+    #[cfg(target_arch = "x86_64")]
+    {
+        compare(x86::Avx2::detect(), elements);
+        compare(x86::Ifma::detect(), elements);
+    }
 }
 
 fn g2_generator() -> blst_p2_affine {
@@ -232,7 +240,7 @@ fn select(point: &mut Affine, odd_multiples: &[Affine], digit: i8) {
 #[inline]
 fn scan(table: &[Affine], wanted: u8) -> Affine {
     #[cfg(target_arch = "x86_64")]
-    if let Some(cpu) = avx2::Avx2::detect() {
+    if let Some(cpu) = x86::Avx2::detect() {
         return cpu.scan(table, wanted);
     }
     scan_portable(table, wanted)

@@ -39,15 +39,14 @@ fn scan(table: &[Affine], wanted: u8) -> Affine {
 
 #[cfg(test)]
 mod tests {
-    extern crate std;
-
     use super::super::super::{Blst, scan_portable};
+    use super::super::packed::tests::found;
     use super::*;
     use crate::backend::windows;
 
     #[test]
     fn matches_the_portable_scan() {
-        let Some(cpu) = Avx2::detect() else { return std::eprintln!("skipped: no AVX2") };
+        let Some(cpu) = found(Avx2::detect()) else { return };
         let table = windows::weights::<Blst>(&[1; 64]);
         for (len, wanted) in (1..=64u8).flat_map(|len| (0..len).map(move |wanted| (len, wanted))) {
             let table = &table[..len.into()];
