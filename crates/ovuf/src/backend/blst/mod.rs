@@ -199,6 +199,7 @@ impl Curve for Blst {
 }
 
 #[cfg(fuzzing)]
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused, reason = "there is no kernel to compare"))]
 pub(crate) fn compare_quads(elements: &[[[u8; 48]; 4]; 2]) {
     fn compare(quads: Option<impl quad::Quads>, elements: &[[[u8; 48]; 4]; 2]) {
         let Some(quads) = quads else { return };
@@ -240,7 +241,9 @@ fn select(point: &mut Affine, odd_multiples: &[Affine], digit: i8) {
 #[inline]
 fn scan(table: &[Affine], wanted: u8) -> Affine {
     #[cfg(target_arch = "x86_64")]
-    if let Some(cpu) = x86::Avx2::detect() {
+    if let Some(cpu) = x86::Ifma::detect() {
+        return cpu.scan(table, wanted);
+    } else if let Some(cpu) = x86::Avx2::detect() {
         return cpu.scan(table, wanted);
     }
     scan_portable(table, wanted)

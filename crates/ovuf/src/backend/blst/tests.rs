@@ -1,31 +1,39 @@
-//! The batched routines on the serial quads, and on points that only a cheat would send.
+//! The batched routines on each kind of quads, and on points that only a cheat would send.
 
 use alloc::vec::Vec;
 
 use bls12_381::{G1Affine, G1Projective};
 use tacita_core::Prg;
 
-use super::quad::Serial;
+use super::quad::{Quads, Serial};
 use super::{Blst, decompress, field, fixed_base, unblind, weighted};
 use crate::backend::Curve;
 use crate::scalar::{self, Scalar};
 
 #[test]
-fn the_serial_quads_give_what_the_fastest_do() {
+fn all_quads_give_what_the_fastest_do() {
+    assert_matches_the_fastest(Serial);
+    #[cfg(target_arch = "x86_64")]
+    if let Some(cpu) = super::x86::Avx2::detect() {
+        assert_matches_the_fastest(cpu);
+    }
+}
+
+fn assert_matches_the_fastest(quads: impl Quads) {
     let prg = &mut Prg::new(&[1; 32]);
     for len in 0..10 {
         let [logs, blinds] = [(); 2].map(|()| scalar::random_vector(len, prg));
         let points = Blst::multiply_generator(&logs);
-        assert!(*fixed_base::multiply(Serial, &logs) == *points);
+        assert!(*fixed_base::multiply(quads, &logs) == *points);
 
         let encoded: Vec<_> = points.iter().map(Blst::encode).collect();
-        let serial = unblind::multiply(Serial, &encoded, &blinds).unwrap();
-        assert!(*serial == *Blst::unblind(&encoded, &blinds).unwrap());
+        let unblinded = unblind::multiply(quads, &encoded, &blinds).unwrap();
+        assert!(*unblinded == *Blst::unblind(&encoded, &blinds).unwrap());
 
         let (short, mask) = ([Scalar::from(77); 10], scalar::random(prg));
-        let serial = weighted::sums(Serial, &points, &short[..len], &blinds, &mask);
+        let sums = weighted::sums(quads, &points, &short[..len], &blinds, &mask);
         let fastest = Blst::weighted_sums(&points, &short[..len], &blinds, &mask);
-        assert!(*Blst::normalize(&serial) == *Blst::normalize(&fastest));
+        assert!(*Blst::normalize(&sums) == *Blst::normalize(&fastest));
     }
 }
 

@@ -74,32 +74,36 @@ fn set_reduced(out: &mut Limbs, a: &Limbs) {
 
 #[target_feature(enable = "avx512ifma,avx512vl")]
 fn multiply(a: &mut Limbs, b: &Limbs) {
-    let mut sums = [splat(0); 2 * LIMBS];
-    for_each_limb!(I, { for_each_limb!(J, { multiply_add(&mut sums, I + J, a[I], b[J]) }) });
-    *a = divide(sums);
+    *a = montgomery(|sums| {
+        for_each_limb!(I, { for_each_limb!(J, { multiply_add(sums, I + J, a[I], b[J]) }) });
+    });
 }
 
 #[target_feature(enable = "avx512ifma,avx512vl")]
 fn set_square(out: &mut Limbs, a: &Limbs) {
-    let mut sums = [splat(0); 2 * LIMBS];
-    for_each_limb!(I, {
-        for_each_limb!(J, {
-            if J.cmp(&I).is_gt() {
-                multiply_add(&mut sums, I + J, a[I], a[J]);
-            }
+    *out = montgomery(|sums| {
+        for_each_limb!(I, {
+            for_each_limb!(J, {
+                if J.cmp(&I).is_gt() {
+                    multiply_add(sums, I + J, a[I], a[J]);
+                }
+            });
         });
+        for sum in &mut *sums {
+            *sum = _mm256_add_epi64(*sum, *sum);
+        }
+        for_each_limb!(I, { multiply_add(sums, 2 * I, a[I], a[I]) });
     });
-    for sum in &mut sums {
-        *sum = _mm256_add_epi64(*sum, *sum);
-    }
-    for_each_limb!(I, { multiply_add(&mut sums, 2 * I, a[I], a[I]) });
-    *out = divide(sums);
 }
 
-/// Montgomery's division by 2^416. A product is under 68p², so the result is under 2p.
+/// Divides a product by 2^416. It is under 68p², so the result is under 2p.
+///
+/// The closure gives each caller a copy of its own, in which the sums stay in registers.
 #[inline]
 #[target_feature(enable = "avx512ifma,avx512vl")]
-fn divide(mut sums: Wide) -> Limbs {
+fn montgomery(product: impl FnOnce(&mut Wide)) -> Limbs {
+    let mut sums = [splat(0); 2 * LIMBS];
+    product(&mut sums);
     for_each_limb!(I, {
         let factor = _mm256_madd52lo_epu64(splat(0), sums[I], splat(MINUS_INVERSE));
         // Adding factor · p rounds this sum up to a multiple of 2^52, so its carry need not wait.

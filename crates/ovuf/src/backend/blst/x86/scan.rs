@@ -1,5 +1,6 @@
 //! The table scan, 32 bytes at a time.
 
+use core::arch::asm;
 use core::arch::x86_64::{
     __m256i, _mm256_add_epi8, _mm256_blendv_epi8, _mm256_cmpeq_epi8, _mm256_set1_epi8,
     _mm256_setzero_si256,
@@ -7,19 +8,28 @@ use core::arch::x86_64::{
 use core::mem::transmute;
 
 use super::super::Affine;
-use super::Avx2;
+use super::{Avx2, Ifma};
 
 impl Avx2 {
     #[inline]
     #[expect(clippy::unused_self, reason = "holding the token is what makes the call safe")]
     pub(in super::super) fn scan(self, table: &[Affine], wanted: u8) -> Affine {
         // SAFETY: only `detect` makes an `Avx2`, and only on a CPU that has the instructions.
-        unsafe { scan(table, wanted) }
+        unsafe { with_blends(table, wanted) }
+    }
+}
+
+impl Ifma {
+    #[inline]
+    #[expect(clippy::unused_self, reason = "holding the token is what makes the call safe")]
+    pub(in super::super) fn scan(self, table: &[Affine], wanted: u8) -> Affine {
+        // SAFETY: only `detect` makes an `Ifma`, and only on a CPU that has the instructions.
+        unsafe { with_ternary_logic(table, wanted) }
     }
 }
 
 #[target_feature(enable = "avx2")]
-fn scan(table: &[Affine], wanted: u8) -> Affine {
+fn with_blends(table: &[Affine], wanted: u8) -> Affine {
     // Behind the barrier the lanes may differ, so the compiler cannot turn the mask into a branch.
     let mut distance = core::hint::black_box(_mm256_set1_epi8(wanted.cast_signed()));
     let zero = _mm256_setzero_si256();
@@ -37,6 +47,37 @@ fn scan(table: &[Affine], wanted: u8) -> Affine {
     unsafe { transmute::<[__m256i; 3], Affine>(point) }
 }
 
+/// This is assembly because the compiler could pick masked loads, which need not read what they skip.
+#[target_feature(enable = "avx512f,avx512vl")]
+fn with_ternary_logic(table: &[Affine], wanted: u8) -> Affine {
+    let mut distance = _mm256_set1_epi8(wanted.cast_signed());
+    let [mut a, mut b, mut c, zero] = [_mm256_setzero_si256(); 4];
+    for entry in table {
+        // SAFETY: it reads the entry's 96 bytes, and writes only its outputs.
+        unsafe {
+            asm!(
+                // This form exists only for the first 16 registers, so they are named.
+                "vpcmpeqb ymm0, ymm1, ymm2",
+                // 0xf8 is the truth table of x | y & z.
+                "vpternlogq {a}, ymm0, [{entry}], 0xf8",
+                "vpternlogq {b}, ymm0, [{entry} + 32], 0xf8",
+                "vpternlogq {c}, ymm0, [{entry} + 64], 0xf8",
+                a = inout(ymm_reg) a,
+                b = inout(ymm_reg) b,
+                c = inout(ymm_reg) c,
+                entry = in(reg) entry,
+                out("ymm0") _,
+                in("ymm1") distance,
+                in("ymm2") zero,
+                options(readonly, nostack, preserves_flags),
+            );
+        }
+        distance = _mm256_add_epi8(distance, _mm256_set1_epi8(-1));
+    }
+    // SAFETY: both types are 96 plain bytes, and these are an entry's or all zero.
+    unsafe { transmute::<[__m256i; 3], Affine>([a, b, c]) }
+}
+
 #[cfg(test)]
 mod tests {
     use super::super::super::{Blst, scan_portable};
@@ -45,13 +86,14 @@ mod tests {
     use crate::backend::windows;
 
     #[test]
-    fn matches_the_portable_scan() {
-        let Some(cpu) = found(Avx2::detect()) else { return };
+    fn both_match_the_portable_scan() {
+        let (avx2, ifma) = (found(Avx2::detect()), found(Ifma::detect()));
         let table = windows::weights::<Blst>(&[1; 64]);
         for (len, wanted) in (1..=64u8).flat_map(|len| (0..len).map(move |wanted| (len, wanted))) {
             let table = &table[..len.into()];
-            let (fast, plain) = (cpu.scan(table, wanted), scan_portable(table, wanted));
-            assert_eq!((fast.x.0, fast.y.0), (plain.x.0, plain.y.0));
+            let plain = scan_portable(table, wanted);
+            assert!(avx2.is_none_or(|cpu| cpu.scan(table, wanted) == plain));
+            assert!(ifma.is_none_or(|cpu| cpu.scan(table, wanted) == plain));
         }
     }
 }
