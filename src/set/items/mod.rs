@@ -16,8 +16,8 @@ use self::lines::Lines;
 use crate::input;
 use crate::output::{count, note};
 
-/// The longest line, or row of a CSV file.
-const MAX_LINE_LEN: usize = 1 << 20;
+/// The longest line, or row of a CSV file. A fuzzer would never reach it, and spend its time wiping the buffer.
+const MAX_LINE_LEN: usize = if cfg!(fuzzing) { 1 << 10 } else { 1 << 20 };
 /// A query holds its items in memory. So many would send 50 GB.
 pub(super) const MAX_QUERY_ITEMS: usize = 1 << 24;
 /// So many texts decide whether a file is a list of digests.
