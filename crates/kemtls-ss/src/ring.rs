@@ -41,7 +41,7 @@ pub trait SemiStaticKeys: Send + Sync {
 pub struct Schedule {
     /// The length of a period. Periods count from 1970.
     pub period: NonZero<u64>,
-    /// For how long before its period a key is announced. No more than one period is used.
+    /// For how long before its period a key is made and announced. No more than one period is used.
     pub lead: u64,
     /// For how long after its period a key is kept, for a fleet's clocks to disagree.
     pub skew: u64,
@@ -118,15 +118,19 @@ impl KeyRing {
     ) -> u64 {
         self.tick(now);
         let current = schedule.period_at(self.now);
-        for period in [current, current.saturating_add(1)] {
+        let upcoming = [0, 1, 2].map(|ahead| current.saturating_add(ahead));
+        // A key that was made before its lead could be stolen for that much longer.
+        let (due, later): (Vec<_>, Vec<_>) =
+            upcoming.into_iter().partition(|&period| schedule.lifetime(period).start <= self.now);
+        for period in due {
             self.keys.entry(period).or_insert_with(|| Entry {
                 key: PrivateKey::generate(self.kem, rng),
                 announced: schedule.lifetime(period),
                 register: Some(BTreeSet::new()),
             });
         }
-        let next_period = current.saturating_add(1).saturating_mul(schedule.period.get());
-        self.tick(now).map_or(next_period, |due| due.min(next_period))
+        let next_key = later.first().map_or(u64::MAX, |&period| schedule.lifetime(period).start);
+        self.tick(now).map_or(next_key, |time| time.min(next_key))
     }
 
     /// For a fleet: accepts a key from now on, announces it from the start of `lifetime`, and erases it at

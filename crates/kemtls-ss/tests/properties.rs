@@ -280,7 +280,20 @@ fn an_anonymous_client_shows_itself_only_under_a_semi_static_key() {
 }
 
 #[test]
-fn a_key_is_accepted_then_announced_then_erased_for_good() {
+fn an_anonymous_client_that_can_never_match_is_not_told_to_reconnect() {
+    for start in STARTS {
+        let world = World::new(start).server(|server| server.suites(&[Suite::Aes128Gcm]));
+        let world = world.client(|client| {
+            let suites = [Suite::ChaCha20Poly1305, Suite::Aes128Gcm];
+            client.suites(&suites).retry_policy(RetryPolicy::Anonymous)
+        });
+        let error = world.run().errors[CLIENT];
+        assert!(matches!(error, Some(Error::Protocol(Alert::HANDSHAKE_FAILURE, _))), "{error:?}");
+    }
+}
+
+#[test]
+fn a_key_is_made_at_its_lead_and_erased_for_good() {
     let schedule = Schedule { period: NonZero::new(100).unwrap(), lead: 30, skew: 5 };
     let (mut ring, prg) = (KeyRing::new(KEM), &mut Prg::new(&[0; 32]));
     let mut at = |now| {
@@ -289,12 +302,12 @@ fn a_key_is_accepted_then_announced_then_erased_for_good() {
             (0..20).filter(|&period| ring.decapsulate(period, &[0; 768]).is_some()).collect();
         (held, ring.announced().unwrap().period(), due)
     };
-    assert_eq!(at(510), (vec![5, 6], 5, 570));
-    assert_eq!(at(570), (vec![5, 6], 6, 600));
-    assert_eq!(at(600), (vec![5, 6, 7], 6, 605));
-    assert_eq!(at(605), (vec![6, 7], 6, 670));
-    assert_eq!(at(510), (vec![6, 7], 6, 670));
-    assert_eq!(at(1500), (vec![15, 16], 15, 1570));
+    assert_eq!(at(510), (vec![5], 5, 570));
+    assert_eq!(at(570), (vec![5, 6], 6, 605));
+    assert_eq!(at(600), (vec![5, 6], 6, 605));
+    assert_eq!(at(605), (vec![6], 6, 670));
+    assert_eq!(at(510), (vec![6], 6, 670));
+    assert_eq!(at(1510), (vec![15], 15, 1570));
     assert!(ring.install(5, &[0; 64], schedule.lifetime(5), true).is_err());
     assert!(ring.install(15, &[0; 64], schedule.lifetime(15), true).is_err());
 }

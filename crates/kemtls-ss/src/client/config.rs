@@ -117,9 +117,10 @@ impl ClientConfig {
     }
 
     /// Pads the client's chain to a multiple of so many bytes, or its length would tell clients apart. The
-    /// default is 8192, and the most 16,384.
+    /// default is 8192, and the most 16,384. An odd number is rounded up.
     pub fn chain_padding(self, block: usize) -> Self {
-        Self { chain_padding: block.clamp(1, 1 << 14), ..self }
+        // A ciphertext's message has an odd length, and a retry must not mistake the chain for one.
+        Self { chain_padding: block.clamp(1, 1 << 14).next_multiple_of(2), ..self }
     }
 
     /// Turns on [`write_early_data`](crate::Connection::write_early_data).
@@ -166,5 +167,19 @@ impl fmt::Debug for ClientConfig {
             .field("group", &self.group)
             .field("retry", &self.retry)
             .finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_padded_chain_has_the_length_of_a_ciphertext() {
+        for kem in Kem::ALL {
+            let len = crate::wire::encapsulation(&vec![0; kem.ciphertext_len()]).len();
+            let block = |block| ClientConfig::new().chain_padding(block).chain_padding;
+            assert!((0..=len).all(|asked| !len.is_multiple_of(block(asked))));
+        }
     }
 }

@@ -256,8 +256,11 @@ impl<'a> ClientHandshake<'a> {
 
     /// A client that kept its identity back has what it came for.
     fn conclude(&self, has_key: bool) -> Result<bool, Error> {
+        let can_match = self.config.suites.first() == Some(&self.schedule.suite);
         match (self.is_withheld, has_key) {
             (false, _) => Ok(true),
+            (true, _) if !can_match => Err(Alert::HANDSHAKE_FAILURE
+                .because("the server lacks our first suite, so no first flight can reach it")),
             (true, true) => Err(Error::Reconnect),
             (true, false) => Err(Error::NoSemiStaticKey),
         }
