@@ -75,14 +75,7 @@ impl Relay {
             }
             .await
             {
-                self.has_failed.store(true, Ordering::Relaxed);
-                // The other direction may still be carrying the reason.
-                let mut sink = tokio::io::sink();
-                let _ = tokio::join!(
-                    timeout(LAST_WORDS, tokio::io::copy(&mut from, &mut sink)),
-                    sleep(LAST_WORDS)
-                );
-                return Err(error);
+                return self.fail(error, from).await;
             }
             buffer.clear();
             self.last_millis.store(
@@ -96,8 +89,18 @@ impl Relay {
         match to.shutdown().await {
             // The other side has closed both directions already.
             Err(error) if error.kind() == io::ErrorKind::NotConnected => Ok(()),
-            other => other,
+            Err(error) => self.fail(error, from).await,
+            Ok(()) => Ok(()),
         }
+    }
+
+    /// Holds a writer's error back, since the other direction may still be carrying the reason.
+    async fn fail(&self, error: io::Error, mut from: impl AsyncRead + Unpin) -> io::Result<()> {
+        self.has_failed.store(true, Ordering::Relaxed);
+        let mut sink = tokio::io::sink();
+        let drain = timeout(LAST_WORDS, tokio::io::copy(&mut from, &mut sink));
+        let _ = tokio::join!(drain, sleep(LAST_WORDS));
+        Err(error)
     }
 
     /// Runs copies until they have been idle for too long.
@@ -119,5 +122,26 @@ impl Relay {
             result = copies => result,
             () = idle => Err(io::Error::new(io::ErrorKind::TimedOut, "it was idle for all of --idle-timeout")),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::{BufWriter, duplex, empty};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_close_that_fails_waits_for_the_peers_reason() {
+        // Like `close_notify`, these bytes are written only by the shutdown. Nobody is there to read them.
+        let mut gone = BufWriter::new(duplex(8).0);
+        gone.write_all(b"bye").await.unwrap();
+        let reason = async {
+            tokio::task::yield_now().await;
+            Err::<(), _>(io::Error::other("the reason"))
+        };
+        let relay = Relay::new(Duration::MAX);
+        let error = tokio::try_join!(relay.copy(empty(), gone), reason).unwrap_err();
+        assert_eq!(error.to_string(), "the reason");
     }
 }
