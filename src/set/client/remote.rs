@@ -106,9 +106,10 @@ impl Remote {
         // The items are hashed before the server can time it.
         let (mut client, mut message) = Client::start(key, self.protocol, items, rng)?;
         let mut channel = self.connect().await?;
-        channel.send(&Access { token: &self.token, planned: planned as u64 }.to_bytes()).await?;
+        let access = Access { token: &self.token, planned: planned as u64 };
+        unless_gone(channel.send(&access.to_bytes()).await)?;
         loop {
-            channel.send(&message).await?;
+            unless_gone(channel.send(&message).await)?;
             let reply = channel.receive(self.protocol.max_message_len(items.len())).await?;
             if let Some(reason) = wire::as_refusal(&reply) {
                 bail!("it refused the query: {reason}");
@@ -132,6 +133,14 @@ impl Remote {
         let stream = within(self.timeout, tls.connect(name.clone(), stream)).await;
         Ok(Channel::new(stream.context("TLS failed (--ca names a private CA)")?, self.timeout))
     }
+}
+
+/// A server that has gone may have said why. The next read finds that, or else fails too.
+fn unless_gone(sent: io::Result<()>) -> io::Result<()> {
+    sent.or_else(|error| match error.kind() {
+        ErrorKind::BrokenPipe | ErrorKind::ConnectionReset => Ok(()),
+        _ => Err(error),
+    })
 }
 
 /// Whether the server went away, as a replica does when it restarts.
