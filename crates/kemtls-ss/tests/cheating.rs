@@ -470,10 +470,11 @@ fn each_rule_of_the_record_layer_is_checked() {
     for target in [":CH", ":SH", "CKC", "SKC", "SF", "CF"] {
         assert_eq!(edit(&world, target, |content| content.push(24)), unexpected, "{target}");
     }
-    let early = World::new(Start::Current).client(ClientConfig::early_data);
-    assert_eq!(lie(&early, "ETS:data", |_| vec![(23, vec![0; 979])]), unexpected);
+    // Each has a world of its own, since a server refuses early data with a hello that it has seen.
+    let early = || World::new(Start::Current).client(ClientConfig::early_data);
+    assert_eq!(lie(&early(), "ETS:data", |_| vec![(23, vec![0; 979])]), unexpected);
     // There is room for more early data, but it has ended.
-    assert_eq!(lie(&early, "CF", |last| vec![(23, b"late".into()), last]), unexpected);
+    assert_eq!(lie(&early(), "CF", |last| vec![(23, b"late".into()), last]), unexpected);
 }
 
 #[test]
