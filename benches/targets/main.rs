@@ -55,15 +55,15 @@ fn main() {
         for (_, section) in &sections {
             section(runner, &mut report);
         }
-        report
+        (report, runner.x())
     };
     for number in 1..=ROUNDS {
         eprintln!("round {number} of {ROUNDS}");
         round(&mut runner);
     }
     runner.stop();
-    let report = round(&mut runner);
-    report.print(runner.x());
+    let (report, x) = round(&mut runner);
+    report.print(x);
     if let Some(path) = env::var_os("TACITA_BENCH_CHART") {
         fs::write(path, chart::svg(&report.rows)).unwrap();
     }
