@@ -24,7 +24,6 @@ const KEY_TYPES: [(&str, KeyType, f64, f64, Counts); 3] = [
 ];
 
 pub(crate) fn section(runner: &mut Runner, report: &mut Report) {
-    let x = runner.x();
     for (name, key_type, target, authors, counts) in KEY_TYPES {
         let [few, usual, tenfold] = [FEW, USUAL, 10 * USUAL].map(|count| {
             runner.prepare(&format!("{key_type}-{count}"), |path| {
@@ -44,7 +43,8 @@ pub(crate) fn section(runner: &mut Runner, report: &mut Report) {
             portable: portable.map(|(usual, few)| usual.beyond(few).per(USUAL - FEW)),
             tenfold: runner.job(&tenfold).beyond(base).per(10 * USUAL - FEW),
         });
-        let (theirs, target) = (Cost { cpu: authors * x, ..Cost::default() }, authors / target);
+        let (theirs, target) =
+            (Cost { cpu: authors * report.x, ..Cost::default() }, authors / target);
         report.rows.push(Row { work, ours, peer: "authors' code", theirs, target: Some(target) });
     }
 }

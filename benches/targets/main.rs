@@ -51,19 +51,19 @@ fn main() {
     assert!(sections.len() >= wanted.len(), "the sections are login, set, pop and kemtls");
 
     let round = |runner: &mut Runner| {
-        let mut report = Report::default();
+        let mut report = Report { x: runner.x(), ..Report::default() };
         for (_, section) in &sections {
             section(runner, &mut report);
         }
-        (report, runner.x())
+        report
     };
     for number in 1..=ROUNDS {
         eprintln!("round {number} of {ROUNDS}");
         round(&mut runner);
     }
     runner.stop();
-    let (report, x) = round(&mut runner);
-    report.print(x);
+    let report = round(&mut runner);
+    report.print();
     if let Some(path) = env::var_os("TACITA_BENCH_CHART") {
         fs::write(path, chart::svg(&report.rows)).unwrap();
     }

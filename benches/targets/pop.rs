@@ -66,12 +66,11 @@ const KEMS: [(Kem, f64, f64, f64, Counts); 4] = [
 ];
 
 pub(crate) fn section(runner: &mut Runner, report: &mut Report) {
-    let x = runner.x();
     for (kem, authors, bytes, target, counts) in KEMS {
         let job = |step: &str, preset: &str, len: usize, threads: usize| {
             format!("proof {step} {kem} {preset} {len} {threads}")
         };
-        let theirs = Cost { cpu: authors * x, bytes, ..Cost::default() };
+        let theirs = Cost { cpu: authors * report.x, bytes, ..Cost::default() };
         let row = |work, ours, target| Row { work, ours, peer: "authors' code", theirs, target };
 
         let work = format!("Prove, {kem}");

@@ -10,6 +10,8 @@ const TWO_THREADS: f64 = 1.8;
 
 #[derive(Default)]
 pub(crate) struct Report {
+    /// The unit X, in microseconds.
+    pub(crate) x: f64,
     pub(crate) rows: Vec<Row>,
     pub(crate) limits: Vec<Limits>,
     /// The cost on one thread, and on two.
@@ -42,15 +44,15 @@ impl Row {
 }
 
 impl Report {
-    pub(crate) fn print(&self, x: f64) {
-        println!("X = {}", time(x));
+    pub(crate) fn print(&self) {
+        println!("X = {}", time(self.x));
         let head = "Work | CPU | In X | Peer | Its CPU | Times faster | Target | Bytes | Its bytes";
         table(head, &self.rows, |row| {
             let Row { work, ours, peer, theirs, target } = row;
             [
                 work.clone(),
                 time(ours.cpu),
-                figure(ours.cpu / x),
+                figure(ours.cpu / self.x),
                 (*peer).into(),
                 time(theirs.cpu),
                 figure(row.ratio()),
