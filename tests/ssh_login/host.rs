@@ -78,21 +78,26 @@ impl Host {
         self.start_as_given(&format!("{settings}\n{lines}"), &format!("{auth} {arguments}"))
     }
 
-    /// The PAM line and the sshd lines that `tacita ssh setup` prints for an sshd with `settings`.
+    /// The PAM lines and the sshd lines that `tacita ssh setup` prints for an sshd with `settings`.
     pub(crate) fn instructions(&self, settings: &str) -> (String, String) {
         self.configure(settings, "");
         let printed =
             self.shell("./inside tacita ssh setup --sshd-config sshd_config | grep '^[^#]'");
-        let (lines, auth) = printed.trim_end().rsplit_once('\n').unwrap();
-        (auth.replace("pam_tacita.so", module().to_str().unwrap()), lines.into())
+        let (lines, auth) = printed.trim_end().split_at(printed.find("auth requisite").unwrap());
+        (auth.replace("pam_tacita.so", module().to_str().unwrap()), lines.trim_end().into())
     }
 
     pub(crate) fn configure(&self, settings: &str, auth: &str) {
         let own = "ListenAddress 127.0.0.1\nPidFile none\nLogLevel DEBUG3\nMaxStartups 100\nAcceptEnv TEST_*\n\
                    Subsystem sftp internal-sftp\nPrintMotd no\nPrintLastLog no";
         let host_key = self.dir.path("host_key");
-        self.dir
-            .write("sshd_config", format!("{settings}\n{own}\nHostKey {}\n", host_key.display()));
+        // A block lasts to the end of the file.
+        let (general, blocks) =
+            settings.split_at(settings.find("Match ").unwrap_or(settings.len()));
+        self.dir.write(
+            "sshd_config",
+            format!("{general}\n{own}\nHostKey {}\n{blocks}\n", host_key.display()),
+        );
         self.dir.write(
             "pam.d/sshd",
             format!("{auth}\naccount required pam_permit.so\nsession required pam_permit.so\n"),
@@ -125,6 +130,12 @@ impl Host {
     pub(crate) fn authorize(&self, user: &str, script: &str) {
         let file = format!("run/home/{user}/.ssh/authorized_keys");
         self.shell(&format!("rm -f {file}; {{ {script}\n}} > {file}; chmod 600 {file}; chown --reference run/home/{user} {file}"));
+    }
+
+    /// Writes the user's file of hosts.
+    pub(crate) fn mark(&self, lines: &str) {
+        self.shell("mkdir -p .config/tacita");
+        self.dir.write(".config/tacita/hosts", lines);
     }
 
     /// A script in which `$T` is `tacita-ssh`, and `$S` is ssh, each with our configuration alone.

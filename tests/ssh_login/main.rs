@@ -10,6 +10,8 @@ mod common;
 mod agent;
 mod cheating_clients;
 mod cheating_servers;
+mod exposure;
+mod fail_closed;
 mod host;
 mod logins;
 mod restrictions;

@@ -1,5 +1,6 @@
 //! `tacita ssh setup --check`. Every other test here follows what `tacita ssh setup` prints.
 
+use crate::common::Output;
 use crate::host::{Host, MIGRATING};
 
 const CHECK: &str = "./inside tacita ssh setup --check --sshd-config sshd_config";
@@ -125,32 +126,135 @@ fn each_key_that_would_be_locked_out_is_named() {
     assert!(host.run(CHECK).stdout.contains(expected[1]));
 }
 
+/// What `setup` prints for a host with these lines in `sshd_config`, and this `auth` stack.
+fn instructions(host: &Host, settings: &str, auth: &str) -> Output {
+    host.configure(settings, auth);
+    host.run("./inside tacita ssh setup --sshd-config sshd_config")
+}
+
 #[test]
 #[ignore = "needs root and sshd"]
-fn the_instructions_never_quietly_admit_more_than_sshd_did() {
+fn the_instructions_stop_before_they_would_weaken_lock_out_or_guess() {
     let host = Host::prepare();
-    let instructions = |settings: &str, auth: &str| {
-        host.configure(settings, auth);
-        host.run("./inside tacita ssh setup --sshd-config sshd_config")
-    };
-    instructions("AuthorizedKeysFile none", "").assert_fails_with("AuthorizedKeysFile is none");
-    let two_factors =
-        instructions("AuthenticationMethods publickey,keyboard-interactive", "").stdout;
-    assert!(two_factors.starts_with("# WARNING: AuthenticationMethods asks for"));
-    assert!(two_factors.find("Reload sshd").unwrap() < two_factors.find("auth requisite").unwrap());
+    host.dir.write("pam.d/extra", "auth required /lib/security/pam_oath.so");
+    for (settings, auth, reason) in [
+        ("AuthorizedKeysFile none", "", "AuthorizedKeysFile is none"),
+        ("AuthorizedKeysFile /run/tacita/%u", "", "sshd reads only grants"),
+        ("Nonsense 1", "", "`sshd -T` failed"),
+        ("AuthenticationMethods publickey,keyboard-interactive", "", "remove a second factor"),
+        (
+            "",
+            "auth required pam_unix.so\nauth required pam_google_authenticator.so",
+            "pam_google_authenticator.so, which may be a second factor",
+        ),
+        ("", "@include extra", "pam_oath.so, which may be a second factor"),
+        (
+            "AuthorizedKeysCommand /bin/true\nAuthorizedKeysCommandUser root",
+            "",
+            "AuthorizedKeysCommand is set",
+        ),
+        ("TrustedUserCAKeys /etc/ca", "", "TrustedUserCAKeys is set"),
+        (
+            "Match Address 10.0.0.0/8\nTrustedUserCAKeys /etc/ca",
+            "",
+            ": Match Address 10.0.0.0/8: TrustedUserCAKeys is set",
+        ),
+        (
+            "Match User alice\nAuthorizedKeysFile /run/central/%u",
+            "",
+            "it has its own AuthorizedKeysFile",
+        ),
+        ("Match LocalPort 2222\nRevokedKeys /etc/revoked", "", "it has its own RevokedKeys"),
+    ] {
+        instructions(&host, settings, auth).assert_fails_with(reason);
+    }
+    host.configure("", "");
+    host.shell(
+        "cp $(command -v tacita) run/tacita-copy; chmod 644 sshd_config; chmod 600 host_key",
+    );
+    let as_alice = "./inside setpriv --reuid 20001 /run/tacita-copy ssh setup";
+    host.run(as_alice).assert_fails_with("`sshd -T` failed, and needs root");
+}
+
+#[test]
+#[ignore = "needs root and sshd"]
+fn the_instructions_carry_over_what_sshd_enforces_whatever_its_blocks() {
+    let host = Host::prepare();
+    let settings = "AuthorizedKeysFile /run/central/%u\nRevokedKeys /etc/revoked\nMatch LocalPort 2222\nX11Forwarding no";
+    let printed = instructions(&host, settings, "auth required pam_unix.so").stdout;
+    assert!(
+        printed.contains(".so authorized_keys=/run/central/%u host_key=")
+            && printed.contains(" revoked_keys=/etc/revoked")
+    );
+    assert!(printed.find("Reload sshd").unwrap() < printed.find("auth requisite").unwrap());
 
     let (auth, lines) = host.instructions("AuthorizedKeysFile /run/central/%u");
-    let again = instructions(&lines, &auth).stdout;
     assert!(
-        again.contains(".so authorized_keys=/run/central/%u host_key=")
-            && !again.contains("WARNING")
+        instructions(&host, &lines, &auth)
+            .stdout
+            .contains(".so authorized_keys=/run/central/%u host_key=")
     );
-    assert!(instructions(&lines, "").stdout.starts_with("# WARNING: sshd reads only grants"));
+}
+
+#[test]
+#[ignore = "needs root and sshd"]
+fn the_printed_padding_hides_the_largest_account_and_its_cost_is_true() {
+    let host = Host::prepare();
+    host.shell("for i in $(seq 40); do ssh-keygen -q -N '' -t ed25519 -f k$i; done");
+    host.authorize("bob", "cat k[0-9]*.pub");
+    let printed = instructions(&host, "", "").stdout;
+    assert!(printed.contains(" pad=64\n") && printed.contains("the largest needs 40"), "{printed}");
+
+    let host = host.start("", "");
+    let [large, unknown] = ["bob", "nobody-here"].map(|user| {
+        let log = host.run(&format!("$T -v -i key {user}@host true")).stderr;
+        log.split_once("2 prompts: ")
+            .unwrap()
+            .1
+            .split_once(' ')
+            .unwrap()
+            .0
+            .parse::<usize>()
+            .unwrap()
+    });
+    assert_eq!(large, unknown);
+    assert!(
+        printed.contains(&format!("costs {} kB in 2 prompts", large.div_ceil(1000))),
+        "{printed}"
+    );
+}
+
+#[test]
+#[ignore = "needs root and sshd"]
+fn the_check_sees_into_every_match_block() {
+    let host = Host::prepare();
+    host.dir.write(
+        "included.conf",
+        "Match Address 192.0.2.0/24\nAuthenticationMethods keyboard-interactive\n",
+    );
+    for (block, expected) in [
+        ("Match LocalPort 2222\nX11Forwarding no", ""),
+        (
+            "Match LocalPort 2222\nRevokedKeys /etc/revoked",
+            "Match LocalPort 2222: RevokedKeys /etc/revoked is bypassed",
+        ),
+        ("Match Group absent\nPubkeyAuthentication no", "Match Group absent: "),
+        (
+            &format!("Include {}", host.dir.path("*.conf").display()),
+            "included.conf:1: Match Address 192.0.2.0/24: AuthenticationMethods allows `keyboard-interactive`",
+        ),
+    ] {
+        problems(&host, "", |auth| auth);
+        host.dir.write("sshd_config", host.dir.read("sshd_config") + block);
+        let output = host.run(CHECK);
+        assert!(
+            output.code == i32::from(!expected.is_empty()) && output.stdout.contains(expected),
+            "{output:?}"
+        );
+    }
 
     problems(&host, MIGRATING, |auth| auth);
     host.shell(r"printf 'Match User alice\nAuthorizedKeysFile /run/central/%%u\n' >> sshd_config");
-    let warning = "# WARNING: alice has an AuthorizedKeysFile of its own";
-    assert!(host.shell("./inside tacita ssh setup --sshd-config sshd_config").starts_with(warning));
     assert!(
         host.run(CHECK)
             .stdout

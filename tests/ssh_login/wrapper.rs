@@ -113,6 +113,7 @@ fn ssh_config_is_honoured() {
         printf '%s\n' "IdentityFile \"$PWD/a b/%r\"" 'SetEnv TEST_A="1 2"' 'SendEnv TEST_B' 'BatchMode yes' \
             'FingerprintHash md5' 'EscapeChar ^A' 'RemoteCommand echo $TEST_A $TEST_B $TEST_C'; } > new; mv new ssh_config"#,
     );
+    host.mark("env host");
     assert_eq!(host.shell("TEST_B=3 TEST_C=4 $T host"), "1 2 3\n");
     assert!(host.dir.read("reasons").contains("HOSTNAME"));
     assert!(host.shell("$T -G host").contains("hostname 127.0.0.1\n"));
@@ -156,33 +157,6 @@ fn a_host_known_by_another_key_type_or_by_a_certificate_is_still_known() {
 
 #[test]
 #[ignore = "needs root and sshd"]
-fn a_jump_host_sees_a_key_unless_it_too_gets_a_private_login() {
-    let host = Host::prepare().start(MIGRATING, "");
-    host.shell(
-        "ssh-keygen -q -N '' -t ed25519 -f bobs; echo \"IdentityFile $PWD/bobs\" >> ssh_config",
-    );
-    host.authorize("bob", "cat bobs.pub");
-
-    assert_eq!(
-        host.shell(r#"$T -i key -o "ProxyCommand=$T -W %h:%p bob@host" host id -un"#),
-        "alice\n"
-    );
-    assert!(!host.log_names("bobs.pub"));
-    let output = host.run("$T -i key -J bob@host host id -un");
-    output.assert_prints("alice\n");
-    assert!(output.stderr.contains("a jump host gets an ordinary login"));
-    assert!(host.log_names("bobs.pub") && !host.log_names("key.pub"));
-
-    let through_own_name =
-        "echo \"Host target\nHostName 127.0.0.1\nProxyJump %r@host\" >> ssh_config";
-    assert_eq!(
-        host.shell(&format!("{through_own_name}; $T -p {} bob@target id -un", host.port)),
-        "bob\n"
-    );
-}
-
-#[test]
-#[ignore = "needs root and sshd"]
 fn ssh_agent_is_forwarded_only_on_request_and_with_a_warning() {
     let host = Host::new();
     let list = |option| {
@@ -198,7 +172,7 @@ fn ssh_agent_is_forwarded_only_on_request_and_with_a_warning() {
 
 #[test]
 #[ignore = "needs root and sshd"]
-fn the_user_bounds_the_set_size_and_hears_of_a_sharp_change() {
+fn the_user_bounds_the_set_size_and_a_sharp_change_gets_no_proof() {
     let host = Host::new();
     host.assert_refused(
         "$T --min-set-size 17 -i key host true",
@@ -208,15 +182,24 @@ fn the_user_bounds_the_set_size_and_hears_of_a_sharp_change() {
     assert_eq!(host.grants(), [""; 0], "the server was not told of the match");
 
     host.shell("for i in $(seq 32); do ssh-keygen -q -N '' -t ed25519 -f k$i; done");
-    let warning = |keys: &str| {
+    let listing = |keys: &str| {
         host.authorize("alice", &format!("cat key.pub {keys}"));
-        let output = host.run("$T --min-set-size 16 --max-set-size=64 -i key host true");
-        output.assert_prints("");
-        output.stderr
+        host.shell("rm -f run/tacita/alice");
     };
-    assert_eq!(warning(""), "");
-    assert!(warning("k*.pub").contains("warning: this host's set has gone from 16 keys to 64"));
-    assert_eq!(warning("k?.pub k1?.pub"), "");
+    let assert_declines = |option: &str, change: &str| {
+        host.assert_refused(&format!("$T {option} -i key host true"), change);
+        assert_eq!(host.grants(), [""; 0]);
+    };
+    host.shell("$T -i key host true");
+    // Two small steps make a sharp change too.
+    listing("k?.pub k1?.pub");
+    host.shell("$T -i key host true");
+    listing("k[0-9]*.pub");
+    assert_declines("--min-set-size 16", "gone from 16 keys to 64, so nothing was proved");
+    host.shell("$T --max-set-size=64 -i key host true; $T -i key host true");
+    listing("");
+    assert_declines("--max-set-size 64", "log in once with --min-set-size 16");
+    host.shell("TACITA_MIN_SET_SIZE=16 $T -i key host true; $T -i key host true");
 }
 
 #[test]

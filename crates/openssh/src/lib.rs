@@ -9,6 +9,7 @@ pub mod client;
 mod error;
 pub mod host;
 mod origin;
+mod pam_service;
 pub mod setup;
 mod socket;
 mod system;

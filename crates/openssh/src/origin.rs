@@ -152,7 +152,7 @@ fn classic_ipv4(text: &str) -> Option<IpAddr> {
 }
 
 /// Matches `*` and `?`. Only the latest star is ever retried, so the time is at most quadratic.
-fn glob(mut pattern: &[u8], mut text: &[u8]) -> bool {
+pub(crate) fn glob(mut pattern: &[u8], mut text: &[u8]) -> bool {
     let mut retry: Option<(&[u8], &[u8])> = None;
     loop {
         match (pattern, text, retry) {

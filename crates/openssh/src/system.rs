@@ -3,9 +3,9 @@
 use std::fs::{self, DirBuilder, File, Metadata, Permissions};
 use std::io::{self, Read};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
-use std::path::Path;
-use std::thread;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
+use std::{env, thread};
 
 use nix::fcntl::OFlag;
 use nix::unistd::{User, geteuid, getuid};
@@ -24,6 +24,12 @@ pub(crate) fn rng() -> Result<Prg, Error> {
 /// ssh goes by the password database, and never by `$HOME`.
 pub(crate) fn current_user() -> Result<User, Error> {
     User::from_uid(getuid()).ok().flatten().ok_or(Error::local("this user has no password entry"))
+}
+
+/// `tacita` in the directory that `variable` names, or else in `default` under `$HOME`.
+pub(crate) fn own_directory(variable: &str, default: &str) -> Option<PathBuf> {
+    let named = env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+    Some(named.or_else(|| Some(env::home_dir()?.join(default)))?.join("tacita"))
 }
 
 /// Reads a regular file of at most `limit` bytes. It never blocks on a FIFO or a device.
@@ -91,6 +97,13 @@ pub(crate) fn hold(start: Instant, period: Duration) -> bool {
 pub(crate) fn settings(text: &str) -> Vec<(String, String)> {
     let pairs = text.lines().filter_map(|line| line.split_once(' '));
     pairs.map(|(name, value)| (name.to_ascii_lowercase(), value.into())).collect()
+}
+
+/// The keyword, in lower case, and the rest of a line as ssh and sshd read it from a file or from `-o`.
+pub(crate) fn split_setting(line: &str) -> (String, &str) {
+    let is_separator = |character: char| character.is_ascii_whitespace() || character == '=';
+    let (keyword, value) = line.trim().split_once(is_separator).unwrap_or((line.trim(), ""));
+    (keyword.trim_matches('"').to_ascii_lowercase(), value.trim_start_matches(is_separator))
 }
 
 #[cfg(test)]

@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::time::Duration;
 
 use super::exchange::Limits;
-use crate::Error;
+use crate::{Error, system};
 
 /// ssh's options that take a value.
 const WITH_VALUE: &[u8] = b"BDEFIJLOPQRSWbceilmopw";
@@ -31,6 +31,11 @@ would use and those of `tacita ssh agent`. With -v it says which key matched, am
   --max-set-size N  Log in only if it has at most N keys [TACITA_MAX_SET_SIZE]
   --delay MS        Hold the first answer this long for each 16 keys, to hide their types
                     [TACITA_DELAY; default 200]
+
+~/.config/tacita/hosts [TACITA_HOSTS] marks hosts, each line with a word and then patterns:
+  plain             These go to plain ssh, unless they have given you a private login
+  formerly-private  These go to plain ssh even then
+  agent, env, x11   These get what ssh_config forwards or sends, which can name you
 
 Exits with the remote command's status, or 255.
 ";
@@ -133,6 +138,17 @@ impl Arguments {
             .iter()
             .filter(move |option| option.0 == letter)
             .filter_map(|option| option.1.as_ref())
+    }
+
+    pub(super) fn has(&self, letter: u8) -> bool {
+        self.options.iter().any(|option| option.0 == letter)
+    }
+
+    /// The values that `-o` gives for this keyword, which is in lower case.
+    pub(super) fn settings(&self, keyword: &str) -> impl Iterator<Item = &str> {
+        let settings =
+            self.values(b'o').filter_map(|setting| setting.to_str()).map(system::split_setting);
+        settings.filter(move |setting| setting.0 == keyword).map(|setting| setting.1)
     }
 
     /// The options whose letters `keep` accepts, as arguments for ssh.

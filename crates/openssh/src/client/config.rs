@@ -2,6 +2,7 @@
 //!
 //! No option can take back an `IdentityFile` line, so the master reads a file of our own.
 
+use std::cell::OnceCell;
 use std::env;
 use std::ffi::OsString;
 use std::fmt::Write;
@@ -65,23 +66,27 @@ const WITHHELD: &[&str] = &[
 pub(super) struct Config {
     pub(super) ssh: PathBuf,
     lines: Vec<(String, String)>,
+    /// What this ssh has without any configuration.
+    defaults: OnceCell<Vec<(String, String)>>,
 }
 
 impl Config {
     pub(super) fn resolve(ssh: &Path, arguments: &Arguments) -> Result<Self, Error> {
         let destination = vec!["--".into(), arguments.destination.clone()];
         let options = arguments.options(|letter| letter != b'E');
-        let config = Self::query(ssh, &[options, destination, arguments.command.clone()].concat())?;
+        Self::query(ssh, &[options, destination, arguments.command.clone()].concat())
+    }
 
-        if config.get("sessiontype").is_none() {
+    pub(super) fn ensure_fits_private_login(&self) -> Result<(), Error> {
+        if self.get("sessiontype").is_none() {
             return Err(Error::local("a private login needs the ssh of OpenSSH 8.7 or later"));
         }
-        if !config.is("tunnel", "false") {
+        if !self.is("tunnel", "false") {
             return Err(Error::local(
                 "-w and Tunnel are not supported: ssh would open the device before a key has matched",
             ));
         }
-        Ok(config)
+        Ok(())
     }
 
     pub(super) fn all(&self, name: &str) -> impl Iterator<Item = &str> {
@@ -98,6 +103,16 @@ impl Config {
 
     pub(super) fn user(&self) -> &str {
         self.get("user").unwrap_or_default()
+    }
+
+    /// The host, as the user named it.
+    pub(super) fn name(&self) -> &str {
+        self.get("host").or(self.get("hostname")).unwrap_or_default()
+    }
+
+    /// That name, and the one that it stands for.
+    pub(super) fn names(&self) -> [&str; 2] {
+        [self.name(), self.get("hostname").unwrap_or_default()]
     }
 
     /// The host, as ssh names it before each of the server's prompts.
@@ -143,7 +158,7 @@ impl Config {
             .filter(|(name, _)| self.get(name).is_some())
             .map(|&(name, value)| (name, value.into()));
         let inherited = (self.lines.iter())
-            .filter(|line| line.0 != "host")
+            .filter(|line| line.0 != "host" && !self.would_silence_a_warning(&line.0, &line.1))
             .filter(|line| !WITHHELD.iter().any(|prefix| line.0.starts_with(prefix)))
             .map(|(name, value)| (name.as_str(), self.requote(name, value)));
 
@@ -173,7 +188,22 @@ impl Config {
     }
 
     pub(super) fn parse(ssh: &Path, text: &str) -> Self {
-        Self { ssh: ssh.into(), lines: system::settings(text) }
+        Self { ssh: ssh.into(), lines: system::settings(text), defaults: OnceCell::new() }
+    }
+
+    fn default(&self, name: &str) -> Option<&str> {
+        let query =
+            || Self::query(&self.ssh, &["-F".into(), "none".into(), "unused.invalid".into()]);
+        let defaults =
+            self.defaults.get_or_init(|| query().map(|config| config.lines).unwrap_or_default());
+        defaults.iter().find(|line| line.0 == name).map(|line| line.1.as_str())
+    }
+
+    /// ssh warns of a key exchange that is not post-quantum only if nobody has set the list of them.
+    fn would_silence_a_warning(&self, name: &str, value: &str) -> bool {
+        name == "kexalgorithms"
+            && self.get("warnweakcrypto").is_some()
+            && self.default(name) == Some(value)
     }
 
     /// ssh prefers the key types that it already knows for a host only if this list is given as a change
@@ -185,9 +215,7 @@ impl Config {
         if self.is("hostbasedacceptedalgorithms", list) && !has_legacy_type {
             return format!("-*,!{}", list.replace(',', ",!"));
         }
-        let defaults =
-            Self::query(&self.ssh, &["-F".into(), "none".into(), "unused.invalid".into()]).ok();
-        match defaults.as_ref().and_then(|defaults| defaults.get("hostkeyalgorithms")) {
+        match self.default("hostkeyalgorithms") {
             Some(default) if default != list => relative_list(list, default),
             Some(_) => format!("+{list}"),
             None => list.into(),
@@ -196,7 +224,6 @@ impl Config {
 
     /// Turns a value that `ssh -G` printed back into one that means the same in a file.
     fn requote(&self, name: &str, value: &str) -> String {
-        let quote = |word: &str| format!("\"{}\"", word.replace('\\', "\\\\").replace('"', "\\\""));
         let paths = |list: &str| {
             split_paths(list).iter().map(|path| quote(path)).collect::<Vec<_>>().join(" ")
         };
@@ -211,6 +238,11 @@ impl Config {
             _ => value.into(),
         }
     }
+}
+
+/// One word, as ssh's configuration spells it.
+pub(super) fn quote(word: &str) -> String {
+    format!("\"{}\"", word.replace('\\', "\\\\").replace('"', "\\\""))
 }
 
 /// `ssh -G` puts a space between paths, and does not mark a space within one.

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use std::vec::IntoIter;
 
 use base64ct::{Base64, Encoding};
-use tacita_ssh_auth::{Challenge, Client, Hello, Keyring, MAX_AUTHORIZED_KEYS};
+use tacita_ssh_auth::{Challenge, Client, Hello, Keyring};
 
 use crate::carrier::{self, Answer, Prompt};
 use crate::{Error, system};
@@ -13,6 +13,9 @@ use crate::{Error, system};
 /// The server picks the hello's length, and each RSA key reads all of it. This much costs 16 such keys
 /// well under a 200th of the default delay.
 const BYTES_PER_DELAY_STEP: usize = 50_000;
+
+/// One key more or less can double or halve a padded size, but never more.
+const SHARP_FACTOR: usize = 4;
 
 /// What the user accepts.
 #[derive(Clone, Copy)]
@@ -31,6 +34,8 @@ pub(crate) struct Exchange<'a, K: ?Sized> {
     state: State,
     /// The pieces so far of the server's message.
     message: Vec<u8>,
+    /// The size of the set that the user last accepted from this account.
+    pub(crate) usual_set_size: Option<usize>,
     pub(crate) traffic: Traffic,
 }
 
@@ -61,12 +66,41 @@ enum State {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self {
-            min_set_size: 0,
-            max_set_size: MAX_AUTHORIZED_KEYS,
-            delay: Duration::from_millis(200),
-        }
+        Self { min_set_size: 0, max_set_size: usize::MAX, delay: Duration::from_millis(200) }
     }
+}
+
+impl Limits {
+    /// Why a set of this size is not accepted. A sharp change may be a server that is narrowing the user down,
+    /// or testing for many keys. It passes only within a bound that the user gave for that direction.
+    fn objection(self, size: usize, usual: Option<usize>) -> Option<String> {
+        let (Self { min_set_size: min, max_set_size: max, .. }, unbounded) =
+            (self, Self::default());
+        if size < min {
+            return Some(format!(
+                "the server's set of {size} keys is smaller than your least, {min}"
+            ));
+        }
+        if size > max {
+            return Some(format!(
+                "the server's set of {size} keys is larger than your most, {max}"
+            ));
+        }
+        let usual = usual.filter(|&usual| is_sharp_change(usual, size))?;
+        let (is_bounded, option, variable) = if size < usual {
+            (min != unbounded.min_set_size, "--min-set-size", "TACITA_MIN_SET_SIZE")
+        } else {
+            (max != unbounded.max_set_size, "--max-set-size", "TACITA_MAX_SET_SIZE")
+        };
+        (!is_bounded).then(|| format!(
+            "this host's set has gone from {usual} keys to {size}, so nothing was proved to it: if you expected \
+             that, log in once with {option} {size} or {variable}={size}"
+        ))
+    }
+}
+
+pub(crate) fn is_sharp_change(before: usize, after: usize) -> bool {
+    before.max(after) >= before.min(after).saturating_mul(SHARP_FACTOR)
 }
 
 impl<'a, K: Keyring + ?Sized> Exchange<'a, K> {
@@ -78,6 +112,7 @@ impl<'a, K: Keyring + ?Sized> Exchange<'a, K> {
             limits,
             state: State::AwaitingHello,
             message: Vec::new(),
+            usual_set_size: None,
             traffic: Traffic::default(),
         }
     }
@@ -171,14 +206,9 @@ impl<'a, K: Keyring + ?Sized> Exchange<'a, K> {
         let (matches, set_size) = (outcome.matches(), outcome.padded_set_size());
 
         // A size that the user does not accept is answered as no match is, so the server learns nothing.
-        let Limits { min_set_size: min, max_set_size: max, .. } = self.limits;
-        let refusal = if set_size < min {
-            Some(format!("the server's set of {set_size} keys is smaller than your least, {min}"))
-        } else if set_size > max {
-            Some(format!("the server's set of {set_size} keys is larger than your most, {max}"))
-        } else {
+        let refusal = self.limits.objection(set_size, self.usual_set_size).or_else(|| {
             matches.is_empty().then(|| format!("none of your keys is authorized for {}", self.user))
-        };
+        });
         let proof = if refusal.is_some() { outcome.decline() } else { outcome.prove() };
         let verdict = Verdict { matches, set_size, refusal: refusal.map(Error::Peer) };
         Ok((State::Finished(verdict), Base64::encode_string(&proof.to_bytes())))

@@ -10,17 +10,20 @@ use mkem::PrivateKey;
 use super::arguments::Invocation;
 use super::config::Config;
 use super::exchange::{Exchange, Limits};
-use super::jump;
-use super::log::Log;
+use super::hosts::{Hosts, Mark};
+use super::{exposure, jump};
 use crate::carrier::Prompt;
 
-/// Reads `words` as a command line, and `resolved` as what `ssh -G` printed for it.
+/// Reads `words` as a command line, and `resolved` as what `ssh -G` printed for it and as a file of hosts.
 pub fn configure(words: &[OsString], resolved: &str) {
     let config = Config::parse("/nonexistent/ssh".as_ref(), &format!("loglevel QUIET\n{resolved}"));
     config.expand(resolved);
+    let _ = Hosts::parse("hosts".into(), resolved.as_bytes())
+        .map(|hosts| hosts.marks(Mark::Plain, &["host"]));
     assert!(!config.for_master(&[]).lines().any(|line| line.starts_with("identityfile")));
     if let Ok(Invocation::Login(arguments)) = Invocation::parse(words) {
-        jump::proxy_command(&arguments, &config, Log::new(&config));
+        let _ = jump::proxy_command(&arguments, &config);
+        assert!(!exposure::named_variables(&arguments).concat().contains(char::is_whitespace));
         let respelt = [arguments.options(|_| true), vec!["--".into(), "host".into()]].concat();
         // `-v-` has the letter `-`, which ssh refuses.
         if !arguments.options(|letter| letter == b'-').is_empty() {

@@ -114,16 +114,29 @@ pub(super) fn askpass(program: &Path, arguments: &[OsString]) -> Result<Ending, 
     Ok(Ending::Code(0))
 }
 
-/// The arguments are ssh's reason for calling, the key's fingerprint, and then the user's own
-/// `KnownHostsCommand`, if there is one.
-pub(super) fn host_key(program: &Path, arguments: &[OsString]) -> Result<Ending, Error> {
+pub(super) fn report_host_key(program: &Path, arguments: &[OsString]) -> Result<Ending, Error> {
+    host_key(arguments, |key| {
+        call(program, &[b"k", &key[..]].concat()).map(drop).context("cannot report the host key")
+    })
+}
+
+/// Shows `inspect` the hash of the key that ssh is about to verify. The arguments are ssh's reason for
+/// calling, the key's fingerprint, and then the user's own `KnownHostsCommand`, if there is one.
+pub(super) fn host_key(
+    arguments: &[OsString],
+    inspect: impl FnOnce(&[u8; 32]) -> Result<(), Error>,
+) -> Result<Ending, Error> {
     let [reason, fingerprint, own_command @ ..] = arguments else { return Ok(Ending::Code(1)) };
     if reason == "HOSTNAME" {
-        let hash = fingerprint
-            .to_str()
-            .and_then(|text| Base64Unpadded::decode_vec(text.strip_prefix("SHA256:")?).ok());
-        call(program, &[b"k", &*hash.unwrap_or_default()].concat())
-            .context("cannot report the host key")?;
+        let decode = |text: &str| {
+            Base64Unpadded::decode_vec(text.strip_prefix("SHA256:")?).ok()?.try_into().ok()
+        };
+        inspect(
+            &fingerprint
+                .to_str()
+                .and_then(decode)
+                .ok_or(Error::local("ssh gave no SHA-256 fingerprint"))?,
+        )?;
     }
     match own_command {
         [own, arguments @ ..] => Err(Command::new(own).args(arguments).exec()).at(own.as_ref()),

@@ -1,25 +1,41 @@
 //! `ProxyJump`.
 
+use std::env;
 use std::ffi::OsStr;
 
 use super::arguments::Arguments;
 use super::config::Config;
-use super::log::Log;
+use super::process;
+use crate::Error;
 
-/// The command that ssh would have made for itself, except that ssh would pass on the master's
-/// configuration, where the jump host needs the user's.
-pub(super) fn proxy_command(arguments: &Arguments, config: &Config, log: Log) -> Option<String> {
-    let hops = config.get("proxyjump")?;
-    log.warn("a jump host gets an ordinary login, and so sees your keys and where you go next");
+/// Counts the hops, since ssh sees a circle only if it has one host.
+const DEPTH_VARIABLE: &str = "TACITA_JUMP_DEPTH";
+const MAX_HOPS: u32 = 16;
+
+/// The command that ssh would have made for itself, but with this program in ssh's place. So each hop gets a
+/// private login, under the user's own configuration.
+pub(super) fn proxy_command(
+    arguments: &Arguments,
+    config: &Config,
+) -> Result<Option<String>, Error> {
+    let Some(hops) = config.get("proxyjump") else { return Ok(None) };
+    let depth: u32 =
+        env::var(DEPTH_VARIABLE).ok().and_then(|depth| depth.parse().ok()).unwrap_or(0);
+    if depth >= MAX_HOPS {
+        return Err(Error::local(format_args!(
+            "there are over {MAX_HOPS} jump hosts: does ProxyJump go in a circle?"
+        )));
+    }
 
     let (earlier, last) =
         hops.rsplit_once(',').map_or((None, hops), |(earlier, last)| (Some(earlier), last));
     let quote = |word: &str| format!("'{}'", word.replace('\'', r"'\''"));
-    // Tokens such as %r are for the master to expand in a hop, but not in a path.
+    // Tokens such as %r are for ssh to expand in a hop, but not in a path.
     let path = |path: &OsStr| quote(&path.to_string_lossy().replace('%', "%%"));
 
-    let mut words = vec![path(config.ssh.as_os_str())];
+    let mut words =
+        vec![format!("env {DEPTH_VARIABLE}={}", depth + 1), path(process::own_path()?.as_os_str())];
     words.extend(arguments.values(b'F').last().map(|file| format!("-F {}", path(file))));
     words.extend(earlier.map(|hops| format!("-J {}", quote(hops))));
-    Some(format!("{} -W '[%h]:%p' -- {}", words.join(" "), quote(&format!("ssh://{last}"))))
+    Ok(Some(format!("{} -W '[%h]:%p' -- {}", words.join(" "), quote(&format!("ssh://{last}")))))
 }

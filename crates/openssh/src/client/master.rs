@@ -1,8 +1,9 @@
 //! The ssh that connects and logs in, and can do nothing else until it is joined.
 
 use std::fs::{self, Permissions};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, symlink};
+use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
@@ -13,13 +14,15 @@ use tempfile::TempDir;
 
 use super::arguments::Arguments;
 use super::config::Config;
-use super::exchange::{Exchange, Limits};
+use super::exchange::{self, Exchange, Limits};
+use super::exposure::Exposure;
 use super::hooks::{self, Call, Hooks};
 use super::identities::Identities;
 use super::log::Log;
+use super::memory::Memory;
 use super::process::{self, Ending, Signals};
 use super::terminal::Asker;
-use super::{jump, one_time_key, set_sizes};
+use super::{jump, one_time_key};
 use crate::error::Context;
 use crate::{Error, system};
 
@@ -38,6 +41,7 @@ pub(super) struct Master<'a> {
     hooks: Hooks,
     one_time_key: [u8; 32],
     config: &'a Config,
+    forwards_agent: bool,
     log: Log,
 }
 
@@ -45,6 +49,7 @@ impl<'a> Master<'a> {
     pub(super) fn start(
         arguments: &Arguments,
         config: &'a Config,
+        exposure: &Exposure,
         in_background: bool,
         log: Log,
     ) -> Result<Self, Error> {
@@ -61,14 +66,15 @@ impl<'a> Master<'a> {
             ("knownhostscommand", format!("{} %I %f {users_command}", path(hooks::HOST_KEY))),
             ("controlmaster", "yes".into()),
             ("controlpath", path(CONTROL)),
-            // The joining ssh has already filtered the variables that it hands over.
-            ("sendenv", "*".into()),
         ];
+        // The master passes on only these of the variables that the joining ssh hands over.
+        own.extend(exposure.variables.iter().map(|pattern| ("sendenv", pattern.clone())));
         // A server may ask for the agent the moment that it lets us in, so this leads nowhere until a match.
-        own.extend((!config.is("forwardagent", "no")).then(|| ("forwardagent", path(AGENT))));
-        own.extend(
-            jump::proxy_command(arguments, config, log).map(|command| ("proxycommand", command)),
-        );
+        own.extend(exposure.agent.then(|| ("forwardagent", path(AGENT))));
+        own.extend((!exposure.x11).then(|| ("forwardx11", "no".into())));
+        if let Some(command) = jump::proxy_command(arguments, config)? {
+            own.extend([("proxycommand", command), ("proxyusefdpass", "no".into())]);
+        }
         write(path(KEY).as_ref(), &key_file)?;
         write(path(CONFIG).as_ref(), config.for_master(&own).as_bytes())?;
 
@@ -76,7 +82,7 @@ impl<'a> Master<'a> {
             .args(["-N", "-F", &path(CONFIG)])
             .args(arguments.options(|letter| b"Ey".contains(&letter)))
             // The bare name, since a user or a port in the destination would beat those in the file.
-            .args(["--", config.get("host").or(config.get("hostname")).unwrap_or_default()])
+            .args(["--", config.name()])
             .envs([("SSH_ASKPASS", &*path(hooks::ASKPASS)), ("SSH_ASKPASS_REQUIRE", "force")])
             .stdin(Stdio::null())
             .stdout(Stdio::null())
@@ -87,11 +93,28 @@ impl<'a> Master<'a> {
         if let Some(mut stderr) = child.stderr.take() {
             thread::spawn(move || io::copy(&mut stderr, &mut io::stderr()));
         }
-        Ok(Self { child, directory, hooks, one_time_key, config, log })
+        Ok(Self {
+            child,
+            directory,
+            hooks,
+            one_time_key,
+            config,
+            forwards_agent: exposure.agent,
+            log,
+        })
     }
 
     pub(super) fn control_path(&self) -> PathBuf {
         self.directory.path().join(CONTROL)
+    }
+
+    /// Whether the connection still stands. A master greets each client of its control socket.
+    pub(super) fn is_connected(&self) -> bool {
+        let greeting = |mut socket: UnixStream| {
+            socket.set_read_timeout(Some(Duration::from_secs(30)))?;
+            socket.read(&mut [0; 64])
+        };
+        UnixStream::connect(self.control_path()).and_then(greeting).is_ok_and(|len| len > 0)
     }
 
     /// Serves the master's hooks until it is logged in and a key has matched. `Some` means a signal.
@@ -108,6 +131,7 @@ impl<'a> Master<'a> {
     ) -> Result<Option<Ending>, Error> {
         let mut exchange =
             Exchange::new(&identities, self.config.user(), self.one_time_key, limits);
+        let memory = Memory::find();
         let prefix = format!("({}@{}) ", self.config.user(), self.config.host());
         let (mut host_key, mut last_prompt) = (None, Instant::now());
 
@@ -130,7 +154,13 @@ impl<'a> Master<'a> {
                 continue;
             };
             let replied = match call {
-                Call::HostKey(key) if *host_key.get_or_insert(key) == key => caller.answer(""),
+                Call::HostKey(key) if *host_key.get_or_insert(key) == key => {
+                    exchange.usual_set_size = memory
+                        .as_ref()
+                        .ok()
+                        .and_then(|memory| memory.set_size(self.config.user(), &key));
+                    caller.answer("")
+                }
                 Call::HostKey(_) => {
                     return Err(Error::peer("the server changed its host key during the login"));
                 }
@@ -155,27 +185,53 @@ impl<'a> Master<'a> {
         };
 
         self.report(&exchange, &identities);
+        // The host has had the proof, whatever it did next.
+        if let Some(verdict) = exchange.verdict().filter(|verdict| verdict.refusal.is_none())
+            && let Err(error) = memory.and_then(|memory| {
+                self.remember(
+                    &memory,
+                    &host_key.unwrap_or_default(),
+                    exchange.usual_set_size,
+                    verdict.set_size,
+                )
+            })
+        {
+            self.log.warn(format_args!(
+                "this host and the size of its set are not remembered: {error}"
+            ));
+        }
         match (exchange.verdict(), is_logged_in) {
             (Some(verdict), _) if let Some(refusal) = &verdict.refusal => Err(refusal.clone()),
-            (Some(verdict), true) => {
-                set_sizes::record(
-                    self.config.user(),
-                    &host_key.unwrap_or_default(),
-                    verdict.set_size,
-                    self.log,
-                );
-                self.open().map(|()| None)
-            }
+            (Some(_), true) => self.open().map(|()| None),
             (Some(_), false) => Err(Error::peer(
                 "a key matched, but the server refused the login: its log says why",
             )),
             (None, true) => Err(Error::peer(
                 "the server let us in without proving that it knows any key of yours, so nothing was sent to it",
             )),
-            (None, false) => {
-                Err(Error::peer("no private login took place, and no key was offered in its stead"))
-            }
+            (None, false) => Err(Error::peer(
+                "no private login took place, and no key was offered in its stead: `tacita-ssh --help` says how to send a host to plain ssh",
+            )),
         }
+    }
+
+    /// A small change leaves the usual size as it is, or a server could halve its set at each login.
+    fn remember(
+        &self,
+        memory: &Memory,
+        host_key: &[u8; 32],
+        usual: Option<usize>,
+        size: usize,
+    ) -> Result<(), Error> {
+        memory.keep_host(self.config, host_key)?;
+        match usual {
+            Some(usual) if !exchange::is_sharp_change(usual, size) => return Ok(()),
+            Some(usual) => self.log.warn(format_args!(
+                "this host's set has gone from {usual} keys to {size}, as you allowed"
+            )),
+            None => {}
+        }
+        memory.keep_set_size(self.config.user(), host_key, size)
     }
 
     fn report(&self, exchange: &Exchange<'_, Identities>, identities: &Identities) {
@@ -201,7 +257,10 @@ impl<'a> Master<'a> {
     /// Retires the one-time key and, if the user asked, connects the forwarded agent.
     fn open(&self) -> Result<(), Error> {
         fs::remove_file(self.directory.path().join(KEY)).at(self.directory.path())?;
-        let source = match (self.config.get("forwardagent"), self.config.get("identityagent")) {
+        let source = match (
+            self.config.get("forwardagent").filter(|_| self.forwards_agent),
+            self.config.get("identityagent"),
+        ) {
             (None | Some("no"), _) | (Some("yes"), Some("none")) => return Ok(()),
             (Some("yes"), None | Some("SSH_AUTH_SOCK")) => "$SSH_AUTH_SOCK",
             (Some("yes"), Some(source)) | (Some(source), _) => source,

@@ -7,17 +7,20 @@
 mod arguments;
 mod config;
 pub(crate) mod exchange;
+mod exposure;
 #[cfg(fuzzing)]
 pub mod fuzzing;
 mod hooks;
+mod hosts;
 mod identities;
 mod jump;
 mod log;
 mod master;
+mod memory;
 pub(crate) mod one_time_key;
+mod plain;
 mod process;
 mod session;
-mod set_sizes;
 mod terminal;
 
 use std::ffi::OsString;
@@ -28,6 +31,8 @@ use std::process::{Command, ExitCode};
 
 use self::arguments::{Arguments, Invocation};
 use self::config::Config;
+use self::exposure::Exposure;
+use self::hosts::Hosts;
 use self::identities::Identities;
 use self::log::Log;
 use self::master::Master;
@@ -47,8 +52,13 @@ pub fn main(arguments: Vec<OsString>) -> ExitCode {
     let (program, arguments) = (Path::new(&program), arguments.collect::<Vec<_>>());
     let ending = match program.file_name().and_then(|name| name.to_str()) {
         Some(hooks::ASKPASS) => hooks::askpass(program, &arguments),
-        Some(hooks::HOST_KEY) => hooks::host_key(program, &arguments),
+        Some(hooks::HOST_KEY) => hooks::report_host_key(program, &arguments),
         Some(process::TETHER) => process::tether(&arguments),
+        _ if let [first, rest @ ..] = &arguments[..]
+            && first == plain::HOOK =>
+        {
+            plain::host_key(rest)
+        }
         name => run(&arguments, name == Some(process::BACKGROUND)),
     };
     ending.map_or_else(log::failure, Ending::exit)
@@ -68,20 +78,31 @@ fn run(words: &[OsString], in_background: bool) -> Result<Ending, Error> {
         }
     };
     let config = Config::resolve(&process::find_ssh()?, &arguments)?;
+    let hosts = Hosts::load()?;
+    if plain::is_wanted(&config, &hosts) {
+        return plain::run(&arguments, &config, &hosts);
+    }
+    config.ensure_fits_private_login()?;
     if config.is("forkafterauthentication", "yes") && !in_background {
         return process::run_in_background(words);
     }
-    log_in(&arguments, &config, in_background)
+    log_in(&arguments, &config, &hosts, in_background)
 }
 
-fn log_in(arguments: &Arguments, config: &Config, in_background: bool) -> Result<Ending, Error> {
+fn log_in(
+    arguments: &Arguments,
+    config: &Config,
+    hosts: &Hosts,
+    in_background: bool,
+) -> Result<Ending, Error> {
     let (log, asker) = (Log::new(config), Asker::new(config));
     let identities = Identities::load(arguments, config, &asker, log)?;
 
+    let exposure = &Exposure::new(arguments, config, hosts, log);
     let signals = &mut Signals::new()?;
-    let mut master = Master::start(arguments, config, in_background, log)?;
+    let mut master = Master::start(arguments, config, exposure, in_background, log)?;
     if let Some(ending) = master.log_in(identities, arguments.limits, &asker, signals)? {
         return Ok(ending);
     }
-    session::run(&mut master, arguments, config, in_background, signals)
+    session::run(&mut master, arguments, config, exposure, in_background, signals)
 }

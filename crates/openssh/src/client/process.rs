@@ -151,8 +151,12 @@ pub(super) fn enter_background(release_output: bool) -> Result<(), Error> {
     enter().context("cannot go to the background")
 }
 
+pub(super) fn own_path() -> Result<PathBuf, Error> {
+    env::current_exe().context("cannot find this program")
+}
+
 fn own_executable(name: &str) -> Result<Command, Error> {
-    let mut command = Command::new(env::current_exe().context("cannot find this program")?);
+    let mut command = Command::new(own_path()?);
     command.arg0(name);
     Ok(command)
 }

@@ -5,6 +5,7 @@ use std::process::{Command, Stdio};
 
 use super::arguments::Arguments;
 use super::config::Config;
+use super::exposure::Exposure;
 use super::master::Master;
 use super::process::{self, Ending, Signals};
 use crate::Error;
@@ -17,6 +18,7 @@ pub(super) fn run(
     master: &mut Master<'_>,
     arguments: &Arguments,
     config: &Config,
+    exposure: &Exposure,
     in_background: bool,
     signals: &mut Signals,
 ) -> Result<Ending, Error> {
@@ -26,6 +28,8 @@ pub(super) fn run(
         command
             .args(["-oProxyCommand=false", "-oControlMaster=no", "-oForkAfterAuthentication=no"])
             .args(own);
+        command.args((!exposure.agent).then_some("-oForwardAgent=no"));
+        command.args((!exposure.x11).then_some("-oForwardX11=no"));
         command.arg("-S").arg(master.control_path());
         command
             .args(arguments.options(|letter| !NOT_FOR_JOINING.contains(&letter)))
@@ -54,14 +58,17 @@ pub(super) fn run(
     }
 
     // An ssh that joins always opens a session, even under -N.
-    let has_session = !config.is("sessiontype", "none") || arguments.values(b'W').next().is_some();
+    let has_session = !config.is("sessiontype", "none") || arguments.has(b'W');
     let mut session = join(&["-oClearAllForwardings=yes"]);
     if in_background {
         process::enter_background(!has_session)?;
     }
-    if has_session {
-        signals.wait_for(&mut session.args(&arguments.command).spawn().at(&config.ssh)?)
-    } else {
-        signals.wait_for(&mut master.child)
+    if !has_session {
+        return signals.wait_for(&mut master.child);
+    }
+    match signals.wait_for(&mut session.args(&arguments.command).spawn().at(&config.ssh)?)? {
+        // Under -W, an ssh that has joined takes a lost connection for the end of its stream.
+        Ending::Code(0) if arguments.has(b'W') && !master.is_connected() => Ok(Ending::Code(255)),
+        ending => Ok(ending),
     }
 }

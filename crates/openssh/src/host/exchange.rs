@@ -34,10 +34,9 @@ pub(super) fn run(
         .map_err(Error::local)?;
     let hello = hello.to_bytes();
 
-    let set_size = u32::try_from(server.padded_set_size()).unwrap_or(u32::MAX);
     if !system::hold(
         start,
-        config.delay.unwrap_or(BASE_DELAY + (KEY_DELAY + lookup_time) * set_size),
+        config.delay.unwrap_or(default_delay(server.padded_set_size(), lookup_time)),
     ) {
         client.log("the first prompt was late, which hints at the user's keys: raise delay=");
     }
@@ -72,6 +71,11 @@ pub(super) fn run(
         (None, Some(_)) => Ok(answer.one_time_key),
         (fault, _) => Err(Error::peer(fault.unwrap_or("the client proved no key"))),
     }
+}
+
+/// How long the first prompt waits.
+pub(crate) fn default_delay(padded_set_size: usize, lookup_time: Duration) -> Duration {
+    BASE_DELAY + (KEY_DELAY + lookup_time) * u32::try_from(padded_set_size).unwrap_or(u32::MAX)
 }
 
 /// Returns the answer to the message's last piece.

@@ -2,9 +2,10 @@
 
 mod account;
 pub(crate) mod config;
-mod exchange;
+pub(crate) mod exchange;
 mod grants;
 pub(crate) mod policy;
+pub(crate) mod receipt;
 pub(crate) mod revoked;
 #[cfg(test)]
 mod tests;
@@ -15,6 +16,7 @@ use std::time::{Instant, SystemTime};
 use nix::unistd::User;
 
 use self::config::Config;
+pub use self::receipt::{Granted, confirm};
 use self::revoked::Revoked;
 use crate::{Error, Origin, Selection};
 
@@ -30,16 +32,14 @@ pub trait Conversation {
     fn log(&mut self, message: &str);
 }
 
-/// Evidence that the client holds an authorized key, and that its one-time key now has a grant.
-#[derive(Debug)]
-#[non_exhaustive]
-pub struct Granted;
-
 /// Runs one login for `user`, under the module's `arguments`. `None` is a refusal, and has been logged.
 ///
 /// `host_name` is the client's verified name, if sshd looked one up.
 ///
 /// # Security
+/// sshd applies the key's options only if it goes on to use the grant. Take the [receipt](Granted::receipt),
+/// and [`confirm`] it before the session opens.
+///
 /// As root, this briefly takes on the user's identity to read their files, for the whole process.
 pub fn authenticate(
     arguments: &[&str],
@@ -83,7 +83,10 @@ impl Client<'_> {
         };
         grant.write(&config.grants, &user, SystemTime::now())?;
         self.log(format_args!("granted, among {} keys", selection.keys().len()));
-        Ok(Granted)
+        Ok(Granted {
+            one_time_key: grant.key,
+            restricts_root: user.uid.is_root() && !grant.options.is_empty(),
+        })
     }
 
     fn find_keys(

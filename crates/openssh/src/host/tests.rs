@@ -168,7 +168,7 @@ fn the_client_holds_its_first_answer() {
 fn the_client_answers_no_prompt_out_of_turn() {
     let setting = Setting::new();
     let mut honest = setting.wire(&setting.user);
-    setting.authenticate(&setting.user, "delay=0", &mut honest).unwrap();
+    assert!(setting.authenticate(&setting.user, "delay=0", &mut honest).is_some());
     let [hello, challenge] = [0, 1].map(|index| honest.prompts[index].as_str());
     let (more, piece) =
         (Prompt::More.to_text(), Prompt::split(&vec![0; 100_000]).next().unwrap().to_text());

@@ -7,12 +7,13 @@ use std::path::Path;
 use mkem::KeyType;
 use nix::unistd::User;
 
-use super::pam::{self, MODULE, Rule};
-use super::sshd::Sshd;
-use super::users;
+use super::obstacles::{self, UNREAD};
+use super::sshd::{Configuration, Sshd};
+use super::{pad, users};
 use crate::host::config::{self, Config};
-use crate::host::policy;
 use crate::host::revoked::Revoked;
+use crate::host::{policy, receipt};
+use crate::pam_service::{self, MODULE, Rule, Stack};
 use crate::{Error, Origin};
 
 /// Settings that must have one value, and what follows if they do not.
@@ -22,9 +23,6 @@ const REQUIRED: [(&str, &str, &str); 4] = [
     ("PubkeyAuthentication", "yes", "no grant can be used"),
     ("PasswordAuthentication", "no", "sshd passes passwords to the module, which takes none"),
 ];
-
-/// Other sources of keys, which the module does not read.
-const UNREAD: [&str; 2] = ["AuthorizedKeysCommand", "TrustedUserCAKeys"];
 
 /// Checks sshd's configuration, its PAM service, and the keys of the named `users` or else of all. It
 /// returns one line for each problem, unescaped, and none for a sound host.
@@ -38,14 +36,24 @@ pub fn audit(
     pam_config: Option<&Path>,
     users: &[String],
 ) -> Result<Vec<String>, Error> {
-    let sshd = Sshd::query(sshd_config, None)?;
+    let configuration = Configuration::read(sshd_config)?;
+    let sshd = &configuration.general;
     let pam_file = pam_config.map_or(sshd.pam_file(), Path::to_path_buf);
-    let (config, stack_problems) = stack(&pam::auth_rules(&pam_file)?);
+    let (config, stack_problems) = stack(&pam_service::rules(&pam_file, Stack::Auth)?);
+    let checks_sessions = receipt::checks_sessions(&pam_service::rules(&pam_file, Stack::Session)?);
 
-    let general = settings(&sshd, config.as_ref());
+    let general = settings(sshd, config.as_ref());
     let mut problems: Vec<_> =
         stack_problems.iter().map(|problem| format!("{}: {problem}", pam_file.display())).collect();
     problems.extend(general.iter().cloned());
+    problems.extend(
+        configuration
+            .unloaded_file()
+            .map(|path| format!("{} has changed since sshd read it: reload sshd", path.display())),
+    );
+    let particular = |sshd: &Sshd| {
+        settings(sshd, config.as_ref()).into_iter().filter(|problem| !general.contains(problem))
+    };
 
     // Before the module is configured, say who would be locked out once it is.
     let unconfigured = Config { authorized_keys: sshd.key_files(), ..Config::default() };
@@ -58,15 +66,20 @@ pub fn audit(
         {
             continue;
         }
-        let sshd = Sshd::query(sshd_config, Some(&user.name))?;
-        let own = settings(&sshd, config.as_ref());
-        let own = own.into_iter().filter(|problem| !general.contains(problem)).chain(keys(
+        let sshd = configuration.for_user(&user.name)?;
+        let own = particular(&sshd).chain(keys(
             &sshd,
             in_force,
             revoked.as_ref(),
             &user,
+            checks_sessions,
         ));
         problems.extend(own.map(|problem| format!("user {}: {problem}", user.name)));
+    }
+    for (block, sshd) in configuration.blocks() {
+        let own =
+            sshd.map_or_else(|error| vec![error.to_string()], |sshd| particular(&sshd).collect());
+        problems.extend(own.iter().map(|problem| format!("{block}: {problem}")));
     }
     Ok(problems)
 }
@@ -87,14 +100,14 @@ fn stack(rules: &[Rule]) -> (Option<Config>, Vec<String>) {
             rule.control
         ));
     }
-    if !pam::module_directory().unwrap_or_default().join(&rule.module).exists() {
+    if !pam_service::module_directory().unwrap_or_default().join(&rule.module).exists() {
         problems
             .push(format!("{} is not installed: run scripts/install-pam", rule.module.display()));
     }
     let is_silent = |rule: &Rule| {
-        ["pam_env.so", "pam_nologin.so", "pam_sepermit.so", "pam_faildelay.so"]
-            .iter()
-            .any(|name| rule.module.ends_with(name))
+        // Under this argument, a user's own file could take the module's receipt away.
+        rule.is_among(&["pam_env", "pam_nologin", "pam_sepermit", "pam_faildelay"])
+            && !rule.arguments.iter().any(|argument| argument == "user_readenv=1")
     };
     for other in others.iter().filter(|rule| !is_silent(rule)) {
         problems.push(format!(
@@ -147,13 +160,13 @@ fn method_list(list: &str) -> Option<String> {
     let is_ours =
         |method: &str| matches!(method, "keyboard-interactive" | "keyboard-interactive:pam");
     let fault = match list.split(',').collect::<Vec<_>>()[..] {
-        [first, "publickey"] if is_ours(first) => return None,
+        _ if obstacles::is_private(list) => return None,
         ref methods
             if list == "any"
                 || methods.iter().any(|method| is_ours(method))
                     && !methods.contains(&"publickey") =>
         {
-            "which admits a client without its grant, and so WITHOUT ITS KEY'S OPTIONS: use keyboard-interactive:pam,publickey"
+            "which would admit a client WITHOUT ITS KEY'S OPTIONS, so the module refuses every private login: use keyboard-interactive:pam,publickey"
         }
         ["publickey", ..] => {
             "under which anyone can probe for authorized keys: remove it once every user has tacita-ssh"
@@ -214,6 +227,7 @@ fn keys(
     config: &Config,
     revoked: Result<&Revoked, &Error>,
     user: &User,
+    checks_sessions: bool,
 ) -> Vec<String> {
     let selected = revoked
         .map_err(Error::clone)
@@ -249,15 +263,17 @@ fn keys(
                 .into(),
         );
     }
-    if count > config.pad {
+    if user.uid.is_root() && !selection.options().is_empty() && !sshd.is_split() && !checks_sessions
+    {
+        problems.push(format!("its keys are locked out: {}", receipt::NEEDS_SESSION_LINE));
+    }
+    let places = pad::places(&selection);
+    if places > config.pad {
         problems.push(format!(
-            "its {count} keys are more than pad={}, so anyone can tell that the account exists",
-            config.pad
-        ));
-    } else if selection.keys().iter().any(|key| key.bits() > 4096) {
-        problems.push(format!(
-            "an RSA key of over 4096 bits may outgrow pad={}, and show that the account exists",
-            config.pad
+            "its {count} keys are more than pad={} has room for, so anyone can tell that the account exists: \
+             set pad={}",
+            config.pad,
+            pad::hiding(places)
         ));
     }
     problems

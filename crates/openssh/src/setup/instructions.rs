@@ -2,11 +2,13 @@
 
 use std::path::Path;
 
-use super::pam::{self, MODULE};
-use super::sshd::Sshd;
-use super::users;
-use crate::Error;
-use crate::host::config::DEFAULT_PAD;
+use super::sshd::{Configuration, Sshd};
+use super::{obstacles, pad, users};
+use crate::host::config::Config;
+use crate::host::policy;
+use crate::host::revoked::Revoked;
+use crate::pam_service::{self, MODULE, Rule, Stack};
+use crate::{Error, Origin};
 
 const GRANTS: &str = "/run/tacita";
 
@@ -15,24 +17,33 @@ const GRANTS: &str = "/run/tacita";
 /// `sshd_config` is the system's unless it is given.
 ///
 /// # Errors
-/// If `sshd -T` fails on the file that was given, or sshd reads no file of keys.
+/// If `sshd -T` fails, as it does for users other than root, or if the lines would remove a second factor,
+/// lock a source of keys out, or have to guess.
 pub fn instructions(sshd_config: Option<&Path>) -> Result<String, Error> {
-    let (sshd, mut warnings) = match Sshd::query(sshd_config, None) {
-        Ok(sshd) => {
-            let warnings = what_would_be_lost(&sshd, sshd_config)?;
-            (sshd, warnings)
-        }
-        Err(_) if sshd_config.is_none() => (
-            Sshd::defaults(),
-            vec!["`sshd -T` failed, so this assumes OpenSSH's defaults. Run it as root.".into()],
-        ),
-        Err(error) => return Err(error),
+    let configuration = Configuration::read(sshd_config)?;
+    let sshd = &configuration.general;
+    let rules = pam_service::rules(&sshd.pam_file(), Stack::Auth)?;
+    let obstacles = obstacles::find(&configuration, &rules)?;
+    if !obstacles.is_empty() {
+        return Err(Error::local(format_args!(
+            "this host cannot have a private login as it is: {}. Remove what you can do without, and run this again",
+            obstacles.join("; ")
+        )));
+    }
+
+    let key_files = key_files(sshd, &rules)?;
+    let Accounts { largest, restricts_root } = Accounts::survey(sshd, &key_files)?;
+    let pad = pad::hiding(largest);
+    let (arguments, cost) = (module_arguments(sshd, &key_files, pad).join(" "), pad::cost(pad)?);
+    let session_line = if restricts_root && !sshd.is_split() {
+        format!(
+            "\n#    Root's keys have options. For this sshd to keep to them, also add above the first session line:\n\
+             session requisite {MODULE}"
+        )
+    } else {
+        String::new()
     };
-    let key_files = key_files(&sshd, &mut warnings)?;
-    let arguments = module_arguments(&sshd, &key_files).join(" ");
-    let warnings =
-        warnings.iter().map(|warning| ["# WARNING: ", warning, "\n"].concat()).collect::<String>();
-    let installed = pam::module_directory()
+    let installed = pam_service::module_directory()
         .map(|directory| directory.join(MODULE))
         .filter(|path| path.exists());
     let install = installed
@@ -40,12 +51,11 @@ pub fn instructions(sshd_config: Option<&Path>) -> Result<String, Error> {
             format!("it is at {} already", path.display())
         });
     let (pam_file, key_files) = (sshd.pam_file(), key_files.join(" "));
-    let (pam_file, config_file) =
-        (pam_file.display(), sshd_config.unwrap_or("/etc/ssh/sshd_config".as_ref()).display());
+    let (pam_file, config_file) = (pam_file.display(), configuration.path.display());
 
     Ok(format!(
         "\
-{warnings}# Keep a root shell open on this host until a new login has worked.
+# Keep a root shell open on this host until a new login has worked.
 
 # 1. Install the module: {install}.
 
@@ -61,35 +71,51 @@ AuthorizedKeysFile {GRANTS}/%u
 #   AuthenticationMethods keyboard-interactive:pam,publickey publickey
 #   AuthorizedKeysFile {GRANTS}/%u {key_files}
 
-# 3. Reload sshd NOW. If the module runs under the old settings, keys can lose their restrictions.
+# 3. Reload sshd. Under its old settings, the module would refuse every login.
 
 # 4. In {pam_file}, replace the auth lines and `@include common-auth` with this one line:
 auth requisite {MODULE} {arguments}
+#    pad={pad} makes every account look like one that does not exist: the largest needs {largest}.
+#    Each attempt to log in then costs {cost}.{session_line}
 
 # 5. Run `tacita ssh setup --check`, and mend what it names."
     ))
 }
 
-/// Protections in today's configuration that the printed lines would replace.
-fn what_would_be_lost(sshd: &Sshd, sshd_config: Option<&Path>) -> Result<Vec<String>, Error> {
-    let is_two_factors =
-        |list: &&str| list.contains(',') && *list != "keyboard-interactive:pam,publickey";
-    let mut warnings: Vec<_> = (sshd.words("AuthenticationMethods").filter(is_two_factors))
-        .map(|list| {
-            format!("AuthenticationMethods asks for `{list}`. A private login has one factor only.")
-        })
-        .collect();
-    for user in users::find(&[]).unwrap_or_default() {
-        let own = Sshd::query(sshd_config, Some(&user.name))?;
-        if own.get("AuthorizedKeysFile") != sshd.get("AuthorizedKeysFile") {
-            warnings.push(format!("{} has an AuthorizedKeysFile of its own. The module reads the same files for all users.", user.name));
+/// What the lines depend on, of all the accounts that can be listed.
+#[derive(Default)]
+struct Accounts {
+    /// The most places in the padding that one of them takes.
+    largest: usize,
+    /// Whether root's keys have options.
+    restricts_root: bool,
+}
+
+impl Accounts {
+    /// Keys that are revoked or badly protected today count too, since that can be undone.
+    fn survey(sshd: &Sshd, key_files: &[String]) -> Result<Self, Error> {
+        let config = Config {
+            authorized_keys: key_files.into(),
+            key_types: sshd.key_types(),
+            strict_modes: false,
+            ..Config::default()
+        };
+        let (revoked, mut accounts) = (Revoked::read(&[])?, Self::default());
+        for user in users::find(&[])? {
+            // An account whose file is over a limit admits nobody, and `--check` names it.
+            let Ok((selection, _)) = policy::select(&config, &revoked, &user, &Origin::unchecked())
+            else {
+                continue;
+            };
+            accounts.largest = accounts.largest.max(pad::places(&selection));
+            accounts.restricts_root |= user.uid.is_root() && !selection.options().is_empty();
         }
+        Ok(accounts)
     }
-    Ok(warnings)
 }
 
 /// The files that users' keys are in today. Guessing could admit keys that sshd never did.
-fn key_files(sshd: &Sshd, warnings: &mut Vec<String>) -> Result<Vec<String>, Error> {
+fn key_files(sshd: &Sshd, rules: &[Rule]) -> Result<Vec<String>, Error> {
     let (grants, files): (Vec<_>, Vec<_>) =
         sshd.key_files().into_iter().partition(|path| path.starts_with(GRANTS));
     if !files.is_empty() {
@@ -100,25 +126,18 @@ fn key_files(sshd: &Sshd, warnings: &mut Vec<String>) -> Result<Vec<String>, Err
             "AuthorizedKeysFile is none, and a private login needs a file of keys for each user",
         ));
     }
-    let rules = pam::auth_rules(&sshd.pam_file()).unwrap_or_default();
     let installed = rules.iter().find(|rule| rule.is_ours()).and_then(|rule| rule.config().ok());
-    Ok(installed.map_or_else(
-        || {
-            warnings.push(
-                "sshd reads only grants by now. Set authorized_keys= to what it read before."
-                    .into(),
-            );
-            vec![".ssh/authorized_keys".into()]
-        },
-        |config| config.authorized_keys,
+    installed.map(|config| config.authorized_keys).ok_or(Error::local(
+        "sshd reads only grants by now, and no PAM line says where the keys are: put their files back in \
+         AuthorizedKeysFile, and run this again",
     ))
 }
 
-fn module_arguments(sshd: &Sshd, key_files: &[String]) -> Vec<String> {
+fn module_arguments(sshd: &Sshd, key_files: &[String], pad: usize) -> Vec<String> {
     let mut arguments: Vec<_> =
         key_files.iter().map(|path| format!("authorized_keys={path}")).collect();
     arguments.extend(sshd.host_keys().map(|path| format!("host_key={}", path.display())));
-    arguments.extend([format!("grants={GRANTS}"), format!("pad={DEFAULT_PAD}")]);
+    arguments.extend([format!("grants={GRANTS}"), format!("pad={pad}")]);
     arguments.extend(sshd.words("RevokedKeys").map(|path| format!("revoked_keys={path}")));
     arguments.extend(
         sshd.get("RequiredRSASize")

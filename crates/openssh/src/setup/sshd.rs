@@ -1,58 +1,79 @@
 //! sshd's effective configuration, from `sshd -T`.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use mkem::KeyType;
+use nix::unistd::geteuid;
 
+use super::config_file::{self, Block, ConfigFile};
 use crate::error::Context;
 use crate::host::config;
-use crate::{Error, system};
+use crate::{Error, pam_service, system};
 
+/// sshd's configuration, to be asked about any client.
+pub(super) struct Configuration {
+    pub(super) path: PathBuf,
+    file: ConfigFile,
+    /// What holds where no `Match` block applies.
+    pub(super) general: Sshd,
+}
+
+/// The settings for one client.
+#[derive(Default)]
 pub(super) struct Sshd(Vec<(String, String)>);
 
-impl Sshd {
-    /// With `user`, any `Match` blocks apply as they would to that user on loopback.
-    pub(super) fn query(file: Option<&Path>, user: Option<&str>) -> Result<Self, Error> {
+impl Configuration {
+    /// `path` is the system's unless it is given.
+    pub(super) fn read(path: Option<&Path>) -> Result<Self, Error> {
+        let path = path.unwrap_or(config_file::DEFAULT_PATH.as_ref());
+        let this =
+            Self { path: path.into(), file: ConfigFile::read(path)?, general: Sshd::default() };
+        Ok(Self { general: this.query("", &[])?, ..this })
+    }
+
+    /// With the blocks that apply to this user on loopback.
+    pub(super) fn for_user(&self, user: &str) -> Result<Sshd, Error> {
+        self.query(&format!(",user={user},host=localhost,addr=127.0.0.1"), &[])
+    }
+
+    /// Each block, and what holds for a client that it alone matches.
+    pub(super) fn blocks(&self) -> impl Iterator<Item = (&Block, Result<Sshd, Error>)> {
+        self.file.blocks.iter().map(|block| (block, self.query("", &block.settings)))
+    }
+
+    /// A file that has changed since the running sshd read it. sshd writes its `PidFile` at each reload.
+    pub(super) fn unloaded_file(&self) -> Option<&PathBuf> {
+        let modified = |path: &Path| fs::metadata(path).and_then(|file| file.modified()).ok();
+        let loaded = modified(self.general.get("PidFile")?.as_ref())?;
+        self.file.paths.iter().find(|path| modified(path) > Some(loaded))
+    }
+
+    /// `overrides` beat the file, as a block does. Without a local port, some versions refuse to answer.
+    fn query(&self, client: &str, overrides: &[String]) -> Result<Sshd, Error> {
         let program = Some(Path::new("/usr/sbin/sshd"))
             .filter(|path| path.exists())
             .unwrap_or("sshd".as_ref());
         let mut command = Command::new(program);
-        command.arg("-T").args(file.into_iter().flat_map(|file| ["-f".as_ref(), file]));
-        command.args(
-            user.into_iter().flat_map(|user| {
-                ["-C".into(), format!("user={user},host=localhost,addr=127.0.0.1")]
-            }),
-        );
+        command.args(["-T", "-C", &format!("lport={}{client}", self.file.unmatched_port())]);
+        command
+            .arg("-f")
+            .arg(&self.path)
+            .args(overrides.iter().flat_map(|setting| ["-o", setting]));
 
         let output = command.stdin(Stdio::null()).output().context("cannot run sshd")?;
         if !output.status.success() {
             let complaint =
                 String::from_utf8_lossy(&output.stderr).lines().collect::<Vec<_>>().join("; ");
-            return Err(Error::local(format_args!(
-                "`sshd -T` failed, and usually needs root: {complaint}"
-            )));
+            let hint = if geteuid().is_root() { "" } else { ", and needs root" };
+            return Err(Error::local(format_args!("`sshd -T` failed{hint}: {complaint}")));
         }
-        Ok(Self::parse(&String::from_utf8_lossy(&output.stdout)))
+        Ok(Sshd::parse(&String::from_utf8_lossy(&output.stdout)))
     }
+}
 
-    /// What an untouched configuration has of the settings that the module must know.
-    pub(super) fn defaults() -> Self {
-        let host_keys = ["ed25519", "ecdsa", "rsa"]
-            .map(|name| ("hostkey", format!("/etc/ssh/ssh_host_{name}_key")));
-        let key_files = ("authorizedkeysfile", ".ssh/authorized_keys .ssh/authorized_keys2".into());
-        let types =
-            KeyType::ALL.iter().map(|key_type| ("pubkeyacceptedalgorithms", key_type.to_string()));
-        Self(
-            host_keys
-                .into_iter()
-                .chain(types)
-                .chain([key_files])
-                .map(|(name, value)| (name.into(), value))
-                .collect(),
-        )
-    }
-
+impl Sshd {
     pub(super) fn parse(text: &str) -> Self {
         Self(system::settings(text))
     }
@@ -87,7 +108,12 @@ impl Sshd {
     }
 
     pub(super) fn pam_file(&self) -> PathBuf {
-        Path::new("/etc/pam.d").join(self.get("PAMServiceName").unwrap_or("sshd"))
+        Path::new(pam_service::DIRECTORY).join(self.get("PAMServiceName").unwrap_or("sshd"))
+    }
+
+    /// Whether this is 9.8 or later, which runs each connection in a program of its own.
+    pub(super) fn is_split(&self) -> bool {
+        self.get("SshdSessionPath").is_some()
     }
 
     fn all(&self, name: &str) -> impl Iterator<Item = &str> {

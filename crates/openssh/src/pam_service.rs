@@ -1,4 +1,4 @@
-//! The `auth` lines of a PAM service.
+//! The lines of a PAM service.
 
 use std::path::{Path, PathBuf};
 
@@ -6,36 +6,52 @@ use crate::error::Context;
 use crate::host::config::Config;
 use crate::{Error, system};
 
-pub(super) const MODULE: &str = "pam_tacita.so";
+pub(crate) const MODULE: &str = "pam_tacita.so";
+pub(crate) const DIRECTORY: &str = "/etc/pam.d";
 
 /// Linux-PAM's own limit.
 const MAX_INCLUDE_DEPTH: usize = 16;
 
-pub(super) struct Rule {
-    pub(super) control: String,
-    pub(super) module: PathBuf,
-    pub(super) arguments: Vec<String>,
+#[derive(Clone, Copy)]
+pub(crate) enum Stack {
+    Auth,
+    Session,
+}
+
+pub(crate) struct Rule {
+    pub(crate) control: String,
+    pub(crate) module: PathBuf,
+    pub(crate) arguments: Vec<String>,
 }
 
 impl Rule {
-    pub(super) fn is_ours(&self) -> bool {
+    pub(crate) fn is_ours(&self) -> bool {
         self.module.to_string_lossy().ends_with(MODULE)
     }
 
-    pub(super) fn config(&self) -> Result<Config, Error> {
+    /// Whether the module is `NAME.so` for one of these names.
+    pub(crate) fn is_among(&self, names: &[&str]) -> bool {
+        self.module.file_stem().is_some_and(|stem| names.iter().any(|name| stem == *name))
+    }
+
+    pub(crate) fn config(&self) -> Result<Config, Error> {
         Config::parse(&self.arguments.iter().map(String::as_str).collect::<Vec<_>>())
     }
 }
 
 /// The rules in the order that they run, with those of included files.
-pub(super) fn auth_rules(path: &Path) -> Result<Vec<Rule>, Error> {
+pub(crate) fn rules(path: &Path, stack: Stack) -> Result<Vec<Rule>, Error> {
     let (mut rules, mut includes) = (Vec::new(), 0..MAX_INCLUDE_DEPTH);
-    read(path, &mut rules, &mut includes)?;
+    let stack = match stack {
+        Stack::Auth => "auth",
+        Stack::Session => "session",
+    };
+    read(path, stack, &mut rules, &mut includes)?;
     Ok(rules)
 }
 
 /// Where Linux-PAM looks for a module that is named without a path.
-pub(super) fn module_directory() -> Option<PathBuf> {
+pub(crate) fn module_directory() -> Option<PathBuf> {
     let multiarch = format!("lib/{}-linux-gnu", std::env::consts::ARCH);
     let libraries = [multiarch.as_str(), "lib64", "lib"];
     let directories = libraries.into_iter().flat_map(|library| {
@@ -46,6 +62,7 @@ pub(super) fn module_directory() -> Option<PathBuf> {
 
 fn read(
     path: &Path,
+    stack: &str,
     rules: &mut Vec<Rule>,
     includes: &mut std::ops::Range<usize>,
 ) -> Result<(), Error> {
@@ -56,13 +73,15 @@ fn read(
         String::from_utf8_lossy(&system::read(path, 1 << 20).at(path)?.0).replace("\\\n", " ");
     for line in text.lines() {
         let words = words(line.split('#').next().unwrap_or_default());
-        let is_auth = |kind: &str| kind.trim_start_matches('-').eq_ignore_ascii_case("auth");
+        let is_wanted = |kind: &str| kind.trim_start_matches('-').eq_ignore_ascii_case(stack);
         match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-            ["@include", file] => read(&path.with_file_name("").join(file), rules, includes)?,
-            [kind, "include" | "substack", file] if is_auth(kind) => {
-                read(&path.with_file_name("").join(file), rules, includes)?;
+            ["@include", file] => {
+                read(&path.with_file_name("").join(file), stack, rules, includes)?;
             }
-            [kind, control, module, ref arguments @ ..] if is_auth(kind) => rules.push(Rule {
+            [kind, "include" | "substack", file] if is_wanted(kind) => {
+                read(&path.with_file_name("").join(file), stack, rules, includes)?;
+            }
+            [kind, control, module, ref arguments @ ..] if is_wanted(kind) => rules.push(Rule {
                 control: control.to_ascii_lowercase(),
                 module: module.into(),
                 arguments: arguments.iter().map(|&argument| argument.into()).collect(),

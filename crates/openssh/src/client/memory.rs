@@ -1,0 +1,149 @@
+//! What the wrapper remembers: which hosts have given a private login, and each account's padded set size.
+//!
+//! Each fact is a file, whose name shows neither the user nor the host.
+
+use std::fs::DirBuilder;
+use std::io::{self, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use base64ct::{Base64UrlUnpadded, Encoding};
+use tacita_core::{Label, Transcript};
+use tempfile::NamedTempFile;
+
+use super::config::Config;
+use crate::error::Context;
+use crate::{Error, system};
+
+const SET_SIZE: Label = Label::new("tacita/openssh/v1/set size");
+const PRIVATE_HOST: Label = Label::new("tacita/openssh/v1/private host");
+const USER: Label = Label::new("user");
+const HOST_KEY: Label = Label::new("host key");
+const HOST_NAME: Label = Label::new("host name");
+const PORT: Label = Label::new("port");
+const FILE_NAME: Label = Label::new("file name");
+
+/// A size's file holds this, the size, and a line feed.
+const SIZE_VERSION: &str = "tacita-set-size-v1 ";
+/// A host's file holds nothing else.
+const HOST_VERSION: &str = "tacita-private-host-v1";
+
+pub(super) struct Memory(PathBuf);
+
+impl Memory {
+    pub(super) fn find() -> Result<Self, Error> {
+        let directory = system::own_directory("XDG_STATE_HOME", ".local/state");
+        directory.map(Self).ok_or(Error::local("there is no home directory: set XDG_STATE_HOME"))
+    }
+
+    pub(super) fn ensure_writable(&self) -> Result<(), Error> {
+        draft_in(&self.0).map(drop).at(&self.0)
+    }
+
+    /// A damaged file counts as none.
+    pub(super) fn set_size(&self, user: &str, host_key: &[u8; 32]) -> Option<usize> {
+        let (text, _) = system::read(&self.size_file(user, host_key), 1024).ok()?;
+        str::from_utf8(&text).ok()?.strip_prefix(SIZE_VERSION)?.trim().parse().ok()
+    }
+
+    pub(super) fn keep_set_size(
+        &self,
+        user: &str,
+        host_key: &[u8; 32],
+        size: usize,
+    ) -> Result<(), Error> {
+        write(&self.size_file(user, host_key), &format!("{SIZE_VERSION}{size}"))
+    }
+
+    /// By its name and by its key, since either may change.
+    pub(super) fn keep_host(&self, config: &Config, host_key: &[u8; 32]) -> Result<(), Error> {
+        let files = [self.name_file(config), self.key_file(host_key)];
+        files.iter().filter(|path| !path.exists()).try_for_each(|path| write(path, HOST_VERSION))
+    }
+
+    pub(super) fn knows_name(&self, config: &Config) -> Result<bool, Error> {
+        exists(&self.name_file(config))
+    }
+
+    /// A set size is kept only after a private login, so that counts too.
+    pub(super) fn knows_key(&self, user: &str, host_key: &[u8; 32]) -> Result<bool, Error> {
+        Ok(exists(&self.key_file(host_key))? || exists(&self.size_file(user, host_key))?)
+    }
+
+    fn size_file(&self, user: &str, host_key: &[u8; 32]) -> PathBuf {
+        self.file(
+            "set-sizes",
+            Transcript::new(SET_SIZE).absorb(USER, user.as_bytes()).absorb(HOST_KEY, host_key),
+        )
+    }
+
+    fn key_file(&self, host_key: &[u8; 32]) -> PathBuf {
+        self.file("private-hosts", Transcript::new(PRIVATE_HOST).absorb(HOST_KEY, host_key))
+    }
+
+    fn name_file(&self, config: &Config) -> PathBuf {
+        let [name, port] =
+            ["hostname", "port"].map(|name| config.get(name).unwrap_or_default().as_bytes());
+        self.file(
+            "private-hosts",
+            Transcript::new(PRIVATE_HOST).absorb(HOST_NAME, name).absorb(PORT, port),
+        )
+    }
+
+    fn file(&self, directory: &str, fact: &Transcript) -> PathBuf {
+        self.0.join(directory).join(Base64UrlUnpadded::encode_string(&fact.digest(FILE_NAME)))
+    }
+}
+
+fn exists(path: &Path) -> Result<bool, Error> {
+    match path.try_exists() {
+        Err(error) if error.kind() == io::ErrorKind::NotADirectory => Ok(false),
+        other => other.at(path),
+    }
+}
+
+fn draft_in(directory: &Path) -> io::Result<NamedTempFile> {
+    DirBuilder::new().recursive(true).mode(0o700).create(directory)?;
+    NamedTempFile::new_in(directory)
+}
+
+fn write(path: &Path, line: &str) -> Result<(), Error> {
+    let replace = || -> io::Result<()> {
+        let mut file = draft_in(&path.with_file_name(""))?;
+        writeln!(file, "{line}")?;
+        Ok(file.persist(path).map(drop)?)
+    };
+    replace().at(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn each_account_has_a_size_and_a_damaged_one_starts_afresh() {
+        let directory = tempfile::tempdir().unwrap();
+        let memory = Memory(directory.path().into());
+        memory.keep_set_size("a", &[0; 32], 64).unwrap();
+        assert_eq!(["a", "b"].map(|user| memory.set_size(user, &[0; 32])), [Some(64), None]);
+        assert_eq!(["a", "b"].map(|user| memory.knows_key(user, &[0; 32])), [Ok(true), Ok(false)]);
+
+        // A change to this name or text needs a new version.
+        let path = directory.path().join("set-sizes/hFbzxDdLjJDp9AhVd9vIJWrdFfLfWckHn9wweZpofGI");
+        assert_eq!(fs::read_to_string(&path).unwrap(), "tacita-set-size-v1 64\n");
+        fs::write(&path, "tacita-set").unwrap();
+        assert_eq!(memory.set_size("a", &[0; 32]), None);
+    }
+
+    #[test]
+    fn a_host_is_known_by_its_name_and_port_or_by_its_key() {
+        let directory = tempfile::tempdir().unwrap();
+        let memory = Memory(directory.path().into());
+        let at = |port| Config::parse("ssh".as_ref(), &format!("hostname h\nport {port}"));
+        memory.keep_host(&at(22), &[0; 32]).unwrap();
+        assert_eq!([22, 23].map(|port| memory.knows_name(&at(port))), [Ok(true), Ok(false)]);
+        assert_eq!([0, 1].map(|byte| memory.knows_key("any", &[byte; 32])), [Ok(true), Ok(false)]);
+    }
+}

@@ -1,0 +1,71 @@
+//! Handing a host to plain ssh, which shows it the user's keys.
+//!
+//! A host that has given a private login would then learn who that was. So it is refused, whether it is
+//! recognised by its name or, once ssh has connected, by its key.
+
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use super::arguments::Arguments;
+use super::config::{self, Config};
+use super::hosts::{Hosts, Mark};
+use super::log::Log;
+use super::memory::Memory;
+use super::process::{self, Ending};
+use super::{hooks, jump};
+use crate::Error;
+use crate::error::Context;
+
+/// The first argument when ssh calls this program about a host's key.
+pub(super) const HOOK: &str = "--plain-host-key";
+
+pub(super) fn is_wanted(config: &Config, hosts: &Hosts) -> bool {
+    [Mark::Plain, Mark::FormerlyPrivate].into_iter().any(|mark| hosts.marks(mark, &config.names()))
+}
+
+/// Becomes ssh. Each jump host on the way still gets the login that it would get by itself.
+pub(super) fn run(arguments: &Arguments, config: &Config, hosts: &Hosts) -> Result<Ending, Error> {
+    let mut ssh = Command::new(&config.ssh);
+    if !hosts.marks(Mark::FormerlyPrivate, &config.names()) {
+        let memory = Memory::find()?;
+        if memory.knows_name(config)? {
+            return Err(refusal(config.name()));
+        }
+        if let Err(error) = memory.ensure_writable() {
+            Log::new(config).warn(format_args!(
+                "this host goes to plain ssh, and may have given a private login: {error}"
+            ));
+        }
+        let (program, own) =
+            (process::own_path()?, config.get("knownhostscommand").unwrap_or_default());
+        let program = config::quote(&program.to_string_lossy());
+        ssh.args([
+            "-oFingerprintHash=sha256",
+            &format!("-oKnownHostsCommand={program} {HOOK} %n %r %I %f {own}"),
+        ]);
+    }
+    if let Some(command) = jump::proxy_command(arguments, config)? {
+        ssh.args(["-oProxyUseFdpass=no", &format!("-oProxyCommand={command}")]);
+    }
+    ssh.args(arguments.options(|letter| letter != b'J')).arg("--").arg(&arguments.destination);
+    Err(ssh.args(&arguments.command).exec()).at(&config.ssh)
+}
+
+/// ssh gives up, before it has offered any key, if this fails.
+pub(super) fn host_key(arguments: &[OsString]) -> Result<Ending, Error> {
+    let [host, user, arguments @ ..] = arguments else { return Ok(Ending::Code(1)) };
+    hooks::host_key(arguments, |key| {
+        if Memory::find()?.knows_key(&user.to_string_lossy(), key)? {
+            return Err(refusal(&host.to_string_lossy()));
+        }
+        Ok(())
+    })
+}
+
+fn refusal(host: &str) -> Error {
+    Error::local(format_args!(
+        "{host} has given you a private login, and plain ssh would show it your keys: in your file of hosts, add \
+         `plain !{host}` to stay private, or `formerly-private {host}` to go on"
+    ))
+}

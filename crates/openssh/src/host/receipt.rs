@@ -1,0 +1,101 @@
+//! Making sure that sshd applied a grant, and so the options of the client's key.
+//!
+//! If sshd is content with keyboard-interactive alone, it never reads the grant. No setting shows that to
+//! the module beforehand. But sshd lists the methods that succeeded just before it opens the session, so the
+//! module leaves itself a *receipt*: the line that this list must have.
+
+use std::env;
+use std::path::Path;
+
+use base64ct::{Base64, Encoding};
+use nix::unistd::geteuid;
+
+use crate::pam_service::{self, Rule, Stack};
+use crate::{Error, carrier};
+
+/// Evidence that the client holds an authorized key, and that its one-time key now has a grant.
+#[derive(Debug)]
+#[must_use = "the key's options hold only if sshd uses the grant: take its receipt, and confirm that"]
+pub struct Granted {
+    pub(super) one_time_key: [u8; 32],
+    /// Whether the account is root's, and its keys have options.
+    pub(super) restricts_root: bool,
+}
+
+impl Granted {
+    /// What to keep for [`confirm`]. `service` is the name of sshd's PAM service.
+    ///
+    /// # Errors
+    /// If this sshd could forward a port before it calls the module again. Refuse the login then.
+    pub fn receipt(&self, service: &str) -> Result<String, Error> {
+        // sshd makes that call as it drops root's rights for the user's.
+        if !geteuid().is_root() {
+            return Err(Error::local(
+                "sshd must run as root, or it never lets the module check its work",
+            ));
+        }
+        if self.restricts_root && !is_split_sshd() {
+            let file = Path::new(pam_service::DIRECTORY).join(service);
+            if !checks_sessions(&pam_service::rules(&file, Stack::Session)?) {
+                return Err(Error::local(format_args!(
+                    "{NEEDS_SESSION_LINE} in {}",
+                    file.display()
+                )));
+            }
+        }
+        let key = Base64::encode_string(&carrier::ed25519_blob(&self.one_time_key));
+        Ok(format!("publickey ssh-ed25519 {key}"))
+    }
+}
+
+/// Checks a [receipt](Granted::receipt) against `methods`, which is `SSH_AUTH_INFO_0` as sshd sets it before
+/// `pam_open_session`.
+///
+/// # Errors
+/// If sshd let the client in without its grant. End the connection then.
+pub fn confirm(receipt: &str, methods: &str) -> Result<(), Error> {
+    // The line feed counts too. A user's `~/.pam_environment` can change the variable, but cannot spell one.
+    if methods.split_inclusive('\n').any(|line| line.strip_suffix('\n') == Some(receipt)) {
+        return Ok(());
+    }
+    Err(Error::local(
+        "sshd admitted the client without its grant, and so without its key's options: set \
+         `AuthenticationMethods keyboard-interactive:pam,publickey` for every client, and reload sshd",
+    ))
+}
+
+/// Before 9.8, sshd keeps root's connection in its first process, and calls `pam_setcred` again only to run
+/// a command. A `session` line is then the one place to stop a forwarding.
+pub(crate) const NEEDS_SESSION_LINE: &str = "under sshd before 9.8, root's keys can have options only \
+    with `session requisite pam_tacita.so` as the first session line";
+
+/// An earlier line could end the stack, or jump over ours.
+pub(crate) fn checks_sessions(session_rules: &[Rule]) -> bool {
+    session_rules.first().is_some_and(Rule::is_ours)
+}
+
+/// From 9.8, a connection runs in a program of its own. An upgrade adds " (deleted)" to its name.
+fn is_split_sshd() -> bool {
+    let program = env::current_exe().unwrap_or_default();
+    program.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"sshd-session"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_whole_line_with_the_one_time_key_confirms() {
+        let receipt = "publickey ssh-ed25519 AAAA";
+        for (methods, is_confirmed) in [
+            ("keyboard-interactive/pam\npublickey ssh-ed25519 AAAA\n", true),
+            ("", false),
+            ("keyboard-interactive/pam\n", false),
+            ("keyboard-interactive/pam\npublickey ssh-ed25519 AAAB\n", false),
+            ("keyboard-interactive/pam\npublickey ssh-ed25519 AAAA", false),
+            ("publickey ssh-ed25519 AAAAkeyboard-interactive/pam\n", false),
+        ] {
+            assert_eq!(confirm(receipt, methods).is_ok(), is_confirmed, "{methods}");
+        }
+    }
+}

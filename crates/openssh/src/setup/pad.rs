@@ -1,0 +1,46 @@
+//! The `pad=` under which all accounts look alike, and what it costs.
+
+use std::time::Duration;
+
+use tacita_ssh_auth::{MAX_AUTHORIZED_KEYS, Padding, Request, Server};
+
+use crate::carrier::Prompt;
+use crate::host::config::DEFAULT_PAD;
+use crate::host::exchange;
+use crate::{Error, Selection, SkipReason, system};
+
+/// `pad=` keeps room for RSA keys of this size. A larger key takes the room of several.
+const ROOM_BITS: usize = 4096;
+
+/// How many places an account's keys can take, from any address.
+pub(super) fn places(selection: &Selection) -> usize {
+    // Where `from=` shuts the selected keys out, another class takes part.
+    let others = (selection.skipped().iter()).filter(|line| {
+        selection.depends_on_origin() && matches!(line.reason, SkipReason::OtherOptions { .. })
+    });
+    selection.keys().iter().map(|key| key.bits().div_ceil(ROOM_BITS)).sum::<usize>()
+        + others.count()
+}
+
+/// The number of keys is rounded up to a power of two anyway.
+pub(super) fn hiding(places: usize) -> usize {
+    places.clamp(DEFAULT_PAD, MAX_AUTHORIZED_KEYS).next_power_of_two()
+}
+
+/// What each attempt to log in costs the server under this padding, found by making its prompts.
+pub(super) fn cost(pad: usize) -> Result<String, Error> {
+    let rng = &mut system::rng()?;
+    let (server, hello) = Server::start(&[], Padding::at_least(pad), rng).map_err(Error::local)?;
+    let delay = exchange::default_delay(server.padded_set_size(), Duration::ZERO);
+    let (_, challenge) = server.challenge(b"", &Request::stand_in(0), rng).map_err(Error::local)?;
+
+    let messages = [hello.to_bytes(), challenge.to_bytes()];
+    let prompts: Vec<_> = messages.iter().flat_map(|message| Prompt::split(message)).collect();
+    let bytes: usize = prompts.iter().map(|prompt| prompt.to_text().len()).sum();
+    Ok(format!(
+        "{} kB in {} prompts, after a wait of {} ms",
+        bytes.div_ceil(1000),
+        prompts.len(),
+        delay.as_millis()
+    ))
+}
