@@ -15,11 +15,13 @@ mod demo;
 mod files;
 mod input;
 mod kemtls;
+mod log;
 mod manual;
 mod net;
 mod output;
 mod pem_files;
 mod pop;
+mod process;
 mod set;
 mod ssh;
 
@@ -36,14 +38,16 @@ use crate::output::Report;
 fn main() -> ExitCode {
     let args = Args::parse();
     let printed = run(&args).and_then(|report| report.print(args.json).map(|()| report.success));
-    match printed {
+    let code = match printed {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::from(1),
         Err(error) => {
             output::note(format_args!("error: {error:#}"));
             ExitCode::from(2)
         }
-    }
+    };
+    log::finish();
+    code
 }
 
 fn run(args: &Args) -> Result<Report> {

@@ -75,10 +75,9 @@ fn to_text(json: &Value) -> String {
     text
 }
 
-/// Tells the user something. If stderr is gone, there is nobody left to tell.
+/// Tells the user something.
 pub(crate) fn note(message: impl Display) {
-    let line = format!("tacita: {}\n", escape(&message.to_string()));
-    let _ = io::stderr().write_all(line.as_bytes());
+    crate::log::write(format!("tacita: {}\n", escape(&message.to_string())));
 }
 
 /// A bar that shows only on a terminal, and clears itself when dropped.

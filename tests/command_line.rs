@@ -1,6 +1,8 @@
 //! The binary's output and exit codes, with no outside program.
 
 mod common;
+#[path = "command_line/servers.rs"]
+mod servers;
 
 use common::{Dir, Output, TACITA};
 use mkem::{KeyType, PrivateKey, PublicKey};

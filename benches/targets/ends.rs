@@ -39,8 +39,7 @@ pub(crate) fn kemtls(kem: Kem, clients: usize) -> Maker {
 
     let (client, server, known) = &*Box::leak(Box::new((client, server, known)));
     Box::new(move |side| {
-        let (now, rng) =
-            (Time::SkipDateChecks, &mut kemtls_ss::rand_core::UnwrapErr(getrandom::SysRng));
+        let (now, rng) = (Time::Unix(0), &mut kemtls_ss::rand_core::UnwrapErr(getrandom::SysRng));
         Box::new(if side == 0 {
             Connection::client(client, known, now, rng).unwrap()
         } else {

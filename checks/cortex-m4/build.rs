@@ -29,7 +29,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let (client, mut client_rng) = work::client();
     let mut near = Connection::client(&client, &known, Time::SkipDateChecks, &mut client_rng)?;
-    let mut far = Connection::server(&server, Time::SkipDateChecks, rng);
+    let mut far = Connection::server(&server, Time::Unix(0), rng);
     save("first-flight", near.outgoing())?;
     near.consume_outgoing(far.receive(near.outgoing())?);
     save("reply", far.outgoing())?;

@@ -11,12 +11,16 @@ mod clock;
 mod files;
 #[path = "../../src/input.rs"]
 mod input;
+#[path = "../../src/log.rs"]
+mod log;
 #[path = "../../src/net/mod.rs"]
 mod net;
 #[path = "../../src/output.rs"]
 mod output;
 #[path = "../../src/pem_files.rs"]
 mod pem_files;
+#[path = "../../src/process.rs"]
+mod process;
 #[path = "../../src/set/mod.rs"]
 mod set;
 

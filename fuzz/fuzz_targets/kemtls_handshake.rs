@@ -5,13 +5,13 @@
 #[path = "../../crates/kemtls-ss/tests/common/mod.rs"]
 mod common;
 
-use common::{CLIENT, STARTS, World};
+use common::{CLIENT, World, cases};
 use kemtls_ss::{ClientConfig, Suite};
 
 libfuzzer_sys::fuzz_target!(|input: (u8, u8, u8, u16, u8, &[u8])| {
     let (start, target, kind, offset, removed, inserted) = input;
     let world =
-        World::new(STARTS[usize::from(start) % STARTS.len()]).client(ClientConfig::early_data);
+        World::new(cases().cycle().nth(start.into()).unwrap()).client(ClientConfig::early_data);
     let (mut pair, mut observer, target) =
         (world.pair(), World::observer(Suite::Aes128Gcm), usize::from(target % 14));
     let mut wire = |side, flight: Vec<u8>| {

@@ -45,6 +45,10 @@ pub(crate) struct Serve {
     #[arg(long, value_name = "FILE")]
     pub(crate) cert: Vec<PathBuf>,
 
+    /// Show a key that has no certificate to anyone who asks, as programs with a verifier for raw keys do
+    #[arg(long)]
+    pub(crate) show_key: bool,
+
     /// Admit these public keys, one PEM block after another
     #[arg(long, value_name = "FILE", group = "admitted")]
     pub(crate) clients: Option<PathBuf>,
@@ -111,9 +115,13 @@ pub(crate) struct Connect {
     #[arg(long)]
     pub(crate) bootstrap: bool,
 
-    /// Never show the client's identity but under a semi-static key: fetch one first if need be
-    #[arg(long)]
+    /// Without a semi-static key, show the client's identity only once the server has proved its key [default]
+    #[arg(long, overrides_with = "paper_retry")]
     pub(crate) anonymous_retry: bool,
+
+    /// Show it at once, as the paper does; whoever poses as the server and later steals its key can read it
+    #[arg(long)]
+    pub(crate) paper_retry: bool,
 
     /// The KEM of the ephemeral key [default: that of the server's key, or else the client's]
     #[arg(long, value_name = "NAME")]

@@ -183,6 +183,10 @@ pub(crate) struct Serve {
     #[arg(long, value_name = "FILE")]
     pub(crate) tokens: Option<PathBuf>,
 
+    /// Answer anyone, about any number of items; beyond loopback, give either this or --tokens
+    #[arg(long, conflicts_with = "tokens")]
+    pub(crate) public: bool,
+
     /// How often a quota fills up again
     #[arg(long, value_name = "DURATION", default_value = "1d", value_parser = duration)]
     pub(crate) quota_period: Duration,

@@ -19,6 +19,7 @@ use super::{credentials, describe, system_rng};
 use crate::args::kemtls::Connect;
 use crate::net::{self, Listener, within};
 use crate::output::{Report, note};
+use crate::process::forbid_core_dumps;
 use crate::{clock, files, input};
 
 /// The alerts by which a server says that a key is wrong: its own, or the client's.
@@ -42,6 +43,7 @@ struct Client {
 }
 
 pub(super) fn run(args: &Connect) -> Result<Report> {
+    forbid_core_dumps()?;
     let (client, runtime) = (Arc::new(Client::new(args)?), net::runtime()?);
     let result = runtime.block_on(async {
         let Some(address) = &args.listen else { return client.pipe().await.map(Report::aside) };
@@ -100,8 +102,8 @@ impl Client {
         let mut config = ClientConfig::new()
             .group(args.group.or(like).unwrap_or(Kem::MlKem768))
             .suites(&[args.cipher]);
-        if args.anonymous_retry {
-            config = config.retry_policy(RetryPolicy::Anonymous);
+        if args.paper_retry {
+            config = config.retry_policy(RetryPolicy::Identify);
         }
         if let Some(identity) = identity {
             config = config.identity(if args.key_id { identity.by_key_id() } else { identity });
@@ -129,8 +131,10 @@ impl Client {
 
     /// Ends when the server has closed, and stdin has ended or has nothing ready.
     async fn pipe(&self) -> Result<Report> {
+        let mut has_connected = false;
         let session = async {
             let mut secure = self.connect().await?;
+            has_connected = true;
             let mode = describe(secure.connection().mode());
             let (relay, (from_peer, to_peer)) =
                 (Relay::new(self.idle_timeout), tokio::io::split(secure));
@@ -148,7 +152,7 @@ impl Client {
         };
         match session.await {
             Ok(mode) => Ok(Report::done(json!({ "handshake": mode }))),
-            Err(error) if is_refusal(&error) => {
+            Err(error) if is_refusal(&error, has_connected) => {
                 note(format!("{}: {error}", self.address));
                 note(
                     "does each side have the key that the other trusts? After a change under a CA, give --bootstrap",
@@ -170,9 +174,11 @@ impl Client {
     }
 }
 
-fn is_refusal(error: &io::Error) -> bool {
+fn is_refusal(error: &io::Error, has_connected: bool) -> bool {
     match error.get_ref().and_then(|inner| inner.downcast_ref()) {
         Some(Error::PeerAlert(alert)) => REFUSALS.contains(alert),
+        // A server answers an id that it does not know as if it were another key's.
+        Some(Error::Protocol(Alert::BAD_RECORD_MAC | Alert::DECRYPT_ERROR, _)) => !has_connected,
         other => matches!(other, Some(Error::Refused(_))),
     }
 }

@@ -16,6 +16,7 @@ use crate::args::kemtls::Serve;
 use crate::input;
 use crate::net::{self, Listener, within};
 use crate::output::{Report, note};
+use crate::process::forbid_core_dumps;
 
 struct Service {
     config: ServerConfig,
@@ -25,6 +26,7 @@ struct Service {
 }
 
 pub(super) fn run(args: &Serve) -> Result<Report> {
+    forbid_core_dumps()?;
     let shared = &args.shared;
     let files = [&args.clients, &args.client_ca, &shared.passphrase_file];
     input::ensure_one_stdin(args.key.iter().chain(&args.cert).chain(files.into_iter().flatten()))?;
@@ -55,6 +57,9 @@ fn config(args: &Serve) -> Result<ServerConfig> {
     let mut identities = identities.into_iter();
     let first = ServerConfig::new(identities.next().context("give --key")?, clients);
     let mut config = identities.fold(first, ServerConfig::identity);
+    if args.show_key {
+        config = config.show_raw_keys();
+    }
     let schedule =
         Schedule::every(NonZero::new(args.period.as_secs()).context("--period is too short")?);
     for &kem in kems {

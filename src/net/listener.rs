@@ -1,7 +1,7 @@
 //! Accepting connections, up to a cap, until the process is told to stop.
 
-use std::io::{self, Write};
-use std::net::SocketAddr;
+use std::io;
+use std::net::{IpAddr, SocketAddr};
 use std::num::NonZero;
 use std::time::Duration;
 
@@ -12,6 +12,7 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::task::JoinSet;
 use tokio::time::sleep;
 
+use crate::log;
 use crate::output::{count, note};
 
 /// So many clients can wait their turn, if the system allows it.
@@ -27,21 +28,28 @@ struct Stop([Signal; 2]);
 
 impl Listener {
     pub(crate) async fn bind(address: &str) -> Result<Self> {
+        Self::bind_if(address, |_| Ok(())).await
+    }
+
+    /// `approve` sees the address before anyone can connect to it.
+    pub(crate) async fn bind_if(
+        address: &str,
+        approve: impl FnOnce(IpAddr) -> Result<()>,
+    ) -> Result<Self> {
         let stop = Stop([signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]);
         // The usual soft limit of 1024 files is for programs that use `select`.
         let _ = getrlimit(Resource::RLIMIT_NOFILE)
             .and_then(|(_, most)| setrlimit(Resource::RLIMIT_NOFILE, most, most));
-        let socket = listen(address).await.with_context(|| {
+        let cannot_listen = || {
             format!("cannot listen on {address} (give HOST:PORT, or port 0 for any that is free)")
-        })?;
-        // Scripts wait for this line, so it comes in one piece.
-        let line = format!("listening on {}\n", socket.local_addr()?);
-        let _ = io::stderr().write_all(line.as_bytes());
+        };
+        let resolved = resolve(address).await.with_context(cannot_listen)?;
+        approve(resolved.ip())?;
+        let socket = listen(resolved).with_context(cannot_listen)?;
+        log::never_block().context("cannot start a thread")?;
+        // Scripts wait for this line.
+        log::write(format!("listening on {}\n", socket.local_addr()?));
         Ok(Self { socket, stop })
-    }
-
-    pub(crate) fn is_loopback(&self) -> bool {
-        self.socket.local_addr().is_ok_and(|address| address.ip().is_loopback())
     }
 
     /// Serves until a signal comes. Open connections then get `grace` to finish, or until another comes.
@@ -94,9 +102,12 @@ impl Stop {
     }
 }
 
-async fn listen(address: &str) -> io::Result<TcpListener> {
+async fn resolve(address: &str) -> io::Result<SocketAddr> {
     let address = lookup_host(&*super::with_host(address)).await?.min_by_key(SocketAddr::is_ipv6);
-    let address = address.ok_or(io::ErrorKind::AddrNotAvailable)?;
+    Ok(address.ok_or(io::ErrorKind::AddrNotAvailable)?)
+}
+
+fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
     socket.set_reuseaddr(true)?;
     socket.bind(address)?;

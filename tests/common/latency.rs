@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use kemtls_ss::{
     AllowList, ClientAuth, ClientConfig, Connection, Identity, Kem, KeyRing, KnownServer,
-    PrivateKey, SemiStaticKeys, ServerConfig, Time,
+    PrivateKey, RetryPolicy, SemiStaticKeys, ServerConfig, Time,
 };
 use tacita_core::Prg;
 
@@ -54,15 +54,17 @@ pub(crate) fn measure(period: Option<u8>, round_trip: Duration) -> Timeline {
             .unwrap()
     });
     let server = ServerConfig::new(Identity::new(server_key), ClientAuth::required(clients))
-        .ring(ring(&[2, 3]));
+        .ring(ring(&[2, 3]))
+        .show_raw_keys();
     // As in the paper, a client in a full handshake does not wait for the server's Finished.
     let client = ClientConfig::new()
         .identity(Identity::new(client_key))
         .verifier(servers)
+        .retry_policy(if period.is_some() { RetryPolicy::default() } else { RetryPolicy::Identify })
         .write_before_finished();
 
     let ([near, near_proxy], [far_proxy, far]) = (socket_pair(), socket_pair());
-    let (turns, now, start) = (AtomicUsize::new(0), Time::SkipDateChecks, Instant::now());
+    let (turns, now, start) = (AtomicUsize::new(0), Time::Unix(0), Instant::now());
     thread::scope(|scope| {
         scope.spawn(|| delay(&near_proxy, &far_proxy, round_trip / 2, &turns, 0));
         scope.spawn(|| delay(&far_proxy, &near_proxy, round_trip / 2, &turns, 1));

@@ -80,7 +80,7 @@ fn only_the_named_server_and_the_cas_own_clients_pass() {
     // What the state holds is checked again each time.
     assert_refused(&client("sensor", "--ca ca --name other.example"), "alternative names");
     assert_refused(&client("sensor", "--ca rogue --name hub.example"), "not from a trusted CA");
-    assert_refused(&client("intruder", "--ca ca --name hub.example"), "handshake_failure");
+    assert_refused(&client("intruder", "--ca ca --name hub.example"), "bad_certificate");
     assert_refused(
         &connect(&dir, &server, "--key sensor --ca ca --name hub.example"),
         "bad_certificate",

@@ -74,19 +74,30 @@ fn a_state_file_saves_a_round_trip_and_a_damaged_one_means_first_contact() {
     }
     assert_eq!(dir.read("state.damaged"), "nonsense");
     assert_eq!(handshake(&dir, &server, &format!("{CLIENT} --state missing/state")), "retry");
-    assert_eq!(
-        handshake(&dir, &server, &format!("{CLIENT} --anonymous-retry --key-id")),
-        "matching"
-    );
+    for policy in ["--anonymous-retry", "--paper-retry"] {
+        assert_eq!(handshake(&dir, &server, &format!("{CLIENT} {policy} --key-id")), "retry");
+    }
     connect(&dir, &server, &format!("{CLIENT} --state other")).assert_fails_with("holds a key");
 
     let replaced = serve(&dir, "--key other --clients client.pub --echo");
-    assert_refused(&connect(&dir, &replaced, &flags), "bad_record_mac");
+    assert_refused(&connect(&dir, &replaced, &flags), "handshake_failure");
     // The stored key does not outrank the one that is given.
     assert_refused(
         &connect(&dir, &server, "--key client --server-key other.pub --state state"),
-        "bad_record_mac",
+        "handshake_failure",
     );
+}
+
+#[test]
+fn a_client_gets_through_whichever_replica_it_reaches() {
+    let dir = keys();
+    let replicas = [(); 2].map(|()| serve(&dir, "--key server --clients client.pub --echo"));
+    for replica in replicas.iter().cycle().take(10) {
+        assert_eq!(
+            handshake(&dir, replica, &format!("{CLIENT} --state state --anonymous-retry")),
+            "retry"
+        );
+    }
 }
 
 #[test]
@@ -103,7 +114,17 @@ fn unknown_keys_are_refused() {
     );
     assert_refused(
         &connect(&dir, &server, "--key other --server-key server.pub --state state"),
-        "handshake_failure",
+        "bad_certificate",
+    );
+    assert_refused(
+        &connect(&dir, &server, "--key other --key-id --server-key server.pub"),
+        "does not decrypt",
+    );
+    assert!(
+        common::daemon::poll(
+            || (server.log().matches("not on the list").count() == 3).then_some(())
+        )
+        .is_some()
     );
     assert!(!server.log().contains("handshake, client"));
 }

@@ -191,14 +191,8 @@ async fn cancelled_reads_lose_nothing() {
     // Seven bytes at a time, so that most reads are cancelled in the middle of a record.
     let ((near, far), [a, b]) =
         (tokio::io::duplex(7), &mut [1, 2].map(|seed| Prg::new(&[seed; 32])));
-    let mut near = Some(near);
     let (mut near, mut far) = tokio::try_join!(
-        kemtls_ss::tokio::Stream::connect(
-            &client,
-            &mut known,
-            || std::future::ready(Ok(near.take().unwrap())),
-            a
-        ),
+        kemtls_ss::tokio::Stream::connect(&client, &mut known, || std::future::ready(Ok(near)), a),
         kemtls_ss::tokio::Stream::accept(&server, far, b),
     )
     .unwrap();

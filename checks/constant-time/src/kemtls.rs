@@ -12,14 +12,14 @@ use crate::{planted_branch, secret, sent};
 
 pub(crate) fn run(kem: Kem, suite: Suite, rng: &mut Prg) {
     let [server_key, client_key] = [(); 2].map(|()| PrivateKey::generate(kem, rng));
-    let (mut keys, now) = (KeyRing::new(kem), Time::SkipDateChecks);
+    let (mut keys, now) = (KeyRing::new(kem), Time::Unix(0));
     keys.rotate(&Schedule::default(), 0, rng);
     black_box(server_key.to_pkcs8_der());
     let server_public =
         PublicKey::from_spki_der(&sent(server_key.public_key().to_spki_der())).unwrap();
     let clients = AllowList::from_iter([client_key.public_key()]);
     let server = ServerConfig::new(Identity::new(server_key), ClientAuth::required(clients));
-    let server = server.ring(keys);
+    let server = server.ring(keys).show_raw_keys();
     let client =
         ClientConfig::new().group(kem).suites(&[suite]).identity(Identity::new(client_key));
     let client = client.verifier(AllowList::from_iter([&server_public]));

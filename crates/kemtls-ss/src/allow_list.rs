@@ -6,7 +6,7 @@ use sha2::{Digest, Sha256};
 use tacita_core::Secret;
 use tacita_core::ct::{self, Block};
 
-use crate::{Credential, Error, Peer, PublicKey, Time, Verify};
+use crate::{Credential, Error, Kem, Peer, PublicKey, Time, Verify};
 
 /// The longest list whose keys are kept ready for use.
 const MAX_READY_KEYS: usize = if cfg!(target_os = "none") { 0 } else { 1024 };
@@ -17,58 +17,77 @@ const MAX_READY_KEYS: usize = if cfg!(target_os = "none") { 0 } else { 1024 };
 /// operating system, each handshake expands its peer's key.
 #[derive(Clone, Debug, Default)]
 pub struct AllowList {
-    entries: Vec<(Secret<Block>, Secret<Vec<u8>>)>,
-    /// The keys of all the entries, or none, so that the time of a handshake does not show a key's place.
+    ids: Secret<Vec<Block>>,
+    /// Each key's `SubjectPublicKeyInfo`, and then the stand-in's.
+    keys: Vec<Secret<Vec<u8>>>,
+    /// The same keys, or none, so that the time of a handshake does not show a key's place.
     ready: Vec<PublicKey>,
+    stand_in: Option<PublicKey>,
 }
 
 impl<K: core::borrow::Borrow<PublicKey>> FromIterator<K> for AllowList {
     fn from_iter<I: IntoIterator<Item = K>>(keys: I) -> Self {
-        let mut list = Self::default();
+        let (mut list, mut kinds) = (Self::default(), Vec::new());
         for key in keys {
-            let key = key.borrow();
-            list.entries
-                .push((Secret::new(ct::to_block(&key.id())), Secret::new(key.to_spki_der())));
-            if list.entries.len() > MAX_READY_KEYS {
-                list.ready = Vec::new();
-            } else {
-                list.ready.push(key.clone());
-            }
+            kinds.push(key.borrow().kem());
+            list.push(key.borrow(), kinds.len() <= MAX_READY_KEYS);
+        }
+        list.ids =
+            list.keys.iter().map(|der| ct::to_block(&Sha256::digest(&**der).into())).collect();
+        let count = |kem: &&Kem| kinds.iter().filter(|other| other == kem).count();
+        if let Some(&commonest) = Kem::ALL.iter().max_by_key(count).filter(|_| !kinds.is_empty()) {
+            let stand_in = PublicKey::unowned(commonest);
+            list.push(&stand_in, kinds.len() <= MAX_READY_KEYS);
+            list.stand_in = Some(stand_in);
         }
         list
     }
 }
 
+impl AllowList {
+    fn push(&mut self, key: &PublicKey, is_short: bool) {
+        self.keys.push(Secret::new(key.to_spki_der()));
+        if is_short {
+            self.ready.push(key.clone());
+        } else {
+            self.ready = Vec::new();
+        }
+    }
+}
+
 impl Verify for AllowList {
     fn verify(&self, credential: Credential<'_>, _: Time) -> Result<Peer, Error> {
+        const UNLISTED: Error = Error::Refused("its key is not on the list");
         let id = ct::to_block(&match credential {
             Credential::KeyId(id) => *id,
             Credential::RawKey(der) => Sha256::digest(der).into(),
             Credential::Chain(_) => credential.key()?.id(),
         });
-        // Which key the peer named is no secret from us.
-        let (index, (_, der)) = ct::position(self.entries.iter().map(|(listed, _)| &**listed), &id)
-            .and_then(|index| Some((index, self.entries.get(index)?)))
-            .ok_or(Error::Refused("its key is not on the list"))?;
-        self.ready
-            .get(index)
-            .cloned()
-            .map_or_else(|| PublicKey::from_spki_der(der), Ok)
-            .map(Peer::new)
+        // Which key the peer named is no secret from us. An unlisted one costs the same work, on the stand-in.
+        let place = ct::position(self.ids.iter(), &id);
+        let index = place.unwrap_or(self.ids.len());
+        let der = self.keys.get(index).ok_or(UNLISTED)?;
+        let key =
+            self.ready.get(index).cloned().map_or_else(|| PublicKey::from_spki_der(der), Ok)?;
+        place.map(|_| Peer::new(key)).ok_or(UNLISTED)
+    }
+
+    fn stand_in(&self) -> Option<PublicKey> {
+        self.stand_in.clone()
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Kem, PrivateKey};
+    use crate::PrivateKey;
 
     #[test]
     fn a_list_finds_the_same_keys_whether_or_not_they_are_ready() {
         let [first, filler, newest, stranger] = [1, 2, 3, 4].map(|byte| {
             PrivateKey::from_seed(Kem::MlKem512, &[byte; 64]).unwrap().public_key().clone()
         });
-        for (len, ready) in [(MAX_READY_KEYS, MAX_READY_KEYS), (MAX_READY_KEYS + 1, 0)] {
+        for (len, ready) in [(MAX_READY_KEYS, MAX_READY_KEYS + 1), (MAX_READY_KEYS + 1, 0)] {
             let fillers = core::iter::repeat_n(&filler, len - 2);
             let list: AllowList = [&first].into_iter().chain(fillers).chain([&newest]).collect();
             assert_eq!(list.ready.len(), ready);

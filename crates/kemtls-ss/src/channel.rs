@@ -36,6 +36,11 @@ pub(crate) trait Handshake: Send + Sync {
         Err(Incoming::BAD_MAC)
     }
 
+    /// Why the peer is not trusted, if it has yet to be told.
+    fn refusal(&self) -> Option<Error> {
+        None
+    }
+
     /// Whether early data is due from the peer.
     fn reads_early_data(&self) -> bool {
         false

@@ -49,6 +49,13 @@ pub trait Verify: Send + Sync {
     /// [`Error::Refused`] if it is not trusted.
     fn verify(&self, credential: Credential<'_>, now: Time) -> Result<Peer, Error>;
 
+    /// For a verifier that looks ids up: a key that [nobody owns](PublicKey::unowned), of the KEM that most
+    /// clients have. A server answers an unknown id as if it were this key's. Without one, it takes the KEM of
+    /// its own key.
+    fn stand_in(&self) -> Option<PublicKey> {
+        None
+    }
+
     /// Whether a client should ask its server for a chain, and not for a raw key.
     fn wants_chain(&self) -> bool {
         false

@@ -24,14 +24,6 @@ pub enum Error {
     #[error("the connection was cut off")]
     Truncated,
 
-    /// Under [`RetryPolicy::Anonymous`](crate::RetryPolicy::Anonymous), this connection only fetched the
-    /// server's keys. Take them, and connect again.
-    #[error("the periods did not match, so the client withheld its identity")]
-    Reconnect,
-    /// Under that policy, the server had no semi-static key to give.
-    #[error("the server has no semi-static key to protect the client's identity with")]
-    NoSemiStaticKey,
-
     /// A key or a certificate of our own cannot be used.
     #[error("{0}")]
     InvalidKey(&'static str),
@@ -107,7 +99,6 @@ impl Error {
             Self::Malformed(_) => Some(Alert::DECODE_ERROR),
             Self::Protocol(alert, _) => Some(alert),
             Self::Refused(_) => Some(Alert::BAD_CERTIFICATE),
-            Self::Reconnect | Self::NoSemiStaticKey => Some(Alert::CLOSE_NOTIFY),
             Self::InvalidKey(_) | Self::Misuse(_) | Self::UnknownName(_) => {
                 Some(Alert::INTERNAL_ERROR)
             }

@@ -6,7 +6,7 @@ use subtle::ConstantTimeEq;
 use tacita_core::ct;
 
 use crate::suite::{Expander, Hash, Key, Short};
-use crate::wire::{Kind, Message};
+use crate::wire::{ClientHello, Kind, Message};
 use crate::{Alert, Error, PublicKey, Suite, labels, wire};
 
 /// Holds only the latest secret of the chain.
@@ -61,7 +61,7 @@ impl KeySchedule {
         wire::message(Kind::Finished, &self.suite.mac(&key, &self.transcript.digest()))
     }
 
-    /// Checks the peer's Finished, and records it.
+    /// Checks the peer's Finished, or the server's proof of its key, and records it.
     pub(crate) fn check_finished(
         &mut self,
         label: &[u8],
@@ -70,12 +70,37 @@ impl KeySchedule {
         // The peer learns the verdict from whether the handshake goes on.
         let matches = ct::declassified(self.finished(label).ct_eq(message.bytes));
         self.record(message.bytes);
-        Alert::DECRYPT_ERROR.unless(matches.into(), "the peer's Finished is wrong")
+        Alert::DECRYPT_ERROR.unless(
+            matches.into(),
+            "the peer has not proved its key: a message was changed, or one side has the wrong key",
+        )
     }
 
     fn latest(&self) -> &Expander {
         self.secret.as_ref().unwrap_or_else(|| unreachable!("every mode mixes before it derives"))
     }
+}
+
+/// What tells a server which of its keys a hello's ciphertext is for. `secret` is that ciphertext's.
+///
+/// It covers the client's randomness and ephemeral key, so nobody can move the ciphertext into a hello of
+/// their own.
+pub(crate) fn key_check(
+    suite: Suite,
+    server: &PublicKey,
+    secret: &[u8],
+    hello: &ClientHello,
+) -> [u8; 16] {
+    let mut schedule = KeySchedule::new(suite, Some(server), &hello.random);
+    schedule.record(&hello.key_share);
+    schedule.mix(Some(secret));
+    let mut check = [0; 16];
+    check.copy_from_slice(&schedule.latest().expand_short(
+        labels::KEY_CHECK,
+        &schedule.transcript.digest(),
+        16,
+    ));
+    check
 }
 
 impl Traffic {

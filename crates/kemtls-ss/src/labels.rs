@@ -1,4 +1,6 @@
-//! Every label of the key schedule. Each gets the prefix `tls13 `.
+//! Every label. Those of the key schedule get the prefix `tls13 `.
+
+pub(crate) const UNOWNED_KEY: &[u8] = b"tacita/kemtls/v1/unowned key";
 
 pub(crate) const DERIVED: &[u8] = b"derived";
 
@@ -13,6 +15,8 @@ pub(crate) const SERVER_APPLICATION: &[u8] = b"s ap traffic";
 pub(crate) const CLIENT_APPLICATION: &[u8] = b"c ap traffic";
 pub(crate) const EXPORTER_MASTER: &[u8] = b"exp master";
 
+pub(crate) const KEY_CHECK: &[u8] = b"key check";
+pub(crate) const SERVER_VERIFY: &[u8] = b"s verify";
 pub(crate) const SERVER_FINISHED: &[u8] = b"s finished";
 pub(crate) const CLIENT_FINISHED: &[u8] = b"c finished";
 

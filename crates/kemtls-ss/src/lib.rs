@@ -25,6 +25,7 @@ mod ring;
 mod rotating_ring;
 mod semi_static;
 mod server;
+mod slot;
 #[cfg(feature = "std")]
 mod stream;
 mod suite;

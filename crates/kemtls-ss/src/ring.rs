@@ -2,6 +2,7 @@
 
 use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec::Vec;
+use core::fmt;
 use core::num::NonZero;
 use core::ops::Range;
 
@@ -9,18 +10,25 @@ use tacita_core::Secret;
 use tacita_core::rand_core::CryptoRng;
 
 use crate::semi_static::MAX_EARLY_DATA;
-use crate::{Decapsulate, Error, Kem, PrivateKey, SemiStaticKey};
+use crate::slot::Slot;
+use crate::{Decapsulate, Error, Kem, PrivateKey, SemiStaticKey, Time};
 
 /// So many hellos take about 4 MB. After them, a key accepts no more early data.
 const REGISTER_LEN: usize = 1 << 16;
 
 /// Where a server's connections find its semi-static keys.
 ///
-/// A plain [`KeyRing`] will do while nothing changes it. To turn keys under live connections, use
-/// `RotatingRing`, or put a ring behind your own lock and pass these calls on.
+/// A plain [`KeyRing`] serves only until the keys that it has are over. To turn keys under live connections,
+/// use `RotatingRing`, or put a ring behind your own lock and pass all these calls on.
 pub trait SemiStaticKeys: Send + Sync {
     /// The KEM of all the keys.
     fn kem(&self) -> Kem;
+
+    /// Called as each connection starts. Erases the keys that are over by `now`, and returns whether the
+    /// connection may use the rest. The default is for a store that a clock of its own keeps on time.
+    fn keep_time(&self, _now: Time) -> bool {
+        true
+    }
 
     /// The newest key that has been announced.
     fn announced(&self) -> Option<SemiStaticKey>;
@@ -59,10 +67,16 @@ pub struct KeyRing {
 
 #[derive(Debug)]
 struct Entry {
-    key: PrivateKey,
+    key: Slot<Held>,
     announced: Range<u64>,
     /// `None` if hellos for this key may have been seen and forgotten.
     register: Option<BTreeSet<[u8; 32]>>,
+}
+
+enum Held {
+    Plain(PrivateKey),
+    #[cfg(feature = "std")]
+    Locked(crate::keys::LockedKey),
 }
 
 impl Schedule {
@@ -124,7 +138,7 @@ impl KeyRing {
             upcoming.into_iter().partition(|&period| schedule.lifetime(period).start <= self.now);
         for period in due {
             self.keys.entry(period).or_insert_with(|| Entry {
-                key: PrivateKey::generate(self.kem, rng),
+                key: Slot::new(Held::Plain(PrivateKey::generate(self.kem, rng))),
                 announced: schedule.lifetime(period),
                 register: Some(BTreeSet::new()),
             });
@@ -155,12 +169,14 @@ impl KeyRing {
     ) -> Result<(), Error> {
         let key = PrivateKey::from_seed(self.kem, seed)?;
         if lifetime.end <= self.now
-            || self.keys.get(&period).is_some_and(|old| old.key.public_key() != key.public_key())
+            || self.keys.get(&period).is_some_and(|old| {
+                old.with_key(|old| old.public_key() == key.public_key()) != Some(true)
+            })
         {
             return Err(Error::Misuse("the period is over, or has another key"));
         }
         self.keys.entry(period).or_insert(Entry {
-            key,
+            key: Slot::new(Held::Plain(key)),
             announced: lifetime,
             register: is_new.then(BTreeSet::new),
         });
@@ -185,6 +201,38 @@ impl KeyRing {
             && register.is_some_and(|seen| seen.len() < REGISTER_LEN && seen.insert(*hello));
         if is_first { self.max_early_data } else { 0 }
     }
+
+    /// Keeps each key out of swap, and erases any for which that fails.
+    #[cfg(feature = "std")]
+    pub(crate) fn lock_keys(&mut self) -> std::io::Result<()> {
+        let mut result = Ok(());
+        for slot in self.keys.values_mut().map(|entry| entry.key.get_mut()) {
+            *slot = match slot.take() {
+                Some(Held::Plain(key)) => crate::keys::LockedKey::new(key)
+                    .map(Held::Locked)
+                    .map_err(|error| result = Err(error))
+                    .ok(),
+                other => other,
+            };
+        }
+        result
+    }
+}
+
+impl Entry {
+    fn with_key<T>(&self, work: impl FnOnce(&dyn Decapsulate) -> T) -> Option<T> {
+        self.key.with(|held| match held {
+            Held::Plain(key) => work(key),
+            #[cfg(feature = "std")]
+            Held::Locked(key) => work(key),
+        })
+    }
+}
+
+impl fmt::Debug for Held {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Held(..)")
+    }
 }
 
 impl SemiStaticKeys for KeyRing {
@@ -192,17 +240,23 @@ impl SemiStaticKeys for KeyRing {
         self.kem
     }
 
+    /// Without the time of day, nothing would ever end a key.
+    fn keep_time(&self, now: Time) -> bool {
+        let Time::Unix(now) = now else { return false };
+        let over = self.keys.values().filter(|entry| entry.announced.end <= now);
+        over.filter(|entry| !entry.key.clear()).count() == 0
+    }
+
     fn announced(&self) -> Option<SemiStaticKey> {
-        let (&period, entry) =
-            self.keys.iter().rfind(|(_, entry)| entry.announced.contains(&self.now))?;
-        Some(SemiStaticKey {
-            period,
-            key: entry.key.public_key().clone(),
-            max_early_data: self.max_early_data,
+        let mut due =
+            self.keys.iter().rev().filter(|(_, entry)| entry.announced.contains(&self.now));
+        due.find_map(|(&period, entry)| {
+            let key = entry.with_key(|key| key.public_key().clone())?;
+            Some(SemiStaticKey { period, key, max_early_data: self.max_early_data })
         })
     }
 
     fn decapsulate(&self, period: u64, ciphertext: &[u8]) -> Option<Secret<Vec<u8>>> {
-        self.keys.get(&period)?.key.decapsulate(ciphertext).ok()
+        self.keys.get(&period)?.with_key(|key| key.decapsulate(ciphertext))?.ok()
     }
 }

@@ -2,17 +2,20 @@
 
 use alloc::sync::Arc;
 use alloc::vec::Vec;
-use std::sync::{PoisonError, RwLock, RwLockReadGuard};
+use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 use std::{io, thread};
 
 use tacita_core::Secret;
 use tacita_core::rand_core::CryptoRng;
 
-use crate::{Kem, KeyRing, Schedule, SemiStaticKey, SemiStaticKeys};
+use crate::{Kem, KeyRing, Schedule, SemiStaticKey, SemiStaticKeys, Time};
 
 /// A [`KeyRing`] that many connections share. A thread erases each key in the second that its time ends,
 /// even if the server is idle, and stops when the last clone is dropped.
+///
+/// On Unix its keys are locked in memory, since one in swap could not be erased. A key that cannot be locked is
+/// not used.
 #[derive(Clone, Debug)]
 pub struct RotatingRing(Arc<RwLock<KeyRing>>);
 
@@ -24,7 +27,7 @@ impl RotatingRing {
     /// the erased keys again.
     ///
     /// # Errors
-    /// If no thread can be started.
+    /// If no thread can be started, or the first keys cannot be locked.
     pub fn generating(
         keys: KeyRing,
         schedule: Schedule,
@@ -38,7 +41,7 @@ impl RotatingRing {
     /// For a fleet: only announces and erases the keys that are installed through [`edit`](Self::edit).
     ///
     /// # Errors
-    /// If no thread can be started.
+    /// If no thread can be started, or the first keys cannot be locked.
     pub fn ticking(ring: KeyRing) -> io::Result<Self> {
         Self::start(ring, |ring, now| {
             ring.tick(now);
@@ -47,7 +50,11 @@ impl RotatingRing {
 
     /// Changes the ring, while connections wait.
     pub fn edit<T>(&self, change: impl FnOnce(&mut KeyRing) -> T) -> T {
-        change(&mut self.0.write().unwrap_or_else(PoisonError::into_inner))
+        let mut ring = self.write();
+        let result = change(&mut ring);
+        // Clients of a key that is lost here only need a retry.
+        let _ = ring.lock_keys();
+        result
     }
 
     fn start(
@@ -56,6 +63,7 @@ impl RotatingRing {
     ) -> io::Result<Self> {
         let (mut now, mut at) = (unix_time(), Instant::now());
         turn(&mut ring, now.as_secs());
+        ring.lock_keys()?;
         let shared = Arc::new(RwLock::new(ring));
         let weak = Arc::downgrade(&shared);
         thread::Builder::new().name("kemtls key ring".into()).spawn(move || {
@@ -71,6 +79,10 @@ impl RotatingRing {
         Ok(Self(shared))
     }
 
+    fn write(&self) -> RwLockWriteGuard<'_, KeyRing> {
+        self.0.write().unwrap_or_else(PoisonError::into_inner)
+    }
+
     fn read(&self) -> RwLockReadGuard<'_, KeyRing> {
         self.0.read().unwrap_or_else(PoisonError::into_inner)
     }
@@ -79,6 +91,11 @@ impl RotatingRing {
 impl SemiStaticKeys for RotatingRing {
     fn kem(&self) -> Kem {
         self.read().kem()
+    }
+
+    /// The thread does this too, but a process that forks leaves its threads behind.
+    fn keep_time(&self, _: Time) -> bool {
+        self.read().keep_time(Time::Unix(unix_time().as_secs()))
     }
 
     fn announced(&self) -> Option<SemiStaticKey> {
@@ -90,7 +107,7 @@ impl SemiStaticKeys for RotatingRing {
     }
 
     fn admit_early_data(&self, period: u64, hello: &[u8; 32]) -> u32 {
-        self.edit(|ring| ring.register(period, hello))
+        self.write().register(period, hello)
     }
 }
 

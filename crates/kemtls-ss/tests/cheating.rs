@@ -1,37 +1,22 @@
 //! Peers that lie, and a network that meddles.
 
 mod common;
+#[path = "cheating/exposure.rs"]
+mod exposure;
 
 use std::collections::HashSet;
 
 use common::plain::{self, Content};
 use common::{
-    CLIENT, CLIENT_SEED, PERIOD, Pair, SERVER, SERVER_SEED, STARTS, Start, World, identity, key,
-    records, ring, trusting,
+    CLIENT, CLIENT_SEED, PERIOD, Pair, SERVER, SERVER_SEED, Start, World, cases, identity,
+    impostor, key, records, ring, trusting,
 };
 use kemtls_ss::{
-    Alert, ClientAuth, ClientConfig, Credential, Decapsulate, Error, Identity, Kem, Mode, Peer,
-    PublicKey, Secret, SemiStaticKeys, ServerConfig, Suite, Time, Verify,
+    Alert, ClientAuth, ClientConfig, Credential, Decapsulate, Error, Kem, Mode, Peer, RetryPolicy,
+    SemiStaticKeys, ServerConfig, Suite, Time, Verify,
 };
 
 const KEM: Kem = Kem::MlKem512;
-
-/// Shows one key, and holds another.
-struct Impostor(PublicKey);
-
-impl Decapsulate for Impostor {
-    fn public_key(&self) -> &PublicKey {
-        &self.0
-    }
-
-    fn decapsulate(&self, ciphertext: &[u8]) -> Result<Secret<Vec<u8>>, Error> {
-        key(KEM, 66).decapsulate(ciphertext)
-    }
-}
-
-fn impostor(seed: u8) -> Identity {
-    Identity::new(Impostor(key(KEM, seed).public_key().clone()))
-}
 
 /// The alert that a side sent.
 fn alert(pair: &Pair<'_>, side: usize) -> Option<Alert> {
@@ -86,7 +71,7 @@ fn replace(world: &World, target: &str, old: &[u8], new: &[u8]) -> Option<Alert>
 
 #[test]
 fn whoever_lacks_the_private_key_is_never_authenticated() {
-    for start in STARTS {
+    for start in cases() {
         let false_client =
             World::new(start).client(|client| client.identity(impostor(CLIENT_SEED)));
         let server = ServerConfig::new(impostor(SERVER_SEED), ClientAuth::none())
@@ -95,7 +80,10 @@ fn whoever_lacks_the_private_key_is_never_authenticated() {
             let pair = world.run();
             let caught = alert(&pair, CLIENT).or(alert(&pair, SERVER));
             assert!(
-                matches!(caught, Some(Alert::BAD_RECORD_MAC | Alert::DECRYPT_ERROR)),
+                matches!(
+                    caught,
+                    Some(Alert::BAD_RECORD_MAC | Alert::DECRYPT_ERROR | Alert::HANDSHAKE_FAILURE)
+                ),
                 "{start:?}"
             );
             assert!(pair.ends.iter().all(|end| end.peer().is_none() && !end.can_write()));
@@ -105,23 +93,24 @@ fn whoever_lacks_the_private_key_is_never_authenticated() {
 
 #[test]
 fn another_server_key_is_refused() {
-    for start in STARTS {
+    for start in cases() {
         let server =
             ServerConfig::new(identity(KEM, 1), ClientAuth::none()).ring(ring(KEM, &[PERIOD]));
         let world = World::new(start).server(|_| server);
         let pair = world.run();
-        let expected = match start {
-            Start::Nothing => Some(Error::Refused("its key is not on the list")),
-            _ => Some(Error::PeerAlert(Alert::BAD_RECORD_MAC)),
-        };
+        let expected = Some(match (start.0, start.1) {
+            (Start::Nothing, _) => Error::Refused("its key is not on the list"),
+            (_, RetryPolicy::Identify) => Error::PeerAlert(Alert::BAD_RECORD_MAC),
+            _ => Error::PeerAlert(Alert::HANDSHAKE_FAILURE),
+        });
         assert_eq!(pair.errors[CLIENT], expected);
         assert!(pair.ends.iter().all(|end| !end.is_established()));
     }
 }
 
 #[test]
-fn unknown_and_nameless_clients_are_refused_alike_in_the_clear() {
-    for start in STARTS {
+fn a_server_that_writes_first_refuses_unknown_and_nameless_clients_before_it_can() {
+    for start in cases() {
         let in_clear = (start.mode() == Mode::Matching).then_some(Alert::HANDSHAKE_FAILURE);
         let clients = [
             (World::nameless(KEM).identity(identity(KEM, 1)), Alert::BAD_CERTIFICATE),
@@ -131,6 +120,10 @@ fn unknown_and_nameless_clients_are_refused_alike_in_the_clear() {
         for (client, expected) in clients {
             let world =
                 World::new(start).client(|_| client).server(ServerConfig::write_before_finished);
+            // In the paper's full handshake the server never writes first, so it has no need to refuse at once.
+            if start == Start::Nothing.paper() {
+                continue;
+            }
             let mut pair = world.pair();
             while pair.errors[CLIENT].is_none() {
                 assert!(!pair.ends[SERVER].can_write());
@@ -196,7 +189,7 @@ fn a_replayed_first_flight_never_repeats_a_key_and_nonce() {
 
 #[test]
 fn a_replayed_connection_is_never_established() {
-    for start in STARTS {
+    for start in cases() {
         let world = World::new(start);
         let mut recorded = world.run();
         recorded.assert_works(start.mode());
@@ -244,7 +237,7 @@ fn ends_safely(pair: &mut Pair<'_>) -> bool {
 
 #[test]
 fn meddling_with_any_record_ends_in_an_alert_a_wait_or_a_correct_retry() {
-    for start in STARTS {
+    for start in cases() {
         let world = World::new(start);
         for (number, (_, flight)) in world.run().flights.iter().enumerate() {
             for (index, way) in
@@ -260,7 +253,7 @@ fn meddling_with_any_record_ends_in_an_alert_a_wait_or_a_correct_retry() {
                 });
                 // Only the part of a first flight that a server can skip is ever survived.
                 let is_skippable =
-                    number == 0 && index > 0 && (index == 1 || start == Start::Stale);
+                    number == 0 && index > 0 && (index == 1 || start.0 == Start::Stale);
                 if ends_safely(&mut pair) {
                     assert!(
                         is_skippable && pair.ends[CLIENT].mode() == Some(Mode::Retry),
@@ -276,7 +269,7 @@ fn meddling_with_any_record_ends_in_an_alert_a_wait_or_a_correct_retry() {
 
 #[test]
 fn meddling_with_any_message_under_its_key_never_gives_a_connection() {
-    for start in [Start::Ageing, Start::Pinned, Start::Nothing] {
+    for start in cases().filter(|case| !matches!(case.0, Start::Current | Start::Stale)) {
         let (world, mut observer) = (World::new(start), World::observer(Suite::Aes128Gcm));
         world.pair().settle_with(|side, flight| observer.watch(side, &flight));
         for (number, entry) in observer.log.iter().enumerate() {
@@ -305,7 +298,7 @@ fn meddling_with_any_message_under_its_key_never_gives_a_connection() {
 
 #[test]
 fn each_finished_is_checked() {
-    for (start, target) in STARTS.into_iter().flat_map(|start| [(start, "SF"), (start, "CF")]) {
+    for (start, target) in cases().flat_map(|start| [(start, "SF"), (start, "CF")]) {
         let flip = |content: &mut Vec<u8>| *content.last_mut().unwrap() ^= 1;
         assert_eq!(edit(&World::new(start), target, flip), Some(Alert::DECRYPT_ERROR));
     }
@@ -313,7 +306,7 @@ fn each_finished_is_checked() {
 
 #[test]
 fn a_semi_static_key_is_kept_only_after_the_servers_finished() {
-    for start in [Start::Ageing, Start::Pinned, Start::Nothing] {
+    for start in cases().filter(|case| !matches!(case.0, Start::Current | Start::Stale)) {
         let (world, mut observer) = (World::new(start), World::observer(Suite::Aes128Gcm));
         let mut pair = world.pair();
         pair.settle_with(|side, flight| {
@@ -328,7 +321,7 @@ fn a_semi_static_key_is_kept_only_after_the_servers_finished() {
 
 #[test]
 fn each_field_of_a_hello_is_checked() {
-    let (pinned, full) = (World::new(Start::Pinned), World::new(Start::Nothing));
+    let (pinned, full) = (World::new(Start::Pinned.paper()), World::new(Start::Nothing.paper()));
     let lies: [(_, _, &[u8], &[u8], _); 21] = [
         (&pinned, "CH", b"\x03\x03", b"\x03\x04", Alert::PROTOCOL_VERSION),
         (&pinned, "CH", b"\xff\x60\0\x02\x01", b"\xff\x60\0\x02\x02", Alert::PROTOCOL_VERSION),
@@ -411,7 +404,7 @@ fn each_field_of_a_hello_is_checked() {
 
 #[test]
 fn each_field_of_a_later_message_is_checked() {
-    let (world, illegal) = (World::new(Start::Ageing), Some(Alert::ILLEGAL_PARAMETER));
+    let (world, illegal) = (World::new(Start::Ageing.paper()), Some(Alert::ILLEGAL_PARAMETER));
     for target in ["CKC", "SKC"] {
         assert_eq!(
             edit(&world, target, |message| *message = vec![30, 0, 0, 4, 0, 0, 1, 0]),
@@ -430,7 +423,7 @@ fn each_field_of_a_later_message_is_checked() {
     let five = [&[11, 0, 0, 34, 0, 0, 0, 30][..], &[0, 0, 1, 7, 0, 0].repeat(5)].concat();
     assert_eq!(edit(&world, "CC", |message| *message = five), illegal);
     assert_eq!(
-        replace(&World::new(Start::Nothing), "CR", b"\0\x02\xfe\x20", b"\0\x02\xfe\x21"),
+        replace(&World::new(Start::Nothing.paper()), "CR", b"\0\x02\xfe\x20", b"\0\x02\xfe\x21"),
         Some(Alert::HANDSHAKE_FAILURE)
     );
 
@@ -443,7 +436,7 @@ fn each_field_of_a_later_message_is_checked() {
 
 #[test]
 fn each_rule_of_the_record_layer_is_checked() {
-    let (world, unexpected) = (World::new(Start::Current), Some(Alert::UNEXPECTED_MESSAGE));
+    let (world, unexpected) = (World::new(Start::Current.paper()), Some(Alert::UNEXPECTED_MESSAGE));
     let instead = |target, contents: Vec<Content>| lie(&world, target, |_| contents);
     let before = |target, contents: Vec<Content>| {
         lie(&world, target, |last| [contents, vec![last]].concat())
@@ -524,12 +517,16 @@ fn alerts_in_the_clear_and_cancellations_cannot_end_a_connection_quietly() {
 #[test]
 fn a_server_skips_only_so_much() {
     let junk = [&[23, 3, 3, 0x10, 0][..], &[0; 4096]].concat();
-    for (start, count, expected) in [
+    let counts = [
         (Start::Stale, 15, None),
         (Start::Stale, 16, Some(Alert::UNEXPECTED_MESSAGE)),
         (Start::Pinned, 1, Some(Alert::BAD_RECORD_MAC)),
         (Start::Current, 1, Some(Alert::BAD_RECORD_MAC)),
-    ] {
+    ];
+    let both = |(start, count, expected): (Start, _, _)| {
+        [start.into(), start.paper()].map(|case| (case, count, expected))
+    };
+    for (start, count, expected) in counts.into_iter().flat_map(both) {
         let world = World::new(start);
         let mut pair = world.pair();
         pair.pass(CLIENT, &mut |_, flight| [flight, junk.repeat(count)].concat());

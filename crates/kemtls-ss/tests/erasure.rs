@@ -115,7 +115,7 @@ fn expanded_keys_leave_no_copy() {
     let holds_key = || [holds_coefficients(&coefficients), holds_bytes(&scalar)];
     assert_eq!(holds_key(), [false; 2]);
 
-    let world = World::of(Kem::MlKem768X25519, Start::Current, ClientAuth::none());
+    let world = World::of(Kem::MlKem768X25519, Start::Current.paper(), ClientAuth::none());
     let mut pair = world.pair();
     let flight = common::records(pair.ends[CLIENT].outgoing());
     pair.ends[CLIENT].consume_outgoing(usize::MAX);

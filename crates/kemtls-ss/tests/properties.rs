@@ -5,12 +5,12 @@ mod common;
 use std::num::NonZero;
 
 use common::{
-    CLIENT, CLIENT_SEED, NOW, PERIOD, SERVER, SERVER_SEED, STARTS, Start, World, identity, key,
+    CLIENT, CLIENT_SEED, NOW, PERIOD, SERVER, SERVER_SEED, Start, World, cases, identity, key,
     records, ring, trusting,
 };
 use kemtls_ss::{
     Alert, ClientAuth, ClientConfig, Connection, Error, Kem, KeyRing, KnownServer, MAX_RECORD_LEN,
-    Mode, PrivateKey, RECORD_OVERHEAD, RetryPolicy, Schedule, SemiStaticKeys, ServerConfig, Suite,
+    Mode, PrivateKey, RECORD_OVERHEAD, Schedule, SemiStaticKeys, ServerConfig, Suite, Time,
 };
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -20,13 +20,13 @@ const KEM: Kem = Kem::MlKem512;
 
 #[test]
 fn every_kem_works_in_every_mode_and_teaches_the_newest_key() {
-    for (&kem, start) in Kem::ALL.iter().flat_map(|kem| STARTS.map(|start| (kem, start))) {
+    for (&kem, start) in Kem::ALL.iter().flat_map(|kem| cases().map(move |start| (kem, start))) {
         let world = World::of(kem, start, ClientAuth::required(trusting(kem, CLIENT_SEED)));
         let mut pair = world.run();
         pair.assert_works(start.mode());
         assert_eq!(&pair.ends[CLIENT].peer().unwrap().key, key(kem, SERVER_SEED).public_key());
         assert_eq!(&pair.ends[SERVER].peer().unwrap().key, key(kem, CLIENT_SEED).public_key());
-        let news = (start != Start::Current)
+        let news = (start.0 != Start::Current)
             .then(|| World::of(kem, Start::Current, ClientAuth::none()).known);
         assert_eq!(pair.ends[CLIENT].take_known_server(), news);
     }
@@ -34,7 +34,7 @@ fn every_kem_works_in_every_mode_and_teaches_the_newest_key() {
 
 #[test]
 fn the_three_roles_may_have_different_kems() {
-    for start in STARTS {
+    for start in cases() {
         let world =
             World::of(Kem::MlKem1024, start, ClientAuth::required(trusting(KEM, CLIENT_SEED)));
         let world = world.client(|client| {
@@ -53,15 +53,15 @@ proptest! {
     })]
 
     #[test]
-    fn any_split_of_bytes_and_of_messages_gives_the_same_run(start in 0..5usize, piece in 1..50usize, fragment in 1..900usize) {
-        let (world, mut observer) = (World::new(STARTS[start]), World::observer(Suite::Aes128Gcm));
+    fn any_split_of_bytes_and_of_messages_gives_the_same_run(start in prop::sample::select(cases().collect::<Vec<_>>()), piece in 1..50usize, fragment in 1..900usize) {
+        let (world, mut observer) = (World::new(start), World::observer(Suite::Aes128Gcm));
         let (mut pair, mut whole) = (world.pair(), world.run());
         pair.piece_len = piece;
         pair.settle_with(|side, flight| {
             observer.rewrite(side, &flight, |_, (kind, content)| content.chunks(fragment).map(|part| (kind, part.into())).collect())
         });
-        pair.assert_works(STARTS[start].mode());
-        whole.assert_works(STARTS[start].mode());
+        pair.assert_works(start.mode());
+        whole.assert_works(start.mode());
         prop_assert_eq!(pair.flights, whole.flights);
     }
 
@@ -92,7 +92,7 @@ fn the_size_constants_include_all_overhead() {
 
 #[test]
 fn record_size_limits_bind_both_sides() {
-    for start in STARTS {
+    for start in cases() {
         let world = World::new(start)
             .client(|client| client.record_size_limit(512))
             .server(|server| server.record_size_limit(600));
@@ -130,9 +130,12 @@ fn nothing_is_released_or_written_before_the_peers_finished_unless_asked() {
     for asked in [false, true] {
         let server = World::new(Start::Current)
             .server(|s| if asked { s.write_before_finished() } else { s });
-        let client = World::new(Start::Nothing)
+        let client = World::new(Start::Nothing.paper())
             .client(|c| if asked { c.write_before_finished() } else { c });
-        for (world, side, flights) in [(server, SERVER, 1), (client, CLIENT, 4)] {
+        let full = World::new(Start::Nothing)
+            .server(|s| if asked { s.write_before_finished() } else { s });
+        for (world, side, flights) in [(server, SERVER, 1), (client, CLIENT, 4), (full, SERVER, 5)]
+        {
             let mut pair = world.pair();
             (0..flights).for_each(|number| pair.pass(number % 2, &mut |_, flight| flight));
             let end = &mut pair.ends[side];
@@ -197,8 +200,11 @@ fn a_full_register_refuses_early_data() {
 
 #[test]
 fn a_server_that_lost_its_key_locks_nobody_out() {
-    for period in [PERIOD, 1] {
-        let (world, mut other) = (World::new(Start::Current), KeyRing::new(KEM));
+    let policies = [Start::Current.into(), Start::Current.paper()];
+    for (period, start) in
+        [PERIOD, 1].into_iter().flat_map(|period| policies.map(|start| (period, start)))
+    {
+        let (world, mut other) = (World::new(start), KeyRing::new(KEM));
         other.install(period.into(), &[99; 64], 0..100, true).unwrap();
         *world.ring.0.lock().unwrap() = other;
         let mut pair = world.run();
@@ -223,7 +229,7 @@ fn only_the_first_suite_can_match() {
 
 #[test]
 fn a_server_answers_for_an_old_key_beside_its_new_one_and_by_name() {
-    for start in [Start::Current, Start::Stale, Start::Pinned] {
+    for start in cases().filter(|case| !matches!(case.0, Start::Ageing | Start::Nothing)) {
         let both = |new: kemtls_ss::Identity, old| {
             ServerConfig::new(new, ClientAuth::none()).identity(old).ring(ring(KEM, &[PERIOD]))
         };
@@ -259,37 +265,78 @@ fn an_application_protocol_is_agreed_or_the_handshake_ends() {
 }
 
 #[test]
-fn an_anonymous_client_shows_itself_only_under_a_semi_static_key() {
-    for start in [Start::Stale, Start::Pinned, Start::Nothing] {
-        let world = World::new(start).client(|client| client.retry_policy(RetryPolicy::Anonymous));
-        let (mut pair, mut observer) = (world.pair(), World::observer(Suite::Aes128Gcm));
-        pair.settle_with(|side, flight| observer.watch(side, &flight));
-        assert_eq!(
-            (pair.errors[CLIENT], observer.client_certificate.unwrap().len()),
-            (Some(Error::Reconnect), 8)
-        );
-        assert!(pair.ends.iter().all(|end| !end.can_write()));
+fn replicas_with_keys_of_their_own_serve_every_connection() {
+    let mut world = World::new(Start::Current);
+    for replica in [98, 99, 98, 99] {
+        let mut keys = KeyRing::new(KEM);
+        keys.install(PERIOD.into(), &[replica; 64], 0..100, true).unwrap();
+        *world.ring.0.lock().unwrap() = keys;
+        let mut pair = world.run();
+        pair.assert_works(Mode::Retry);
         let known = pair.ends[CLIENT].take_known_server().unwrap();
         drop(pair);
-        World { known, ..world }.run().assert_works(Mode::Matching);
+        world.known = known;
     }
-    let world =
-        World::new(Start::Pinned).client(|client| client.retry_policy(RetryPolicy::Anonymous));
     *world.ring.0.lock().unwrap() = KeyRing::new(KEM);
-    assert_eq!(world.run().errors[CLIENT], Some(Error::NoSemiStaticKey));
+    world.run().assert_works(Mode::Retry);
 }
 
 #[test]
-fn an_anonymous_client_that_can_never_match_is_not_told_to_reconnect() {
-    for start in STARTS {
-        let world = World::new(start).server(|server| server.suites(&[Suite::Aes128Gcm]));
-        let world = world.client(|client| {
-            let suites = [Suite::ChaCha20Poly1305, Suite::Aes128Gcm];
-            client.suites(&suites).retry_policy(RetryPolicy::Anonymous)
-        });
-        let error = world.run().errors[CLIENT];
-        assert!(matches!(error, Some(Error::Protocol(Alert::HANDSHAKE_FAILURE, _))), "{error:?}");
+fn the_client_writes_after_as_many_round_trips_under_either_policy() {
+    for start in cases() {
+        let world = World::new(start);
+        let (mut pair, mut round_trips) = (world.pair(), 0);
+        while !pair.ends[CLIENT].can_write() {
+            pair.pass(CLIENT, &mut |_, flight| flight);
+            pair.pass(SERVER, &mut |_, flight| flight);
+            round_trips += 1;
+        }
+        assert_eq!(round_trips, start.mode() as u8, "{start:?}");
     }
+}
+
+#[test]
+fn a_ring_that_is_moved_into_a_configuration_still_ends_its_keys() {
+    let end = u64::from(PERIOD) + 10;
+    let world = || {
+        let server = ServerConfig::new(identity(KEM, SERVER_SEED), ClientAuth::none());
+        World::new(Start::Current).server(|_| server.ring(ring(KEM, &[PERIOD])))
+    };
+    let assert_mode = |world: &World, now, mode| {
+        let mut pair = world.pair();
+        pair.ends[SERVER] = Connection::server(&world.server, now, &mut Prg::new(&[2; 32]));
+        pair.settle();
+        pair.assert_works(mode);
+    };
+    let (busy, idle) = (world(), world());
+    assert_mode(&busy, Time::SkipDateChecks, Mode::Retry);
+    assert_mode(&busy, Time::Unix(end - 1), Mode::Matching);
+    assert_mode(&busy, Time::Unix(end), Mode::Retry);
+    idle.server.tick(end);
+    // The key is gone, and not just refused.
+    for world in [busy, idle] {
+        assert_mode(&world, Time::Unix(end - 1), Mode::Retry);
+    }
+}
+
+#[test]
+#[cfg(all(feature = "std", target_os = "linux"))]
+fn a_shared_ring_locks_its_keys_in_memory_and_they_work_as_before() {
+    for &kem in Kem::ALL {
+        let shared = kemtls_ss::RotatingRing::ticking(KeyRing::new(kem)).unwrap();
+        shared
+            .edit(|ring| {
+                ring.install(PERIOD.into(), &vec![PERIOD; kem.seed_len()], 0..u64::MAX, true)
+            })
+            .unwrap();
+        let server = ServerConfig::new(identity(kem, SERVER_SEED), ClientAuth::none()).ring(shared);
+        World::of(kem, Start::Current, ClientAuth::none())
+            .server(|_| server)
+            .run()
+            .assert_works(Mode::Matching);
+    }
+    let status = std::fs::read_to_string("/proc/self/status").unwrap();
+    assert_ne!(status.lines().find_map(|line| line.strip_prefix("VmLck:")).unwrap().trim(), "0 kB");
 }
 
 #[test]
@@ -328,7 +375,7 @@ fn an_idle_ring_erases_on_time() {
 
 #[test]
 fn stored_forms_come_back_and_any_damage_is_noticed() {
-    for start in STARTS {
+    for start in cases() {
         let known = World::new(start).known;
         let bytes = known.to_bytes();
         assert_eq!(KnownServer::from_bytes(&bytes), Ok(known));

@@ -3,12 +3,12 @@
 mod common;
 
 use common::{
-    CLIENT, CLIENT_SEED, SERVER, SERVER_SEED, STARTS, Start, World, identity, key, trusting,
+    CLIENT, CLIENT_SEED, Case, SERVER, SERVER_SEED, STARTS, Start, World, identity, key, trusting,
 };
 use kemtls_ss::{ClientAuth, Kem, SemiStaticKey, Suite};
 use sha2::{Digest, Sha256};
 
-fn server_only(kem: Kem, start: Start) -> World {
+fn server_only(kem: Kem, start: impl Into<Case>) -> World {
     World::of(kem, start, ClientAuth::none()).client(|_| World::nameless(kem))
 }
 
@@ -36,33 +36,61 @@ fn observe(world: World, suite: Suite) -> String {
 
 #[test]
 fn a_second_key_schedule_agrees_at_every_stage() {
-    let early = |start| World::new(start).client(kemtls_ss::ClientConfig::early_data);
+    let early = |start: Case| World::new(start).client(kemtls_ss::ClientConfig::early_data);
     for &suite in Suite::ALL {
         let flows = [
-            (World::new(Start::Current), ":CH EHTS:CKC CHTS:CC :SH SHTS+:SKC SAHTS:EE,SF CAHTS:CF"),
             (
-                early(Start::Ageing),
+                World::new(Start::Current.paper()),
+                ":CH EHTS:CKC CHTS:CC :SH SHTS+:SKC SAHTS:EE,SF CAHTS:CF",
+            ),
+            (
+                early(Start::Ageing.paper()),
                 ":CH EHTS:CKC CHTS:CC ETS:data :SH SHTS+:SKC SAHTS:SPK,EE,SF ETS:EOED CAHTS:CF",
             ),
             (
-                early(Start::Stale),
+                early(Start::Stale.paper()),
                 ":CH EHTS:CKC CHTS:CC ETS:data :SH EHTS:CKC CHTS:CC SHTS:SKC SAHTS:SPK,EE,SF CAHTS:CF",
             ),
             (
-                World::new(Start::Pinned),
+                World::new(Start::Pinned.paper()),
                 ":CH :SH EHTS:CKC CHTS:CC SHTS:SKC SAHTS:SPK,EE,SF CAHTS:CF",
             ),
             (
-                World::new(Start::Nothing),
+                World::new(Start::Nothing.paper()),
                 ":CH :SH SHTS:EE,CR,SPK,SCert CHTS:CKC CAHTS:CC SAHTS:SKC CAHTS:CF SAHTS:SF",
             ),
             (
-                server_only(Kem::MlKem512, Start::Current),
+                server_only(Kem::MlKem512, Start::Current.paper()),
                 ":CH EHTS:CKC CHTS:CC :SH SAHTS:EE,SF CAHTS:CF",
             ),
             (
-                server_only(Kem::MlKem512, Start::Pinned),
+                server_only(Kem::MlKem512, Start::Pinned.paper()),
                 ":CH :SH EHTS:CKC CHTS:CC SAHTS:SPK,EE,SF CAHTS:CF",
+            ),
+            (
+                server_only(Kem::MlKem512, Start::Nothing.paper()),
+                ":CH :SH SHTS:EE,SPK,SCert CHTS:CKC CAHTS:CF SAHTS:SF",
+            ),
+            (World::new(Start::Current), ":CH CHTS:CC :SH SHTS+:SKC SAHTS:EE,SF CAHTS:CF"),
+            (
+                early(Start::Ageing.into()),
+                ":CH CHTS:CC ETS:data :SH SHTS+:SKC SAHTS:SPK,EE,SF ETS:EOED CAHTS:CF",
+            ),
+            (
+                early(Start::Stale.into()),
+                ":CH CHTS:CC ETS:data :SH SHTS:SV CHTS:CC SHTS:SKC SAHTS:SPK,EE,SF CAHTS:CF",
+            ),
+            (
+                World::new(Start::Pinned),
+                ":CH :SH SHTS:SV CHTS:CC SHTS:SKC SAHTS:SPK,EE,SF CAHTS:CF",
+            ),
+            (
+                World::new(Start::Nothing),
+                ":CH :SH SHTS:EE,CR,SPK,SCert CHTS:CKC SAHTS:SV CAHTS:CC SAHTS:SKC,SF CAHTS:CF",
+            ),
+            (
+                server_only(Kem::MlKem512, Start::Pinned),
+                ":CH :SH SHTS:SV CHTS:CC SAHTS:SPK,EE,SF CAHTS:CF",
             ),
             (
                 server_only(Kem::MlKem512, Start::Nothing),
@@ -96,7 +124,7 @@ fn requests_for_a_new_key_merge_into_one_reply_before_data() {
 }
 
 #[test]
-fn flights_have_their_specified_sizes() {
+fn the_papers_flights_have_their_specified_sizes() {
     let sizes: [[&[usize]; 2]; 7] = [
         [&[3333, 1703, 58], &[4741, 2343, 58]],
         [&[3333, 2523, 58], &[4741, 3547, 58]],
@@ -107,16 +135,29 @@ fn flights_have_their_specified_sizes() {
         [&[2543, 1703, 58], &[3567, 2343, 58]],
     ];
     for (column, kem) in [Kem::MlKem512, Kem::MlKem768].into_iter().enumerate() {
-        let mutual =
-            |start| World::of(kem, start, ClientAuth::required(trusting(kem, CLIENT_SEED)));
+        let mutual = |start: Start| {
+            World::of(kem, start.paper(), ClientAuth::required(trusting(kem, CLIENT_SEED)))
+        };
         let by_id = mutual(Start::Current)
             .client(|client| client.identity(identity(kem, CLIENT_SEED).by_key_id()));
         let worlds =
-            STARTS.map(mutual).into_iter().chain([server_only(kem, Start::Nothing), by_id]);
+            STARTS.map(mutual).into_iter().chain([server_only(kem, Start::Nothing.paper()), by_id]);
         for (world, sizes) in worlds.zip(sizes) {
             assert_eq!(world.run().sizes(), sizes[column]);
         }
     }
+}
+
+#[test]
+fn the_anonymous_flights_have_their_specified_sizes() {
+    let sizes: [&[usize]; 5] = [
+        &[3326, 1703, 58],
+        &[3326, 2523, 58],
+        &[3326, 895, 857, 1686, 58],
+        &[1687, 895, 857, 1686, 58],
+        &[903, 2545, 797, 58, 857, 833, 58],
+    ];
+    assert_eq!(STARTS.map(|start| World::new(start).run().sizes()), sizes);
 }
 
 /// These are the vectors of the specification. A change here needs a new version of the protocol.
@@ -124,7 +165,7 @@ fn flights_have_their_specified_sizes() {
 fn seeded_handshakes_and_stored_forms_are_frozen() {
     let short = |bytes: &[u8]| hex::encode(&Sha256::digest(bytes)[..16]);
     let mut found = Vec::new();
-    for start in STARTS {
+    for start in STARTS.map(Start::paper).into_iter().chain(STARTS.map(Case::from)) {
         let world = World::new(start);
         let pair = world.run();
         let wire: Vec<_> = pair.flights.iter().flat_map(|(_, flight)| flight.clone()).collect();
@@ -149,6 +190,11 @@ fn seeded_handshakes_and_stored_forms_are_frozen() {
         "1e5e6d3413dba494640d3c227f175657 61c84127dd51025ba517d52c5d824e9a",
         "094ae1b45c7edd2cae3715d3481d0143 048ce7a15c8427909d8d625e3133d87e",
         "ed77373710220d4247ae22d4c636aa4b 57302fdfb998696396a8ee5e0fd6e747",
+        "b9de7697c3d1db9ff1aba6e39ab4a9ca 8db110b8ab7d752f479f1c0457575963",
+        "a6a40803577c3d163b446f1656d8c7fa 7db397678bf3d60366cb8c6736fee821",
+        "c0c0820697a440844a7cf824b7565060 2b86a947d2857aecf94e74d4e38021f8",
+        "767759aa657e6ba7850e082c14e2a043 f4b5099c207684de12ba6092d32e06ac",
+        "8a5fa6518b2cf269fc52d9f27d171ed8 b9b2e1ca6d1f01c7ecced7525841c1a7",
         "d573a2c0718ae762998de71012d3ab7c 78d00431f6ccff878c3804d22cc09ab5",
     ];
     assert_eq!(found, frozen);
@@ -163,8 +209,9 @@ fn the_other_algorithms_are_frozen() {
         (Kem::MlKem768X25519, Suite::Aes128Gcm),
     ]
     .map(|(kem, suite)| {
-        let world = World::of(kem, Start::Ageing, ClientAuth::required(trusting(kem, CLIENT_SEED)))
-            .client(|client| client.suites(&[suite]));
+        let world =
+            World::of(kem, Start::Ageing.paper(), ClientAuth::required(trusting(kem, CLIENT_SEED)))
+                .client(|client| client.suites(&[suite]));
         let key = world.known.semi_static().unwrap();
         assert_eq!(SemiStaticKey::from_bytes(&key.to_bytes()).as_ref(), Ok(key));
         let flights = world.run().flights.into_iter().flat_map(|(_, flight)| flight);

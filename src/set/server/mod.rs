@@ -4,6 +4,7 @@ mod quotas;
 mod ring;
 
 use std::io;
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -21,6 +22,7 @@ use super::wire::{self, Access, Channel};
 use crate::args::set::Serve;
 use crate::net::{self, Listener, tls, within};
 use crate::output::{Report, count, note};
+use crate::process::forbid_core_dumps;
 
 /// A client that has shown no token yet gets no longer than this for each step.
 const OPENING_TIMEOUT: Duration = Duration::from_secs(5);
@@ -34,6 +36,7 @@ struct Service {
 }
 
 pub(super) fn run(args: &Serve, rng: &mut Prg) -> Result<Report> {
+    forbid_core_dumps()?;
     let certificate = args.tls_cert.as_ref().zip(args.tls_key.as_ref());
     let service = Arc::new(Service {
         ring: Ring::open(&args.key)?,
@@ -47,10 +50,14 @@ pub(super) fn run(args: &Serve, rng: &mut Prg) -> Result<Report> {
         timeout: args.timeout,
     });
     net::runtime()?.block_on(async {
-        let listener = Listener::bind(&args.listen).await?;
-        if !listener.is_loopback() && service.quotas.is_none() {
-            note("warning: without --tokens, anyone who can connect can test any number of items");
-        }
+        let approve = |address: IpAddr| {
+            ensure!(
+                address.to_canonical().is_loopback() || args.tokens.is_some() || args.public,
+                "anyone who reaches {address} could test any number of items: give --tokens, or --public if you mean that"
+            );
+            Ok(())
+        };
+        let listener = Listener::bind_if(&args.listen, approve).await?;
         let serve = |stream| Arc::clone(&service).serve(stream, Prg::from_rng(rng));
         listener.run(args.max_connections, args.timeout, serve).await;
         Ok(Report::done(json!({})))

@@ -2,6 +2,8 @@
 
 #[cfg(all(target_arch = "x86_64", target_feature = "sse2", not(tacita_portable)))]
 mod avx2;
+#[cfg(feature = "std")]
+pub(crate) mod memory;
 pub(crate) mod portable;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod twins;

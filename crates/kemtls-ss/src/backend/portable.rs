@@ -86,3 +86,16 @@ sizes! {
     MlKem768 for Kem::MlKem768 | Kem::MlKem768X25519,
     MlKem1024 for Kem::MlKem1024,
 }
+
+#[cfg(feature = "std")]
+impl Private {
+    /// The crate keeps a key's secrets in allocations of its own, so they cannot be kept out of swap.
+    #[expect(
+        clippy::unnecessary_wraps,
+        clippy::unused_self,
+        reason = "it is the twin of one that can"
+    )]
+    pub(crate) fn lock(&self) -> std::io::Result<bool> {
+        Ok(false)
+    }
+}

@@ -9,17 +9,19 @@ use crate::record::{MAX_INNER_LEN, MIN_RECORD_LIMIT};
 use crate::wire::MAX_CERTIFICATE_LEN;
 use crate::{Error, Identity, Kem, Suite, Verify};
 
-/// What a client does when it cannot send its identity under a semi-static key.
+/// When a client shows its identity, if it cannot send it under a semi-static key.
 ///
-/// Anyone on the path can bring that about, by posing as a server whose period has moved on. They then
-/// read the identity if they ever steal the server's long-term key.
+/// Anyone on the path can bring that about, by posing as a server whose period has moved on. Every server
+/// answers both policies, in as many round trips, and a client never falls back from one to the other.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum RetryPolicy {
-    /// Sends it anyway, as the paper does.
-    #[default]
+    /// At once, in the paper's flights. Whoever posed as the server reads the identity if they ever steal the
+    /// server's long-term key.
     Identify,
-    /// Fetches the server's keys with no identity, and ends with [`Error::Reconnect`].
+    /// Only after the server has proved that it holds its key. These flights are our own. Give the handshake
+    /// a time limit, since a thief who gets the key while the client still waits can make that proof.
+    #[default]
     Anonymous,
 }
 
@@ -50,7 +52,7 @@ impl ClientConfig {
             group: Kem::MlKem768,
             server_kems: Kem::ALL.into(),
             suites: vec![Suite::Aes128Gcm],
-            retry: RetryPolicy::Identify,
+            retry: RetryPolicy::default(),
             name: None,
             protocols: Vec::new(),
             record_limit: None,
@@ -129,7 +131,8 @@ impl ClientConfig {
     }
 
     /// In a full handshake, allows writing one round trip before the server's Finished. An active attacker
-    /// who later steals the server's key can read that data.
+    /// who later steals the server's key can read that data. If the server asks for the client's key, this
+    /// takes [`RetryPolicy::Identify`].
     pub fn write_before_finished(self) -> Self {
         Self { write_before_finished: true, ..self }
     }

@@ -1,9 +1,11 @@
 //! The client's steps when it knows no key: plain KEMTLS.
 
+use alloc::vec::Vec;
+
 use super::{ClientHandshake, Expect};
 use crate::channel::Channel;
 use crate::wire::{self, CredentialType, Message};
-use crate::{Alert, Credential, Error, labels};
+use crate::{Alert, Credential, Error, Kem, RetryPolicy, labels};
 
 impl ClientHandshake<'_> {
     pub(super) fn start_full(&mut self, channel: &mut Channel, secret: &[u8]) -> Expect {
@@ -14,20 +16,13 @@ impl ClientHandshake<'_> {
         Expect::FullExtensions
     }
 
-    pub(super) fn read_request(&mut self, message: Message<'_>) -> Result<(), Error> {
-        let kems = wire::read_request(message.body)?;
-        self.schedule.record(message.bytes);
-        let fits = self.identity().is_none_or(|own| kems.contains(&own.public_key().kem()));
-        Alert::HANDSHAKE_FAILURE.unless(fits, "the server does not accept the KEM of our key")
-    }
-
     /// Verifies the server's credential before anything is encapsulated to its key.
     pub(super) fn read_certificate(
         &mut self,
         channel: &mut Channel,
         message: Message<'_>,
         server_type: CredentialType,
-        is_requested: bool,
+        request: Option<Vec<Kem>>,
     ) -> Result<Expect, Error> {
         let entries = wire::read_certificate(message.body)?;
         let credential =
@@ -47,22 +42,46 @@ impl ClientHandshake<'_> {
         self.send_encapsulation(channel)?;
         channel.incoming.set_keys([self.schedule.derive(labels::SERVER_AUTHENTICATED)]);
         channel.outgoing.set_key(self.schedule.derive(labels::CLIENT_AUTHENTICATED));
-        // A server that asks for no identity has none kept from it.
-        self.is_withheld &= is_requested;
-        if is_requested {
-            self.send_credential(channel);
-            if self.identity().is_some() {
-                return Ok(Expect::Encapsulation);
+        match request {
+            Some(kems) if self.hello.policy == RetryPolicy::Anonymous => {
+                Ok(Expect::Proof(Some(kems)))
+            }
+            Some(kems) => self.answer_request(channel, &kems),
+            None => {
+                self.schedule.mix(None);
+                Ok(self.finish_first(channel))
             }
         }
-        self.schedule.mix(None);
-        Ok(self.finish_first(channel))
     }
 
-    pub(super) fn finish_first(&mut self, channel: &mut Channel) -> Expect {
-        channel.send_finished(&mut self.schedule, labels::CLIENT_FINISHED);
-        channel.outgoing.set_key(self.schedule.derive(labels::CLIENT_APPLICATION));
-        channel.may_write_early = self.config.write_before_finished && !self.is_withheld;
-        Expect::FullFinished
+    /// Even a refusal tells the KEM of our key, so under the anonymous policy this too waits for the proof.
+    pub(super) fn answer_request(
+        &mut self,
+        channel: &mut Channel,
+        kems: &[Kem],
+    ) -> Result<Expect, Error> {
+        let fits = self.identity().is_none_or(|own| kems.contains(&own.public_key().kem()));
+        Alert::HANDSHAKE_FAILURE.unless(fits, "the server does not accept the KEM of our key")?;
+        self.send_credential(channel);
+        if self.identity().is_some() {
+            return Ok(Expect::Encapsulation);
+        }
+        self.schedule.mix(None);
+        Ok(self.finish_full(channel))
+    }
+
+    /// After a request has been answered. A server that proved its key sends the first Finished, which makes
+    /// up for the round trip that the proof took.
+    pub(super) fn finish_full(&mut self, channel: &mut Channel) -> Expect {
+        match self.hello.policy {
+            RetryPolicy::Anonymous => Expect::FirstFinished(None),
+            RetryPolicy::Identify => self.finish_first(channel),
+        }
+    }
+
+    fn finish_first(&mut self, channel: &mut Channel) -> Expect {
+        self.send_finished(channel);
+        channel.may_write_early = self.config.write_before_finished;
+        Expect::LastFinished
     }
 }

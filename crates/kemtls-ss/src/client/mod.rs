@@ -6,16 +6,18 @@ mod pinned;
 
 use alloc::boxed::Box;
 use alloc::vec;
+use alloc::vec::Vec;
 use core::mem;
 
 pub use self::config::{ClientConfig, RetryPolicy};
 use crate::channel::{Channel, Handshake};
 use crate::coins::Coins;
-use crate::key_schedule::{KeySchedule, Traffic};
+use crate::key_schedule::{KeySchedule, Traffic, key_check};
 use crate::keys::{Opener, Role};
 use crate::record::MAX_INNER_LEN;
+use crate::suite::Key;
 use crate::wire::{self, ClientHello, CredentialType, Kind, Message, Negotiated, ServerHello};
-use crate::{Alert, Error, Identity, KnownServer, Mode, Peer, SemiStaticKey, Time, labels};
+use crate::{Alert, Error, Identity, Kem, KnownServer, Mode, Peer, SemiStaticKey, Time, labels};
 
 pub(crate) struct ClientHandshake<'a> {
     config: &'a ClientConfig,
@@ -29,27 +31,38 @@ pub(crate) struct ClientHandshake<'a> {
     stored_key: Option<SemiStaticKey>,
     /// It is not trusted before the server's Finished.
     announced_key: Option<SemiStaticKey>,
-    /// Whether the retry policy kept the identity back.
-    is_withheld: bool,
 }
 
 /// The next message, and what is kept only until it comes.
 enum Expect {
-    /// With the ephemeral key, and any first flight's secret for the server and its schedule.
-    Hello(Box<Opener>, Option<Box<(Traffic, KeySchedule)>>),
+    Hello(Box<Pending>),
+    /// The server's proof of its key. In full KEMTLS, with the KEMs that it accepts of ours.
+    Proof(Option<Vec<Kem>>),
     /// The ciphertext for our own key.
     Encapsulation,
-    /// With our next key for writing.
-    KeyOrExtensions(Traffic),
-    PinnedFinished(Traffic),
+    /// With the key for our Finished, if early data keeps us from using it yet.
+    KeyOrExtensions(Option<Traffic>),
+    /// Which comes before ours, with our key for that if it is not in use yet.
+    FirstFinished(Option<Traffic>),
     FullExtensions,
     /// Or a request for ours, or a semi-static key, in that order.
     Certificate {
         server_type: CredentialType,
-        is_requested: bool,
+        /// The KEMs that the server accepts, if it has asked for our key.
+        request: Option<Vec<Kem>>,
     },
-    FullFinished,
+    /// Which comes after ours.
+    LastFinished,
     Nothing,
+}
+
+/// What the hello left open.
+struct Pending {
+    ephemeral: Opener,
+    /// The secret of the hello's ciphertext for the server's long-term key, if it had one.
+    long_term: Option<Key>,
+    /// Any first flight's secret for the server, and its schedule.
+    first_flight: Option<(Traffic, KeySchedule)>,
 }
 
 impl<'a> ClientHandshake<'a> {
@@ -80,10 +93,12 @@ impl<'a> ClientHandshake<'a> {
         let early_room =
             stored_key.as_ref().filter(|_| config.early_data).map_or(0, |key| key.max_early_data);
 
-        let hello = ClientHello {
+        let mut hello = ClientHello {
             random: prg.bytes(),
             suites: config.suites.iter().copied().map(Some).collect(),
             is_pinned: server.is_some(),
+            policy: config.retry,
+            long_term: None,
             semi_static: stored_key.as_ref().map(|key| key.period).zip(ciphertext),
             group: config.group,
             key_share: ephemeral.public_bytes(),
@@ -100,6 +115,12 @@ impl<'a> ClientHandshake<'a> {
             record_limit: config.record_limit,
             early_data: early_room > 0,
         };
+        let mut long_term = None;
+        if let Some(Peer { key, .. }) = server.filter(|_| config.retry == RetryPolicy::Anonymous) {
+            let (ciphertext, secret) = key.encapsulate(Role::Static, &mut coins.draw())?;
+            hello.long_term = Some((ciphertext, key_check(suite, key, &secret, &hello)));
+            long_term = Some(secret);
+        }
         let (message, mut channel) = (hello.to_message(), Channel::new(config.max_certificate_len));
         channel.incoming.limit = config.record_limit.unwrap_or(MAX_INNER_LEN);
         channel.early_room = early_room as usize;
@@ -117,17 +138,16 @@ impl<'a> ClientHandshake<'a> {
             server,
             stored_key,
             announced_key: None,
-            is_withheld: false,
         };
         let mut first_flight = None;
         if let Some(secret) = period_secret {
             // The flight is left out of the transcript if the server cannot read it.
             let after_hello = this.schedule.clone();
-            let for_server = this.send_flight(&mut channel, &secret)?;
+            let for_server = this.send_flight(&mut channel, &secret, long_term.as_ref())?;
             first_flight = Some((for_server, mem::replace(&mut this.schedule, after_hello)));
         }
         channel.outgoing.end_flight(1);
-        this.expect = Expect::Hello(ephemeral.into(), first_flight.map(Box::new));
+        this.expect = Expect::Hello(Box::new(Pending { ephemeral, long_term, first_flight }));
         Ok((this, channel))
     }
 
@@ -135,8 +155,7 @@ impl<'a> ClientHandshake<'a> {
         &mut self,
         channel: &mut Channel,
         message: Message<'_>,
-        ephemeral: &Opener,
-        first_flight: Option<(Traffic, KeySchedule)>,
+        Pending { ephemeral, long_term, first_flight }: Pending,
     ) -> Result<Expect, Error> {
         let ServerHello { suite, mode, group, ciphertext, .. } = ServerHello::read(message.body)?;
         let fits = match mode {
@@ -155,21 +174,37 @@ impl<'a> ClientHandshake<'a> {
             self.schedule.record(message.bytes);
             let bound = self.schedule.bind(&for_server);
             self.schedule.mix(Some(&secret));
-            return Ok(self.await_encapsulation(channel, bound));
+            return Ok(self.await_encapsulation(channel, Some(bound)));
         }
-        self.is_withheld =
-            self.config.retry == RetryPolicy::Anonymous && self.config.identity.is_some();
         self.schedule.record(message.bytes);
         if mode == Mode::Full {
             return Ok(self.start_full(channel, &secret));
         }
-        let for_server = self.send_flight(channel, &secret)?;
-        Ok(self.await_encapsulation(channel, for_server))
+        if let Some(long_term) = long_term {
+            return Ok(self.await_proof(channel, &secret, &long_term));
+        }
+        let for_server = self.send_flight(channel, &secret, None)?;
+        Ok(self.await_encapsulation(channel, Some(for_server)))
     }
 
-    /// The identity that this handshake shows.
+    /// Only the holder of the server's key can have made this, and it covers the server's hello. So the
+    /// ephemeral secret is that server's too, and a later thief of its key cannot read what follows.
+    fn read_proof(
+        &mut self,
+        channel: &mut Channel,
+        message: Message<'_>,
+        request: Option<&[Kem]>,
+    ) -> Result<Expect, Error> {
+        self.schedule.check_finished(labels::SERVER_VERIFY, message)?;
+        if let Some(kems) = request {
+            return self.answer_request(channel, kems);
+        }
+        self.send_credential(channel);
+        Ok(self.await_encapsulation(channel, None))
+    }
+
     fn identity(&self) -> Option<&'a Identity> {
-        self.config.identity.as_ref().filter(|_| !self.is_withheld)
+        self.config.identity.as_ref()
     }
 
     /// Sends a ciphertext for the server's long-term key, and mixes its secret in.
@@ -204,7 +239,7 @@ impl<'a> ClientHandshake<'a> {
         Ok(if self.hello.is_pinned {
             self.await_extensions(channel)
         } else {
-            self.finish_first(channel)
+            self.finish_full(channel)
         })
     }
 
@@ -254,16 +289,20 @@ impl<'a> ClientHandshake<'a> {
         Ok(())
     }
 
-    /// A client that kept its identity back has what it came for.
-    fn conclude(&self, has_key: bool) -> Result<bool, Error> {
-        let can_match = self.config.suites.first() == Some(&self.schedule.suite);
-        match (self.is_withheld, has_key) {
-            (false, _) => Ok(true),
-            (true, _) if !can_match => Err(Alert::HANDSHAKE_FAILURE
-                .because("the server lacks our first suite, so no first flight can reach it")),
-            (true, true) => Err(Error::Reconnect),
-            (true, false) => Err(Error::NoSemiStaticKey),
+    /// Answers the server's Finished with ours, under `authenticated` if that is not yet our key.
+    fn finish_last(&mut self, channel: &mut Channel, authenticated: Option<Traffic>) {
+        if channel.early_data_accepted {
+            channel.send(&mut self.schedule, &wire::message(Kind::EndOfEarlyData, &[]));
         }
+        if let Some(authenticated) = authenticated {
+            channel.outgoing.set_key(authenticated);
+        }
+        self.send_finished(channel);
+    }
+
+    fn send_finished(&mut self, channel: &mut Channel) {
+        channel.send_finished(&mut self.schedule, labels::CLIENT_FINISHED);
+        channel.outgoing.set_key(self.schedule.derive(labels::CLIENT_APPLICATION));
     }
 }
 
@@ -271,8 +310,11 @@ impl Handshake for ClientHandshake<'_> {
     fn handle(&mut self, channel: &mut Channel, message: Message<'_>) -> Result<bool, Error> {
         let has_key = self.announced_key.is_some();
         self.expect = match (mem::replace(&mut self.expect, Expect::Nothing), message.kind) {
-            (Expect::Hello(ephemeral, flight), Kind::ServerHello) => {
-                self.read_hello(channel, message, &ephemeral, flight.map(|flight| *flight))?
+            (Expect::Hello(pending), Kind::ServerHello) => {
+                self.read_hello(channel, message, *pending)?
+            }
+            (Expect::Proof(request), Kind::Finished) => {
+                self.read_proof(channel, message, request.as_deref())?
             }
             (Expect::Encapsulation, Kind::Encapsulation) => {
                 self.read_encapsulation(channel, message)?
@@ -282,32 +324,35 @@ impl Handshake for ClientHandshake<'_> {
                 Kind::ServerPublicKey,
             ) => self.read_semi_static_key(message).map(|()| same)?,
             (Expect::KeyOrExtensions(next), Kind::EncryptedExtensions) => {
-                self.read_extensions(channel, message).map(|_| Expect::PinnedFinished(next))?
+                self.read_extensions(channel, message).map(|_| Expect::FirstFinished(next))?
             }
-            (Expect::PinnedFinished(next), Kind::Finished) => {
+            (Expect::FirstFinished(next), Kind::Finished) => {
                 self.read_finished(channel, message)?;
                 self.finish_last(channel, next);
-                return self.conclude(has_key);
+                return Ok(true);
             }
             (Expect::FullExtensions, Kind::EncryptedExtensions) => {
                 let server_type = self.read_extensions(channel, message)?.server_type;
                 Expect::Certificate {
                     server_type: server_type.unwrap_or(CredentialType::Chain),
-                    is_requested: false,
+                    request: None,
                 }
             }
-            (
-                Expect::Certificate { server_type, is_requested: false },
-                Kind::CertificateRequest,
-            ) if !has_key => self
-                .read_request(message)
-                .map(|()| Expect::Certificate { server_type, is_requested: true })?,
-            (Expect::Certificate { server_type, is_requested }, Kind::Certificate) => {
-                self.read_certificate(channel, message, server_type, is_requested)?
+            (Expect::Certificate { server_type, request: None }, Kind::CertificateRequest)
+                if !has_key =>
+            {
+                self.schedule.record(message.bytes);
+                Expect::Certificate {
+                    server_type,
+                    request: Some(wire::read_request(message.body)?),
+                }
             }
-            (Expect::FullFinished, Kind::Finished) => {
+            (Expect::Certificate { server_type, request }, Kind::Certificate) => {
+                self.read_certificate(channel, message, server_type, request)?
+            }
+            (Expect::LastFinished, Kind::Finished) => {
                 self.read_finished(channel, message)?;
-                return self.conclude(has_key);
+                return Ok(true);
             }
             _ => return Err(Error::OUT_OF_ORDER),
         };

@@ -33,7 +33,7 @@ pub enum Mode {
     /// The client knew only the server's long-term key, or its semi-static one was stale: two round trips.
     Retry = 2,
     /// The client knew no key, and verified the one that the server showed: three round trips, or two if it
-    /// shows none of its own. Its first data can go one earlier, if it [asks](ClientConfig::write_before_finished).
+    /// shows none of its own.
     Full = 3,
 }
 
@@ -334,6 +334,9 @@ impl<'a> Connection<'a> {
                 0,
             );
         }
+        // The peer hears only what a trusted one would have. Our own caller gets the real cause.
+        let error =
+            self.handshake.as_ref().and_then(|handshake| handshake.refusal()).unwrap_or(error);
         channel.outgoing.forget_key();
         channel.incoming.set_keys([]);
         (self.handshake, channel.exporter, *write_end, *failure) =

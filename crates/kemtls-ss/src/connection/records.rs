@@ -43,7 +43,9 @@ impl Connection<'_> {
         let (content, len, wire_len) = match (record, &mut self.handshake) {
             (&Record::Whole { content, len, wire_len }, _) => (content, len, wire_len),
             (&Record::Unopened { wire_len }, Some(handshake)) => {
-                return handshake.handle_unopened(&mut self.state.channel, wire_len);
+                handshake.handle_unopened(&mut self.state.channel, wire_len)?;
+                self.state.channel.outgoing.end_flight(1);
+                return Ok(());
             }
             (Record::Unopened { .. }, None) => return Err(Incoming::BAD_MAC),
         };

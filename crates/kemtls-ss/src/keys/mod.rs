@@ -2,6 +2,8 @@
 
 mod files;
 mod hybrid;
+#[cfg(feature = "std")]
+mod locked;
 mod opener;
 mod x25519;
 
@@ -13,14 +15,17 @@ use alloc::vec::Vec;
 use core::fmt;
 
 use sha2::{Digest, Sha256};
+use shake::{ExtendableOutput, Shake256, XofReader};
 use tacita_core::rand_core::CryptoRng;
 use tacita_core::{Prg, Secret};
 
 pub(crate) use self::hybrid::Role;
+#[cfg(feature = "std")]
+pub(crate) use self::locked::LockedKey;
 pub(crate) use self::opener::Opener;
 use crate::suite::Key;
 use crate::wipe::{Buffer, scrubbed};
-use crate::{Alert, Error, Kem, backend};
+use crate::{Alert, Error, Kem, backend, labels};
 
 /// A private key, wherever it is kept. Implement this for one in hardware, or in another library.
 pub trait Decapsulate: Send + Sync {
@@ -83,6 +88,32 @@ impl PublicKey {
     #[must_use]
     pub fn id(&self) -> [u8; 32] {
         Sha256::digest(&*Buffer::from(self.to_spki_der())).into()
+    }
+
+    /// A key whose private half nobody knows, since it comes from a hash. A ciphertext for it looks like one
+    /// for any other key of the KEM, which random bytes would not.
+    #[must_use]
+    pub fn unowned(kem: Kem) -> Self {
+        const MODULUS: u32 = 3329;
+        let mut stream =
+            shake::Update::chain(Shake256::default(), labels::UNOWNED_KEY).finalize_xof();
+        let (polynomials_len, len) =
+            kem.pick([(768, 800), (1152, 1184), (1536, 1568), (1152, 1216)]);
+        let mut bytes = Vec::with_capacity(len);
+        // Three bytes hold two coefficients, which must both be below the modulus.
+        while bytes.len() < polynomials_len {
+            let mut pair = [0; 4];
+            stream.read(pair.split_at_mut(3).0);
+            let number = u32::from_le_bytes(pair);
+            if number & 0xfff < MODULUS && number >> 12 < MODULUS {
+                bytes.extend_from_slice(pair.split_at(3).0);
+            }
+        }
+        // Any bytes are a matrix's seed, and an X25519 point.
+        bytes.resize(len, 0);
+        stream.read(bytes.split_at_mut(polynomials_len).1);
+        Self::from_bytes(kem, &bytes)
+            .unwrap_or_else(|_| unreachable!("its coefficients are reduced"))
     }
 
     /// The same as [`from_bytes`](Self::from_bytes), for a key that a peer sent.

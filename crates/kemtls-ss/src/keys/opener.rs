@@ -33,14 +33,26 @@ impl Opener {
     }
 
     pub(crate) fn open(&self, role: Role, ciphertext: &[u8]) -> Result<Key, Error> {
-        let wrong = Alert::ILLEGAL_PARAMETER.because("a ciphertext has the wrong length");
-        let (ciphertext, point) = hybrid::split(self.kem, ciphertext);
-        let secret = self.lattice.decapsulate(ciphertext).ok_or(wrong)?;
-        match (self.curve.as_deref(), point) {
-            (Some((key, own)), Some(point)) => {
-                hybrid::combine(role, &secret, &key.agree(point), point, own)
-            }
-            _ => Ok(secret),
+        let curve = self.curve.as_deref().map(|(key, point)| (key, point));
+        open(self.kem, &self.lattice, curve, role, ciphertext)
+    }
+}
+
+/// Decapsulates with a key's parts. Its X25519 half, if it has one, comes with its public point.
+pub(super) fn open(
+    kem: Kem,
+    lattice: &backend::Private,
+    curve: Option<(&x25519::Key, &[u8; 32])>,
+    role: Role,
+    ciphertext: &[u8],
+) -> Result<Key, Error> {
+    let wrong = Alert::ILLEGAL_PARAMETER.because("a ciphertext has the wrong length");
+    let (ciphertext, point) = hybrid::split(kem, ciphertext);
+    let secret = lattice.decapsulate(ciphertext).ok_or(wrong)?;
+    match (curve, point) {
+        (Some((key, own)), Some(point)) => {
+            hybrid::combine(role, &secret, &key.agree(point), point, own)
         }
+        _ => Ok(secret),
     }
 }

@@ -7,7 +7,7 @@ use core::fmt;
 
 use crate::record::{MAX_INNER_LEN, MIN_RECORD_LIMIT};
 use crate::wire::{ClientHello, MAX_CERTIFICATE_LEN};
-use crate::{Identity, Kem, SemiStaticKeys, Suite, Verify};
+use crate::{Identity, Kem, SemiStaticKeys, Suite, Time, Verify};
 
 /// Whom a server admits.
 pub struct ClientAuth {
@@ -27,10 +27,12 @@ pub struct ServerConfig {
     pub(super) record_limit: usize,
     pub(super) max_certificate_len: usize,
     pub(super) write_before_finished: bool,
+    pub(super) shows_raw_keys: bool,
 }
 
 impl ClientAuth {
-    /// Only the clients that the verifier trusts.
+    /// Only the clients that the verifier trusts. Any other is refused only once it has proved its key, so
+    /// that nobody can ask whether someone else's key is trusted.
     pub fn required(verifier: impl Verify + 'static) -> Self {
         Self { verifier: Some(Box::new(verifier)), is_required: true }
     }
@@ -60,17 +62,26 @@ impl ServerConfig {
             record_limit: MAX_INNER_LEN,
             max_certificate_len: MAX_CERTIFICATE_LEN,
             write_before_finished: false,
+            shows_raw_keys: false,
         }
     }
 
     /// Also answers the clients that know this key, as while an old one is being retired. A client that
-    /// knows none is shown the first that suits it.
+    /// knows none is shown the first that suits it and has a certificate.
     pub fn identity(mut self, identity: Identity) -> Self {
         self.identities.push(identity);
         self
     }
 
+    /// Shows a key that has no certificate to clients that know none, and so to anyone who asks.
+    pub fn show_raw_keys(self) -> Self {
+        Self { shows_raw_keys: true, ..self }
+    }
+
     /// The semi-static keys for all identities of the ring's KEM.
+    ///
+    /// A [`KeyRing`](crate::KeyRing) that is given here gains no more keys. It erases each at the first
+    /// connection or [`tick`](Self::tick) after its end, and is not used without the time of day.
     pub fn ring(mut self, ring: impl SemiStaticKeys + 'static) -> Self {
         self.rings.push(Box::new(ring));
         self
@@ -103,9 +114,23 @@ impl ServerConfig {
     }
 
     /// Allows writing one round trip before the client's Finished, as to answer early data. An active
-    /// attacker who later steals the client's key can read that data.
+    /// attacker who later steals the client's key can read that data. An untrusted client is then refused
+    /// before it has proved its key, so anyone can ask whether a key is trusted.
     pub fn write_before_finished(self) -> Self {
         Self { write_before_finished: true, ..self }
+    }
+
+    /// Erases the semi-static keys whose time is over. Each new connection does that too, so call this from a
+    /// timer for when none comes. A `RotatingRing` has its own.
+    pub fn tick(&self, now: u64) {
+        for ring in &self.rings {
+            ring.keep_time(Time::Unix(now));
+        }
+    }
+
+    /// The rings that may be used at this time.
+    pub(super) fn rings_at(&self, now: Time) -> Vec<&dyn SemiStaticKeys> {
+        self.rings.iter().map(|ring| &**ring).filter(|ring| ring.keep_time(now)).collect()
     }
 
     /// The identities that a hello could mean.
@@ -124,10 +149,6 @@ impl ServerConfig {
             by_name && hello.server_kems.contains(&identity.public_key().kem())
         };
         self.identities.iter().filter(answers).collect()
-    }
-
-    pub(super) fn ring_for(&self, identity: &Identity) -> Option<&dyn SemiStaticKeys> {
-        self.rings.iter().map(|ring| &**ring).find(|ring| ring.kem() == identity.public_key().kem())
     }
 }
 

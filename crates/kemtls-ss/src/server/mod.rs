@@ -1,5 +1,6 @@
 //! The server's handshake: its reading of the hello, and what all modes share.
 
+mod admission;
 mod config;
 mod full;
 mod pinned;
@@ -15,8 +16,8 @@ use crate::key_schedule::{KeySchedule, Traffic};
 use crate::keys::Role;
 use crate::record::{Incoming, MAX_INNER_LEN};
 use crate::suite::Key;
-use crate::wire::{self, ClientHello, CredentialType, Kind, Message, Negotiated, ServerHello};
-use crate::{Alert, Credential, Error, Identity, Mode, Peer, PublicKey, Suite, Time, labels};
+use crate::wire::{self, ClientHello, Kind, Message, Negotiated, ServerHello};
+use crate::{Alert, Error, Identity, Mode, Peer, PublicKey, SemiStaticKeys, Suite, Time, labels};
 
 /// So many wire bytes of a first flight that cannot be read are skipped.
 const DISCARD_BUDGET: usize = 1 << 16;
@@ -25,16 +26,19 @@ pub(crate) struct ServerHandshake<'a> {
     config: &'a ServerConfig,
     now: Time,
     /// Until the hello comes.
-    coins: Option<Coins>,
+    start: Option<(Coins, Rings<'a>)>,
     session: Option<Box<Session<'a>>>,
     expect: Expect<'a>,
 }
+
+type Rings<'a> = Vec<&'a dyn SemiStaticKeys>;
 
 /// All that a hello settles.
 struct Session<'a> {
     config: &'a ServerConfig,
     now: Time,
     coins: Coins,
+    rings: Rings<'a>,
     hello: ClientHello,
     hello_bytes: Vec<u8>,
     ephemeral: PublicKey,
@@ -47,6 +51,8 @@ struct Session<'a> {
     has_discarded_ciphertext: bool,
     /// It is not released before its Finished.
     client: Option<Peer>,
+    /// Why the client is not trusted. It is not told before its Finished.
+    refusal: Option<Error>,
 }
 
 /// One of the server's keys, and the schedule that follows if it is the one that the client means.
@@ -60,22 +66,38 @@ enum Expect<'a> {
     Hello,
     /// With every key that it could be for.
     PinnedEncapsulation(Vec<Line<'a>>),
-    /// With the secrets for our next message, and for any early data.
-    PinnedCertificate(Line<'a>, Traffic, Option<Traffic>),
+    PinnedCertificate(Line<'a>, AfterCertificate),
     /// With the secret for the client's Finished, and the exporter.
     EndOfEarlyData(Line<'a>, Traffic, Traffic),
-    /// With the exporter.
-    PinnedFinished(Line<'a>, Traffic),
+    /// Which comes after ours, with the exporter.
+    LastFinished(Line<'a>, Traffic),
     FullEncapsulation(Line<'a>),
     FullCertificate(Line<'a>),
-    FullFinished(Line<'a>),
+    /// Which comes before ours.
+    FirstFinished(Line<'a>),
     Nothing,
+}
+
+/// What a matching handshake keeps while it waits for the client's certificate. A retry keeps nothing.
+#[derive(Default)]
+struct AfterCertificate {
+    /// The secret for our next protected message.
+    own: Option<Traffic>,
+    early_data: Option<Traffic>,
+    /// The secret of the hello's ciphertext for our long-term key, for a retry if the certificate does not open.
+    long_term: Option<Key>,
 }
 
 impl<'a> ServerHandshake<'a> {
     pub(crate) fn start(config: &'a ServerConfig, now: Time, coins: Coins) -> (Self, Channel) {
         (
-            Self { config, now, coins: Some(coins), session: None, expect: Expect::Hello },
+            Self {
+                config,
+                now,
+                start: Some((coins, config.rings_at(now))),
+                session: None,
+                expect: Expect::Hello,
+            },
             Channel::new(config.max_certificate_len),
         )
     }
@@ -83,9 +105,15 @@ impl<'a> ServerHandshake<'a> {
 
 impl Handshake for ServerHandshake<'_> {
     fn handle(&mut self, channel: &mut Channel, message: Message<'_>) -> Result<bool, Error> {
-        if let Some(coins) = self.coins.take_if(|_| message.kind == Kind::ClientHello) {
-            self.session =
-                Some(Box::new(Session::new(self.config, self.now, coins, channel, message)?));
+        if let Some((coins, rings)) = self.start.take_if(|_| message.kind == Kind::ClientHello) {
+            self.session = Some(Box::new(Session::new(
+                self.config,
+                self.now,
+                coins,
+                rings,
+                channel,
+                message,
+            )?));
         }
         let session = self.session.as_mut().ok_or(Error::OUT_OF_ORDER)?;
         self.expect = match (mem::replace(&mut self.expect, Expect::Nothing), message.kind) {
@@ -94,29 +122,27 @@ impl Handshake for ServerHandshake<'_> {
             (Expect::PinnedEncapsulation(lines), Kind::Encapsulation) => {
                 session.read_pinned_encapsulation(channel, message, lines)?
             }
-            (Expect::PinnedCertificate(line, own, early), Kind::Certificate) => {
-                session.read_pinned_certificate(channel, message, line, &own, early)?
+            (Expect::PinnedCertificate(line, kept), Kind::Certificate) => {
+                session.read_pinned_certificate(channel, message, line, kept)?
             }
             (Expect::EndOfEarlyData(mut line, next, exporter), Kind::EndOfEarlyData) => {
                 Alert::DECODE_ERROR
                     .unless(message.body.is_empty(), "an EndOfEarlyData is not empty")?;
                 line.schedule.record(message.bytes);
                 channel.incoming.set_keys([next]);
-                Expect::PinnedFinished(line, exporter)
+                Expect::LastFinished(line, exporter)
             }
-            (Expect::PinnedFinished(mut line, exporter), Kind::Finished) => {
+            (Expect::LastFinished(mut line, exporter), Kind::Finished) => {
                 line.read_finished(channel, message)?;
                 return session.conclude(channel, exporter);
             }
             (Expect::FullEncapsulation(line), Kind::Encapsulation) => {
                 session.read_full_encapsulation(channel, message, line)?
             }
-            (Expect::FullCertificate(mut line), Kind::Certificate) => {
-                let client = session.read_credential(message, &mut line)?;
-                session.answer_credential(channel, &mut line, client.as_ref())?;
-                Expect::FullFinished(line)
+            (Expect::FullCertificate(line), Kind::Certificate) => {
+                session.read_full_certificate(channel, message, line)?
             }
-            (Expect::FullFinished(mut line), Kind::Finished) => {
+            (Expect::FirstFinished(mut line), Kind::Finished) => {
                 line.read_finished(channel, message)?;
                 let exporter = line.send_finished(channel);
                 return session.conclude(channel, exporter);
@@ -129,8 +155,15 @@ impl Handshake for ServerHandshake<'_> {
     fn handle_unopened(&mut self, channel: &mut Channel, wire_len: usize) -> Result<(), Error> {
         let session = self.session.as_mut().ok_or(Incoming::BAD_MAC)?;
         // Our key for the period is not the client's, as after a restart.
-        if session.mode == Mode::Matching && matches!(self.expect, Expect::PinnedEncapsulation(_)) {
-            self.expect = session.retry(channel)?;
+        if session.mode == Mode::Matching {
+            self.expect = match mem::replace(&mut self.expect, Expect::Nothing) {
+                Expect::PinnedEncapsulation(_) => session.retry(channel, None)?,
+                Expect::PinnedCertificate(
+                    line,
+                    AfterCertificate { long_term: Some(secret), .. },
+                ) => session.retry(channel, Some((line.identity, secret)))?,
+                later => later,
+            };
         }
         if session.may_discard == 0 || session.is_second_ciphertext(wire_len) {
             return Err(Incoming::BAD_MAC);
@@ -139,6 +172,10 @@ impl Handshake for ServerHandshake<'_> {
             .unless(wire_len <= session.may_discard, "too many records do not decrypt")?;
         session.may_discard -= wire_len;
         Ok(())
+    }
+
+    fn refusal(&self) -> Option<Error> {
+        self.session.as_ref()?.refusal
     }
 
     fn reads_early_data(&self) -> bool {
@@ -151,6 +188,7 @@ impl<'a> Session<'a> {
         config: &'a ServerConfig,
         now: Time,
         coins: Coins,
+        rings: Rings<'a>,
         channel: &mut Channel,
         message: Message<'_>,
     ) -> Result<Self, Error> {
@@ -179,6 +217,7 @@ impl<'a> Session<'a> {
             config,
             now,
             coins,
+            rings,
             hello_bytes: message.bytes.into(),
             ephemeral: PublicKey::received(hello.group, &hello.key_share)?,
             hello,
@@ -189,6 +228,7 @@ impl<'a> Session<'a> {
             may_discard: 0,
             has_discarded_ciphertext: false,
             client: None,
+            refusal: None,
         })
     }
 
@@ -208,66 +248,14 @@ impl<'a> Session<'a> {
 
     /// Announces the newest semi-static key, if its period is later than `known`.
     fn send_semi_static_key(&self, channel: &mut Channel, line: &mut Line<'_>, known: Option<u64>) {
-        let key = self.config.ring_for(line.identity).and_then(crate::SemiStaticKeys::announced);
+        let key = self.ring_for(line.identity).and_then(SemiStaticKeys::announced);
         if let Some(key) = key.filter(|key| Some(key.period) > known) {
             channel.send(&mut line.schedule, &wire::message(Kind::ServerPublicKey, &key.to_body()));
         }
     }
 
-    /// The key that the client must prove, if it shows one.
-    fn read_credential(
-        &mut self,
-        message: Message<'_>,
-        line: &mut Line<'_>,
-    ) -> Result<Option<PublicKey>, Error> {
-        line.schedule.record(message.bytes);
-        let entries = wire::read_certificate(message.body)?;
-        let Some(credential) =
-            Credential::new(self.hello.client_type.unwrap_or(CredentialType::Chain), &entries)?
-        else {
-            // In the other modes it may have come only for the semi-static key, and is turned away later.
-            return if self.mode == Mode::Matching {
-                self.ensure_admitted().map(|()| None)
-            } else {
-                Ok(None)
-            };
-        };
-        let verifier = self.config.clients.verifier.as_ref();
-        self.client = verifier.map(|verifier| verifier.verify(credential, self.now)).transpose()?;
-        let key = self
-            .client
-            .as_ref()
-            .map_or_else(|| credential.key(), |client| Ok(client.key.clone()))?;
-        if self.config.kems.contains(&key.kem()) {
-            Ok(Some(key))
-        } else {
-            Err(Error::Refused("its KEM is not accepted"))
-        }
-    }
-
-    /// Sends a ciphertext for any key of the client's, and moves on to the master secret.
-    fn answer_credential(
-        &mut self,
-        channel: &mut Channel,
-        line: &mut Line<'_>,
-        key: Option<&PublicKey>,
-    ) -> Result<(), Error> {
-        let (ciphertext, secret) = key
-            .map(|key| key.encapsulate(Role::Static, &mut self.coins.draw()))
-            .transpose()?
-            .unzip();
-        if let Some(ciphertext) = ciphertext {
-            channel.send(&mut line.schedule, &wire::encapsulation(&ciphertext));
-        }
-        line.schedule.mix(secret.as_ref().map(|secret| &secret[..]));
-        Ok(())
-    }
-
-    fn ensure_admitted(&self) -> Result<(), Error> {
-        Alert::CERTIFICATE_REQUIRED.unless(
-            self.client.is_some() || !self.config.clients.is_required,
-            "the client shows no key",
-        )
+    fn ring_for(&self, identity: &Identity) -> Option<&'a dyn SemiStaticKeys> {
+        self.rings.iter().copied().find(|ring| ring.kem() == identity.public_key().kem())
     }
 
     fn conclude(&mut self, channel: &mut Channel, exporter: Traffic) -> Result<bool, Error> {

@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Read, Write};
 
 use tacita_core::rand_core::CryptoRng;
 
-use super::{Pump, Socket, asks_to_reconnect, now};
+use super::{Pump, Socket, now};
 use crate::{ClientConfig, Connection, KnownServer, ServerConfig};
 
 /// An established connection. Call [`close`](Self::close) at the end, or the peer will see it cut off.
@@ -19,21 +19,17 @@ pub struct Stream<T> {
 struct Blocking<T>(T);
 
 impl<T: Read + Write> Stream<T> {
-    /// Runs a client's handshake, and updates `server` with what it learns. `dial` is called a second time
-    /// only under [`RetryPolicy::Anonymous`](crate::RetryPolicy::Anonymous).
+    /// Runs a client's handshake, and updates `server` with what it learns.
     ///
     /// # Errors
     /// The socket's, or one that holds an [`Error`](crate::Error).
     pub fn connect(
         config: &ClientConfig,
         server: &mut KnownServer,
-        mut dial: impl FnMut() -> io::Result<T>,
+        dial: impl FnOnce() -> io::Result<T>,
         rng: &mut (impl CryptoRng + ?Sized),
     ) -> io::Result<Self> {
-        let mut attempt = || {
-            Self::handshake(Connection::client(config, server, now(), rng)?, dial()?, Some(server))
-        };
-        attempt().or_else(|error| if asks_to_reconnect(&error) { attempt() } else { Err(error) })
+        Self::handshake(Connection::client(config, server, now(), rng)?, dial()?, Some(server))
     }
 
     /// Runs a server's handshake.
@@ -49,7 +45,7 @@ impl<T: Read + Write> Stream<T> {
     }
 
     /// Finishes the handshake of a connection that you started, as to send early data or to give the time.
-    /// A client's `known` is updated even if that fails.
+    /// A client's `known` is updated with what it learns.
     ///
     /// # Errors
     /// The socket's, or one that holds an [`Error`](crate::Error).

@@ -42,7 +42,6 @@ impl<'a> Pump<'a> {
         }
     }
 
-    /// Even a handshake that failed may have brought the server's keys.
     fn learn(&mut self, known: Option<&mut KnownServer>) {
         if let Some(known) = known
             && let Some(news) = self.connection.take_known_server()
@@ -124,10 +123,6 @@ impl fmt::Debug for Pump<'_> {
 
 fn now() -> Time {
     Time::Unix(crate::rotating_ring::unix_time().as_secs())
-}
-
-fn asks_to_reconnect(error: &io::Error) -> bool {
-    error.get_ref().and_then(|inner| inner.downcast_ref()) == Some(&Error::Reconnect)
 }
 
 /// The error stays inside, for `get_ref` and `downcast_ref`.

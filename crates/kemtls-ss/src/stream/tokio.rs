@@ -8,7 +8,7 @@ use std::io;
 use tacita_core::rand_core::CryptoRng;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
-use super::{Pump, Socket, asks_to_reconnect, now};
+use super::{Pump, Socket, now};
 use crate::{ClientConfig, Connection, KnownServer, ServerConfig};
 
 /// An established connection. A read or a write that is cancelled loses nothing.
@@ -23,34 +23,22 @@ pub struct Stream<T> {
 struct Polled<'a, 'b, T>(&'a mut T, &'a mut Context<'b>);
 
 impl<T: AsyncRead + AsyncWrite + Unpin> Stream<T> {
-    /// Runs a client's handshake, and updates `server` with what it learns. `dial` is called a second time
-    /// only under [`RetryPolicy::Anonymous`](crate::RetryPolicy::Anonymous).
+    /// Runs a client's handshake, and updates `server` with what it learns.
     ///
     /// # Errors
     /// The socket's, or one that holds an [`Error`](crate::Error).
     pub async fn connect<F: Future<Output = io::Result<T>>>(
         config: &ClientConfig,
         server: &mut KnownServer,
-        mut dial: impl FnMut() -> F,
+        dial: impl FnOnce() -> F,
         rng: &mut (impl CryptoRng + ?Sized),
     ) -> io::Result<Self> {
-        match Self::handshake(
+        Self::handshake(
             Connection::client(config, server, now(), rng)?,
             dial().await?,
             Some(server),
         )
         .await
-        {
-            Err(error) if asks_to_reconnect(&error) => {
-                Self::handshake(
-                    Connection::client(config, server, now(), rng)?,
-                    dial().await?,
-                    Some(server),
-                )
-                .await
-            }
-            result => result,
-        }
     }
 
     /// Runs a server's handshake.
@@ -66,7 +54,7 @@ impl<T: AsyncRead + AsyncWrite + Unpin> Stream<T> {
     }
 
     /// Finishes the handshake of a connection that you started, as to send early data or to give the time.
-    /// A client's `known` is updated even if that fails.
+    /// A client's `known` is updated with what it learns.
     ///
     /// # Errors
     /// The socket's, or one that holds an [`Error`](crate::Error).

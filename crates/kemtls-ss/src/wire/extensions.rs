@@ -20,6 +20,7 @@ pub(super) const VERSIONS: u16 = 43;
 pub(super) const KEY_SHARE: u16 = 51;
 pub(super) const KEMTLS: u16 = 0xff60;
 pub(super) const SEMI_STATIC: u16 = 0xff61;
+pub(super) const LONG_TERM: u16 = 0xff62;
 
 pub(super) const UNASKED: Error =
     Alert::UNSUPPORTED_EXTENSION.because("the server sent an extension that was not offered");

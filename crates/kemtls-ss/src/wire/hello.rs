@@ -6,15 +6,24 @@ use tacita_core::codec::Reader;
 
 use super::extensions::{
     self, ALPN, AUTH_KEMS, CLIENT_TYPE, EARLY_DATA, Extensions, GROUPS, KEMTLS, KEY_SHARE,
-    RECORD_LIMIT, SEMI_STATIC, SERVER_NAME, SERVER_TYPE, VERSIONS, filled, read_numbers,
+    LONG_TERM, RECORD_LIMIT, SEMI_STATIC, SERVER_NAME, SERVER_TYPE, VERSIONS, filled, read_numbers,
     write_numbers,
 };
 use super::{CredentialType, Kind, Negotiated, ReadTls, length, message_of, vector};
-use crate::{Alert, Error, Kem, Mode, Suite};
+use crate::{Alert, Error, Kem, Mode, RetryPolicy, Suite};
 
 const LEGACY_VERSION: [u8; 2] = [3, 3];
 const TLS_1_3: u16 = 0x0304;
 const VERSION: u8 = 1;
+
+/// The values of the `kemtls` extension in a client's hello: whether it knows the server's key, and which
+/// flights it asks for.
+const INTENTS: [(u8, bool, RetryPolicy); 4] = [
+    (1, true, RetryPolicy::Identify),
+    (2, false, RetryPolicy::Identify),
+    (3, true, RetryPolicy::Anonymous),
+    (4, false, RetryPolicy::Anonymous),
+];
 
 const OTHER_VERSION: &str = "the peer speaks another version of the protocol";
 const INVALID: &str = "a hello has a field that this protocol does not allow";
@@ -25,6 +34,10 @@ pub(crate) struct ClientHello {
     pub(crate) suites: Vec<Option<Suite>>,
     /// Whether the client knows the server's key.
     pub(crate) is_pinned: bool,
+    pub(crate) policy: RetryPolicy,
+    /// From a pinned client under the anonymous policy: a ciphertext for the server's long-term key, and the
+    /// check that tells which key that is.
+    pub(crate) long_term: Option<(Vec<u8>, [u8; 16])>,
     /// A period, and a ciphertext for its key.
     pub(crate) semi_static: Option<(u64, Vec<u8>)>,
     pub(crate) group: Kem,
@@ -62,13 +75,19 @@ impl ClientHello {
             .required(VERSIONS, |reader| read_numbers(reader.vector::<1>()?))?
             .contains(&TLS_1_3);
         let intent = read_kemtls(&mut all, has_version)?;
+        let (_, is_pinned, policy) = (INTENTS.into_iter().find(|known| known.0 == intent))
+            .ok_or(Alert::ILLEGAL_PARAMETER.because(INVALID))?;
         let (group, key_share) =
             all.required(KEY_SHARE, |reader| Reader::exact(reader.vector::<2>()?, read_share))?;
         let groups = all.required(GROUPS, |reader| read_numbers(reader.vector::<2>()?))?;
         let hello = Self {
             random,
             suites: suites.into_iter().map(Suite::from_code).collect(),
-            is_pinned: intent == 1,
+            is_pinned,
+            policy,
+            long_term: all.optional(LONG_TERM, |reader| {
+                Ok((filled(reader.vector::<2>()?)?.into(), *reader.array()?))
+            })?,
             semi_static: all.optional(SEMI_STATIC, |reader| {
                 Ok((reader.u64()?, filled(reader.vector::<2>()?)?.into()))
             })?,
@@ -96,12 +115,13 @@ impl ClientHello {
             early_data: all.flag(EARLY_DATA)?,
         };
         let hashes: Vec<_> = hello.suites.iter().flatten().map(|suite| suite.hash_len()).collect();
-        let fits_intent = match intent {
-            1 => hello.server_types.is_none() && hello.server_kems.len() <= 1,
-            2 => hello.semi_static.is_none(),
-            _ => false,
+        let fits_intent = if is_pinned {
+            hello.server_types.is_none() && hello.server_kems.len() <= 1
+        } else {
+            hello.semi_static.is_none()
         };
         let is_valid = fits_intent
+            && hello.long_term.is_some() == (is_pinned && policy == RetryPolicy::Anonymous)
             && compression == [0]
             && groups.contains(&group.group())
             && hashes.iter().min() == hashes.iter().max()
@@ -116,9 +136,15 @@ impl ClientHello {
         let semi_static = |(period, ciphertext): &(u64, Vec<u8>)| {
             [&period.to_be_bytes()[..], &length::<2>(ciphertext.len()), ciphertext].concat()
         };
+        let long_term = |(ciphertext, check): &(Vec<u8>, [u8; 16])| {
+            [&length::<2>(ciphertext.len())[..], ciphertext, check].concat()
+        };
+        let intent =
+            INTENTS.into_iter().find(|known| (known.1, known.2) == (self.is_pinned, self.policy));
         let list = extensions::write(&[
-            (KEMTLS, Some([VERSION, 2 - u8::from(self.is_pinned)].into())),
+            (KEMTLS, intent.map(|(intent, ..)| [VERSION, intent].into())),
             (SEMI_STATIC, self.semi_static.as_ref().map(semi_static)),
+            (LONG_TERM, self.long_term.as_ref().map(long_term)),
             (VERSIONS, Some(vector::<1>(&TLS_1_3.to_be_bytes()))),
             (KEY_SHARE, Some(vector::<2>(&write_share(self.group, &self.key_share)))),
             (GROUPS, Some(write_numbers([self.group.group()]))),

@@ -25,6 +25,7 @@ pub(crate) enum Kind {
     EncryptedExtensions = 8,
     Certificate = 11,
     CertificateRequest = 13,
+    /// Also the server's proof of its key, which comes before any Finished.
     Finished = 20,
     KeyUpdate = 24,
     Encapsulation = 30,

@@ -7,12 +7,13 @@ pub(crate) mod plain;
 use std::sync::{Arc, Mutex};
 
 use kemtls_ss::{
-    AllowList, ClientAuth, ClientConfig, Connection, Error, Identity, Kem, KeyRing, KnownServer,
-    Mode, PrivateKey, Secret, SemiStaticKey, SemiStaticKeys, ServerConfig, Suite, Time,
+    AllowList, ClientAuth, ClientConfig, Connection, Decapsulate, Error, Identity, Kem, KeyRing,
+    KnownServer, Mode, PrivateKey, PublicKey, RetryPolicy, Secret, SemiStaticKey, SemiStaticKeys,
+    ServerConfig, Suite, Time,
 };
 use tacita_core::Prg;
 
-pub(crate) const NOW: Time = Time::Unix(100);
+pub(crate) const NOW: Time = Time::Unix(PERIOD as u64);
 pub(crate) const CLIENT: usize = 0;
 pub(crate) const SERVER: usize = 1;
 
@@ -35,7 +36,16 @@ pub(crate) enum Start {
 pub(crate) const STARTS: [Start; 5] =
     [Start::Current, Start::Ageing, Start::Stale, Start::Pinned, Start::Nothing];
 
+/// That, and which flights the client asks for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Case(pub(crate) Start, pub(crate) RetryPolicy);
+
+pub(crate) fn cases() -> impl Iterator<Item = Case> + Clone {
+    STARTS.into_iter().flat_map(|start| [start.into(), start.paper()])
+}
+
 pub(crate) struct World {
+    pub(crate) policy: RetryPolicy,
     pub(crate) client: ClientConfig,
     pub(crate) server: ServerConfig,
     pub(crate) known: KnownServer,
@@ -64,6 +74,23 @@ pub(crate) fn identity(kem: Kem, seed: u8) -> Identity {
     Identity::new(key(kem, seed))
 }
 
+/// Shows one key, and holds another.
+struct Impostor(PublicKey);
+
+impl Decapsulate for Impostor {
+    fn public_key(&self) -> &PublicKey {
+        &self.0
+    }
+
+    fn decapsulate(&self, ciphertext: &[u8]) -> Result<Secret<Vec<u8>>, Error> {
+        key(Kem::MlKem512, 66).decapsulate(ciphertext)
+    }
+}
+
+pub(crate) fn impostor(seed: u8) -> Identity {
+    Identity::new(Impostor(key(Kem::MlKem512, seed).public_key().clone()))
+}
+
 pub(crate) fn trusting(kem: Kem, seed: u8) -> AllowList {
     [200, seed, 201].into_iter().map(|seed| key(kem, seed).public_key().clone()).collect()
 }
@@ -79,7 +106,23 @@ pub(crate) fn ring(kem: Kem, periods: &[u8]) -> KeyRing {
     ring
 }
 
+impl From<Start> for Case {
+    fn from(start: Start) -> Self {
+        Self(start, RetryPolicy::default())
+    }
+}
+
+impl Case {
+    pub(crate) fn mode(self) -> Mode {
+        self.0.mode()
+    }
+}
+
 impl Start {
+    pub(crate) fn paper(self) -> Case {
+        Case(self, RetryPolicy::Identify)
+    }
+
     pub(crate) fn mode(self) -> Mode {
         match self {
             Self::Current | Self::Ageing => Mode::Matching,
@@ -90,11 +133,12 @@ impl Start {
 }
 
 impl World {
-    pub(crate) fn new(start: Start) -> Self {
+    pub(crate) fn new(start: impl Into<Case>) -> Self {
         Self::of(Kem::MlKem512, start, ClientAuth::required(trusting(Kem::MlKem512, CLIENT_SEED)))
     }
 
-    pub(crate) fn of(kem: Kem, start: Start, clients: ClientAuth) -> Self {
+    pub(crate) fn of(kem: Kem, case: impl Into<Case>, clients: ClientAuth) -> Self {
+        let Case(start, policy) = case.into();
         let pinned = KnownServer::pinned(key(kem, SERVER_SEED).public_key().clone());
         let known = match start {
             Start::Nothing => KnownServer::default(),
@@ -104,10 +148,13 @@ impl World {
                 .unwrap(),
         };
         let ring = SharedRing(Arc::new(Mutex::new(ring(kem, &[PERIOD - 1, PERIOD]))));
-        let server =
-            ServerConfig::new(identity(kem, SERVER_SEED), clients).ring(ring.clone()).kems(&[kem]);
+        let server = ServerConfig::new(identity(kem, SERVER_SEED), clients)
+            .ring(ring.clone())
+            .kems(&[kem])
+            .show_raw_keys();
         Self {
-            client: Self::nameless(kem).identity(identity(kem, CLIENT_SEED)),
+            policy,
+            client: Self::nameless(kem).identity(identity(kem, CLIENT_SEED)).retry_policy(policy),
             server,
             known,
             ring,
@@ -119,11 +166,11 @@ impl World {
     }
 
     pub(crate) fn client(self, change: impl FnOnce(ClientConfig) -> ClientConfig) -> Self {
-        Self { client: change(self.client), ..self }
+        Self { client: change(self.client).retry_policy(self.policy), ..self }
     }
 
     pub(crate) fn server(self, change: impl FnOnce(ServerConfig) -> ServerConfig) -> Self {
-        Self { server: change(self.server), ..self }
+        Self { server: change(self.server).show_raw_keys(), ..self }
     }
 
     pub(crate) fn pair(&self) -> Pair<'_> {
@@ -148,9 +195,7 @@ impl World {
 
     /// An undisturbed handshake.
     pub(crate) fn run(&self) -> Pair<'_> {
-        let mut pair = self.pair();
-        pair.settle();
-        pair
+        self.pair().settled()
     }
 
     pub(crate) fn observer(suite: Suite) -> plain::Observer {
@@ -160,6 +205,11 @@ impl World {
 }
 
 impl Pair<'_> {
+    pub(crate) fn settled(mut self) -> Self {
+        self.settle();
+        self
+    }
+
     pub(crate) fn settle(&mut self) {
         self.settle_with(|_, flight| flight);
     }

@@ -28,6 +28,11 @@ pub(crate) struct Observer {
     pub(crate) period_secret: Option<Vec<u8>>,
     /// 1, 2 or 3, as in the server's hello. Until that comes it is 1.
     mode: u8,
+    /// Whether the client waits for the server's proof, and whether that is the server's next message.
+    is_anonymous: bool,
+    awaits_proof: bool,
+    /// The secret of a ciphertext for the server's long-term key in the hello.
+    long_term: Option<Vec<u8>>,
     opening: Vec<u8>,
     transcript: Vec<u8>,
     secret: Vec<u8>,
@@ -70,6 +75,9 @@ impl Observer {
             ephemeral,
             period_secret: None,
             mode: 1,
+            is_anonymous: false,
+            awaits_proof: false,
+            long_term: None,
             opening: Vec::new(),
             transcript: Vec::new(),
             secret: Vec::new(),
@@ -136,11 +144,7 @@ impl Observer {
                 if is_full {
                     self.derive(&[(0, "CAHTS", "c ahs traffic"), (1, "SAHTS", "s ahs traffic")]);
                 } else {
-                    self.derive(&[
-                        (1, "SHTS", "s hs traffic"),
-                        (0, "CHTS", "c hs traffic"),
-                        (0, "ETS", "c e traffic"),
-                    ]);
+                    self.handshake_keys();
                 }
                 "CKC"
             }
@@ -150,16 +154,18 @@ impl Observer {
             }
             (11, true) => {
                 self.client_certificate = Some(message.into());
-                if message.len() == 8 && self.mode == 2 {
+                if message.len() == 8 && self.mode != 1 {
                     self.master(&self.zeros());
                 }
                 "CC"
             }
+            (20, false) if std::mem::take(&mut self.awaits_proof) => {
+                let key = self.expand(&self.secret, "s verify", b"", before.len());
+                assert_eq!(message[4..], self.hmac(&key, &before), "the proof differs");
+                "SV"
+            }
             (20, is_client) => {
-                if is_full
-                    && is_client
-                    && self.client_certificate.as_ref().is_none_or(|message| message.len() == 8)
-                {
+                if is_full && is_client && self.client_certificate.is_none() {
                     self.next(&self.zeros());
                 }
                 let key = self.expand(
@@ -186,14 +192,19 @@ impl Observer {
             (5, _) => "EOED",
             (8, _) => "EE",
             (11, _) => "SCert",
-            (13, _) => "CR",
+            (13, _) => {
+                self.awaits_proof = self.is_anonymous;
+                "CR"
+            }
             (33, _) => "SPK",
             (other, _) => panic!("message {other}"),
         }
     }
 
     fn client_hello(&mut self, message: &[u8]) -> &'static str {
-        if extension(message, 0xff60) == Some(&[1, 1]) {
+        let intent = extension(message, 0xff60).unwrap()[1];
+        self.is_anonymous = intent >= 3;
+        if intent % 2 == 1 {
             let key = DecapsulationKey::<MlKem512>::from_seed([SERVER_SEED; 64].into())
                 .encapsulation_key()
                 .to_bytes();
@@ -201,11 +212,28 @@ impl Observer {
                 [&[0xfd, 0, 0, 0x22, 0xfe, 0x20][..], &Sha256::digest(key), message].concat();
         }
         self.opening = self.transcript.clone();
+        if let Some((ciphertext, check)) =
+            extension(message, 0xff62).and_then(<[u8]>::split_last_chunk::<16>)
+        {
+            let secret = decapsulate([SERVER_SEED; 64], ciphertext);
+            let covered =
+                [&self.opening[..38], &message[6..38], &extension(message, 51).unwrap()[6..]]
+                    .concat();
+            assert_eq!(
+                *self.expand(
+                    &self.hmac(&self.zeros(), &secret),
+                    "key check",
+                    &self.hash(&covered),
+                    16
+                ),
+                *check
+            );
+            self.long_term = Some(secret);
+        }
         if let Some(body) = extension(message, 0xff61) {
             let secret =
                 self.period_secret.clone().unwrap_or_else(|| decapsulate([body[7]; 64], body));
-            self.secret = self.hmac(&self.zeros(), &secret);
-            self.derive(&[(0, "EHTS", "e hs traffic")]);
+            self.start_flight(&secret);
         }
         "CH"
     }
@@ -224,14 +252,32 @@ impl Observer {
         }
         (self.transcript, self.client_certificate) = ([&self.opening, message].concat(), None);
         if self.mode == 2 {
-            self.secret = self.hmac(&self.zeros(), &secret);
-            self.derive(&[(0, "EHTS", "e hs traffic")]);
+            self.awaits_proof = self.is_anonymous;
+            self.start_flight(&secret);
         } else {
             self.secret = self.hmac(&self.zeros(), &self.zeros());
             self.next(&secret);
             self.derive(&[(0, "CHTS", "c hs traffic"), (1, "SHTS", "s hs traffic")]);
         }
         "SH"
+    }
+
+    fn start_flight(&mut self, shared: &[u8]) {
+        self.secret = self.hmac(&self.zeros(), shared);
+        if let Some(long_term) = self.long_term.clone() {
+            self.next(&long_term);
+            self.handshake_keys();
+        } else {
+            self.derive(&[(0, "EHTS", "e hs traffic")]);
+        }
+    }
+
+    fn handshake_keys(&mut self) {
+        self.derive(&[
+            (1, "SHTS", "s hs traffic"),
+            (0, "CHTS", "c hs traffic"),
+            (0, "ETS", "c e traffic"),
+        ]);
     }
 
     fn master(&mut self, shared: &[u8]) {

@@ -44,8 +44,8 @@ pub(super) struct Private {
     pub(super) public: Public,
     pub(super) public_bytes: Buffer,
     /// Transformed.
-    s: Secret<Vec<Poly>>,
-    z: Key,
+    pub(super) s: Secret<Vec<Poly>>,
+    pub(super) z: Key,
 }
 
 impl From<Kem> for Parameters {

@@ -15,6 +15,8 @@ mod vector;
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 
+#[cfg(feature = "std")]
+use super::memory;
 use super::portable;
 use crate::Kem;
 use crate::suite::Key;
@@ -70,6 +72,17 @@ impl Private {
         } else {
             Choice::Twin(portable::Private::from_expanded(kem, bytes)?)
         }))
+    }
+
+    /// Keeps the key's secrets out of swap, and returns true, if it knows where they are.
+    #[cfg(feature = "std")]
+    pub(crate) fn lock(&self) -> std::io::Result<bool> {
+        match &self.0 {
+            Choice::Kernel(key) => {
+                memory::lock(&key.s).and_then(|()| memory::lock(&key.z)).map(|()| true)
+            }
+            Choice::Twin(key) => key.lock(),
+        }
     }
 
     pub(crate) fn public(&self) -> Public {
