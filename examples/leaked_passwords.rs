@@ -33,9 +33,11 @@ fn main() -> Result<(), Error> {
     let set = manifest.contents();
     set.segments.iter().try_for_each(|segment| segment.check(&files))?;
     let passwords = ["password", "nine quiet herons"];
-    let items =
-        passwords.map(|password| set.rules.query_item(password.as_bytes()).unwrap_or_default());
-    let items = items.each_ref().map(|item| item.as_slice());
+    let mut items = Vec::new();
+    for password in passwords {
+        items.push(set.rules.try_query_item(password.as_bytes())?.expect("it is not empty"));
+    }
+    let items: Vec<_> = items.iter().map(|item| item.as_slice()).collect();
 
     let (mut client, request) = Client::start(&set.key, Protocol::Vole, &items, rng)?;
     let (server, mut reply) = Server::start(&key, &Request::from_bytes(&request)?, rng)?;

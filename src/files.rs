@@ -2,8 +2,8 @@
 
 use std::ffi::OsStr;
 use std::fs::{self, File, Permissions};
-use std::io::Write;
-use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+use std::io::{self, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -20,18 +20,28 @@ pub(crate) enum Readers {
 }
 
 /// A file that has no proper name yet, and is deleted when dropped. Writes are not buffered.
+///
+/// Its writer holds a lock on it, which tells it from one that a killed command left behind.
 pub(crate) struct Draft(NamedTempFile);
 
 impl Draft {
     pub(crate) fn new(directory: &Path, readers: Readers) -> Result<Self> {
-        let mut builder = tempfile::Builder::new();
-        builder.prefix(DRAFT_PREFIX).permissions(Permissions::from_mode(readers as u32));
-        let file =
-            builder.tempfile_in(directory).map_err(|error| std::io::Error::from(error.kind()));
-        file.map(Self).with_context(|| cannot_write(directory))
+        Self::marked(directory, "", readers)
+    }
+
+    /// A draft that [`sweep_drafts`] can find by `mark`.
+    pub(crate) fn marked(directory: &Path, mark: &str, readers: Readers) -> Result<Self> {
+        let (mut builder, prefix) = (tempfile::Builder::new(), format!("{DRAFT_PREFIX}{mark}"));
+        builder.prefix(&prefix).permissions(Permissions::from_mode(readers as u32));
+        let file = builder.tempfile_in(directory).map_err(|error| io::Error::from(error.kind()));
+        let file = file.with_context(|| cannot_write(directory))?;
+        // Where there are no locks, nothing is swept either.
+        let _ = file.as_file().lock();
+        Ok(Self(file))
     }
 
     pub(crate) fn beside(path: &Path, readers: Readers) -> Result<Self> {
+        sweep_drafts(parent(path), "");
         Self::new(parent(path), readers).with_context(|| cannot_write(path))
     }
 
@@ -61,18 +71,6 @@ impl Draft {
 /// Writes a file, in place of any that has its name.
 pub(crate) fn replace(path: &Path, contents: &[u8], readers: Readers) -> Result<()> {
     let mut draft = Draft::beside(path, readers)?;
-    draft.write(contents)?;
-    draft.replace(path)
-}
-
-/// Gives a file new contents, and keeps its owner and its mode.
-pub(crate) fn rewrite(path: &Path, contents: &[u8]) -> Result<()> {
-    let mut draft = Draft::beside(path, Readers::Owner)?;
-    let copy_access = |old: fs::Metadata| {
-        fchown(draft.0.as_file(), Some(old.uid()), Some(old.gid()))?;
-        draft.0.as_file().set_permissions(old.permissions())
-    };
-    path.metadata().and_then(copy_access).with_context(|| cannot_write(path))?;
     draft.write(contents)?;
     draft.replace(path)
 }
@@ -116,6 +114,18 @@ pub(crate) fn sweep(directory: &Path, unwanted: impl Fn(&str) -> bool) {
             let _ = fs::remove_file(entry.path());
         }
     }
+}
+
+/// Deletes the drafts that killed commands left. An empty one may be just short of its lock, and stays.
+pub(crate) fn sweep_drafts(directory: &Path, mark: &str) {
+    sweep(directory, |name| {
+        let is_abandoned = |path: &Path| {
+            path.symlink_metadata().is_ok_and(|file| file.is_file() && file.len() > 0)
+                && File::open(path).is_ok_and(|file| file.try_lock().is_ok())
+        };
+        name.strip_prefix(DRAFT_PREFIX).is_some_and(|rest| rest.starts_with(mark))
+            && is_abandoned(&directory.join(name))
+    });
 }
 
 /// A text that changes whenever the file does.
@@ -162,6 +172,6 @@ pub(crate) fn cannot_write(path: &Path) -> String {
     format!("{}: cannot write there", path.display())
 }
 
-fn parent(path: &Path) -> &Path {
+pub(crate) fn parent(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }

@@ -6,6 +6,7 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::Value;
+use tacita_core::Secret;
 use tacita_core::text::{escape, is_printable};
 
 /// What a command found, in both forms.
@@ -14,15 +15,15 @@ pub(crate) struct Report {
     pub(crate) success: bool,
     pub(crate) lines: Vec<String>,
     pub(crate) json: Value,
-    /// The lines are the user's own data, which a pipe should get unchanged.
-    verbatim: bool,
+    /// The user's own data, which a pipe gets unchanged in place of the lines.
+    verbatim: Option<Vec<Secret<Vec<u8>>>>,
     /// Stdout carries a peer's data, so JSON goes to stderr.
     aside: bool,
 }
 
 impl Report {
     pub(crate) fn new(success: bool, lines: Vec<String>, json: Value) -> Self {
-        Self { success, lines, json, verbatim: false, aside: false }
+        Self { success, lines, json, verbatim: None, aside: false }
     }
 
     /// A success with nothing for stdout, unless JSON is asked for.
@@ -31,7 +32,13 @@ impl Report {
     }
 
     pub(crate) fn verbatim(self) -> Self {
-        Self { verbatim: true, ..self }
+        let bytes = self.lines.iter().map(|line| Secret::new(line.clone().into())).collect();
+        self.standing_for(bytes)
+    }
+
+    /// With the bytes that each line shows as text.
+    pub(crate) fn standing_for(self, bytes: Vec<Secret<Vec<u8>>>) -> Self {
+        Self { verbatim: Some(bytes), ..self }
     }
 
     pub(crate) fn aside(self) -> Self {
@@ -39,19 +46,18 @@ impl Report {
     }
 
     pub(crate) fn print(&self, json: bool) -> Result<()> {
-        let verbatim = self.verbatim && !io::stdout().is_terminal();
+        let mut verbatim = self.verbatim.iter().filter(|_| !io::stdout().is_terminal()).flatten();
         let mut stdout = BufWriter::new(io::stdout().lock());
         let written = if json && self.aside {
             writeln!(io::stderr(), "{}", to_text(&self.json))
         } else if json {
             writeln!(stdout, "{}", to_text(&self.json))
         } else {
-            self.lines.iter().try_for_each(|line| {
-                if verbatim && !line.contains(['\r', '\n']) {
-                    writeln!(stdout, "{line}")
-                } else {
-                    writeln!(stdout, "{}", escape(line))
+            self.lines.iter().try_for_each(|line| match verbatim.next() {
+                Some(bytes) if !line.contains(['\r', '\n']) => {
+                    stdout.write_all(bytes).and_then(|()| writeln!(stdout))
                 }
+                _ => writeln!(stdout, "{}", escape(line)),
             })
         };
         match written.and_then(|()| stdout.flush()) {

@@ -60,13 +60,27 @@ fn set() {
         &[
             (&format!("yes | tr -d '\\n' | {}", publish("-")), "1 MiB"),
             (&format!("(echo a; echo '\"'; yes) | {}", publish("--column a -")), "1 MiB"),
-            (&format!("yes , | tr -d '\\n' | {}", publish("--column a -")), "65536 fields"),
+            (
+                &format!(
+                    "(echo a; yes , | head -n 65536 | tr -d '\\n') | {}",
+                    publish("--column a -")
+                ),
+                "65536 fields",
+            ),
             (&publish("--capacity 4294967297 items"), "4294967296"),
             (&publish("--shard 1/1048577 items"), "1048576"),
             (&publish(&format!("--name {} items", "n".repeat(256))), "255 bytes"),
             ("yes \"$(cat key)\" | tacita set serve --key - --listen 0", "limit of 64 KiB"),
             (&format!("{serve} /dev/zero"), "limit of 65536 KiB"),
             (&format!("echo {} 1 | {serve} -", "t".repeat(1025)), "1024 characters"),
+            (&format!("seq 16777217 | {query} -"), "line 1048577: it is over the limit"),
+            (&format!("yes | {query} -"), "1048576 lines"),
+            (&format!("yes '' | {query} -"), "1048576 lines"),
+            (&format!("yes '' | {query} --column a -"), "1048576 lines"),
+            (&format!("(echo a,b; yes ,) | {query} --column a -"), "1048576 lines"),
+            (&format!("{query} --null /dev/zero"), "1048576 lines"),
+            (&format!("yes {} | gzip -1 | {query} -", "x".repeat(129)), "128 MiB"),
+            (&format!("yes {} | {query} -", "x".repeat(100_000)), "128 MiB"),
             (&format!("{query} --pad 16777217 items"), "16777216"),
             (&format!("ln -sf /dev/zero set/manifest; {query} items"), "limit"),
         ],

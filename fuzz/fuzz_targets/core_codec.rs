@@ -14,5 +14,5 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         Ok::<_, DecodeError>(Writer::new(HEADER).string(name).count(count).bytes(entries).finish())
     });
     assert!(rewritten.ok().is_none_or(|rewritten| rewritten == bytes));
-    assert!(tacita_core::text::decode(bytes).len() <= bytes.len() / 2 * 3 + 1);
+    assert!(tacita_core::text::decode(bytes).len() <= 3 * bytes.len());
 });

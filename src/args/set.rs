@@ -13,6 +13,9 @@ use super::duration;
 
 const MAX_SHARDS: u64 = 1 << 20;
 
+/// `None` is the word `none`.
+type MaybeRule = Option<Rule>;
+
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Make a publisher's keys
@@ -48,9 +51,33 @@ pub(crate) struct Items {
     #[arg(value_name = "ITEMS")]
     pub(crate) path: PathBuf,
 
-    /// Read the file as CSV with a header row, and take this column
+    #[command(flatten)]
+    pub(crate) format: Format,
+}
+
+#[derive(clap::Args, Default)]
+pub(crate) struct Format {
+    /// Read CSV with a header row, and take this column
     #[arg(long, value_name = "NAME")]
     pub(crate) column: Option<String>,
+
+    /// Such as windows-1252 or utf-16le, or `raw` for bytes that are not text [default: UTF-8, or what a byte-order mark says]
+    #[arg(long, value_name = "NAME", value_parser = encoding)]
+    pub(crate) encoding: Option<Encoding>,
+
+    /// Each item ends in a zero byte and not a line end, and is taken just as it is
+    #[arg(long, short = '0', conflicts_with = "column")]
+    pub(crate) null: bool,
+
+    /// Take items that look like rows of a table, or like digests, just as they are
+    #[arg(long)]
+    pub(crate) literal: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Encoding {
+    Raw,
+    Text(&'static encoding_rs::Encoding),
 }
 
 #[derive(clap::Args)]
@@ -59,7 +86,7 @@ pub(crate) struct Destination {
     #[arg(long)]
     pub(crate) key: PathBuf,
 
-    /// The set's directory; a set that is there already gets a new version
+    /// The set's directory; a set that is there gets a new version, and keeps its key and its settings
     #[arg(long, value_name = "DIR")]
     pub(crate) out: PathBuf,
 
@@ -67,9 +94,21 @@ pub(crate) struct Destination {
     #[arg(long)]
     pub(crate) name: Option<String>,
 
-    /// How long clients accept this version
-    #[arg(long, value_name = "DURATION", default_value = "90d", value_parser = duration)]
-    pub(crate) expires: Duration,
+    /// How long clients accept this version [default: as long as the last, or 90d]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    pub(crate) expires: Option<Duration>,
+
+    /// A rule for clients to repeat; under sha1 or ntlm, ITEMS holds hex digests and clients hash theirs [default: as before, or none]
+    #[arg(long, alias = "normalise", value_name = "RULE", value_delimiter = ',', value_parser = rule())]
+    pub(crate) normalize: Vec<MaybeRule>,
+
+    /// An item that is not in the set is found with a chance of 2^-BITS [default: as before, or 40]
+    #[arg(long, value_name = "BITS", value_parser = clap::value_parser!(u8).range(1..=i64::from(Parameters::MAX_FALSE_POSITIVE_BITS)))]
+    pub(crate) false_positive_bits: Option<u8>,
+
+    /// Move the set to the last key in KEY, or to that of its shards; query servers need it first
+    #[arg(long)]
+    pub(crate) new_key: bool,
 }
 
 #[derive(clap::Args)]
@@ -80,21 +119,13 @@ pub(crate) struct Publish {
     #[command(flatten)]
     pub(crate) destination: Destination,
 
-    /// A rule for clients to repeat; under sha1 or ntlm, ITEMS holds hex digests and clients hash theirs
-    #[arg(long, alias = "normalise", value_name = "RULE", value_delimiter = ',', value_parser = rule())]
-    pub(crate) normalize: Vec<Rule>,
-
     /// Encode only every Nth item, for `merge`; count I from 0 or from 1, and give each the same ITEMS
     #[arg(long, value_name = "I/N", requires = "capacity", value_parser = share)]
     pub(crate) shard: Option<Share>,
 
-    /// The most items that the set can grow to [default: twice as many as it has]
+    /// The most items that the set can grow to [default: as before, or twice as many as it has if more]
     #[arg(long, value_name = "N", value_parser = capacity())]
     pub(crate) capacity: Option<u64>,
-
-    /// An item that is not in the set is found with a chance of 2^-BITS
-    #[arg(long, value_name = "BITS", default_value_t = 40, value_parser = clap::value_parser!(u8).range(1..=i64::from(ovuf::set::Parameters::MAX_FALSE_POSITIVE_BITS)))]
-    pub(crate) false_positive_bits: u8,
 }
 
 #[derive(clap::Args)]
@@ -135,9 +166,8 @@ pub(crate) struct Update {
     #[arg(long, value_name = "ITEMS")]
     pub(crate) remove: Vec<PathBuf>,
 
-    /// Read the files as CSV with a header row, and take this column
-    #[arg(long, value_name = "NAME")]
-    pub(crate) column: Option<String>,
+    #[command(flatten)]
+    pub(crate) format: Format,
 
     /// Fold all updates into one file, which clients then download afresh
     #[arg(long)]
@@ -236,7 +266,7 @@ pub(crate) struct Query {
     #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
     pub(crate) pad: usize,
 
-    /// Accept only the publisher's set of this name
+    /// Accept only the publisher's set of this name [default: the last part of the URL]
     #[arg(long)]
     pub(crate) name: Option<String>,
 
@@ -303,9 +333,17 @@ fn capacity() -> impl TypedValueParser<Value = u64> {
     clap::value_parser!(u64).range(1..=Parameters::MAX_CAPACITY)
 }
 
-fn rule() -> impl TypedValueParser<Value = Rule> {
-    PossibleValuesParser::new(Rule::ALL.iter().map(|rule| rule.name()))
-        .try_map(|name| Rule::ALL.iter().copied().find(|rule| rule.name() == name).ok_or("no rule"))
+fn rule() -> impl TypedValueParser<Value = MaybeRule> {
+    PossibleValuesParser::new(Rule::ALL.iter().map(|rule| rule.name()).chain(["none"]))
+        .map(|name| Rule::ALL.iter().copied().find(|rule| rule.name() == name))
+}
+
+fn encoding(name: &str) -> Result<Encoding, &'static str> {
+    if name.eq_ignore_ascii_case("raw") {
+        return Ok(Encoding::Raw);
+    }
+    (encoding_rs::Encoding::for_label_no_replacement(name.as_bytes()).map(Encoding::Text))
+        .ok_or("give a name such as utf-8, utf-16le, windows-1252 or shift_jis, or `raw`")
 }
 
 fn protocol() -> impl TypedValueParser<Value = Protocol> {

@@ -42,7 +42,7 @@ pub(crate) async fn within<T>(
 }
 
 /// A bare port is on loopback.
-fn with_host(address: &str) -> Cow<'_, str> {
+pub(crate) fn with_host(address: &str) -> Cow<'_, str> {
     match address.strip_prefix(':').unwrap_or(address).parse::<u16>() {
         Ok(port) => format!("127.0.0.1:{port}").into(),
         Err(_) => address.into(),

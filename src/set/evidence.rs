@@ -16,8 +16,7 @@ use crate::input;
 use crate::output::{Report, note};
 
 const HEADER: Header = Header { kind: 0x69, version: 1 };
-/// With fewer, a publisher could search for a false positive.
-const BINDING_BITS: u8 = 80;
+const MAX_ITEMS: usize = 1 << 24;
 
 /// A file that is known to be writable, so that no query is made in vain.
 pub(super) struct Output {
@@ -74,13 +73,21 @@ pub(super) fn verify(args: &Verify) -> Result<Report> {
     if manifest.check_fresh(super::now()).is_err() {
         note("that version has expired, so the set may have changed since");
     }
-    let bits = manifest.contents().parameters.false_positive_bits();
-    if bits < BINDING_BITS {
-        note(format!("the publisher could find an item that is falsely present in 2^{bits} tries"));
+    let (bits, rules) =
+        (manifest.contents().parameters.collision_bits(), manifest.contents().rules);
+    if findings.iter().any(|(_, present)| *present) {
+        note(format!("a publisher that picks two items can give them one tag in 2^{bits} tries"));
     }
+    // An item with an invisible end must not pass for the one without.
+    let show = |item: &str| match rules.untrimmed_item(item.as_bytes()) {
+        Some(_) => item.escape_default().to_string(),
+        None => item.into(),
+    };
     let word = |present| if present { "present" } else { "absent" };
-    let lines =
-        findings.iter().map(|(item, present)| format!("{} {item}", word(*present))).collect();
+    let lines = findings
+        .iter()
+        .map(|(item, present)| format!("{} {}", word(*present), show(item)))
+        .collect();
     let items: Vec<_> = findings
         .iter()
         .map(|(item, present)| json!({ "item": item, "present": present }))
@@ -94,7 +101,7 @@ pub(super) fn check(
 ) -> Result<(Manifest, Vec<(String, bool)>)> {
     let manifest = Manifest::from_bytes(&read_string(&mut file, Manifest::MAX_LEN)?, signer)?;
     let mut findings = Vec::new();
-    for _ in 0..read_count(&mut file, items::MAX_QUERY_ITEMS)? {
+    for _ in 0..read_count(&mut file, MAX_ITEMS)? {
         let evidence = Evidence::from_bytes(&read_string(&mut file, Evidence::MAX_LEN)?)?;
         findings.push(match evidence.verify(&manifest)? {
             Finding::Present(item) => (items::to_text(item), true),

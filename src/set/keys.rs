@@ -1,5 +1,7 @@
 //! The publisher's key files. Each line is a label, a space, and a key in Base64.
 
+use std::fs::File;
+use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -46,24 +48,44 @@ pub(super) fn ring(path: &Path) -> Result<Vec<PrivateKey>> {
     read(path, SECRET, PrivateKey::from_bytes)
 }
 
-pub(super) fn newest(path: &Path) -> Result<PrivateKey> {
-    ring(path)?.pop().context("there is no key")
+/// A ring that is known to take one more key. It grows in place, so that no kill leaves a copy of it.
+pub(super) struct OpenRing<'a> {
+    path: &'a Path,
+    file: File,
 }
 
-/// Adds a key to the ring, and keeps all else about the file.
-pub(super) fn append(path: &Path, key: &PrivateKey) -> Result<()> {
-    // Two sets may share the ring. It is about to be replaced, so the lock is on its neighbour.
-    let _lock = files::lock(&files::with_suffix(path, ".sign"))?;
-    let path = &path.canonicalize().with_context(|| files::cannot_read(path))?;
-    let (old, new) =
-        (text::decode(&input::read(path, MAX_FILE_LEN)?), line(SECRET, &key.to_bytes()));
-    let contents = Secret::new([old.trim_ascii_end(), b"\n", &new].concat());
+impl<'a> OpenRing<'a> {
+    pub(super) fn new(path: &'a Path, key: &PrivateKey) -> Result<Self> {
+        addition(path, key)?;
+        let file = File::options().append(true).open(path);
+        Ok(Self { path, file: file.with_context(|| files::cannot_write(path))? })
+    }
+
+    pub(super) fn append(mut self, key: &PrivateKey) -> Result<()> {
+        // Two sets may share the ring.
+        let _lock = files::lock(&files::with_suffix(self.path, ".sign"))?;
+        let (addition, len) = (addition(self.path, key)?, self.file.metadata()?.len());
+        let written = self.file.write_all(&addition).and_then(|()| self.file.sync_all());
+        written
+            .inspect_err(|_| _ = self.file.set_len(len))
+            .with_context(|| files::cannot_write(self.path))
+    }
+}
+
+/// What adds a key to a ring as it is now.
+fn addition(path: &Path, key: &PrivateKey) -> Result<Secret<Vec<u8>>> {
+    let (name, old) = (path.display(), input::read(path, MAX_FILE_LEN)?);
+    let line_end: &[u8] = if old.ends_with(b"\n") { b"" } else { b"\n" };
+    let addition = Secret::new([line_end, &line(SECRET, &key.to_bytes())].concat());
+    let new = Secret::new([old.as_slice(), &addition].concat());
+    ensure!(new.len() <= MAX_FILE_LEN, "{name}: it is full: delete its first lines");
+    let count = |file| parse(file, SECRET, PrivateKey::from_bytes).map(|keys| keys.len());
+    let before = count(&old).with_context(|| name.to_string())?;
     ensure!(
-        contents.len() <= MAX_FILE_LEN,
-        "{}: it is full: delete its first lines",
-        path.display()
+        count(&new).is_ok_and(|after| after == before + 1),
+        "{name}: it cannot take another line: save it as UTF-8, with LF or CRLF"
     );
-    files::rewrite(path, &contents)
+    Ok(addition)
 }
 
 /// The signing key that is beside `key`.

@@ -113,3 +113,36 @@ fn a_missing_or_silent_web_server_is_an_error() {
     let flags = format!("--set http://{} --timeout 1s", silent.local_addr().unwrap());
     service.query("a\n", &flags).assert_fails_with("timeout");
 }
+
+#[test]
+fn a_host_cannot_serve_the_publishers_other_set() {
+    let service = Service::of("a\n");
+    service.write("other", "b\n");
+    service.tacita("set publish --key key --out café other").assert_prints("");
+    let web = WebServer::start(service.path("café"));
+    let query =
+        |rest: &str| service.query("a\nb\n", &format!("--set http://{}{rest}", web.address));
+    for path in ["/set", "/caf%C3%A9/set", "/", ""] {
+        query(path).assert_fails_with("which the URL does not end in");
+    }
+    query("/caf%C3%A9/?v=1").assert_prints("b\n");
+    query("/ --name café").assert_prints("b\n");
+    query("/").assert_prints("b\n");
+}
+
+#[test]
+fn no_query_is_made_without_a_cache_to_remember_the_version() {
+    let service = Service::of("a\n");
+    service.write("cache", "not a directory");
+    service.query("a\n", "").assert_fails_with("give --cache");
+    service.query("a\n", "--cache elsewhere").assert_prints("a\n");
+}
+
+#[test]
+fn two_queries_share_a_cache_in_a_pipe() {
+    let service = Service::of("a\nb\n");
+    // The pause lets the second query start first, and the padding is more than it would read ahead.
+    let query = format!("timeout 20 {} -", service.query_command());
+    let first = format!("yes '' | head -n 200000; sleep 0.5; echo a | {query}");
+    assert_eq!(service.shell(&format!("({first}) | {query}")), "a\n");
+}

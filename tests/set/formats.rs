@@ -18,11 +18,11 @@ use crate::common::Dir;
 const PUBLIC_KEY: &str = "tacita-set-public-key YgHqSmxj4pxSCr71UHsTLsX5lUd2rr6+e5JCHuppFEbSLA==";
 
 /// A private key whose bytes are all the same.
-fn key(kind: u8) -> Vec<u8> {
+pub(crate) fn key(kind: u8) -> Vec<u8> {
     [&[kind, 1][..], &[7; 32]].concat()
 }
 
-fn seeded_service() -> Service {
+pub(crate) fn seeded_service() -> Service {
     let (dir, line) = (Dir::new(), |label, kind| {
         format!("tacita-set-{label} {}\n", Base64::encode_string(&key(kind)))
     });

@@ -6,7 +6,9 @@ mod distribution;
 mod formats;
 mod item_files;
 mod nginx;
+mod privacy;
 mod publishing;
+mod republishing;
 mod serving;
 mod web_server;
 
@@ -14,7 +16,7 @@ use std::fs;
 use std::ops::{Deref, Range};
 
 use common::daemon::Daemon;
-use common::{Dir, Output};
+use common::{Dir, Output, TACITA};
 use serde_json::Value;
 
 /// A publisher with the keys `key`, and a query server.
@@ -56,6 +58,14 @@ impl Service {
         let missing = defaults.into_iter().filter(|(flag, _)| !flags.contains(flag));
         let defaults: Vec<_> = missing.flat_map(<[_; 2]>::from).collect();
         self.tacita(&format!("set query asked {} {flags}", defaults.join(" ")))
+    }
+
+    /// The same for a shell, without the items.
+    fn query_command(&self) -> String {
+        format!(
+            "'{TACITA}' set query --public-key key.pub --set set --server {}",
+            self.server.address
+        )
     }
 
     /// The names in a directory that end so, sorted.

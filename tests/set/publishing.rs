@@ -144,6 +144,8 @@ fn evidence_convinces_a_third_party_and_survives_no_change() {
     fs::remove_dir_all(service.path("set")).unwrap();
     let verify = |file: &str| service.tacita(&format!("set verify --public-key key.pub {file}"));
     verify("evidence").assert_prints("present a\nabsent b\nabsent c\n");
+    // Its tags have 2 + 40 bits.
+    assert!(verify("evidence").stderr.contains("2^21 tries"));
     assert_eq!(
         verify("evidence --json").json()["items"][1],
         json!({ "item": "b", "present": false })
@@ -221,6 +223,8 @@ fn killing_a_writer_before_any_change_on_disk_leaves_a_whole_version() {
             ]);
             let status = strace.args(writer.split(' ')).output().unwrap().status;
             assert_one_of(&service, ["old\n", "new\n"]);
+            let copies = service.shell("grep -rls 'secret-key' .");
+            assert_eq!(copies.replace("./trace\n", ""), "./key\n", "{writer}");
             !status.success()
         };
         let kills = (1..100).take_while(is_killed).count();

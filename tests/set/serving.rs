@@ -153,3 +153,16 @@ fn a_session_outlives_the_signal_to_stop() {
     assert_eq!(server.lock().unwrap().child.wait().unwrap().code(), Some(0));
     service.query("a\n", &direct).assert_fails_with("is it running");
 }
+
+#[test]
+fn beyond_loopback_a_server_must_be_told_whom_to_answer() {
+    let service = Service::new();
+    // The address is judged before it is bound.
+    for address in ["0.0.0.0:0", "[::]:0"] {
+        let output = service.tacita(&format!("set serve --key key --listen {address}"));
+        output.assert_fails_with("give --tokens, or --public");
+    }
+    service.publish("a\n", "").assert_prints("");
+    let public = service.daemon("set serve --key key --listen 0 --public");
+    service.query("a\n", &format!("--server {}", public.address)).assert_prints("a\n");
+}

@@ -1,13 +1,14 @@
-//! A static web server that can misbehave.
+//! A static web server that can misbehave. It serves one directory under every path.
 
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
 pub(crate) struct WebServer {
+    pub(crate) address: SocketAddr,
     /// The flag that makes a query use it.
     pub(crate) flag: String,
     state: Arc<Mutex<State>>,
@@ -30,7 +31,8 @@ struct State {
 impl WebServer {
     pub(crate) fn start(root: PathBuf) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let flag = format!("--set http://{}/", listener.local_addr().unwrap());
+        let address = listener.local_addr().unwrap();
+        let flag = format!("--set http://{address}/set/");
         let state = Arc::<Mutex<State>>::default();
         let shared = Arc::clone(&state);
         thread::spawn(move || {
@@ -38,7 +40,7 @@ impl WebServer {
                 respond(&stream.unwrap(), &root, &mut shared.lock().unwrap());
             }
         });
-        Self { flag, state }
+        Self { address, flag, state }
     }
 
     pub(crate) fn behave(&self, manners: Manners) {
@@ -66,7 +68,7 @@ fn respond(mut stream: &TcpStream, root: &Path, state: &mut State) {
     let lines = BufReader::new(stream).lines().map_while(Result::ok);
     let head: Vec<_> =
         lines.take_while(|line| !line.is_empty()).map(|line| line.to_lowercase()).collect();
-    let name = &head[0].split(' ').nth(1).unwrap()[1..];
+    let name = head[0].split([' ', '?']).nth(1).unwrap().rsplit('/').next().unwrap();
     let range = head.iter().find_map(|line| line.strip_prefix("range: bytes=")?.split_once('-'));
     let file = fs::read(root.join(name));
     let (status, mut body) = match (&file, range.filter(|_| !state.manners.ignores_range)) {

@@ -3,23 +3,18 @@
 use alloc::string::String;
 use alloc::vec::Vec;
 
+use encoding_rs::Encoding;
+
 use crate::Secret;
 
-/// Drops a byte-order mark and, if it says UTF-16, converts the text to UTF-8. Any other bytes are kept
-/// as they are, whatever their encoding.
+/// Converts text that has a byte-order mark to UTF-8 without one. Any other bytes are kept as they are.
 #[must_use]
 pub fn decode(contents: &[u8]) -> Secret<Vec<u8>> {
-    let (units, unit): (_, fn([u8; 2]) -> u16) = match contents {
-        [0xff, 0xfe, rest @ ..] => (rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => (rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, text @ ..] | text => return Secret::new(text.into()),
-    };
-    let mut text = Secret::new(Vec::with_capacity(units.len() / 2 * 3));
-    for character in char::decode_utf16(units.as_chunks().0.iter().copied().map(unit)) {
-        let character = character.unwrap_or(char::REPLACEMENT_CHARACTER);
-        text.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
-    }
-    text
+    Secret::new(match Encoding::for_bom(contents) {
+        // The library sizes its buffer once, so no copy is left behind.
+        Some((encoding, _)) => encoding.decode_with_bom_removal(contents).0.into_owned().into(),
+        None => contents.into(),
+    })
 }
 
 /// False for the characters that could move a terminal's cursor, reorder its text or forge a log line.

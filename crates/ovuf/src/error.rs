@@ -88,6 +88,9 @@ pub enum Error {
     /// A set of digests was given something else.
     #[error("it is not a digest of {0} hex digits")]
     NotADigest(usize),
+    /// Keeping only the digits of a text would give another number than it stands for.
+    #[error("its digits alone are another number, since {0}")]
+    NotOnlyDigits(&'static str),
 }
 
 impl Error {

@@ -152,6 +152,66 @@ fn rules_apply_in_one_order() {
 }
 
 #[test]
+fn digits_gives_the_number_that_a_text_stands_for_or_refuses() {
+    let rules = Rules::new(&[Rule::Digits]).unwrap();
+    for text in [
+        "+44 ۷۷۰۰ ۹۰۰۱۲۳",
+        "+٤٤ ٧٧٠٠ ٩٠٠١٢٣",
+        "＋４４ ７７００ ９００１２３",
+        "𝟜𝟜 ७७०० 𝟿𝟶𝟶𝟷𝟸𝟹",
+        "\u{202a}Tel: +44.7700.900123\u{202c} (home)",
+    ] {
+        assert_eq!(*rules.query_item(text.as_bytes()).unwrap(), b"447700900123", "{text}");
+    }
+    for text in
+        ["1.2025550142E10", "1,2e+10", "12025550142.0", "1-800-FLOWERS", "555 0100 x7", "5²"]
+    {
+        assert!(
+            matches!(rules.listed_item(text.as_bytes()), Err(Error::NotOnlyDigits(_))),
+            "{text}"
+        );
+        assert!(rules.query_item(text.as_bytes()).is_none());
+    }
+    assert!(rules.try_query_item(b"44 \xb7\xb7").is_err());
+}
+
+#[test]
+fn trim_drops_what_shows_as_nothing() {
+    let rules = Rules::new(&[Rule::Trim, Rule::Lowercase]).unwrap();
+    for blank in ["\u{200b}", "\u{feff} \u{2060}", "\u{200e}", "\u{ad}", "\u{3164}", "\x1a"] {
+        let text = format!(" {blank}Oak{blank} ");
+        assert_eq!(*rules.query_item(text.as_bytes()).unwrap(), b"oak");
+        let untrimmed = rules.untrimmed_item(text.as_bytes()).unwrap();
+        assert_eq!(*untrimmed, format!("{blank}oak{blank}").as_bytes());
+    }
+    for whole in ["a\u{200c}b", "❤\u{fe0f}"] {
+        assert_eq!(*rules.query_item(whole.as_bytes()).unwrap(), whole.as_bytes());
+        assert!(rules.untrimmed_item(format!(" {whole}").as_bytes()).is_none());
+    }
+}
+
+#[test]
+fn padding_in_a_breach_list_is_not_listed() {
+    let (rules, digest) = (Rules::new(&[Rule::Ntlm]).unwrap(), "0".repeat(32));
+    for (count, is_listed) in
+        [("", true), (":10", true), (":01", true), (":0", false), (": 00 ", false)]
+    {
+        let text = format!("{digest}{count}");
+        assert_eq!(rules.listed_item(text.as_bytes()).unwrap().is_some(), is_listed, "{count}");
+        assert_eq!(*rules.digest_item(text.as_bytes()).unwrap().unwrap(), digest.as_bytes());
+    }
+}
+
+#[test]
+fn the_keys_holder_finds_two_items_of_one_tag_in_the_tries_stated() {
+    let parameters = Parameters::new(4, 18).unwrap();
+    let tries: Vec<_> = (0..4u32 << parameters.collision_bits()).map(u32::to_be_bytes).collect();
+    let tags = Publisher::new(1).key.tags(&tries);
+    let listed: BTreeSet<_> = tags.into_iter().map(|tag| parameters.shorten(tag)).collect();
+    assert!(listed.len() < tries.len() && tries.len() < 1 << parameters.false_positive_bits());
+}
+
+#[test]
 fn misuse_is_refused() {
     let (mut publisher, rng) = (Publisher::new(1), &mut Prg::new(&[0; 32]));
     for (protocol, count) in PROTOCOLS.into_iter().flat_map(|p| [(p, 0), (p, p.max_items() + 1)]) {

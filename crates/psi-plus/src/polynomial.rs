@@ -80,6 +80,42 @@ mod tests {
         assert_eq!(*values, [[0, 0, 0, 0b1101]]);
     }
 
+    /// The specification's bound must allow for this. Each item has two values that would do, and the top
+    /// coefficient is linear in which are taken.
+    #[test]
+    fn a_cheat_fits_257_items_in_256_coefficients() {
+        let mut prg = Prg::new(&[2; 32]);
+        let mut random = || (0..257).map(|_| ct::to_block(&prg.bytes())).collect::<Vec<_>>();
+        let (points, first, second) = (random(), random(), random());
+        let top = |values: &[Block]| interpolate(&points, values)[256];
+        let bit = |block: &Block, at: usize| block[at / 64] >> (at % 64) & 1 == 1;
+
+        // Gaussian elimination, in which each row keeps the switches that it is the sum of.
+        let mut rows: Vec<(usize, Block, Vec<bool>)> = Vec::new();
+        let reduce =
+            |rows: &[(usize, Block, Vec<bool>)], mut sum: Block, mut switches: Vec<bool>| {
+                for (pivot, row, own) in rows {
+                    if bit(&sum, *pivot) {
+                        sum = field::add(&sum, row);
+                        switches.iter_mut().zip(own).for_each(|(switch, own)| *switch ^= own);
+                    }
+                }
+                (sum, switches)
+            };
+        for item in 0..257 {
+            let mut change = vec![ZERO; 257];
+            change[item] = field::add(&first[item], &second[item]);
+            let (sum, switches) =
+                reduce(&rows, top(&change), (0..257).map(|i| i == item).collect());
+            rows.extend((0..256).find(|&at| bit(&sum, at)).map(|pivot| (pivot, sum, switches)));
+        }
+        let (_, switches) = reduce(&rows, top(&first), vec![false; 257]);
+
+        let values: Vec<_> =
+            (0..257).map(|i| if switches[i] { second[i] } else { first[i] }).collect();
+        assert_eq!(*evaluate(&interpolate(&points, &values)[..256], &points), values);
+    }
+
     #[test]
     fn interpolation_passes_through_its_points() {
         let mut prg = Prg::new(&[1; 32]);

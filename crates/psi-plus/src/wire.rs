@@ -86,7 +86,8 @@ impl Request {
         write_blocks(&mut Writer::new(REQUEST), &self.coefficients)
     }
 
-    /// The padded size of the receiver's set.
+    /// The padded size of the receiver's set. One that cheats can fit somewhat more items, as the
+    /// [crate's documentation](crate) says.
     #[must_use]
     pub fn padded_set_size(&self) -> usize {
         self.coefficients.len()

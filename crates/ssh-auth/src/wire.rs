@@ -81,7 +81,8 @@ impl Request {
         Self(psi_plus::Request::stand_in(encoded_len, MAX_CLIENT_KEYS))
     }
 
-    /// The most keys that the client can have tried.
+    /// The padded number of keys that the client tried. One that cheats can try somewhat more, and with 2^128
+    /// work at most twice as many. It still needs the private key of each.
     #[must_use]
     pub fn padded_set_size(&self) -> usize {
         self.0.padded_set_size()

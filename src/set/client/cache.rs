@@ -9,11 +9,9 @@ use anyhow::{Context, Result};
 use ovuf::Error;
 use ovuf::set::{Manifest, Segment, VerifyingKey};
 use tacita_core::Label;
-use tempfile::TempDir;
 
 use crate::files::{self, Draft, Readers};
 use crate::input;
-use crate::output::note;
 use crate::set::directory::files_of;
 use crate::set::{MANIFEST, hex, labels};
 
@@ -25,7 +23,6 @@ pub(super) struct Cache {
     signer: VerifyingKey,
     /// The directory for this publisher at this location.
     pub(super) path: PathBuf,
-    _temporary: Option<TempDir>,
 }
 
 impl Cache {
@@ -34,25 +31,24 @@ impl Cache {
         signer: &VerifyingKey,
         location: &[u8],
     ) -> Result<Self> {
-        let open = |root: &Path| {
-            let root = root.join(VERSION);
+        let open = || {
+            let root = root.map_or_else(default_root, |root| Ok(root.into()))?.join(VERSION);
             let path = root.join(name(signer, labels::LOCATION, location));
             let made = DirBuilder::new().recursive(true).mode(0o700).create(&path);
             made.with_context(|| files::cannot_write(&root))?;
             Draft::new(&path, Readers::Owner)?;
-            anyhow::Ok(Self { root, signer: *signer, path, _temporary: None })
+            anyhow::Ok(Self { root, signer: *signer, path })
         };
-        if let Some(root) = root {
-            return open(root);
-        }
-        default_root().and_then(|root| open(&root)).or_else(|error| {
-            note(format!(
-                "warning: without --cache, an old version of the set goes unnoticed: {error:#}"
-            ));
-            let temporary = TempDir::new().context("cannot make a temporary directory")?;
-            let cache = open(temporary.path())?;
-            Ok(Self { _temporary: Some(temporary), ..cache })
-        })
+        open().context(
+            "an old version of the set would go unnoticed: give --cache a directory that lasts",
+        )
+    }
+
+    /// Whether this place has served the set of this name before.
+    pub(super) fn has_seen(&self, name: &str) -> bool {
+        let bytes = input::read(&self.path.join(MANIFEST), Manifest::MAX_LEN);
+        let seen = bytes.ok().and_then(|bytes| Manifest::from_bytes(&bytes, &self.signer).ok());
+        seen.is_some_and(|seen| seen.contents().name == name)
     }
 
     /// Checks a manifest against the last one from this place and the last one of its name, wherever that
@@ -72,7 +68,7 @@ impl Cache {
             )
         };
         let mut seen = Vec::new();
-        for record in records.iter().filter(|record| record.exists()) {
+        for record in records.iter().filter(|record| !matches!(record.try_exists(), Ok(false))) {
             let bytes = input::read(record, Manifest::MAX_LEN)?;
             let earlier = Manifest::from_bytes(&bytes, &self.signer).with_context(advice)?;
             if !seen.contains(earlier.id()) {

@@ -10,7 +10,7 @@ use indicatif::ProgressBar;
 use ovuf::set::{Manifest, Segment, Source, VerifyingKey};
 
 use super::cache::Cache;
-use super::web::Web;
+use super::web::{self, Web};
 use crate::args::set::Query;
 use crate::files::{self, DRAFT_PREFIX};
 use crate::input;
@@ -42,13 +42,13 @@ impl LocalSet {
     pub(super) fn open(args: &Query, signer: &VerifyingKey) -> Result<Self> {
         let origin = match Web::new(args)? {
             Some(web) => Origin::Web(web),
-            None => Origin::Disk(
-                args.set.canonicalize().with_context(|| files::cannot_read(&args.set))?,
-            ),
+            None => Origin::Disk(args.set.canonicalize().with_context(|| {
+                format!("{}: cannot read it", web::without_secrets(&args.set.to_string_lossy()))
+            })?),
         };
-        let location = match &origin {
-            Origin::Disk(path) => path.as_os_str(),
-            Origin::Web(web) => web.base().as_ref(),
+        let (location, shown) = match &origin {
+            Origin::Disk(path) => (path.as_os_str(), path.display().to_string()),
+            Origin::Web(web) => (web.base().as_ref(), web.shown.clone()),
         };
         let cache = Cache::open(args.cache.as_deref(), signer, location.as_bytes())?;
         let lock = RefCell::new(Some(cache.lock()?));
@@ -67,11 +67,22 @@ impl LocalSet {
                 hex(id)
             );
             let name = &manifest.contents().name;
-            ensure!(args.name.as_ref().is_none_or(|n| n == name), "it is of another set, {name:?}");
+            match (&args.name, &origin) {
+                (Some(wanted), _) => ensure!(wanted == name, "it is of another set, {name:?}"),
+                // An id, or a chain that this place has begun, names the set as well.
+                (None, Origin::Web(web)) if args.expect.is_none() && !cache.has_seen(name) => {
+                    ensure!(
+                        web.name == *name,
+                        "it is of the set {name:?}, which the URL does not end in: give --name, so that \
+                     the host cannot choose among the publisher's sets"
+                    )
+                }
+                (None, _) => {}
+            }
             cache.advance(&manifest, |name| origin.read(name))?;
             Ok(manifest)
         };
-        let manifest = accept().with_context(|| format!("{}/{MANIFEST}", location.display()))?;
+        let manifest = accept().with_context(|| format!("{shown}/{MANIFEST}"))?;
         let (files, fetch_buckets) = match &origin {
             Origin::Disk(path) => (Directory::new(path), false),
             Origin::Web(_) => (Directory::new(&cache.path), args.fetch_buckets),
@@ -130,7 +141,7 @@ impl LocalSet {
             anyhow::Ok(check().inspect_err(|_| self.cache.forget(segment)))
         };
         // The damage may have been in the cache, so a failed check earns one fresh download.
-        fetch()?.or_else(|_| fetch()?.with_context(|| format!("{}/{data}", web.base())))
+        fetch()?.or_else(|_| fetch()?.with_context(|| format!("{}/{data}", web.shown)))
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod cache;
 mod local;
+mod proxy;
 mod questions;
 mod remote;
 mod web;
@@ -13,10 +14,9 @@ use serde_json::json;
 use tacita_core::Prg;
 
 use self::local::LocalSet;
-use self::questions::Questions;
+use self::questions::Input;
 use self::remote::Remote;
-use super::items::Texts;
-use super::{evidence, keys};
+use super::{evidence, items, keys};
 use crate::args::set::Query;
 use crate::input;
 use crate::output::{Report, count, note};
@@ -27,18 +27,19 @@ pub(super) fn run(args: &Query, rng: &mut Prg) -> Result<Report> {
     )?;
     // All that can fail cheaply comes before the download and the quota.
     let signer = keys::verifier(&args.public_key)?;
-    let texts = Texts::open(&args.items.path, args.items.column.as_deref())?;
     let evidence = args.evidence.as_deref().map(evidence::Output::new).transpose()?;
     let remote = Remote::new(args)?;
     if args.protocol == Protocol::Paper {
         note("warning: under the paper's protocol, the server can test one guess at each item");
     }
 
+    // Whoever writes to stdin may be a query that needs the lock on the cache.
+    let input = Input::read(&args.items)?;
     let local = LocalSet::open(args, &signer)?;
     let (manifest, set) = (local.manifest(), local.manifest().contents());
     let (description, set_json) = super::describe(manifest);
     note(description);
-    let questions = Questions::read(texts, set.rules, args.digests, rng)?;
+    let questions = input.into_questions(set.rules, args.digests, rng)?;
     local.prepare()?;
 
     let items = questions.items();
@@ -47,12 +48,13 @@ pub(super) fn run(args: &Query, rng: &mut Prg) -> Result<Report> {
     // Lookups wait for the last session, so that the server cannot time them.
     let found = set.contains(&values, &local).map_err(|error| local.distrust(error))?;
     if let Some(output) = evidence {
-        let collect = |(item, value): (&&[u8], _)| Evidence::collect(set, item, value, &local);
-        output.write(manifest, items.iter().zip(&values).map(collect))?;
+        let collect = |place: usize| Evidence::collect(set, items[place], &values[place], &local);
+        output.write(manifest, questions.deciding(&found).into_iter().map(collect))?;
     }
 
-    let (matches, asked) = (questions.matches(&found), questions.len());
+    let (asked, matches) = (questions.len(), questions.into_matches(&found));
     note(format!("found {} of {}", matches.len(), count(asked, "item")));
-    let json = json!({ "set": set_json, "items": asked, "bytes": traffic, "matches": matches });
-    Ok(Report::new(!matches.is_empty(), matches, json).verbatim())
+    let lines: Vec<_> = matches.iter().map(|text| items::to_text(text)).collect();
+    let json = json!({ "set": set_json, "items": asked, "bytes": traffic, "matches": lines });
+    Ok(Report::new(!matches.is_empty(), lines, json).standing_for(matches))
 }

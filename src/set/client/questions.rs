@@ -1,59 +1,75 @@
 //! A client's texts, and the distinct items that they come to.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::iter;
 
 use anyhow::{Result, ensure};
 use ovuf::set::Rules;
 use tacita_core::Prg;
 
-use crate::set::items::{self, Bytes, MAX_QUERY_ITEMS, Texts};
+use crate::args::set::Items;
+use crate::set::items::{Bytes, Limits, Purpose, Text, Texts};
 use crate::set::labels;
 
-const MAX_TOTAL_LEN: usize = 1 << 30;
+/// A query holds its items in memory. So many fill a spreadsheet, and would send 3 GB.
+const LIMITS: Limits = Limits { lines: 1 << 20, mebibytes: 128 };
 
-const HASHED_TWICE: &str = "they are hashed again unless you give --digests";
+/// A whole file, read before the set's rules are known.
+pub(super) struct Input {
+    file: Texts,
+    texts: Vec<Text>,
+}
 
 #[derive(Default)]
 pub(super) struct Questions {
-    /// Each distinct text in input order, with its item's place. A rule can give two texts one item.
-    texts: Vec<(Bytes, usize)>,
+    /// Each distinct text in input order, with the places of its items. A rule can give two texts one item.
+    texts: Vec<(Bytes, [Option<usize>; 2])>,
     items: Vec<Bytes>,
 }
 
-impl Questions {
-    pub(super) fn read(
-        mut texts: Texts,
+impl Input {
+    pub(super) fn read(args: &Items) -> Result<Self> {
+        let mut file = Texts::open(&args.path, &args.format, LIMITS)?;
+        let texts = iter::from_fn(|| file.next().transpose()).collect::<Result<_>>()?;
+        Ok(Self { file, texts })
+    }
+
+    pub(super) fn into_questions(
+        self,
         rules: Rules,
         digests: bool,
         rng: &mut Prg,
-    ) -> Result<Self> {
+    ) -> Result<Questions> {
         ensure!(rules.hashes() || !digests, "--digests is for a set published under sha1 or ntlm");
+        let purpose = if digests { Purpose::AskDigests } else { Purpose::Ask };
         // Tables are indexed by a salted hash, which shows only which texts are equal.
         let mut salted = labels::transcript();
         salted.absorb(labels::SALT, &rng.bytes::<32>());
         let hash = |bytes: &[u8]| salted.clone().absorb(labels::ITEM, bytes).digest(labels::ID);
 
-        let (mut questions, mut total_len) = (Self::default(), 0);
+        let (Self { mut file, texts }, mut questions) = (self, Questions::default());
         let (mut seen, mut places) = (HashSet::new(), HashMap::new());
-        while let Some(text) = texts.next()? {
-            let item = texts.item(rules, &text, digests)?;
-            let Some(item) = item.filter(|_| seen.insert(hash(&text))) else { continue };
-            total_len += text.len();
-            ensure!(
-                seen.len() <= MAX_QUERY_ITEMS && total_len <= MAX_TOTAL_LEN,
-                "{}: a query has at most {MAX_QUERY_ITEMS} items and 1 GiB: split the file",
-                texts.place()
-            );
-            let place = *places.entry(hash(&item)).or_insert_with(|| {
-                questions.items.push(item);
-                questions.items.len() - 1
-            });
-            questions.texts.push((text, place));
+        for text in texts {
+            let items = file.items(rules, purpose, &text)?;
+            if items[0].is_none() || !seen.insert(hash(&text.bytes)) {
+                continue;
+            }
+            let mut place = |item: Bytes| {
+                *places.entry(hash(&item)).or_insert_with(|| {
+                    questions.items.push(item);
+                    questions.items.len() - 1
+                })
+            };
+            let places = items.map(|item| item.map(&mut place));
+            questions.texts.push((text.bytes, places));
         }
-        texts.warn((rules.hashes() && !digests).then_some(HASHED_TWICE));
+        file.finish(rules, purpose)?;
+        file.ensure_items(true)?;
         Ok(questions)
     }
+}
 
+impl Questions {
     pub(super) fn len(&self) -> usize {
         self.texts.len()
     }
@@ -62,9 +78,17 @@ impl Questions {
         self.items.iter().map(|item| item.as_slice()).collect()
     }
 
+    /// The places of the items that decide: for each text the one that was found, or else its first.
+    pub(super) fn deciding(&self, found: &[bool]) -> Vec<usize> {
+        let deciding = self.texts.iter().filter_map(|(_, places)| {
+            places.iter().flatten().copied().find(|&place| found[place]).or(places[0])
+        });
+        deciding.collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
     /// The texts whose items were found.
-    pub(super) fn matches(&self, found: &[bool]) -> Vec<String> {
-        let matching = self.texts.iter().filter(|(_, place)| found[*place]);
-        matching.map(|(text, _)| items::to_text(text)).collect()
+    pub(super) fn into_matches(mut self, found: &[bool]) -> Vec<Bytes> {
+        self.texts.retain(|(_, places)| places.iter().flatten().any(|&place| found[place]));
+        self.texts.into_iter().map(|(text, _)| text).collect()
     }
 }

@@ -10,12 +10,13 @@ use rustls::pki_types::ServerName;
 use tacita_core::{Prg, Secret};
 use tokio_rustls::TlsConnector;
 
+use super::proxy;
 use crate::args::set::Query;
 use crate::net::{self, tls, within};
-use crate::set::items::MAX_QUERY_ITEMS;
 use crate::set::wire::{self, Access, Channel};
 use crate::{input, output};
 
+const MAX_PAD: usize = 1 << 24;
 /// The waits before a batch is tried again, perhaps on another replica.
 const RETRIES: [Duration; 2] = [Duration::from_millis(200), Duration::from_secs(1)];
 
@@ -29,7 +30,8 @@ pub(super) struct Remote {
 
 impl Remote {
     pub(super) fn new(args: &Query) -> Result<Self> {
-        ensure!(args.pad <= MAX_QUERY_ITEMS, "--pad is at most {MAX_QUERY_ITEMS}");
+        ensure!(args.pad <= MAX_PAD, "--pad is at most {MAX_PAD}");
+        ensure!(!args.server.contains(['@', '?']), "--server takes no password: use --token-file");
         let (address, tls) = match args.server.trim_end_matches('/').split_once("://") {
             None => (args.server.as_str(), None),
             Some(("tls", address)) => {
@@ -40,6 +42,7 @@ impl Remote {
             }
             Some(_) => bail!("--server {}: give HOST:PORT or tls://HOST:PORT", args.server),
         };
+        proxy::ensure_none_for(&net::with_host(address))?;
         let mut token = Secret::default();
         if let Some(path) = &args.token_file {
             token = Secret::new(input::read_passphrase(path)?.trim_ascii().to_vec());
@@ -68,7 +71,7 @@ impl Remote {
     ) -> Result<(Vec<Value>, usize)> {
         let (total, size) = (items.len().max(pad), wire::batch_size(self.protocol));
         let (runtime, progress) = (net::runtime()?, output::progress("Asking", total as u64));
-        let (mut values, mut traffic) = (Vec::with_capacity(total), 0);
+        let (mut values, mut traffic) = (Vec::with_capacity(items.len()), 0);
         for start in (0..total).step_by(size) {
             let filler = rng.bytes::<32>();
             let batch: Vec<_> = (start..total)
@@ -88,11 +91,10 @@ impl Remote {
                     (result, _) => break result?,
                 }
             };
-            values.extend(answers);
+            values.extend(answers.into_iter().take(items.len() - values.len()));
             traffic += bytes;
-            progress.set_position(values.len() as u64);
+            progress.inc(batch.len() as u64);
         }
-        values.truncate(items.len());
         Ok((values, traffic))
     }
 

@@ -6,8 +6,9 @@ use std::path::Path;
 use std::thread;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
-use ureq::http::{Response, StatusCode, header};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use percent_encoding::percent_decode_str;
+use ureq::http::{Response, StatusCode, Uri, header};
 use ureq::{Agent, Body};
 
 use crate::args::set::Query;
@@ -23,24 +24,29 @@ pub(super) struct Web {
     /// The URL around a file's name.
     base: String,
     query: String,
+    /// The URL, for messages.
+    pub(super) shown: String,
+    /// The last part of its path.
+    pub(super) name: String,
 }
 
 impl Web {
     /// `None` if the set is not at a URL.
     pub(super) fn new(args: &Query) -> Result<Option<Self>> {
-        let Some((url, (scheme, _))) =
-            args.set.to_str().and_then(|url| Some((url, url.split_once("://")?)))
-        else {
+        let Some(url) = args.set.to_str().filter(|url| url.contains("://")) else {
             return Ok(None);
         };
-        let scheme = scheme.to_lowercase();
-        ensure!(
-            matches!(&*scheme, "http" | "https"),
-            "{url}: give a directory, or an HTTP or HTTPS URL"
-        );
+        let uri = url.parse::<Uri>().ok().filter(|uri| {
+            matches!(uri.scheme_str(), Some("http" | "https"))
+                && uri.host().is_some_and(|host| !host.is_empty())
+        });
+        let uri = uri.with_context(|| {
+            format!("{}: give a directory, or an HTTP or HTTPS URL", without_secrets(url))
+        })?;
+        let name = uri.path().trim_end_matches('/').rsplit('/').next().unwrap_or_default();
         let config = Agent::config_builder()
             .http_status_as_error(false)
-            .https_only(scheme == "https")
+            .https_only(uri.scheme_str() == Some("https"))
             .user_agent("tacita")
             .accept_encoding("identity")
             .timeout_resolve(Some(args.timeout))
@@ -56,6 +62,8 @@ impl Web {
             agent: config.build().into(),
             base: base.trim_end_matches('/').into(),
             query: query.into(),
+            shown: without_secrets(url).trim_end_matches('/').into(),
+            name: percent_decode_str(name).decode_utf8_lossy().into(),
         }))
     }
 
@@ -135,16 +143,32 @@ impl Web {
     }
 
     fn get(&self, name: &str, (key, value): (header::HeaderName, &str)) -> Result<Response<Body>> {
-        Ok(self
-            .agent
-            .get(format!("{}/{name}{}", self.base, self.query))
-            .header(key, value)
-            .call()?)
+        let request = self.agent.get(format!("{}/{name}{}", self.base, self.query));
+        request.header(key, value).call().map_err(|error| match error {
+            // These quote a URL, which may repeat our secrets.
+            ureq::Error::RequireHttpsOnly(_) => anyhow!("the web server redirects to plain HTTP"),
+            ureq::Error::BadUri(_) | ureq::Error::Protocol(_) => {
+                anyhow!("the web server's answer is invalid")
+            }
+            error => error.into(),
+        })
     }
 
     fn cannot_fetch(&self, name: &str) -> String {
-        format!("{}/{name}: cannot fetch it", self.base)
+        format!("{}/{name}: cannot fetch it", self.shown)
     }
+}
+
+/// A URL without its credentials and its query. A password may hold any character, escaped or not.
+pub(super) fn without_secrets(url: &str) -> String {
+    let (scheme, mut rest) = url.split_at(url.find("://").map_or(0, |at| at + 3));
+    if let Some((before, after)) = rest.rsplit_once('@')
+        && (before.contains(':') || !before.contains('/'))
+    {
+        // An `@` after a `?` may be the query's own.
+        rest = if before.contains('?') { "…" } else { after };
+    }
+    format!("{scheme}{}", rest.split('?').next().unwrap_or_default())
 }
 
 /// Where in the file a response's body starts.

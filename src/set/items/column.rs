@@ -1,162 +1,148 @@
 //! One column of a CSV file.
 
-use std::io::{BufRead, BufReader, Cursor, Read};
-
-use anyhow::{Context, Result, bail, ensure};
-use csv_core::{ReadRecordResult, ReaderBuilder};
+use anyhow::{Result, bail, ensure};
 use tacita_core::Secret;
 
-use super::text::{self, Text};
-use super::{Bytes, MAX_LINE_LEN};
+use super::lines::Lines;
+use super::row::{DELIMITERS, Fields, Row};
+use super::{Bytes, text};
 
-const DELIMITERS: [u8; 4] = *b",;\t|";
-const MAX_COLUMNS: usize = 1 << 16;
+/// How many rows that are not blank may stand above the header.
+const MAX_TITLE_ROWS: usize = 100;
 
 pub(super) struct Column {
-    rows: Rows,
-    index: usize,
-    width: usize,
-    /// The line of the first row with a line end in it. Two stray quotes make one of all between them.
-    pub(super) first_long_row: Option<u64>,
+    name: String,
+    literal: bool,
+    row: Row,
+    /// One for each delimiter. Once the header is found, its own is the first.
+    fields: [Fields; DELIMITERS.len()],
+    header: Option<Header>,
+    /// The line on which the last row starts.
+    pub(super) line: u64,
 }
 
-struct Rows {
-    text: Text,
-    parser: csv_core::Reader,
-    /// The last row's fields, back to back, and where each ends.
-    bytes: Bytes,
-    ends: Vec<usize>,
-    len: usize,
+struct Header {
+    row: Bytes,
+    index: usize,
+    width: usize,
+    /// A lone name may yet prove to be the title of a wider table.
+    may_be_title: bool,
 }
 
 impl Column {
-    /// The delimiter is the one under which the header has a column of this name.
-    pub(super) fn new(text: Text, name: &str) -> Result<Self> {
-        let (start, text) = text::peek(Box::new(text))?;
-        let has_column = |&delimiter: &u8| {
-            let mut rows = Rows::new(Cursor::new(start.clone()), delimiter);
-            rows.advance_to_header().is_ok() && !rows.columns_named(name).is_empty()
-        };
-        let delimiter = DELIMITERS.into_iter().find(has_column).unwrap_or(b',');
-
-        let mut rows = Rows::new(text, delimiter);
-        rows.advance_to_header()?;
-        // The header is not quoted back: in a file that has none, it would be an item.
-        match *rows.columns_named(name) {
-            [index] => Ok(Self { index, width: rows.len, rows, first_long_row: None }),
-            [] => bail!("its first row names no column {name:?}: is it CSV with a header?"),
-            _ => bail!("its first row names more than one column {name:?}"),
-        }
+    pub(super) fn new(name: &str, literal: bool) -> Self {
+        let fields = DELIMITERS.map(Fields::new);
+        Self { name: name.into(), literal, row: Row::new(), fields, header: None, line: 0 }
     }
 
-    /// The next row's field, after its line number.
-    pub(super) fn next(&mut self) -> (u64, Result<Option<&[u8]>>) {
-        let line = self.rows.skip_line_ends();
-        (line, self.field(line))
-    }
-
-    fn field(&mut self, line: u64) -> Result<Option<&[u8]>> {
-        if !self.rows.advance()? {
+    /// The field of the next row, which is empty if the row is blank.
+    pub(super) fn next(&mut self, lines: &mut Lines) -> Result<Option<&[u8]>> {
+        let mut header = self.header.take().map_or_else(|| self.find_header(lines), Ok)?;
+        self.line = lines.number + 1;
+        if !self.row.read(lines, &[self.fields[0].delimiter])? {
+            self.header = Some(header);
             return Ok(None);
         }
-        let (rows, width) = (&self.rows, self.width);
-        if rows.fields().flatten().any(|byte| matches!(byte, b'\r' | b'\n')) {
-            self.first_long_row.get_or_insert(line);
+        if header.may_be_title && !self.row.as_bytes().trim_ascii().is_empty() {
+            header.may_be_title = false;
+            if let Some(wider) = self.as_header(2)? {
+                self.header = Some(wider);
+                return Ok(Some(&[]));
+            }
         }
-        if rows.is_blank_from(0) {
+        let Header { row: header, index, width, .. } = self.header.insert(header);
+        let (row, fields) = (self.row.as_bytes(), &mut self.fields[0]);
+        fields.split(row)?;
+        if fields.is_blank_from(0) {
             return Ok(Some(&[]));
         }
-        // A field too many or too few shifts the column, so that another's text would be the item.
         ensure!(
-            rows.is_blank_from(width) && self.index < rows.len,
-            "it has {} fields, but the header has {width}: is a quote missing?",
-            rows.len
+            self.literal || *width == 1 || row != **header,
+            "it repeats the header: delete it, or give --literal if it is data"
         );
-        Ok(rows.fields().nth(self.index))
-    }
-}
-
-impl Rows {
-    fn new(text: impl Read + Send + 'static, delimiter: u8) -> Self {
-        Self {
-            // With a last line end, only an open quote can leave a row unfinished.
-            text: BufReader::new(Box::new(text.chain(&b"\n"[..]))),
-            parser: ReaderBuilder::new().delimiter(delimiter).build(),
-            bytes: Secret::new(vec![0; MAX_LINE_LEN + 1]),
-            ends: vec![0; MAX_COLUMNS],
-            len: 0,
-        }
-    }
-
-    /// Passes blank rows, and the `sep=` line that spreadsheets write.
-    fn advance_to_header(&mut self) -> Result<()> {
-        let is_hint = |rows: &Self| rows.fields().next().is_some_and(|f| f.starts_with(b"sep="));
-        while self.advance()? && (self.is_blank_from(0) || is_hint(self)) {}
-        Ok(())
-    }
-
-    /// Returns the number of the line on which the next row starts.
-    fn skip_line_ends(&mut self) -> u64 {
-        while let Ok(&[end @ (b'\r' | b'\n'), ..]) = self.text.fill_buf() {
-            self.parser.set_line(self.parser.line() + u64::from(end == b'\n'));
-            self.text.consume(1);
-        }
-        self.parser.line()
-    }
-
-    fn advance(&mut self) -> Result<bool> {
-        let mut written = 0;
-        self.len = 0;
-        loop {
-            let input = self.text.fill_buf().context("cannot read it")?;
-            if input.is_empty() {
-                ensure!(written == 0, "a quote is never closed");
-                return Ok(false);
-            }
-            let (result, read, bytes, ends) = self.parser.read_record(
-                input,
-                &mut self.bytes[written..],
-                &mut self.ends[self.len..],
+        // A field too many or too few shifts the column, so that another's text would be the item.
+        let field = fields.iter().nth(*index).filter(|_| fields.is_blank_from(*width));
+        let Some(field) = field else {
+            bail!(
+                "it has {} fields, but the header has {width}: is a quote missing?",
+                fields.len()
             );
-            self.text.consume(read);
-            (written, self.len) = (written + bytes, self.len + ends);
-            match result {
-                ReadRecordResult::InputEmpty => {}
-                ReadRecordResult::Record | ReadRecordResult::End => return Ok(true),
-                ReadRecordResult::OutputFull => {
-                    bail!("it is over the limit of 1 MiB: is a quote open?")
-                }
-                ReadRecordResult::OutputEndsFull => bail!("it has over {MAX_COLUMNS} fields"),
+        };
+        // Two stray quotes make one valid row of all the rows between them.
+        let is_row = |line| memchr::memchr_iter(fields.delimiter, line).count() + 1 >= *width;
+        let mut parts = row.split_inclusive(|&byte| byte == b'\n');
+        let spans = row[..row.len() - 1].contains(&b'\n');
+        ensure!(
+            self.literal || !spans || !(field.contains(&b'\n') || parts.all(is_row)),
+            "a quote joins several lines into this row: give --literal if that is meant"
+        );
+        Ok(Some(field))
+    }
+
+    /// The header is the first row that names the column. It is never quoted back: in a file that has
+    /// none, it would be an item.
+    fn find_header(&mut self, lines: &mut Lines) -> Result<Header> {
+        let (mut above, mut titles, mut first_fault) = (Bytes::default(), 0, None);
+        self.line = lines.number + 1;
+        while titles <= MAX_TITLE_ROWS && self.row.read(lines, &DELIMITERS)? {
+            if let Some(header) = self.as_header(1)? {
+                ensure!(
+                    !self.looks_like_data(&above, &header),
+                    "it names the column {:?}, but the row above looks like data: if that is a title, \
+                     put an empty line after it",
+                    self.name
+                );
+                return Ok(header);
             }
+            let row = self.row.as_bytes();
+            if first_fault.is_none() {
+                let splits = self.fields.each_mut().map(|fields| fields.split(row));
+                let split = if splits.iter().any(Result::is_ok) {
+                    Ok(())
+                } else {
+                    splits.into_iter().collect()
+                };
+                first_fault =
+                    text::ensure_text(row).and(split).err().map(|fault| (self.line, fault));
+            }
+            titles += usize::from(!row.trim_ascii().is_empty());
+            (above, self.line) = (Secret::new(row.into()), lines.number + 1);
+        }
+        self.line = first_fault.as_ref().map_or(1, |(line, _)| *line);
+        match first_fault {
+            Some((_, fault)) => Err(fault),
+            None if titles == 0 => bail!(super::NO_ITEMS),
+            None => bail!("its start names no column {:?}: is it CSV with a header?", self.name),
         }
     }
 
-    fn fields(&self) -> impl Iterator<Item = &[u8]> {
-        let mut start = 0;
-        self.ends[..self.len]
-            .iter()
-            .map(move |&end| &self.bytes[std::mem::replace(&mut start, end)..end])
-    }
-
-    fn is_blank_from(&self, column: usize) -> bool {
-        self.fields().skip(column).all(|field| field.trim_ascii().is_empty())
-    }
-
-    /// Those of exactly this name or, if there are none, of this name in another case or with spaces.
-    fn columns_named(&self, name: &str) -> Vec<usize> {
-        let matching = |same: &dyn Fn(&[u8]) -> bool| -> Vec<_> {
-            self.fields()
-                .enumerate()
-                .filter(|(_, field)| same(field))
-                .map(|(index, _)| index)
-                .collect()
+    /// The last row as a header of so many columns or more, under the first delimiter that makes it one.
+    fn as_header(&mut self, least_width: usize) -> Result<Option<Header>> {
+        let row = self.row.as_bytes();
+        let names = |fields: &mut Fields| {
+            fields.split(row).is_ok()
+                && fields.len() >= least_width
+                && !fields.named(&self.name).is_empty()
         };
-        let exact = matching(&|field| field == name.as_bytes());
-        let fold = |text: &[u8]| super::to_text(text).trim().to_lowercase();
-        if exact.is_empty() {
-            matching(&|field| fold(field) == fold(name.as_bytes()))
-        } else {
-            exact
+        let Some(found) = self.fields.iter_mut().position(names) else { return Ok(None) };
+        self.fields.swap(0, found);
+        let width = self.fields[0].len();
+        let [index] = *self.fields[0].named(&self.name) else {
+            bail!("it names more than one column {:?}", self.name);
+        };
+        Ok(Some(Header { row: Secret::new(row.into()), index, width, may_be_title: width == 1 }))
+    }
+
+    /// In a file without a header, an item that happens to be the name must not hide the rows above it.
+    fn looks_like_data(&mut self, row: &[u8], header: &Header) -> bool {
+        let fields = &mut self.fields[0];
+        if row.starts_with(b"sep=") || fields.split(row).is_err() || fields.len() != header.width {
+            return false;
+        }
+        let mut filled = fields.iter().map(<[u8]>::trim_ascii).filter(|field| !field.is_empty());
+        match header.width {
+            1 => filled.any(|field| !field.contains(&b' ')),
+            width => filled.count() == width,
         }
     }
 }

@@ -1,168 +1,211 @@
-//! Item files, as users have them.
+//! Item files, as users have them. One that could be read in two ways is an error, since a wrong item
+//! would be reported as not found.
 
 mod column;
 mod lines;
+mod row;
+mod sample;
 mod text;
 
-use std::io::Read;
+use std::fmt::{Display, Write as _};
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow, ensure};
 use ovuf::set::{Rule, Rules};
 use tacita_core::Secret;
 
 use self::column::Column;
+pub(super) use self::lines::Limits;
 use self::lines::Lines;
+use self::sample::Sample;
+use crate::args::set::{Encoding, Format};
 use crate::input;
 use crate::output::{count, note};
 
 /// The longest line, or row of a CSV file. A fuzzer would never reach it, and spend its time wiping the buffer.
 const MAX_LINE_LEN: usize = if cfg!(fuzzing) { 1 << 10 } else { 1 << 20 };
-/// A query holds its items in memory. So many would send 50 GB.
-pub(super) const MAX_QUERY_ITEMS: usize = 1 << 24;
-/// So many texts decide whether a file is a list of digests.
-const SAMPLE: u64 = 1000;
+const TABLE_ENDINGS: [&str; 2] = [".csv", ".tsv"];
+
+const NO_ITEMS: &str = "it holds no items";
+const TABLE: &str =
+    "it looks like a table: give --column NAME, or --literal if each whole line is an item";
+const HASHED_TWICE: &str = "it looks like a digest, which would be hashed again: give --digests, or \
+                            --literal if it is a password";
+const NO_RULE: &str = "it looks like a list of digests, in which no password would be found: publish \
+                       it with --normalize sha1 or ntlm, or give --literal";
 
 pub(super) type Bytes = Secret<Vec<u8>>;
 
-/// The texts in a file that are not empty, before any rule.
+/// What a file's texts are for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Purpose {
+    List,
+    Remove,
+    Ask,
+    /// To be asked about, and hashed already.
+    AskDigests,
+}
+
+/// A line or a field that is not empty, before any rule.
+pub(super) struct Text {
+    line: u64,
+    pub(super) bytes: Bytes,
+}
+
+/// The texts in a file.
 pub(super) struct Texts {
     name: String,
-    records: Records,
-    /// Where the last text was.
-    line: u64,
-    seen: u64,
-    digests: u64,
-    not_utf8: u64,
+    lines: Lines,
+    column: Option<Box<Column>>,
+    is_raw: bool,
+    is_literal: bool,
+    sample: Sample,
+    /// How many gave an item.
+    items: u64,
     /// How many the rules left nothing of.
     emptied: u64,
     /// How many have spaces at an end that the rules keep.
     padded: u64,
 }
 
-enum Records {
-    Lines(Lines),
-    Column(Box<Column>),
-}
-
 impl Texts {
-    pub(super) fn open(path: &Path, column: Option<&str>) -> Result<Self> {
-        let name = input::name(path);
-        let lowercase = name.to_lowercase();
-        if column.is_none() && [".csv", ".csv.gz"].iter().any(|end| lowercase.ends_with(end)) {
-            note(format!(
-                "warning: {name}: each whole line is an item: did you mean --column NAME?"
-            ));
-        }
+    pub(super) fn open(path: &Path, format: &Format, limits: Limits) -> Result<Self> {
+        let (name, is_literal) = (input::name(path), format.literal || format.null);
         let source = input::open(path).with_context(|| crate::files::cannot_read(path))?;
-        Self::new(name, source, column)
+        let lowercase = name.to_lowercase();
+        let is_table =
+            TABLE_ENDINGS.iter().any(|end| lowercase.trim_end_matches(".gz").ends_with(end));
+        ensure!(!is_table || is_literal || format.column.is_some(), "{name}: line 1: {TABLE}");
+        Ok(Self {
+            lines: Lines::new(
+                text::open(source, format).with_context(|| name.clone())?,
+                format,
+                limits,
+            ),
+            name,
+            column: format.column.as_ref().map(|name| Box::new(Column::new(name, is_literal))),
+            is_raw: format.encoding == Some(Encoding::Raw),
+            is_literal,
+            sample: Sample::default(),
+            items: 0,
+            emptied: 0,
+            padded: 0,
+        })
     }
 
-    pub(super) fn new(
-        name: String,
-        source: Box<dyn Read + Send>,
-        column: Option<&str>,
-    ) -> Result<Self> {
-        let records = text::open(source).and_then(|text| match column {
-            Some(column) => Ok(Records::Column(Box::new(Column::new(text, column)?))),
-            None => Ok(Records::Lines(Lines::new(text))),
-        });
-        let records = records.with_context(|| name.clone())?;
-        Ok(Self { name, records, line: 0, seen: 0, digests: 0, not_utf8: 0, emptied: 0, padded: 0 })
-    }
-
-    pub(super) fn next(&mut self) -> Result<Option<Bytes>> {
-        loop {
-            let record;
-            (self.line, record) = match &mut self.records {
-                Records::Lines(lines) => lines.next(),
-                Records::Column(column) => column.next(),
-            };
-            let text = match record.map(|text| text.map(|text| Secret::new(text.to_vec()))) {
-                Ok(Some(text)) if text.is_empty() => continue,
-                Ok(Some(text)) => text,
-                Ok(None) => return Ok(None),
-                Err(error) => return Err(error.context(self.place())),
-            };
-            self.seen += 1;
-            self.digests += u64::from(self.seen <= SAMPLE && is_digest(&text));
-            self.not_utf8 += u64::from(str::from_utf8(&text).is_err());
-            return Ok(Some(text));
+    pub(super) fn next(&mut self) -> Result<Option<Text>> {
+        let bytes = self.read();
+        let line = self.column.as_ref().map_or(self.lines.number, |column| column.line);
+        let text =
+            bytes.map_err(|error| self.fault(line, error))?.map(|bytes| Text { line, bytes });
+        if let Some(text) = &text {
+            self.sample.add(line, &text.bytes);
         }
+        if (text.is_none() || self.sample.seen == sample::LEN) && self.column.is_none() {
+            self.refuse_unless_literal(self.sample.table(), TABLE)?;
+        }
+        Ok(text)
     }
 
-    /// The item for the last text, as a publisher lists it or else as a client asks for it.
-    pub(super) fn item(
+    /// The item for a text, and a second one under which the set may list it.
+    pub(super) fn items(
         &mut self,
         rules: Rules,
-        text: &[u8],
-        is_listed: bool,
-    ) -> Result<Option<Bytes>> {
-        let item = if is_listed { rules.listed_item(text) } else { Ok(rules.query_item(text)) };
-        let item = item.with_context(|| {
-            format!("{}: under sha1 or ntlm, this file must list digests in hex", self.place())
+        purpose: Purpose,
+        Text { line, bytes }: &Text,
+    ) -> Result<[Option<Bytes>; 2]> {
+        let is_plain = purpose == Purpose::Ask || !rules.hashes();
+        if purpose == Purpose::Ask {
+            let is_digest = sample::is_digest(rules, bytes);
+            self.refuse_unless_literal(is_digest.then_some(*line), HASHED_TWICE)?;
+        }
+        let item = match purpose {
+            Purpose::List => rules.listed_item(bytes),
+            Purpose::Remove | Purpose::AskDigests => rules.digest_item(bytes),
+            Purpose::Ask => rules.try_query_item(bytes),
+        };
+        let item = item.map_err(|error| match error {
+            ovuf::Error::NotADigest(_) => self.fault(
+                *line,
+                format_args!("under sha1 or ntlm, this file must list digests in hex: {error}"),
+            ),
+            error => self.fault(*line, error),
         })?;
-        self.emptied += u64::from(item.is_none() && !text.trim_ascii().is_empty());
-        let keeps_spaces = !is_listed || !rules.hashes();
-        let keeps_spaces =
-            keeps_spaces && !rules.rules().any(|rule| matches!(rule, Rule::Trim | Rule::Digits));
-        self.padded += u64::from(keeps_spaces && text.trim_ascii().len() < text.len());
-        Ok(item)
+        let trims = rules.rules().any(|rule| matches!(rule, Rule::Trim | Rule::Digits));
+        self.items += u64::from(item.is_some());
+        self.emptied += u64::from(item.is_none() && !bytes.trim_ascii().is_empty());
+        self.padded += u64::from(is_plain && !trims && bytes.trim_ascii().len() < bytes.len());
+        Ok([item, (purpose != Purpose::List).then(|| rules.untrimmed_item(bytes)).flatten()])
     }
 
-    /// The file and the line of the last text.
-    pub(super) fn place(&self) -> String {
-        format!("{}: line {}", self.name, self.line)
-    }
-
-    /// Says what could make items miss. `if_digests` is the warning for a list of digests, if any is due.
-    pub(super) fn warn(&self, if_digests: Option<&str>) {
-        if self.seen == 0 {
-            note(format!("warning: {}: it holds no items", self.name));
+    /// Judges the file as a whole, once its items are made.
+    pub(super) fn finish(&self, rules: Rules, purpose: Purpose) -> Result<()> {
+        match (rules.hashes(), purpose) {
+            (true, Purpose::Ask) => {
+                self.refuse_unless_literal(self.sample.digests(), HASHED_TWICE)?
+            }
+            (false, Purpose::List) => {
+                self.refuse_unless_literal(self.sample.breach_list(), NO_RULE)?
+            }
+            _ => {}
         }
-        if let Some(warning) = if_digests.filter(|_| 2 * self.digests > self.seen.min(SAMPLE)) {
-            note(format!("warning: {}: it looks like a list of digests: {warning}", self.name));
-        }
-        if self.padded > 0 {
+        if purpose == Purpose::List && !rules.hashes() && self.sample.digests().is_some() {
             note(format!(
-                "warning: {}: the set does not trim, so outer spaces count in {}",
-                self.name,
-                count(self.padded, "item")
+                "{}: it looks like a list of digests, and clients must ask for the digests themselves: \
+                 --normalize sha1 or ntlm has them hash their passwords",
+                self.name
             ));
+        }
+        if self.padded > 0 && !self.is_literal {
+            let items = count(self.padded, "item");
+            note(format!("{}: the set does not trim, so outer spaces count in {items}", self.name));
         }
         if self.emptied > 0 {
             note(format!(
-                "warning: {}: the set's rules leave nothing of {}",
+                "{}: the set's rules leave nothing of {}",
                 self.name,
                 count(self.emptied, "item")
             ));
         }
-        if let Records::Column(column) = &self.records
-            && let Some(line) = column.first_long_row
-        {
-            note(format!(
-                "warning: {}: line {line}: the row spans lines: is its quote meant?",
-                self.name
-            ));
+        Ok(())
+    }
+
+    /// Fails if the file gave no item. One share of it needs only that the file has a text.
+    pub(super) fn ensure_items(&self, is_whole: bool) -> Result<()> {
+        let found = if is_whole { self.items } else { self.sample.seen };
+        ensure!(found > 0, "{}: {NO_ITEMS}", self.name);
+        Ok(())
+    }
+
+    fn read(&mut self) -> Result<Option<Bytes>> {
+        loop {
+            let record = match &mut self.column {
+                Some(column) => column.next(&mut self.lines)?,
+                None => self.lines.next()?,
+            };
+            let Some(bytes) = record else { return Ok(None) };
+            if !self.is_raw {
+                text::ensure_text(bytes)?;
+            }
+            if !bytes.is_empty() {
+                return Ok(Some(Secret::new(bytes.into())));
+            }
         }
-        if self.not_utf8 > 0 {
-            note(format!(
-                "warning: {}: {} not in UTF-8 will match only the same bytes: iconv converts a file",
-                self.name,
-                count(self.not_utf8, "item")
-            ));
-        }
+    }
+
+    fn refuse_unless_literal(&self, line: Option<u64>, cause: &str) -> Result<()> {
+        line.filter(|_| !self.is_literal).map_or(Ok(()), |line| Err(self.fault(line, cause)))
+    }
+
+    fn fault(&self, line: u64, cause: impl Display) -> anyhow::Error {
+        anyhow!("{}: line {line}: {cause:#}", self.name)
     }
 }
 
-/// An item in UTF-8. Any other is most likely from Windows.
+/// An item as text, with any byte that is not UTF-8 spelled out.
 pub(super) fn to_text(item: &[u8]) -> String {
-    let legacy = |_| encoding_rs::WINDOWS_1252.decode_without_bom_handling(item).0.into();
-    str::from_utf8(item).map_or_else(legacy, String::from)
-}
-
-fn is_digest(text: &[u8]) -> bool {
-    let is_listed = |rules: Rules| matches!(rules.listed_item(text), Ok(Some(_)));
-    [Rule::Sha1, Rule::Ntlm].iter().any(|&rule| Rules::new(&[rule]).is_ok_and(is_listed))
-        || (text.len() == 64 && text.iter().all(u8::is_ascii_hexdigit))
+    item.utf8_chunks().fold(String::new(), |mut text, chunk| {
+        let _ = write!(text, "{}{}", chunk.valid(), chunk.invalid().escape_ascii());
+        text
+    })
 }

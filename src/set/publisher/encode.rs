@@ -8,19 +8,17 @@ use tacita_core::Transcript;
 use super::sorter::Sorter;
 use crate::args::set::Share;
 use crate::output;
-use crate::set::items::{Bytes, Texts};
+use crate::set::items::{Bytes, Purpose, Texts};
 use crate::set::labels;
 
 const ITEMS_PER_THREAD: usize = 1 << 14;
 const MAX_BATCH_ITEMS: usize = 1 << 20;
 const MAX_BATCH_LEN: usize = 1 << 26;
 
-const NO_RULE: &str = "clients will match only these exact lines, unless the set is published with \
-                       --normalize sha1 or ntlm";
-
-struct Batches {
-    texts: Texts,
+struct Batches<'a> {
+    texts: &'a mut Texts,
     rules: Rules,
+    purpose: Purpose,
     share: Share,
     position: u64,
     /// Of every text, in this share or not. Only shards need it.
@@ -29,13 +27,15 @@ struct Batches {
 
 /// Returns a fingerprint that is the same for all shares of one input, and tells nothing without the key.
 pub(super) fn encode(
-    texts: Texts,
+    texts: &mut Texts,
     rules: Rules,
+    purpose: Purpose,
     share: Share,
     key: &PrivateKey,
     sorter: &mut Sorter,
 ) -> Result<Tag> {
-    let mut batches = Batches { texts, rules, share, position: 0, hash: labels::transcript() };
+    let mut batches =
+        Batches { texts, rules, purpose, share, position: 0, hash: labels::transcript() };
     let progress = output::counter("Items encoded");
     let mut batch = batches.next()?;
     while !batch.is_empty() {
@@ -46,11 +46,11 @@ pub(super) fn encode(
         batch = next?;
     }
     drop(progress);
-    batches.texts.warn((!rules.hashes()).then_some(NO_RULE));
+    batches.texts.finish(rules, purpose)?;
     Ok(key.tags(&[batches.hash.digest(labels::ID)])[0])
 }
 
-impl Batches {
+impl Batches<'_> {
     fn next(&mut self) -> Result<Vec<Bytes>> {
         let size = (ITEMS_PER_THREAD * rayon::current_num_threads()).min(MAX_BATCH_ITEMS);
         let (mut items, mut len) = (Vec::with_capacity(size), 0);
@@ -60,11 +60,12 @@ impl Batches {
         {
             self.position += 1;
             if self.share != Share::ALL {
-                self.hash.absorb(labels::ITEM, &text);
+                self.hash.absorb(labels::ITEM, &text.bytes);
             }
-            if self.position % self.share.count == self.share.index
-                && let Some(item) = self.texts.item(self.rules, &text, true)?
-            {
+            if self.position % self.share.count != self.share.index {
+                continue;
+            }
+            for item in self.texts.items(self.rules, self.purpose, &text)?.into_iter().flatten() {
                 len += item.capacity();
                 items.push(item);
             }

@@ -13,7 +13,7 @@ use tacita_core::codec::{Header, Reader, Writer};
 
 use super::sorter::{self, Sorted, Sorter};
 use crate::args::set::Share;
-use crate::files::{Draft, Readers, cannot_read, ensure_absent};
+use crate::files::{self, Draft, Readers, cannot_read, ensure_absent};
 use crate::output::{Report, count, note};
 use crate::set::labels;
 
@@ -35,8 +35,10 @@ pub(super) struct Shard {
 impl Shard {
     pub(super) fn write(&self, tags: &Sorted, directory: &Path) -> Result<Report> {
         let total = sorter::count(tags.iter())?;
-        let (mut draft, mut checksum) =
-            (Draft::new(directory, Readers::Anyone)?, labels::transcript());
+        let (mut draft, mut checksum) = (
+            Draft::marked(directory, &file_name(self.share), Readers::Anyone)?,
+            labels::transcript(),
+        );
         let (mut block, mut tags) = (self.encode(total), tags.iter());
         while !block.is_empty() {
             checksum.absorb(labels::SHARD, &block);
@@ -48,7 +50,7 @@ impl Shard {
         }
         let checksum = checksum.digest(labels::ID);
         draft.write(&checksum)?;
-        let path = directory.join(format!("{}-of-{}.shard", self.share.index, self.share.count));
+        let path = directory.join(file_name(self.share));
         // Nothing would show that one of several whole parts had gone missing.
         if self.share == Share::ALL && !ends_with(&path, &checksum).unwrap_or(false) {
             ensure_absent(&path)?;
@@ -81,6 +83,13 @@ impl Shard {
             Ok((Self { key, rules, parameters, share, input }, reader.u64()?))
         })
     }
+}
+
+/// Makes room for a shard. Other machines may be writing theirs there, under locks that we cannot see.
+pub(super) fn prepare(directory: &Path, share: Share) -> Result<()> {
+    files::create_directory(directory)?;
+    files::sweep_drafts(directory, &file_name(share));
+    Ok(())
 }
 
 /// The shards at or in `places`, with the first one's description, if they make up one whole set.
@@ -158,6 +167,10 @@ fn files_at(place: &Path) -> Result<Vec<PathBuf>> {
         place.display()
     );
     Ok(paths)
+}
+
+fn file_name(share: Share) -> String {
+    format!("{}-of-{}.shard", share.index, share.count)
 }
 
 fn ends_with(path: &Path, checksum: &[u8; 32]) -> io::Result<bool> {

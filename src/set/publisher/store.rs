@@ -5,6 +5,7 @@
 
 use std::fs::File;
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use ovuf::Tag;
@@ -17,6 +18,9 @@ use crate::input;
 use crate::output::{self, Report, note};
 use crate::set::directory::{self, Directory};
 use crate::set::{MANIFEST, describe, keys, now};
+
+/// Ninety days.
+const FIRST_LIFETIME: u64 = 90 * 24 * 60 * 60;
 
 pub(super) struct Store {
     pub(super) files: Directory,
@@ -34,23 +38,30 @@ impl Store {
     pub(super) fn create(args: &Destination) -> Result<Self> {
         let signer = keys::signer(&args.key)?;
         files::create_directory(&args.out)?;
-        let mut store = Self::lock(&args.out, signer)?;
+        let mut store = Self::lock(&args.out, &args.key, signer, args.expires)?;
         store.name = args.name.clone().unwrap_or(store.name);
         let most = Contents::MAX_NAME_LEN;
         ensure!(store.name.len() <= most, "give a --name of at most {most} bytes");
-        Ok(Self { lifetime: args.expires.as_secs(), ..store })
+        Ok(store)
     }
 
     /// Opens a directory that holds a set.
     pub(super) fn open(args: &Existing) -> Result<(Self, Contents)> {
-        let store = Self::lock(&args.set, keys::signer(&args.key)?)?;
-        let current = store.current.as_ref().with_context(|| {
+        let store = Self::lock(&args.set, &args.key, keys::signer(&args.key)?, args.expires)?;
+        let set = store.current().cloned().with_context(|| {
             format!("{}: it holds no set: make one with `tacita set publish`", args.set.display())
         })?;
-        let (set, last) = (current.contents().clone(), current.validity());
-        let lifetime =
-            args.expires.map_or(last.end.saturating_sub(last.start), |time| time.as_secs());
-        Ok((Self { lifetime, ..store }, set))
+        Ok((store, set))
+    }
+
+    /// Checks a set's files as a client will, so that nothing is signed that clients would refuse.
+    pub(super) fn check(&self, set: &Contents) -> Result<()> {
+        set.segments.iter().try_for_each(|segment| {
+            segment.check(&self.files).with_context(|| {
+                let path = self.files.path().join(segment.data_file().0);
+                format!("{}: it or its index is missing or damaged: restore it, or publish the set again", path.display())
+            })
+        })
     }
 
     pub(super) fn current(&self) -> Option<&Contents> {
@@ -105,29 +116,52 @@ impl Store {
         }
         files::replace(&path.join(MANIFEST), manifest.as_bytes(), Readers::Anyone)?;
 
-        // The version before stays whole, for clients that are in the middle of it.
-        let kept: Vec<_> = self.current.iter().map(Manifest::contents).chain([set]).collect();
-        files::sweep(path, |name| {
-            name.starts_with(DRAFT_PREFIX) || directory::is_obsolete(name, &kept)
-        });
+        sweep(path, self.current.iter().chain([&manifest]));
         let (text, json) = describe(&manifest);
         note(format!("published {text}"));
         Ok(Report::done(json))
     }
 
-    fn lock(path: &Path, signer: SigningKey) -> Result<Self> {
-        let (lock, file) = (files::lock(path)?, path.join(MANIFEST));
-        let read = || {
+    fn lock(
+        path: &Path,
+        key: &Path,
+        signer: SigningKey,
+        expires: Option<Duration>,
+    ) -> Result<Self> {
+        let lock = files::lock(path)?;
+        let read = |name: &str| {
+            let file = path.join(name);
             let bytes = input::read(&file, Manifest::MAX_LEN)?;
             Manifest::from_bytes(&bytes, &signer.verifying_key()).map_err(|error| {
                 anyhow!("{}: {error}: use its own key, or another directory", file.display())
             })
         };
-        let current = file.symlink_metadata().is_ok().then(read).transpose()?;
+        let current =
+            path.join(MANIFEST).symlink_metadata().is_ok().then(|| read(MANIFEST)).transpose()?;
+
+        // What a killed command left may be taking the room that this one needs.
+        files::sweep_drafts(files::parent(key), "");
+        files::sweep(path, |name| name.starts_with(DRAFT_PREFIX));
+        if let Some(current) = &current
+            && let Ok(previous) = current.previous_name().map(|name| read(&name)).transpose()
+        {
+            sweep(path, previous.iter().chain([current]));
+        }
+
         let name = match &current {
             Some(manifest) => manifest.contents().name.clone(),
             None => path.canonicalize()?.file_name().unwrap_or_default().to_string_lossy().into(),
         };
-        Ok(Self { files: Directory::new(path), signer, current, name, lifetime: 0, _lock: lock })
+        let last = current.as_ref().map(Manifest::validity);
+        let last = last.map_or(FIRST_LIFETIME, |last| last.end.saturating_sub(last.start));
+        let lifetime = expires.map_or(last, |time| time.as_secs());
+        Ok(Self { files: Directory::new(path), signer, current, name, lifetime, _lock: lock })
     }
+}
+
+/// Deletes the segments of all versions but these. The one before the current stays whole, for clients that
+/// are in the middle of it.
+fn sweep<'a>(path: &Path, kept: impl Iterator<Item = &'a Manifest>) {
+    let kept: Vec<_> = kept.map(Manifest::contents).collect();
+    files::sweep(path, |name| directory::is_obsolete(name, &kept));
 }

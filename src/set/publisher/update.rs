@@ -10,7 +10,7 @@ use super::{Sorted, Sorter, Store, encode, key_for};
 use crate::args::set::{Share, Update};
 use crate::input;
 use crate::output::{Report, count, note};
-use crate::set::items::Texts;
+use crate::set::items::{Limits, Purpose, Texts};
 use crate::set::keys;
 
 pub(crate) fn update(args: &Update) -> Result<Report> {
@@ -18,21 +18,18 @@ pub(crate) fn update(args: &Update) -> Result<Report> {
     let (ring, path) = (keys::ring(&args.existing.key)?, &args.existing.set);
     let (store, mut set) = Store::open(&args.existing)?;
     let key = key_for(&ring, &set.key).with_context(|| path.display().to_string())?;
+    store.check(&set)?;
 
-    let encode_all = |files: &[PathBuf]| {
+    let encode_all = |files: &[PathBuf], purpose| {
         let mut sorter = Sorter::new(path);
         for file in files {
-            encode(
-                Texts::open(file, args.column.as_deref())?,
-                set.rules,
-                Share::ALL,
-                key,
-                &mut sorter,
-            )?;
+            let texts = &mut Texts::open(file, &args.format, Limits::NONE)?;
+            encode(texts, set.rules, purpose, Share::ALL, key, &mut sorter)?;
         }
         anyhow::Ok(sorter.finish())
     };
-    let (add, remove) = (encode_all(&args.add)?, encode_all(&args.remove)?);
+    let (add, remove) =
+        (encode_all(&args.add, Purpose::List)?, encode_all(&args.remove, Purpose::Remove)?);
     let changes = effective_changes(&set, &store, &add, &remove, path)
         .with_context(|| format!("{}: cannot read the set", path.display()))?;
 

@@ -15,6 +15,9 @@ use crate::{DecodeError, Error, Value, wire};
 const MAX_PATH_LEN: usize = 20;
 
 /// An item, its value, and from each segment the bucket that its tag belongs in. It reveals the item.
+///
+/// # Security
+/// It binds the publisher only as far as [`Parameters::collision_bits`](super::Parameters::collision_bits).
 #[derive(Clone)]
 pub struct Evidence {
     item: Secret<Vec<u8>>,
@@ -119,7 +122,9 @@ impl Evidence {
 
 /// Otherwise another spelling of a listed item could be shown absent.
 fn ensure_normal(contents: &Contents, item: &[u8]) -> Result<(), Error> {
-    let normal = contents.rules.listed_item(item).ok().flatten().unwrap_or_default();
+    let rules = contents.rules;
+    let normal = rules.untrimmed_item(item).or_else(|| rules.listed_item(item).ok().flatten());
+    let normal = normal.unwrap_or_default();
     if **normal == *item { Ok(()) } else { Err(Error::NotNormalized) }
 }
 

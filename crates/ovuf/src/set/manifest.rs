@@ -125,6 +125,12 @@ impl Manifest {
         archive_name(&self.id)
     }
 
+    /// The [`archive_name`](Self::archive_name) of the version before, unless this is the first.
+    #[must_use]
+    pub fn previous_name(&self) -> Option<String> {
+        (self.epoch > 1).then(|| archive_name(&self.previous))
+    }
+
     /// Checks that it has not expired by `now`, in Unix seconds.
     ///
     /// # Errors

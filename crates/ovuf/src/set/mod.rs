@@ -5,6 +5,7 @@
 //! segment once, and then looks up the [`Value`](crate::Value)s that its sessions give it.
 
 mod bucket;
+mod characters;
 mod contents;
 mod evidence;
 mod manifest;

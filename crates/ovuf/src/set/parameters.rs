@@ -20,8 +20,8 @@ impl Parameters {
     /// 2^-`false_positive_bits`.
     ///
     /// # Security
-    /// 40 bits suit lookups. But the key's holder can find a false positive in 2^bits tries, so where
-    /// [`Evidence`](super::Evidence) must bind it, take 80.
+    /// 40 bits suit lookups. Where [`Evidence`](super::Evidence) must bind the key's holder, see
+    /// [`collision_bits`](Self::collision_bits).
     ///
     /// # Errors
     /// [`Error::OutOfRange`] unless the capacity is from 1 to 2^32, and the bits from 1 to 96.
@@ -45,6 +45,15 @@ impl Parameters {
     #[must_use]
     pub fn false_positive_bits(self) -> u8 {
         self.false_positive_bits
+    }
+
+    /// The key's holder can find two items that share a tag in about 2^this tries: half the bits of a tag,
+    /// and so at most 64. It can then list one, and have the other found or shown present.
+    ///
+    /// Finding an item that shares a tag with one of a full, given list takes 2^`false_positive_bits`.
+    #[must_use]
+    pub fn collision_bits(self) -> u32 {
+        self.tag_bits() / 2
     }
 
     /// Clears the bits of a tag that the set does not list. The order of tags is kept.

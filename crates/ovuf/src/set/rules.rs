@@ -8,19 +8,21 @@ use sha1::{Digest, Sha1};
 use tacita_core::Secret;
 use unicode_normalization::UnicodeNormalization;
 
+use super::characters;
 use crate::{DecodeError, Error};
 
 /// One step of normalisation. The steps apply in the order of this list, however they were given.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Rule {
-    /// Drops white space at both ends.
+    /// Drops white space, and characters that show as nothing, at both ends.
     Trim,
     /// Turns letters to lower case.
     Lowercase,
     /// Composes accents, as Unicode's normal form C.
     Nfc,
-    /// Keeps only the digits 0 to 9.
+    /// Keeps only the digits, of any script, as 0 to 9. It refuses a text that they would misstate, such
+    /// as `1.2E10` or `1-800-FLOWERS`.
     Digits,
     /// The set lists SHA-1 digests in hex, and a client hashes its items.
     Sha1,
@@ -100,30 +102,54 @@ impl Rules {
     /// The item that a client looks up for `text`, unless the rules leave nothing of it.
     ///
     /// In text that is not UTF-8, only ASCII is trimmed or lowered, and NTLM reads it as Latin-1.
-    #[must_use]
-    pub fn query_item(self, text: &[u8]) -> Option<Secret<Vec<u8>>> {
+    ///
+    /// # Errors
+    /// [`Error::NotOnlyDigits`] if [`Rule::Digits`] refuses the text.
+    pub fn try_query_item(self, text: &[u8]) -> Result<Option<Secret<Vec<u8>>>, Error> {
         let mut item = Secret::new(text.to_vec());
         for rule in self.rules() {
             if item.is_empty() {
                 break;
             }
-            item = apply(rule, &item);
+            item = apply(rule, &item)?;
         }
-        (!item.is_empty()).then_some(item)
+        Ok((!item.is_empty()).then_some(item))
+    }
+
+    /// [`try_query_item`](Self::try_query_item) without the reason. `None` means that the text cannot be
+    /// looked up, and not that it is absent.
+    #[must_use]
+    pub fn query_item(self, text: &[u8]) -> Option<Secret<Vec<u8>>> {
+        self.try_query_item(text).ok().flatten()
     }
 
     /// The item that a publisher lists for `text`, unless the rules leave nothing of it.
     ///
-    /// Under a hash, the text is already a digest: hex in either case, perhaps followed by `:count`.
+    /// Under a hash, the text is already a [digest](Self::digest_item). A count of zero marks padding,
+    /// which stands for no breach and is not listed.
     ///
     /// # Errors
-    /// [`Error::NotADigest`] if it should be one and is not.
+    /// [`Error::NotADigest`] or [`Error::NotOnlyDigits`].
     pub fn listed_item(self, text: &[u8]) -> Result<Option<Secret<Vec<u8>>>, Error> {
+        let mut count =
+            text.iter().skip_while(|&&byte| byte != b':').filter(|b| b.is_ascii_digit());
+        let is_padding = self.hashes()
+            && count.next().is_some_and(|&digit| digit == b'0')
+            && count.all(|&digit| digit == b'0');
+        Ok(self.digest_item(text)?.filter(|_| !is_padding))
+    }
+
+    /// The item for a text that is hashed already, if the set lists digests: hex in either case, perhaps
+    /// followed by `:count`. In any other set, it is the item that a client looks up.
+    ///
+    /// # Errors
+    /// [`Error::NotADigest`] or [`Error::NotOnlyDigits`].
+    pub fn digest_item(self, text: &[u8]) -> Result<Option<Secret<Vec<u8>>>, Error> {
         if !self.hashes() {
-            return Ok(self.query_item(text));
+            return self.try_query_item(text);
         }
         let len = if self.has(Rule::Sha1) { 40 } else { 32 };
-        let (digest, count) = match text.trim_ascii() {
+        let (digest, count) = match characters::trim(text) {
             [] => return Ok(None),
             text => text.split_at_checked(len).ok_or(Error::NotADigest(len))?,
         };
@@ -138,15 +164,28 @@ impl Rules {
         }
     }
 
+    /// A second item under which a set may list `text`, so that a lookup or a removal must take both.
+    ///
+    /// A manifest of version 1 does not say whether its publisher trimmed invisible characters, or only
+    /// white space. This is the item for the latter, if that makes a difference.
+    #[must_use]
+    pub fn untrimmed_item(self, text: &[u8]) -> Option<Secret<Vec<u8>>> {
+        if !self.has(Rule::Trim) || self.has(Rule::Digits) || self.hashes() {
+            return None;
+        }
+        let kept = str::from_utf8(text).map_or(text.trim_ascii(), |text| text.trim().as_bytes());
+        let others = Self(self.0 & !(1 << Rule::Trim as u8));
+        (kept.len() > characters::trim(text).len()).then(|| others.query_item(kept))?
+    }
+
     fn has(self, rule: Rule) -> bool {
         self.0 >> rule as u8 & 1 == 1
     }
 }
 
-fn apply(rule: Rule, item: &[u8]) -> Item {
-    match (rule, str::from_utf8(item)) {
-        (Rule::Trim, Ok(text)) => Secret::new(text.trim().into()),
-        (Rule::Trim, Err(_)) => Secret::new(item.trim_ascii().into()),
+fn apply(rule: Rule, item: &[u8]) -> Result<Item, Error> {
+    Ok(match (rule, str::from_utf8(item)) {
+        (Rule::Trim, _) => Secret::new(characters::trim(item).into()),
         (Rule::Lowercase, Ok(text)) => Secret::new(text.to_lowercase().into()),
         (Rule::Lowercase, Err(_)) => Secret::new(item.to_ascii_lowercase()),
         (Rule::Nfc, Ok(text)) => {
@@ -156,11 +195,11 @@ fn apply(rule: Rule, item: &[u8]) -> Item {
             Secret::new(composed.into())
         }
         (Rule::Nfc, Err(_)) => Secret::new(item.into()),
-        (Rule::Digits, _) => item.iter().copied().filter(u8::is_ascii_digit).collect(),
+        (Rule::Digits, _) => characters::digits(item)?,
         (Rule::Sha1, _) => hex(&Sha1::digest(item)),
         (Rule::Ntlm, Ok(text)) => ntlm(text.encode_utf16()),
         (Rule::Ntlm, Err(_)) => ntlm(item.iter().copied().map(u16::from)),
-    }
+    })
 }
 
 fn ntlm(units: impl Iterator<Item = u16>) -> Item {

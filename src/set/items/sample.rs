@@ -1,0 +1,74 @@
+//! Whether a file's first texts look like something else than its reader was told to expect.
+
+use ovuf::set::{Rule, Rules};
+
+use super::row::DELIMITERS;
+
+/// So many texts decide.
+pub(super) const LEN: u64 = 1000;
+
+#[derive(Default)]
+pub(super) struct Sample {
+    pub(super) seen: u64,
+    /// The texts with each delimiter, and those in quotes.
+    rows: [Count; DELIMITERS.len() + 1],
+    digests: Count,
+    counted_digests: Count,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Count {
+    texts: u64,
+    first_line: Option<u64>,
+}
+
+impl Sample {
+    pub(super) fn add(&mut self, line: u64, text: &[u8]) {
+        self.seen += 1;
+        if self.seen > LEN {
+            return;
+        }
+        let text = text.trim_ascii();
+        let signs = DELIMITERS.iter().map(|delimiter| text.contains(delimiter));
+        let signs = signs.chain([matches!(text, [b'"', .., b'"'])]);
+        self.rows.iter_mut().zip(signs).for_each(|(count, sign)| count.add(line, sign));
+
+        let is_digest = [Rule::Sha1, Rule::Ntlm]
+            .iter()
+            .any(|&rule| Rules::new(&[rule]).is_ok_and(|rules| is_digest(rules, text)));
+        let is_sha_2 = matches!(text.len(), 64 | 128) && text.iter().all(u8::is_ascii_hexdigit);
+        self.digests.add(line, is_digest || is_sha_2);
+        self.counted_digests.add(line, is_digest && text.contains(&b':'));
+    }
+
+    /// The first line that looks like a table's row, if most do, and more than one.
+    pub(super) fn table(&self) -> Option<u64> {
+        self.rows.iter().filter(|count| count.texts > 1).find_map(|count| self.most(*count))
+    }
+
+    /// The first digest, if most texts are one.
+    pub(super) fn digests(&self) -> Option<u64> {
+        self.most(self.digests)
+    }
+
+    /// The same for `DIGEST:count`.
+    pub(super) fn breach_list(&self) -> Option<u64> {
+        self.most(self.counted_digests)
+    }
+
+    fn most(&self, count: Count) -> Option<u64> {
+        count.first_line.filter(|_| 2 * count.texts > self.seen.min(LEN))
+    }
+}
+
+impl Count {
+    fn add(&mut self, line: u64, counts: bool) {
+        self.texts += u64::from(counts);
+        self.first_line = self.first_line.or(counts.then_some(line));
+    }
+}
+
+/// Whether a text has the form of the digests that these rules list.
+pub(super) fn is_digest(rules: Rules, text: &[u8]) -> bool {
+    rules.hashes() && matches!(rules.digest_item(text), Ok(Some(_)))
+}
