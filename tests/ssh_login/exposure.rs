@@ -18,6 +18,8 @@ fn every_hop_gets_a_private_login() {
     assert_eq!(host.shell(r#"$T -o "ProxyCommand=$T -W %h:%p bob@host" host id -un"#), "alice\n");
     host.shell("printf 'Host target\nHostName 127.0.0.1\nProxyJump %%r@host\n' >> ssh_config");
     assert_eq!(host.shell(&format!("$T -p {} bob@target id -un", host.port)), "bob\n");
+    host.shell("printf 'Host _gate\nHostName 127.0.0.1\n' >> ssh_config");
+    assert_eq!(host.shell(&format!("$T -J bob@_gate:{} host id -un", host.port)), "alice\n");
     assert!(!host.log_names("key.pub"));
 
     host.shell("printf 'Host one\nProxyJump two\nHost two\nProxyJump one\n' >> ssh_config");
@@ -38,6 +40,8 @@ fn a_plain_host_and_a_private_one_can_each_lead_to_the_other() {
     for route in ["legacy", "-J host legacy", "-o ProxyJump=host legacy", "-J legacy host"] {
         private.run(&format!("$T {route} id -un")).assert_prints("alice\n");
     }
+    private.shell("echo 'ProxyJump host' >> ssh_config");
+    private.run("$T -J none legacy id -un").assert_prints("alice\n");
     assert!(!private.log_names("key.pub") && plain.grants().is_empty());
 }
 

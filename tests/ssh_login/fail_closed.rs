@@ -98,6 +98,24 @@ fn roots_restricted_key_gets_no_forwarding_with_or_without_a_session_line() {
     assert_eq!(host.shell("$T -i key root@host id"), "forced\n");
 }
 
+/// This line fails to authenticate anyone, and succeeds in `pam_setcred`, which then ends before ours.
+#[test]
+#[ignore = "needs root and sshd"]
+fn an_earlier_line_that_can_skip_the_module_needs_a_session_line() {
+    let earlier = "auth sufficient pam_debug.so auth=ignore cred=success";
+    let (host, auth) = restricting("alice");
+    let host = host.start_as_given(SETTINGS, &format!("{earlier}\n{auth}"));
+    let output = host.run("$T -i key host echo free");
+    assert_eq!((output.code, output.stdout.as_str()), (255, ""));
+    let check = host.run("./inside tacita ssh setup --check --sshd-config sshd_config").stdout;
+    assert!(check.contains("user alice: its keys are locked out: since the line of pam_debug.so"));
+
+    let (host, auth) = restricting("alice");
+    let lines = format!("{earlier}\n{auth}\nsession requisite {}", module().display());
+    let host = host.start_as_given(&format!("{SETTINGS}\n{BOTH_METHODS}"), &lines);
+    assert_eq!(host.shell("$T -i key host id"), "forced\n");
+}
+
 #[test]
 #[ignore = "needs root and sshd"]
 fn a_users_own_environment_cannot_hide_or_forge_the_methods() {

@@ -124,6 +124,11 @@ fn each_key_that_would_be_locked_out_is_named() {
     // Before anything is installed, too.
     host.configure("", "auth required pam_unix.so");
     assert!(host.run(CHECK).stdout.contains(expected[1]));
+    let printed = instructions(&host, "", "").stdout;
+    let before_any_line = printed.split_once("\nUsePAM").unwrap().0;
+    for problem in ["user root: its keys need `PermitRootLogin yes`", expected[1], expected[2]] {
+        assert!(before_any_line.contains(problem), "{printed}");
+    }
 }
 
 /// What `setup` prints for a host with these lines in `sshd_config`, and this `auth` stack.
@@ -165,10 +170,24 @@ fn the_instructions_stop_before_they_would_weaken_lock_out_or_guess() {
             "it has its own AuthorizedKeysFile",
         ),
         ("Match LocalPort 2222\nRevokedKeys /etc/revoked", "", "it has its own RevokedKeys"),
+        ("Match User alice\nAuthenticationMethods any", "", "it has its own AuthenticationMethods"),
+        (
+            "Match User bob\nChallengeResponseAuthentication no",
+            "",
+            "its own KbdInteractiveAuthentication",
+        ),
+        (
+            "AuthenticationMethods keyboard-interactive,publickey",
+            "auth required pam_unix.so",
+            "remove a second factor",
+        ),
+        ("PubkeyAcceptedAlgorithms rsa-sha2-512", "", "lacks ssh-ed25519"),
     ] {
         instructions(&host, settings, auth).assert_fails_with(reason);
     }
-    host.configure("", "");
+    host.shell("mv host_key.pub moved");
+    instructions(&host, "", "").assert_fails_with("the module needs each host key's public half");
+    host.shell("mv moved host_key.pub");
     host.shell(
         "cp $(command -v tacita) run/tacita-copy; chmod 644 sshd_config; chmod 600 host_key",
     );

@@ -33,6 +33,12 @@ pub trait SemiStaticKeys: Send + Sync {
     /// The newest key that has been announced.
     fn announced(&self) -> Option<SemiStaticKey>;
 
+    /// The key to announce in a connection that began at `now`. The default is for a store that a clock of
+    /// its own keeps on time.
+    fn announced_at(&self, _now: Time) -> Option<SemiStaticKey> {
+        self.announced()
+    }
+
     /// The secret of a ciphertext, if the period's key is here.
     fn decapsulate(&self, period: u64, ciphertext: &[u8]) -> Option<Secret<Vec<u8>>>;
 
@@ -117,6 +123,10 @@ impl KeyRing {
 
     /// Announces that a first flight may bring so many bytes of early data, up to 16,384, with 22 for each
     /// record. A ring accepts them only behind a lock, through [`register`](Self::register).
+    ///
+    /// # Security
+    /// Early data comes before its sender has proved a key, and that of an untrusted one is refused at once. So
+    /// anyone can then ask whether a key is trusted.
     #[must_use]
     pub fn with_early_data(self, bytes: u32) -> Self {
         Self { max_early_data: bytes.min(MAX_EARLY_DATA), ..self }
@@ -248,8 +258,12 @@ impl SemiStaticKeys for KeyRing {
     }
 
     fn announced(&self) -> Option<SemiStaticKey> {
-        let mut due =
-            self.keys.iter().rev().filter(|(_, entry)| entry.announced.contains(&self.now));
+        self.announced_at(Time::Unix(self.now))
+    }
+
+    fn announced_at(&self, now: Time) -> Option<SemiStaticKey> {
+        let now = if let Time::Unix(now) = now { now.max(self.now) } else { self.now };
+        let mut due = self.keys.iter().rev().filter(|(_, entry)| entry.announced.contains(&now));
         due.find_map(|(&period, entry)| {
             let key = entry.with_key(|key| key.public_key().clone())?;
             Some(SemiStaticKey { period, key, max_early_data: self.max_early_data })

@@ -320,6 +320,22 @@ fn a_ring_that_is_moved_into_a_configuration_still_ends_its_keys() {
 }
 
 #[test]
+fn a_ring_that_is_moved_into_a_configuration_announces_each_key_in_its_time() {
+    let mut keys = KeyRing::new(KEM);
+    keys.install(1, &[1; 64], 0..200, true).unwrap();
+    keys.install(2, &[2; 64], 100..300, true).unwrap();
+    let server = ServerConfig::new(identity(KEM, SERVER_SEED), ClientAuth::none()).ring(keys);
+    let world = World::new(Start::Pinned).server(|_| server);
+    for (now, period) in [(99, 1), (100, 2), (250, 2)] {
+        let mut pair = world.pair();
+        pair.ends[SERVER] =
+            Connection::server(&world.server, Time::Unix(now), &mut Prg::new(&[2; 32]));
+        pair.settle();
+        assert_eq!(pair.ends[CLIENT].take_known_server().unwrap().period(), Some(period));
+    }
+}
+
+#[test]
 #[cfg(all(feature = "std", target_os = "linux"))]
 fn a_shared_ring_locks_its_keys_in_memory_and_they_work_as_before() {
     for &kem in Kem::ALL {

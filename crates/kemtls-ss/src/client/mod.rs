@@ -97,7 +97,12 @@ impl<'a> ClientHandshake<'a> {
             random: prg.bytes(),
             suites: config.suites.iter().copied().map(Some).collect(),
             is_pinned: server.is_some(),
-            policy: config.retry,
+            // With no identity to protect, a full handshake need not wait for the server's proof.
+            policy: if server.is_none() && config.identity.is_none() {
+                RetryPolicy::Identify
+            } else {
+                config.retry
+            },
             long_term: None,
             semi_static: stored_key.as_ref().map(|key| key.period).zip(ciphertext),
             group: config.group,
@@ -231,9 +236,15 @@ impl<'a> ClientHandshake<'a> {
         channel: &mut Channel,
         message: Message<'_>,
     ) -> Result<Expect, Error> {
-        let key = &self.identity().ok_or(Error::OUT_OF_ORDER)?.key;
-        let secret =
-            key.decapsulate(wire::read_encapsulation(message.body, key.public_key().kem())?)?;
+        let Identity { key, shown_as, .. } = self.identity().ok_or(Error::OUT_OF_ORDER)?;
+        let ciphertext = wire::read_encapsulation(message.body, key.public_key().kem());
+        let secret = key.decapsulate(ciphertext.map_err(|error| match (error, shown_as) {
+            // A server answers an id that it does not know in the KEM that most of its clients have.
+            (Error::Protocol(Alert::ILLEGAL_PARAMETER, _), CredentialType::KeyId) => {
+                Alert::DECRYPT_ERROR.because("the server answers for another key than ours")
+            }
+            _ => error,
+        })?)?;
         self.schedule.record(message.bytes);
         self.schedule.mix(Some(&secret));
         Ok(if self.hello.is_pinned {

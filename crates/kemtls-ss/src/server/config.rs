@@ -33,6 +33,10 @@ pub struct ServerConfig {
 impl ClientAuth {
     /// Only the clients that the verifier trusts. Any other is refused only once it has proved its key, so
     /// that nobody can ask whether someone else's key is trusted.
+    ///
+    /// That does not hold with early data or [`write_before_finished`](ServerConfig::write_before_finished).
+    /// In a list of several KEMs, it holds only for keys of the commonest: the answer to another's id has
+    /// another length.
     pub fn required(verifier: impl Verify + 'static) -> Self {
         Self { verifier: Some(Box::new(verifier)), is_required: true }
     }

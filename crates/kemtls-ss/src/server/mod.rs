@@ -248,7 +248,7 @@ impl<'a> Session<'a> {
 
     /// Announces the newest semi-static key, if its period is later than `known`.
     fn send_semi_static_key(&self, channel: &mut Channel, line: &mut Line<'_>, known: Option<u64>) {
-        let key = self.ring_for(line.identity).and_then(SemiStaticKeys::announced);
+        let key = self.ring_for(line.identity).and_then(|ring| ring.announced_at(self.now));
         if let Some(key) = key.filter(|key| Some(key.period) > known) {
             channel.send(&mut line.schedule, &wire::message(Kind::ServerPublicKey, &key.to_body()));
         }

@@ -15,7 +15,7 @@ use crate::channel::Channel;
 use crate::key_schedule::{KeySchedule, key_check};
 use crate::suite::Key;
 use crate::wire::{self, Message};
-use crate::{Alert, Error, Identity, Mode, RECORD_OVERHEAD, RetryPolicy, SemiStaticKeys, labels};
+use crate::{Alert, Error, Identity, Mode, RECORD_OVERHEAD, RetryPolicy, labels};
 
 /// The identity that a hello's ciphertext is for, and that ciphertext's secret.
 type LongTerm<'a> = (&'a Identity, Key);
@@ -95,7 +95,7 @@ impl<'a> Session<'a> {
         let takes_early_data = early_data.is_some()
             && self
                 .ring_for(line.identity)
-                .and_then(SemiStaticKeys::announced)
+                .and_then(|ring| ring.announced_at(self.now))
                 .is_some_and(|key| key.max_early_data > 0);
         if takes_early_data || self.config.write_before_finished {
             self.refuse_at_once()?;

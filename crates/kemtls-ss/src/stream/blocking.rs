@@ -1,4 +1,6 @@
 //! A connection over anything that is `Read + Write`. Set time-outs on the socket itself.
+//!
+//! A handshake takes no more input once it is five minutes old.
 
 use core::task::Poll;
 use std::io::{self, ErrorKind, Read, Write};

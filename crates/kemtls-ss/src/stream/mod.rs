@@ -10,8 +10,13 @@ use core::fmt;
 use core::ops::Range;
 use core::task::{Poll, ready};
 use std::io::{self, ErrorKind};
+use std::time::{Duration, Instant};
 
 use crate::{Connection, Error, KnownServer, MAX_RECORD_LEN, Time};
+
+/// A handshake judges keys and certificates by the time at which it began. A peer that held its hello back
+/// for longer would be admitted under those that have ended since.
+const MAX_HANDSHAKE_TIME: Duration = Duration::from_mins(5);
 
 /// A socket, for the length of one poll.
 trait Socket {
@@ -25,11 +30,14 @@ struct Pump<'a> {
     connection: Connection<'a>,
     input: Box<[u8]>,
     unread: Range<usize>,
+    handshake_deadline: Instant,
 }
 
 impl<'a> Pump<'a> {
     fn new(connection: Connection<'a>) -> Self {
-        Self { connection, input: vec![0; 2 * MAX_RECORD_LEN].into(), unread: 0..0 }
+        let (input, handshake_deadline) =
+            (vec![0; 2 * MAX_RECORD_LEN].into(), Instant::now() + MAX_HANDSHAKE_TIME);
+        Self { connection, input, unread: 0..0, handshake_deadline }
     }
 
     fn handshake(&mut self, socket: &mut impl Socket) -> Poll<io::Result<()>> {
@@ -53,7 +61,8 @@ impl<'a> Pump<'a> {
     fn detach(self) -> io::Result<Pump<'static>> {
         let connection =
             self.connection.detach().or(Err(Error::Misuse("the handshake is not over")))?;
-        Ok(Pump { connection, input: self.input, unread: self.unread })
+        let Self { input, unread, handshake_deadline, .. } = self;
+        Ok(Pump { connection, input, unread, handshake_deadline })
     }
 
     /// Never writes, unless it is a last alert. So it cannot block a writer, or take its wake-up.
@@ -102,6 +111,10 @@ impl<'a> Pump<'a> {
         if self.unread.is_empty() {
             self.unread = 0..ready!(socket.read(&mut self.input))?;
         }
+        if !self.connection.is_established() && Instant::now() >= self.handshake_deadline {
+            let late = io::Error::new(ErrorKind::TimedOut, "the handshake took over five minutes");
+            return Poll::Ready(Err(late));
+        }
         let taken = match self.input.get(self.unread.clone()).unwrap_or_default() {
             [] => self.connection.receive_end().map(|()| 0),
             bytes => self.connection.receive(bytes),
@@ -135,5 +148,55 @@ impl From<Error> for io::Error {
             _ => ErrorKind::InvalidData,
         };
         Self::new(kind, error)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tacita_core::Prg;
+
+    use super::*;
+    use crate::{ClientAuth, ClientConfig, Identity, Kem, PrivateKey, ServerConfig};
+
+    /// Delivers one flight, and takes whatever is written.
+    struct OneFlight<'a>(&'a [u8], usize);
+
+    impl Socket for OneFlight<'_> {
+        fn read(&mut self, buffer: &mut [u8]) -> Poll<io::Result<usize>> {
+            if self.0.is_empty() {
+                Poll::Pending
+            } else {
+                Poll::Ready(io::Read::read(&mut self.0, buffer))
+            }
+        }
+
+        fn write(&mut self, bytes: &[u8]) -> Poll<io::Result<usize>> {
+            self.1 += bytes.len();
+            Poll::Ready(Ok(bytes.len()))
+        }
+
+        fn flush(&mut self) -> Poll<io::Result<()>> {
+            Poll::Ready(Ok(()))
+        }
+    }
+
+    #[test]
+    fn a_hello_that_was_held_back_is_not_answered() {
+        let rng = &mut Prg::new(&[0; 32]);
+        let key = PrivateKey::generate(Kem::MlKem512, rng);
+        let (known, client) = (KnownServer::pinned(key.public_key().clone()), ClientConfig::new());
+        let server = ServerConfig::new(Identity::new(key), ClientAuth::none());
+        let client = Connection::client(&client, &known, now(), rng).unwrap();
+        for is_late in [false, true] {
+            let mut pump = Pump::new(Connection::server(&server, now(), rng));
+            if is_late {
+                pump.handshake_deadline -= MAX_HANDSHAKE_TIME;
+            }
+            let mut socket = OneFlight(client.outgoing(), 0);
+            let result = pump.handshake(&mut socket).map_err(|error| error.kind());
+            let expected =
+                if is_late { Poll::Ready(Err(ErrorKind::TimedOut)) } else { Poll::Pending };
+            assert_eq!((result, socket.1 == 0), (expected, is_late));
+        }
     }
 }

@@ -94,6 +94,33 @@ fn the_hellos_ciphertext_must_fit_its_intent_its_check_and_its_hello() {
     }
 }
 
+#[test]
+fn the_hellos_ciphertext_must_have_the_length_of_the_servers_kem() {
+    // The client knows a larger key, and claims that it is of the server's KEM.
+    let known =
+        kemtls_ss::KnownServer::pinned(key(Kem::MlKem768, SERVER_SEED).public_key().clone());
+    let world = World { known, ..World::new(Start::Pinned) };
+    let mut pair = world.pair();
+    let mut hello = pair.ends[CLIENT].outgoing().to_vec();
+    let kems = plain::extension(&hello[5..], 13).unwrap();
+    let end = kems.as_ptr_range().end.addr() - hello.as_ptr().addr();
+    hello[end - 1] -= 1;
+    pair.deliver(SERVER, &hello);
+    assert_eq!(
+        pair.errors[SERVER],
+        Some(Error::Protocol(Alert::ILLEGAL_PARAMETER, "a ciphertext has the wrong length"))
+    );
+}
+
+#[test]
+fn a_client_with_no_identity_does_not_wait_for_a_proof() {
+    let world = World::of(KEM, Start::Nothing, ClientAuth::optional(trusting(KEM, CLIENT_SEED)))
+        .client(|_| World::nameless(KEM));
+    let mut pair = world.run();
+    assert_eq!(pair.sizes().len(), 4);
+    pair.assert_works(Mode::Full);
+}
+
 /// All that someone who shows this key, and does not hold it, gets from the server.
 fn probe(case: Case, clients: ClientAuth, shown: Identity) -> (Vec<usize>, Option<Error>) {
     let world = World::of(KEM, case, clients).client(|client| client.identity(shown));
@@ -139,6 +166,11 @@ fn an_unknown_id_is_answered_in_the_kem_of_the_list() {
         world.run().sizes()[1]
     });
     assert_eq!(known, unknown);
+
+    let world = World::of(KEM, Start::Current, ClientAuth::required(list))
+        .server(|server| server.kems(Kem::ALL))
+        .client(|client| client.identity(identity(KEM, 9).by_key_id()));
+    assert_eq!(alert(&world.run(), CLIENT), Some(Alert::DECRYPT_ERROR));
     assert!(Kem::ALL.iter().all(|&kem| PublicKey::unowned(kem).kem() == kem));
 }
 

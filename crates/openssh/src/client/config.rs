@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use super::arguments::Arguments;
+use super::jump;
 use crate::error::Context;
 use crate::{Error, system};
 
@@ -74,7 +75,20 @@ impl Config {
     pub(super) fn resolve(ssh: &Path, arguments: &Arguments) -> Result<Self, Error> {
         let destination = vec!["--".into(), arguments.destination.clone()];
         let options = arguments.options(|letter| letter != b'E');
-        Self::query(ssh, &[options, destination, arguments.command.clone()].concat())
+        let config = Self::query(ssh, &[options, destination, arguments.command.clone()].concat())?;
+        Ok(config.named(&arguments.destination.to_string_lossy()))
+    }
+
+    /// Before 9.2, `ssh -G` leaves out the name that the user typed.
+    fn named(mut self, destination: &str) -> Self {
+        if self.get("host").is_none() {
+            let host = match destination.strip_prefix("ssh://") {
+                Some(hop) => jump::split_hop(hop.trim_end_matches('/')).1,
+                None => destination.rsplit('@').next().unwrap_or_default(),
+            };
+            self.lines.push(("host".into(), host.into()));
+        }
+        self
     }
 
     pub(super) fn ensure_fits_private_login(&self) -> Result<(), Error> {
@@ -107,7 +121,7 @@ impl Config {
 
     /// The host, as the user named it.
     pub(super) fn name(&self) -> &str {
-        self.get("host").or(self.get("hostname")).unwrap_or_default()
+        self.get("host").unwrap_or_default()
     }
 
     /// That name, and the one that it stands for.
@@ -302,6 +316,13 @@ mod tests {
             split_paths("/dev/null relative /a b ~/c"),
             ["/dev/null", "relative", "/a b", "~/c"]
         );
+    }
+
+    #[test]
+    fn a_host_keeps_its_typed_name_under_an_ssh_that_does_not_print_it() {
+        for destination in ["work", "a@b@work", "ssh://a@work:2/"] {
+            assert_eq!(config("hostname h").named(destination).names(), ["work", "h"]);
+        }
     }
 
     #[test]

@@ -72,10 +72,10 @@ impl Default for Limits {
 
 impl Limits {
     /// Why a set of this size is not accepted. A sharp change may be a server that is narrowing the user down,
-    /// or testing for many keys. It passes only within a bound that the user gave for that direction.
+    /// or testing for many keys. It passes only if the user named that very size, since a standing bound
+    /// says nothing of this change.
     fn objection(self, size: usize, usual: Option<usize>) -> Option<String> {
-        let (Self { min_set_size: min, max_set_size: max, .. }, unbounded) =
-            (self, Self::default());
+        let Self { min_set_size: min, max_set_size: max, .. } = self;
         if size < min {
             return Some(format!(
                 "the server's set of {size} keys is smaller than your least, {min}"
@@ -87,12 +87,12 @@ impl Limits {
             ));
         }
         let usual = usual.filter(|&usual| is_sharp_change(usual, size))?;
-        let (is_bounded, option, variable) = if size < usual {
-            (min != unbounded.min_set_size, "--min-set-size", "TACITA_MIN_SET_SIZE")
+        let (bound, option, variable) = if size < usual {
+            (min, "--min-set-size", "TACITA_MIN_SET_SIZE")
         } else {
-            (max != unbounded.max_set_size, "--max-set-size", "TACITA_MAX_SET_SIZE")
+            (max, "--max-set-size", "TACITA_MAX_SET_SIZE")
         };
-        (!is_bounded).then(|| format!(
+        (bound != size).then(|| format!(
             "this host's set has gone from {usual} keys to {size}, so nothing was proved to it: if you expected \
              that, log in once with {option} {size} or {variable}={size}"
         ))

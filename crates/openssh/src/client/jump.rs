@@ -37,5 +37,30 @@ pub(super) fn proxy_command(
         vec![format!("env {DEPTH_VARIABLE}={}", depth + 1), path(process::own_path()?.as_os_str())];
     words.extend(arguments.values(b'F').last().map(|file| format!("-F {}", path(file))));
     words.extend(earlier.map(|hops| format!("-J {}", quote(hops))));
-    Ok(Some(format!("{} -W '[%h]:%p' -- {}", words.join(" "), quote(&format!("ssh://{last}")))))
+    let (user, host, port) = split_hop(last);
+    words.extend(user.map(|user| format!("-l {}", quote(user))));
+    words.extend(port.map(|port| format!("-p {}", quote(port))));
+    Ok(Some(format!("{} -W '[%h]:%p' -- {}", words.join(" "), quote(host))))
+}
+
+/// Splits `[USER@]HOST[:PORT]`, where the host may be in brackets.
+pub(super) fn split_hop(hop: &str) -> (Option<&str>, &str, Option<&str>) {
+    let (user, place) =
+        hop.rsplit_once('@').map_or((None, hop), |(user, place)| (Some(user), place));
+    let (host, port) = (place.rsplit_once(':').filter(|_| !place.ends_with(']')))
+        .map_or((place, None), |(host, port)| (host, Some(port)));
+    (user, host.trim_matches(['[', ']']), port)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_hop_has_any_of_a_user_and_a_port() {
+        assert_eq!(split_hop("_gate+1"), (None, "_gate+1", None));
+        assert_eq!(split_hop("a@corp@gate:2"), (Some("a@corp"), "gate", Some("2")));
+        assert_eq!(split_hop("[::1]"), (None, "::1", None));
+        assert_eq!(split_hop("a@[::1]:2"), (Some("a"), "::1", Some("2")));
+    }
 }

@@ -155,10 +155,8 @@ impl<'a> Master<'a> {
             };
             let replied = match call {
                 Call::HostKey(key) if *host_key.get_or_insert(key) == key => {
-                    exchange.usual_set_size = memory
-                        .as_ref()
-                        .ok()
-                        .and_then(|memory| memory.set_size(self.config.user(), &key));
+                    exchange.usual_set_size =
+                        memory.as_ref().ok().and_then(|memory| memory.set_size(self.config, &key));
                     caller.answer("")
                 }
                 Call::HostKey(_) => {
@@ -224,14 +222,13 @@ impl<'a> Master<'a> {
         size: usize,
     ) -> Result<(), Error> {
         memory.keep_host(self.config, host_key)?;
-        match usual {
-            Some(usual) if !exchange::is_sharp_change(usual, size) => return Ok(()),
-            Some(usual) => self.log.warn(format_args!(
+        let kept = usual.filter(|&usual| !exchange::is_sharp_change(usual, size));
+        if let (Some(usual), None) = (usual, kept) {
+            self.log.warn(format_args!(
                 "this host's set has gone from {usual} keys to {size}, as you allowed"
-            )),
-            None => {}
+            ));
         }
-        memory.keep_set_size(self.config.user(), host_key, size)
+        memory.keep_set_size(self.config, host_key, kept.unwrap_or(size))
     }
 
     fn report(&self, exchange: &Exchange<'_, Identities>, identities: &Identities) {

@@ -40,19 +40,21 @@ impl Memory {
         draft_in(&self.0).map(drop).at(&self.0)
     }
 
-    /// A damaged file counts as none.
-    pub(super) fn set_size(&self, user: &str, host_key: &[u8; 32]) -> Option<usize> {
-        let (text, _) = system::read(&self.size_file(user, host_key), 1024).ok()?;
-        str::from_utf8(&text).ok()?.strip_prefix(SIZE_VERSION)?.trim().parse().ok()
+    /// By the host's key or else by its name, so that a new key does not start afresh. A damaged file counts
+    /// as none.
+    pub(super) fn set_size(&self, config: &Config, host_key: &[u8; 32]) -> Option<usize> {
+        self.size_files(config, host_key).iter().find_map(|path| read_size(path))
     }
 
     pub(super) fn keep_set_size(
         &self,
-        user: &str,
+        config: &Config,
         host_key: &[u8; 32],
         size: usize,
     ) -> Result<(), Error> {
-        write(&self.size_file(user, host_key), &format!("{SIZE_VERSION}{size}"))
+        let files = self.size_files(config, host_key);
+        let mut stale = files.iter().filter(|path| read_size(path) != Some(size));
+        stale.try_for_each(|path| write(path, &format!("{SIZE_VERSION}{size}")))
     }
 
     /// By its name and by its key, since either may change.
@@ -68,6 +70,13 @@ impl Memory {
     /// A set size is kept only after a private login, so that counts too.
     pub(super) fn knows_key(&self, user: &str, host_key: &[u8; 32]) -> Result<bool, Error> {
         Ok(exists(&self.key_file(host_key))? || exists(&self.size_file(user, host_key))?)
+    }
+
+    fn size_files(&self, config: &Config, host_key: &[u8; 32]) -> [PathBuf; 2] {
+        let mut by_name = Transcript::new(SET_SIZE);
+        by_name.absorb(USER, config.user().as_bytes()).absorb(HOST_NAME, config.host().as_bytes());
+        by_name.absorb(PORT, config.get("port").unwrap_or_default().as_bytes());
+        [self.size_file(config.user(), host_key), self.file("set-sizes", &by_name)]
     }
 
     fn size_file(&self, user: &str, host_key: &[u8; 32]) -> PathBuf {
@@ -93,6 +102,11 @@ impl Memory {
     fn file(&self, directory: &str, fact: &Transcript) -> PathBuf {
         self.0.join(directory).join(Base64UrlUnpadded::encode_string(&fact.digest(FILE_NAME)))
     }
+}
+
+fn read_size(path: &Path) -> Option<usize> {
+    let (text, _) = system::read(path, 1024).ok()?;
+    str::from_utf8(&text).ok()?.strip_prefix(SIZE_VERSION)?.trim().parse().ok()
 }
 
 fn exists(path: &Path) -> Result<bool, Error> {
@@ -126,15 +140,19 @@ mod tests {
     fn each_account_has_a_size_and_a_damaged_one_starts_afresh() {
         let directory = tempfile::tempdir().unwrap();
         let memory = Memory(directory.path().into());
-        memory.keep_set_size("a", &[0; 32], 64).unwrap();
-        assert_eq!(["a", "b"].map(|user| memory.set_size(user, &[0; 32])), [Some(64), None]);
+        let account =
+            |user, host| Config::parse("ssh".as_ref(), &format!("user {user}\nhostname {host}"));
+        let size = |user, host, key| memory.set_size(&account(user, host), &[key; 32]);
+        memory.keep_set_size(&account("a", "h"), &[0; 32], 64).unwrap();
+        assert_eq!([size("a", "h", 1), size("a", "other", 0)], [Some(64); 2]);
+        assert_eq!([size("b", "h", 0), size("a", "other", 1)], [None; 2]);
         assert_eq!(["a", "b"].map(|user| memory.knows_key(user, &[0; 32])), [Ok(true), Ok(false)]);
 
         // A change to this name or text needs a new version.
         let path = directory.path().join("set-sizes/hFbzxDdLjJDp9AhVd9vIJWrdFfLfWckHn9wweZpofGI");
         assert_eq!(fs::read_to_string(&path).unwrap(), "tacita-set-size-v1 64\n");
         fs::write(&path, "tacita-set").unwrap();
-        assert_eq!(memory.set_size("a", &[0; 32]), None);
+        assert_eq!(size("a", "other", 0), None);
     }
 
     #[test]

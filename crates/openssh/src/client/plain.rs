@@ -45,10 +45,13 @@ pub(super) fn run(arguments: &Arguments, config: &Config, hosts: &Hosts) -> Resu
             &format!("-oKnownHostsCommand={program} {HOOK} %n %r %I %f {own}"),
         ]);
     }
-    if let Some(command) = jump::proxy_command(arguments, config)? {
+    let jump = jump::proxy_command(arguments, config)?;
+    if let Some(command) = &jump {
         ssh.args(["-oProxyUseFdpass=no", &format!("-oProxyCommand={command}")]);
     }
-    ssh.args(arguments.options(|letter| letter != b'J')).arg("--").arg(&arguments.destination);
+    // `-J none` must stay, or the configuration's jump host would come back.
+    ssh.args(arguments.options(|letter| letter != b'J' || jump.is_none()));
+    ssh.arg("--").arg(&arguments.destination);
     Err(ssh.args(&arguments.command).exec()).at(&config.ssh)
 }
 

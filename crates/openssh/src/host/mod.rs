@@ -85,7 +85,8 @@ impl Client<'_> {
         self.log(format_args!("granted, among {} keys", selection.keys().len()));
         Ok(Granted {
             one_time_key: grant.key,
-            restricts_root: user.uid.is_root() && !grant.options.is_empty(),
+            has_options: !grant.options.is_empty(),
+            is_root: user.uid.is_root(),
         })
     }
 

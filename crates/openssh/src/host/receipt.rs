@@ -18,15 +18,16 @@ use crate::{Error, carrier};
 #[must_use = "the key's options hold only if sshd uses the grant: take its receipt, and confirm that"]
 pub struct Granted {
     pub(super) one_time_key: [u8; 32],
-    /// Whether the account is root's, and its keys have options.
-    pub(super) restricts_root: bool,
+    /// Whether the account's keys have options.
+    pub(super) has_options: bool,
+    pub(super) is_root: bool,
 }
 
 impl Granted {
     /// What to keep for [`confirm`]. `service` is the name of sshd's PAM service.
     ///
     /// # Errors
-    /// If this sshd could forward a port before it calls the module again. Refuse the login then.
+    /// If this sshd could open a session or forward a port without calling the module again. Refuse the login then.
     pub fn receipt(&self, service: &str) -> Result<String, Error> {
         // sshd makes that call as it drops root's rights for the user's.
         if !geteuid().is_root() {
@@ -34,13 +35,14 @@ impl Granted {
                 "sshd must run as root, or it never lets the module check its work",
             ));
         }
-        if self.restricts_root && !is_split_sshd() {
+        if self.has_options {
             let file = Path::new(pam_service::DIRECTORY).join(service);
-            if !checks_sessions(&pam_service::rules(&file, Stack::Session)?) {
-                return Err(Error::local(format_args!(
-                    "{NEEDS_SESSION_LINE} in {}",
-                    file.display()
-                )));
+            let (auth, session) = (
+                pam_service::rules(&file, Stack::Auth)?,
+                pam_service::rules(&file, Stack::Session)?,
+            );
+            if let Some(gap) = gap(&auth, &session, self.is_root && !is_split_sshd()) {
+                return Err(Error::local(format_args!("{gap} in {}", file.display())));
             }
         }
         let key = Base64::encode_string(&carrier::ed25519_blob(&self.one_time_key));
@@ -64,14 +66,26 @@ pub fn confirm(receipt: &str, methods: &str) -> Result<(), Error> {
     ))
 }
 
+/// Why the module might never get to check its receipt under these rules, if there is a way.
+///
 /// Before 9.8, sshd keeps root's connection in its first process, and calls `pam_setcred` again only to run
-/// a command. A `session` line is then the one place to stop a forwarding.
-pub(crate) const NEEDS_SESSION_LINE: &str = "under sshd before 9.8, root's keys can have options only \
-    with `session requisite pam_tacita.so` as the first session line";
-
-/// An earlier line could end the stack, or jump over ours.
-pub(crate) fn checks_sessions(session_rules: &[Rule]) -> bool {
-    session_rules.first().is_some_and(Rule::is_ours)
+/// a command. That is `is_root_before_9_8`.
+pub(crate) fn gap(auth: &[Rule], session: &[Rule], is_root_before_9_8: bool) -> Option<String> {
+    // Any earlier line could end the stack, or jump over ours.
+    if session.first().is_some_and(Rule::is_ours) {
+        return None;
+    }
+    let mut earlier = auth.iter().take_while(|rule| !rule.is_ours());
+    let cause = match earlier
+        .find(|rule| !matches!(&*rule.control, "required" | "requisite" | "optional"))
+    {
+        _ if is_root_before_9_8 => "under sshd before 9.8, root's".into(),
+        Some(rule) => format!("since the line of {} can skip the module's,", rule.module.display()),
+        None => return None,
+    };
+    Some(format!(
+        "{cause} keys can have options only with `session requisite pam_tacita.so` as the first session line"
+    ))
 }
 
 /// From 9.8, a connection runs in a program of its own. An upgrade adds " (deleted)" to its name.

@@ -4,7 +4,6 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use mkem::KeyType;
 use nix::unistd::User;
 
 use super::obstacles::{self, UNREAD};
@@ -39,8 +38,11 @@ pub fn audit(
     let configuration = Configuration::read(sshd_config)?;
     let sshd = &configuration.general;
     let pam_file = pam_config.map_or(sshd.pam_file(), Path::to_path_buf);
-    let (config, stack_problems) = stack(&pam_service::rules(&pam_file, Stack::Auth)?);
-    let checks_sessions = receipt::checks_sessions(&pam_service::rules(&pam_file, Stack::Session)?);
+    let auth = pam_service::rules(&pam_file, Stack::Auth)?;
+    let session = pam_service::rules(&pam_file, Stack::Session)?;
+    let (config, stack_problems) = stack(&auth);
+    // Before the module has a line, the others are about to go.
+    let auth = if config.is_some() { &auth[..] } else { &[] };
 
     let general = settings(sshd, config.as_ref());
     let mut problems: Vec<_> =
@@ -67,13 +69,8 @@ pub fn audit(
             continue;
         }
         let sshd = configuration.for_user(&user.name)?;
-        let own = particular(&sshd).chain(keys(
-            &sshd,
-            in_force,
-            revoked.as_ref(),
-            &user,
-            checks_sessions,
-        ));
+        let gap = receipt::gap(auth, &session, user.uid.is_root() && !sshd.is_split());
+        let own = particular(&sshd).chain(keys(&sshd, in_force, revoked.as_ref(), &user, gap));
         problems.extend(own.map(|problem| format!("user {}: {problem}", user.name)));
     }
     for (block, sshd) in configuration.blocks() {
@@ -142,14 +139,7 @@ fn settings(sshd: &Sshd, config: Option<&Config>) -> Vec<String> {
     for name in UNREAD.into_iter().filter(|name| sshd.get(name).is_some()) {
         problems.push(format!("{name} is set, and its keys cannot take part in a private login"));
     }
-    if sshd.get("RequiredRSASize").is_none() {
-        problems.push("sshd is older than 9.1, and cannot read a grant's expiry-time".into());
-    }
-    if !sshd.key_types().contains(&KeyType::Ed25519) {
-        problems.push(
-            "PubkeyAcceptedAlgorithms lacks ssh-ed25519, the type of every one-time key".into(),
-        );
-    }
+    problems.extend(obstacles::against_grants(sshd));
     problems.extend(sshd.words("AuthenticationMethods").filter_map(method_list));
     problems.extend(config.into_iter().flat_map(|config| agreement(sshd, config)));
     problems
@@ -227,7 +217,7 @@ fn keys(
     config: &Config,
     revoked: Result<&Revoked, &Error>,
     user: &User,
-    checks_sessions: bool,
+    receipt_gap: Option<String>,
 ) -> Vec<String> {
     let selected = revoked
         .map_err(Error::clone)
@@ -257,15 +247,14 @@ fn keys(
     }
 
     let count = selection.keys().len();
-    if count > 0 && user.uid.is_root() && sshd.get("PermitRootLogin") != Some("yes") {
+    if count > 0 && user.uid.is_root() && !sshd.admits_root() {
         problems.push(
             "PermitRootLogin is not yes, so sshd spoils root's answers and its keys are locked out"
                 .into(),
         );
     }
-    if user.uid.is_root() && !selection.options().is_empty() && !sshd.is_split() && !checks_sessions
-    {
-        problems.push(format!("its keys are locked out: {}", receipt::NEEDS_SESSION_LINE));
+    if let Some(gap) = receipt_gap.filter(|_| !selection.options().is_empty()) {
+        problems.push(format!("its keys are locked out: {gap}"));
     }
     let places = pad::places(&selection);
     if places > config.pad {

@@ -85,6 +85,16 @@ impl ConfigFile {
     }
 }
 
+impl Block {
+    /// Whether the block has a line for this setting, under its name of today or an older one.
+    pub(super) fn has(&self, name: &str) -> bool {
+        self.settings.iter().any(|line| match &*system::split_setting(line).0 {
+            "challengeresponseauthentication" => name == "KbdInteractiveAuthentication",
+            keyword => keyword.eq_ignore_ascii_case(name),
+        })
+    }
+}
+
 impl fmt::Display for Block {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: Match {}", self.place, self.criteria)

@@ -1,6 +1,9 @@
 //! The lines that this host needs.
 
+use std::fmt::Write;
 use std::path::Path;
+
+use tacita_core::text::escape;
 
 use super::sshd::{Configuration, Sshd};
 use super::{obstacles, pad, users};
@@ -10,7 +13,7 @@ use crate::host::revoked::Revoked;
 use crate::pam_service::{self, MODULE, Rule, Stack};
 use crate::{Error, Origin};
 
-const GRANTS: &str = "/run/tacita";
+pub(super) const GRANTS: &str = "/run/tacita";
 
 /// What to install and configure, carrying over what sshd enforces on keys today.
 ///
@@ -32,7 +35,7 @@ pub fn instructions(sshd_config: Option<&Path>) -> Result<String, Error> {
     }
 
     let key_files = key_files(sshd, &rules)?;
-    let Accounts { largest, restricts_root } = Accounts::survey(sshd, &key_files)?;
+    let Accounts { largest, restricts_root, locked_out } = Accounts::survey(sshd, &key_files)?;
     let pad = pad::hiding(largest);
     let (arguments, cost) = (module_arguments(sshd, &key_files, pad).join(" "), pad::cost(pad)?);
     let session_line = if restricts_root && !sshd.is_split() {
@@ -43,6 +46,13 @@ pub fn instructions(sshd_config: Option<&Path>) -> Result<String, Error> {
     } else {
         String::new()
     };
+    let mut warnings = String::new();
+    if !locked_out.is_empty() {
+        warnings += "\n\n# These keys cannot log in privately. Mend them first, or use the commented lines of step 2.";
+    }
+    for problem in locked_out {
+        let _ = write!(warnings, "\n#   {}", escape(&problem));
+    }
     let installed = pam_service::module_directory()
         .map(|directory| directory.join(MODULE))
         .filter(|path| path.exists());
@@ -55,7 +65,7 @@ pub fn instructions(sshd_config: Option<&Path>) -> Result<String, Error> {
 
     Ok(format!(
         "\
-# Keep a root shell open on this host until a new login has worked.
+# Keep a root shell open on this host until a new login has worked.{warnings}
 
 # 1. Install the module: {install}.
 
@@ -89,6 +99,8 @@ struct Accounts {
     largest: usize,
     /// Whether root's keys have options.
     restricts_root: bool,
+    /// One line for each key or account that cannot take part.
+    locked_out: Vec<String>,
 }
 
 impl Accounts {
@@ -102,11 +114,24 @@ impl Accounts {
         };
         let (revoked, mut accounts) = (Revoked::read(&[])?, Self::default());
         for user in users::find(&[])? {
-            // An account whose file is over a limit admits nobody, and `--check` names it.
-            let Ok((selection, _)) = policy::select(&config, &revoked, &user, &Origin::unchecked())
-            else {
-                continue;
-            };
+            let mut lock_out =
+                |why: &str| accounts.locked_out.push(format!("user {}: {why}", user.name));
+            let (selection, notes) =
+                match policy::select(&config, &revoked, &user, &Origin::unchecked()) {
+                    Ok(selected) => selected,
+                    Err(error) => {
+                        lock_out(&error.to_string());
+                        continue;
+                    }
+                };
+            for note in &notes {
+                lock_out(note);
+            }
+            if user.uid.is_root() && !selection.keys().is_empty() && !sshd.admits_root() {
+                lock_out(
+                    "its keys need `PermitRootLogin yes`, which admits no password under these lines",
+                );
+            }
             accounts.largest = accounts.largest.max(pad::places(&selection));
             accounts.restricts_root |= user.uid.is_root() && !selection.options().is_empty();
         }

@@ -111,6 +111,11 @@ impl Sshd {
         Path::new(pam_service::DIRECTORY).join(self.get("PAMServiceName").unwrap_or("sshd"))
     }
 
+    /// Under any other value, sshd spoils root's answers in a keyboard-interactive exchange.
+    pub(super) fn admits_root(&self) -> bool {
+        self.get("PermitRootLogin") == Some("yes")
+    }
+
     /// Whether this is 9.8 or later, which runs each connection in a program of its own.
     pub(super) fn is_split(&self) -> bool {
         self.get("SshdSessionPath").is_some()
