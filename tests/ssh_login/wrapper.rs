@@ -196,9 +196,12 @@ fn the_user_bounds_the_set_size_and_a_sharp_change_gets_no_proof() {
     host.shell("$T -i key host true");
     listing("k[0-9]*.pub");
     assert_declines("--min-set-size 16", "gone from 16 keys to 64, so nothing was proved");
+    // A standing bound is no consent: only one that names the new size is.
+    assert_declines("--max-set-size 1000", "log in once with --max-set-size 64");
     host.shell("$T --max-set-size=64 -i key host true; $T -i key host true");
     listing("");
     assert_declines("--max-set-size 64", "log in once with --min-set-size 16");
+    assert_declines("--min-set-size 2", "log in once with --min-set-size 16");
     host.shell("TACITA_MIN_SET_SIZE=16 $T -i key host true; $T -i key host true");
 }
 
