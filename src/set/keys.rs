@@ -51,24 +51,30 @@ pub(super) fn ring(path: &Path) -> Result<Vec<PrivateKey>> {
 /// A ring that is known to take one more key. It grows in place, so that no kill leaves a copy of it.
 pub(super) struct OpenRing<'a> {
     path: &'a Path,
-    file: File,
 }
 
 impl<'a> OpenRing<'a> {
     pub(super) fn new(path: &'a Path, key: &PrivateKey) -> Result<Self> {
         addition(path, key)?;
-        let file = File::options().append(true).open(path);
-        Ok(Self { path, file: file.with_context(|| files::cannot_write(path))? })
+        let ring = Self { path };
+        ring.open()?;
+        Ok(ring)
     }
 
-    pub(super) fn append(mut self, key: &PrivateKey) -> Result<()> {
+    /// Opens the file anew: an editor may have put another in its place while the set was built.
+    pub(super) fn append(self, key: &PrivateKey) -> Result<()> {
         // Two sets may share the ring.
         let _lock = files::lock(&files::with_suffix(self.path, ".sign"))?;
-        let (addition, len) = (addition(self.path, key)?, self.file.metadata()?.len());
-        let written = self.file.write_all(&addition).and_then(|()| self.file.sync_all());
+        let mut file = self.open()?;
+        let (addition, len) = (addition(self.path, key)?, file.metadata()?.len());
+        let written = file.write_all(&addition).and_then(|()| file.sync_all());
         written
-            .inspect_err(|_| _ = self.file.set_len(len))
+            .inspect_err(|_| _ = file.set_len(len))
             .with_context(|| files::cannot_write(self.path))
+    }
+
+    fn open(&self) -> Result<File> {
+        File::options().append(true).open(self.path).with_context(|| files::cannot_write(self.path))
     }
 }
 

@@ -56,6 +56,9 @@ fn a_column_in_any_dress_is_the_same_items() {
         "Trees;;\r;;\rid;name;\r1;ash;\r2;café;\r3;東京;\r".into(),
         "Exported,today\n\nid,name\n1,ash\n2,café\n3,東京\n".into(),
         "Name\nid;name\n1;ash\n2;café\n3;東京\n".into(),
+        "Name,,\n,,\nid,note,name\n1,x,ash\n2,x,café\n3,x,東京\n".into(),
+        ",name\n0,ash\n1,café\n2,東京\n".into(),
+        "name,kind\nash,name\ncafé,name\n東京,name\n".into(),
         "All our trees\nname\nash\ncafé\n東京\n".into(),
         "\"the\nid\",name\n1,ash\n2,café\n3,東京\n".into(),
         "NAME,name\nx,ash\nx,café\nx,東京\n".into(),
@@ -107,6 +110,9 @@ fn rows_that_could_be_misread_are_refused() {
         (b"a,c\n", "no items"),
         (b"a,c\r\n1,2\r\n\r\n1,2,fox\r\n", "line 4: it has 3 fields"),
         (b"a,c\r1,2\rfox\r", "line 3: it has 1 fields"),
+        (b"a,c,d\nred,fox\n", "line 2: it has 2 fields"),
+        (b"C\nExported today\na;c\n1;fox\n", "line 3: it names the column \"c\" again"),
+        (b"Report,C,\na,b,c\n1,2,fox\n", "line 2: it names the column \"c\" again"),
         (b"a,c\n1,\"fox\n3,4\n", "line 2: a quote is never closed"),
         (b"a,c\na,\"red\"fox\"\n", "line 2: field 2 has a stray quote"),
         (b"a,c\na,\"red\"fox\n", "line 2: field 2 has a stray quote"),
@@ -150,13 +156,15 @@ fn a_table_is_read_by_lines_only_on_request() {
     service.tacita("set publish --key key --out set Names.CSV").assert_fails_with("--column");
     service.publish("a,c\n1,\"x\ny\"\n", "--column c --literal").assert_prints("");
     service.query("x\ny", "--null").assert_prints("x\\ny\n");
+    service.query("a,c,d\r\n1,\"x\r\ny\"\r\n", "--column c --literal").assert_prints("x\\ny\n");
 }
 
 #[test]
 fn null_passes_a_password_verbatim() {
     let (service, odd) = (Service::new(), "\u{feff}a,b\0x\ry,z\0");
     service.publish(format!("password\0{odd}"), "--null").assert_prints("");
-    assert_eq!(service.query("x\rpassword\0a,b\0password\n", "--null").code, 1);
+    assert_eq!(service.query("x\rpassword\0a,b\0password\n\0", "--null").code, 1);
+    service.query("password\n", "--null").assert_fails_with("line 1: it ends in a line break");
     service.query(odd, "--null").assert_prints("\u{feff}a,b\nx\\ry,z\n");
 }
 
@@ -177,7 +185,9 @@ fn a_plain_password_is_found_in_a_breach_list() {
         service
             .query(format!("a\nb\n{digest}"), "")
             .assert_fails_with("line 3: it looks like a digest");
-        service.query("0".repeat(64), "").assert_fails_with("--digests");
+        for printed in ["0".repeat(64), format!("{digest}  -"), format!("SHA1(stdin)= {digest}")] {
+            service.query(printed, "").assert_fails_with("--digests");
+        }
         assert_eq!(service.query(digest, "--literal").code, 1);
 
         // A count of zero marks padding, but may still name what to ask about or remove.
@@ -209,6 +219,17 @@ fn trim_drops_invisible_characters() {
     service
         .tacita("set verify --public-key key.pub proof")
         .assert_prints("present ash\npresent oak\n");
+}
+
+#[test]
+fn a_password_with_an_invisible_end_is_found_under_either_trim() {
+    let (service, password) = (Service::new(), "password\u{200b}\n");
+    for digest in
+        ["5baa61e4c9b93f3f0682250b6cf8331b7ee68fd8", "2fbf2cd0f0c333a6151e5cdc40899c4ebead660c"]
+    {
+        service.publish(digest, "--normalize trim,sha1").assert_prints("");
+        service.query(password, "").assert_prints(password);
+    }
 }
 
 #[test]

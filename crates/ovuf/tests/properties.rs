@@ -163,9 +163,19 @@ fn digits_gives_the_number_that_a_text_stands_for_or_refuses() {
     ] {
         assert_eq!(*rules.query_item(text.as_bytes()).unwrap(), b"447700900123", "{text}");
     }
-    for text in
-        ["1.2025550142E10", "1,2e+10", "12025550142.0", "1-800-FLOWERS", "555 0100 x7", "5²"]
-    {
+    for text in [
+        "1.2025550142E10",
+        "1,2e+10",
+        "12025550142.0",
+        "12,025,550,142.00",
+        "12.025.550.142,0",
+        "1-202-555-0142.0",
+        "1-800-FLOWERS",
+        "1 800 FLOWERS",
+        "+44 XXXX XXXXXX",
+        "555 0100 x7",
+        "5²",
+    ] {
         assert!(
             matches!(rules.listed_item(text.as_bytes()), Err(Error::NotOnlyDigits(_))),
             "{text}"
@@ -173,6 +183,7 @@ fn digits_gives_the_number_that_a_text_stands_for_or_refuses() {
         assert!(rules.query_item(text.as_bytes()).is_none());
     }
     assert!(rules.try_query_item(b"44 \xb7\xb7").is_err());
+    assert_eq!(*rules.query_item(b"01.23.45.67.00").unwrap(), b"0123456700");
 }
 
 #[test]

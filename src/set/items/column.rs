@@ -25,8 +25,12 @@ struct Header {
     row: Bytes,
     index: usize,
     width: usize,
-    /// A lone name may yet prove to be the title of a wider table.
-    may_be_title: bool,
+    /// How many of its fields are not blank.
+    names: usize,
+    /// How many fields reach to the last of those.
+    named_width: usize,
+    /// How many rows that are not blank have followed it.
+    rows: usize,
 }
 
 impl Column {
@@ -37,25 +41,33 @@ impl Column {
 
     /// The field of the next row, which is empty if the row is blank.
     pub(super) fn next(&mut self, lines: &mut Lines) -> Result<Option<&[u8]>> {
-        let mut header = self.header.take().map_or_else(|| self.find_header(lines), Ok)?;
+        let header = self.header.take().map_or_else(|| self.find_header(lines), Ok)?;
         self.line = lines.number + 1;
         if !self.row.read(lines, &[self.fields[0].delimiter])? {
             self.header = Some(header);
             return Ok(None);
         }
-        if header.may_be_title && !self.row.as_bytes().trim_ascii().is_empty() {
-            header.may_be_title = false;
-            if let Some(wider) = self.as_header(2)? {
-                self.header = Some(wider);
-                return Ok(Some(&[]));
-            }
+        // What was taken for the header may prove to be a title that has the name in it.
+        let may_yield = header.names == 1 && header.rows == 0;
+        if (may_yield || (!self.literal && header.rows < MAX_TITLE_ROWS))
+            && let Some(fuller) = self.as_header(header.names + 1)?
+        {
+            ensure!(
+                may_yield,
+                "it names the column {:?} again: delete the titles above it, or give --literal if it is data",
+                self.name
+            );
+            self.header = Some(fuller);
+            return Ok(Some(&[]));
         }
-        let Header { row: header, index, width, .. } = self.header.insert(header);
+        let Header { row: header, index, width, named_width, rows, .. } =
+            self.header.insert(header);
         let (row, fields) = (self.row.as_bytes(), &mut self.fields[0]);
         fields.split(row)?;
         if fields.is_blank_from(0) {
             return Ok(Some(&[]));
         }
+        *rows = rows.saturating_add(1);
         ensure!(
             self.literal || *width == 1 || row != **header,
             "it repeats the header: delete it, or give --literal if it is data"
@@ -68,6 +80,11 @@ impl Column {
                 fields.len()
             );
         };
+        ensure!(
+            self.literal || *index == 0 || fields.len() >= *named_width,
+            "it has {} fields, but the header has {width}: give --literal if only the last are missing",
+            fields.len()
+        );
         // Two stray quotes make one valid row of all the rows between them.
         let is_row = |line| memchr::memchr_iter(fields.delimiter, line).count() + 1 >= *width;
         let mut parts = row.split_inclusive(|&byte| byte == b'\n');
@@ -116,21 +133,28 @@ impl Column {
         }
     }
 
-    /// The last row as a header of so many columns or more, under the first delimiter that makes it one.
-    fn as_header(&mut self, least_width: usize) -> Result<Option<Header>> {
+    /// The last row as a header of so many names or more, under the first delimiter that makes it one.
+    fn as_header(&mut self, least_names: usize) -> Result<Option<Header>> {
         let row = self.row.as_bytes();
         let names = |fields: &mut Fields| {
             fields.split(row).is_ok()
-                && fields.len() >= least_width
+                && fields.filled().count() >= least_names
                 && !fields.named(&self.name).is_empty()
         };
         let Some(found) = self.fields.iter_mut().position(names) else { return Ok(None) };
         self.fields.swap(0, found);
-        let width = self.fields[0].len();
-        let [index] = *self.fields[0].named(&self.name) else {
+        let fields = &self.fields[0];
+        let [index] = *fields.named(&self.name) else {
             bail!("it names more than one column {:?}", self.name);
         };
-        Ok(Some(Header { row: Secret::new(row.into()), index, width, may_be_title: width == 1 }))
+        Ok(Some(Header {
+            row: Secret::new(row.into()),
+            index,
+            width: fields.len(),
+            names: fields.filled().count(),
+            named_width: fields.filled().last().map_or(0, |(at, _)| at + 1),
+            rows: 0,
+        }))
     }
 
     /// In a file without a header, an item that happens to be the name must not hide the rows above it.
@@ -139,10 +163,9 @@ impl Column {
         if row.starts_with(b"sep=") || fields.split(row).is_err() || fields.len() != header.width {
             return false;
         }
-        let mut filled = fields.iter().map(<[u8]>::trim_ascii).filter(|field| !field.is_empty());
         match header.width {
-            1 => filled.any(|field| !field.contains(&b' ')),
-            width => filled.count() == width,
+            1 => fields.filled().any(|(_, field)| !field.contains(&b' ')),
+            width => fields.filled().count() == width,
         }
     }
 }

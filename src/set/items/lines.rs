@@ -69,7 +69,14 @@ impl Lines {
         self.line.clear();
         loop {
             let buffer = self.text.fill_buf().context("cannot read it")?;
-            let Some(&first) = buffer.first() else { return Ok(!self.line.is_empty()) };
+            let Some(&first) = buffer.first() else {
+                // Only under --null can a line hold a line break.
+                ensure!(
+                    !self.line.ends_with(b"\n"),
+                    "it ends in a line break, and --null expects a zero byte after each item"
+                );
+                return Ok(!self.line.is_empty());
+            };
             if mem::take(&mut self.after_cr) && first == b'\n' {
                 self.text.consume(1);
                 continue;

@@ -135,17 +135,18 @@ impl Texts {
         self.items += u64::from(item.is_some());
         self.emptied += u64::from(item.is_none() && !bytes.trim_ascii().is_empty());
         self.padded += u64::from(is_plain && !trims && bytes.trim_ascii().len() < bytes.len());
-        Ok([item, (purpose != Purpose::List).then(|| rules.untrimmed_item(bytes)).flatten()])
+        let takes_both = is_plain && purpose != Purpose::List;
+        Ok([item, takes_both.then(|| rules.untrimmed_item(bytes)).flatten()])
     }
 
     /// Judges the file as a whole, once its items are made.
     pub(super) fn finish(&self, rules: Rules, purpose: Purpose) -> Result<()> {
         match (rules.hashes(), purpose) {
             (true, Purpose::Ask) => {
-                self.refuse_unless_literal(self.sample.digests(), HASHED_TWICE)?
+                self.refuse_unless_literal(self.sample.digests(), HASHED_TWICE)?;
             }
             (false, Purpose::List) => {
-                self.refuse_unless_literal(self.sample.breach_list(), NO_RULE)?
+                self.refuse_unless_literal(self.sample.breach_list(), NO_RULE)?;
             }
             _ => {}
         }

@@ -93,8 +93,13 @@ impl Fields {
         self.ends.iter().map(move |&end| &self.bytes[std::mem::replace(&mut start, end)..end])
     }
 
+    /// Those that are not blank, trimmed, each with its index.
+    pub(super) fn filled(&self) -> impl Iterator<Item = (usize, &[u8])> {
+        self.iter().map(<[u8]>::trim_ascii).enumerate().filter(|(_, field)| !field.is_empty())
+    }
+
     pub(super) fn is_blank_from(&self, column: usize) -> bool {
-        self.iter().skip(column).all(|field| field.trim_ascii().is_empty())
+        self.filled().all(|(at, _)| at < column)
     }
 
     /// Those of exactly this name or, if there are none, of this name in another case or with spaces.

@@ -36,7 +36,8 @@ impl Sample {
         let is_digest = [Rule::Sha1, Rule::Ntlm]
             .iter()
             .any(|&rule| Rules::new(&[rule]).is_ok_and(|rules| is_digest(rules, text)));
-        let is_sha_2 = matches!(text.len(), 64 | 128) && text.iter().all(u8::is_ascii_hexdigit);
+        let is_sha_2 = outer_words(text)
+            .any(|word| matches!(word.len(), 64 | 128) && word.iter().all(u8::is_ascii_hexdigit));
         self.digests.add(line, is_digest || is_sha_2);
         self.counted_digests.add(line, is_digest && text.contains(&b':'));
     }
@@ -70,5 +71,11 @@ impl Count {
 
 /// Whether a text has the form of the digests that these rules list.
 pub(super) fn is_digest(rules: Rules, text: &[u8]) -> bool {
-    rules.hashes() && matches!(rules.digest_item(text), Ok(Some(_)))
+    rules.hashes() && outer_words(text).any(|word| matches!(rules.digest_item(word), Ok(Some(_))))
+}
+
+/// `sha1sum` prints a name after the digest, and `openssl` one before it.
+fn outer_words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let mut words = text.trim_ascii().split(u8::is_ascii_whitespace);
+    [words.next(), words.next_back()].into_iter().flatten()
 }

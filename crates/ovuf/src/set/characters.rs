@@ -23,18 +23,19 @@ pub(super) fn digits(text: &[u8]) -> Result<Secret<Vec<u8>>, Error> {
         return refuse("it has a numeral that is no digit, or bytes that are not UTF-8");
     }
 
-    // A label before the number, or a remark after it, takes nothing from it.
+    // A label before the number, or a remark in brackets after it, takes nothing from it.
     let (Some(first), Some(last)) = (text.find(is_digit), text.rfind(is_digit)) else {
         return Ok(Secret::default());
     };
     let end = text[last..].find(char::is_whitespace).map_or(text.len(), |len| last + len);
     let number = text[first..end].trim_end_matches(is_blank);
-    if number.contains(char::is_alphabetic) {
-        return refuse("it has a letter among them, as a spreadsheet's 1.2E10 or an extension has");
+    let rest = text[end..].split(['(', '[', '（']).next().unwrap_or_default();
+    if number.contains(char::is_alphabetic) || rest.contains(char::is_alphabetic) {
+        return refuse("it has a letter among or after them, as 1.2E10 and 1 800 FLOWERS have");
     }
-    if let Some((whole, "0" | "00")) = number.split_once(['.', ','])
-        && whole.chars().all(is_digit)
-    {
+    // A mark that comes more than once only groups the digits.
+    let is_decimal = |mark| matches!(number.split_once(mark), Some((_, "0" | "00")));
+    if is_decimal('.') || is_decimal(',') {
         return refuse("it ends in .0, as a spreadsheet writes a whole number");
     }
 

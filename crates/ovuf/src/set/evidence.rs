@@ -123,8 +123,8 @@ impl Evidence {
 /// Otherwise another spelling of a listed item could be shown absent.
 fn ensure_normal(contents: &Contents, item: &[u8]) -> Result<(), Error> {
     let rules = contents.rules;
-    let normal = rules.untrimmed_item(item).or_else(|| rules.listed_item(item).ok().flatten());
-    let normal = normal.unwrap_or_default();
+    let untrimmed = rules.untrimmed_item(item).filter(|_| !rules.hashes());
+    let normal = untrimmed.or_else(|| rules.listed_item(item).ok().flatten()).unwrap_or_default();
     if **normal == *item { Ok(()) } else { Err(Error::NotNormalized) }
 }
 

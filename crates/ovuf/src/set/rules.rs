@@ -167,10 +167,11 @@ impl Rules {
     /// A second item under which a set may list `text`, so that a lookup or a removal must take both.
     ///
     /// A manifest of version 1 does not say whether its publisher trimmed invisible characters, or only
-    /// white space. This is the item for the latter, if that makes a difference.
+    /// white space. This is the item for the latter, if that makes a difference. Under a hash, `text`
+    /// is a password and not a digest.
     #[must_use]
     pub fn untrimmed_item(self, text: &[u8]) -> Option<Secret<Vec<u8>>> {
-        if !self.has(Rule::Trim) || self.has(Rule::Digits) || self.hashes() {
+        if !self.has(Rule::Trim) || self.has(Rule::Digits) {
             return None;
         }
         let kept = str::from_utf8(text).map_or(text.trim_ascii(), |text| text.trim().as_bytes());
