@@ -137,6 +137,17 @@ fn rotation_needs_nothing_of_clients_and_no_restart() {
 }
 
 #[test]
+fn a_key_file_that_is_replaced_during_a_rotation_gets_the_new_key() {
+    let service = Service::of("a\n");
+    // More than a pipe holds, so the rotation is under way before the file is replaced.
+    service.write("blank", "\n".repeat(1 << 20));
+    service.shell(&format!(
+        "{{ cat blank; cp key edited; mv edited key; echo b; }} | '{TACITA}' set rotate --key key --set set -"
+    ));
+    service.query("a\nb\n", "").assert_prints("b\n");
+}
+
+#[test]
 fn evidence_convinces_a_third_party_and_survives_no_change() {
     let service = Service::of("a\nb\n");
     service.update("", "b\n", "").assert_prints("");
