@@ -36,8 +36,9 @@ libfuzzer_sys::fuzz_target!(|input: (u8, u8, u8, &[u8])| {
         VerifyingKey::from_bytes(bytes),
     );
     let _ = bytes.first_chunk().map(PublicKey::from_bytes);
-    let _ =
-        Rules::from_byte(count).map(|rules| (rules.query_item(bytes), rules.listed_item(bytes), rules.untrimmed_item(bytes)));
+    let _ = Rules::from_byte(count).map(|rules| {
+        (rules.query_item(bytes), rules.listed_item(bytes), rules.untrimmed_item(bytes))
+    });
 
     let mut head = Writer::default();
     head.bytes(&[0x63, 1]).u64(1).u64(0).u64(1).bytes(&[0; 32]).string(b"");

@@ -33,6 +33,8 @@ const HASHED_TWICE: &str = "it looks like a digest, which would be hashed again:
                             --literal if it is a password";
 const NO_RULE: &str = "it looks like a list of digests, in which no password would be found: publish \
                        it with --normalize sha1 or ntlm, or give --literal";
+const PADDED: &str = "it has spaces at an end, as most items here do, and the set does not trim: remove \
+                      them, or give --literal if they count";
 
 pub(super) type Bytes = Secret<Vec<u8>>;
 
@@ -150,6 +152,7 @@ impl Texts {
             }
             _ => {}
         }
+        self.refuse_unless_literal(self.sample.padded().filter(|_| self.padded > 1), PADDED)?;
         if purpose == Purpose::List && !rules.hashes() && self.sample.digests().is_some() {
             note(format!(
                 "{}: it looks like a list of digests, and clients must ask for the digests themselves: \

@@ -14,6 +14,7 @@ pub(super) struct Sample {
     rows: [Count; DELIMITERS.len() + 1],
     digests: Count,
     counted_digests: Count,
+    padded: Count,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -28,6 +29,7 @@ impl Sample {
         if self.seen > LEN {
             return;
         }
+        self.padded.add(line, text.trim_ascii().len() < text.len());
         let text = text.trim_ascii();
         let signs = DELIMITERS.iter().map(|delimiter| text.contains(delimiter));
         let signs = signs.chain([matches!(text, [b'"', .., b'"'])]);
@@ -55,6 +57,11 @@ impl Sample {
     /// The same for `DIGEST:count`.
     pub(super) fn breach_list(&self) -> Option<u64> {
         self.most(self.counted_digests)
+    }
+
+    /// The first text with spaces at an end, if most have them.
+    pub(super) fn padded(&self) -> Option<u64> {
+        self.most(self.padded)
     }
 
     fn most(&self, count: Count) -> Option<u64> {
