@@ -79,6 +79,7 @@ pub(crate) struct Serve {
 
 #[derive(clap::Args)]
 #[command(group(ArgGroup::new("trusted").required(true)))]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub(crate) struct Connect {
     /// The server: HOST:PORT, or a port on loopback
     pub(crate) address: String,
@@ -115,7 +116,7 @@ pub(crate) struct Connect {
     #[arg(long)]
     pub(crate) bootstrap: bool,
 
-    /// Without a semi-static key, show the client's identity only once the server has proved its key [default]
+    /// Without a semi-static key, show the client's identity only once the server has proved its key (the default)
     #[arg(long, overrides_with = "paper_retry")]
     pub(crate) anonymous_retry: bool,
 

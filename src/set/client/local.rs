@@ -74,8 +74,8 @@ impl LocalSet {
                     ensure!(
                         web.name == *name,
                         "it is of the set {name:?}, which the URL does not end in: give --name, so that \
-                     the host cannot choose among the publisher's sets"
-                    )
+                         the host cannot choose among the publisher's sets"
+                    );
                 }
                 (None, _) => {}
             }

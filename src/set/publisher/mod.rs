@@ -69,7 +69,7 @@ pub(super) fn merge(args: &Merge) -> Result<Report> {
 
 pub(super) fn rotate(args: &Rotate, rng: &mut Prg) -> Result<Report> {
     let (key, mut sorter) = (PrivateKey::generate(rng), Sorter::new(&args.existing.set));
-    let ring = OpenRing::new(&args.existing.key, &key)?;
+    let key_file = OpenRing::new(&args.existing.key, &key)?;
     let (store, old) = Store::open(&args.existing)?;
     let texts = &mut Texts::open(&args.items.path, &args.items.format, Limits::NONE)?;
     encode(texts, old.rules, Purpose::List, Share::ALL, &key, &mut sorter)?;
@@ -80,7 +80,7 @@ pub(super) fn rotate(args: &Rotate, rng: &mut Prg) -> Result<Report> {
         parameters(args.capacity, old.parameters.false_positive_bits(), Some(&old), &tags)?;
     let set = whole_set(&store, key.public_key(), old.rules, parameters, &tags)?;
     // The ring comes first, so that no set ever names a key that is lost.
-    ring.append(&key)?;
+    key_file.append(&key)?;
     let report = store.commit(&set)?;
     note(format!(
         "the new key is the last line of {}: copy the file to each query server, and delete the old \
