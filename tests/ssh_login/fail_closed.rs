@@ -102,17 +102,23 @@ fn roots_restricted_key_gets_no_forwarding_with_or_without_a_session_line() {
 #[test]
 #[ignore = "needs root and sshd"]
 fn an_earlier_line_that_can_skip_the_module_needs_a_session_line() {
-    let earlier = "auth sufficient pam_debug.so auth=ignore cred=success";
+    let earlier = "auth sufficient pam_listfile.so item=user sense=allow file=/nowhere onerr=fail";
     let (host, auth) = restricting("alice");
     let host = host.start_as_given(SETTINGS, &format!("{earlier}\n{auth}"));
-    let output = host.run("$T -i key host echo free");
-    assert_eq!((output.code, output.stdout.as_str()), (255, ""));
+    // The module refuses, which leaves the client only its grant, with the key's options.
+    assert_eq!(host.shell("$T -i key host echo free"), "forced\n");
     let check = host.run("./inside tacita ssh setup --check --sshd-config sshd_config").stdout;
-    assert!(check.contains("user alice: its keys are locked out: since the line of pam_debug.so"));
+    assert!(
+        check.contains("user alice: its keys are locked out: since the line of pam_listfile.so")
+    );
 
-    let (host, auth) = restricting("alice");
-    let lines = format!("{earlier}\n{auth}\nsession requisite {}", module().display());
-    let host = host.start_as_given(&format!("{SETTINGS}\n{BOTH_METHODS}"), &lines);
+    let with_session_line = |methods: &str| {
+        let (host, auth) = restricting("alice");
+        let lines = format!("{earlier}\n{auth}\nsession requisite {}", module().display());
+        host.start_as_given(&format!("{SETTINGS}\n{methods}"), &lines)
+    };
+    assert_gets_nothing(&with_session_line(""), "alice");
+    let host = with_session_line(BOTH_METHODS);
     assert_eq!(host.shell("$T -i key host id"), "forced\n");
 }
 

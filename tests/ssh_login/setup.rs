@@ -172,6 +172,11 @@ fn the_instructions_stop_before_they_would_weaken_lock_out_or_guess() {
         ("Match LocalPort 2222\nRevokedKeys /etc/revoked", "", "it has its own RevokedKeys"),
         ("Match User alice\nAuthenticationMethods any", "", "it has its own AuthenticationMethods"),
         (
+            "AuthenticationMethods any\nMatch User bob\nAuthenticationMethods \"password,publickey\" # both",
+            "",
+            "Match User bob: AuthenticationMethods asks for `password,publickey`",
+        ),
+        (
             "Match User bob\nChallengeResponseAuthentication no",
             "",
             "its own KbdInteractiveAuthentication",

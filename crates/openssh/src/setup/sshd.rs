@@ -40,7 +40,7 @@ impl Configuration {
 
     /// Each block, and what holds for a client that it alone matches.
     pub(super) fn blocks(&self) -> impl Iterator<Item = (&Block, Result<Sshd, Error>)> {
-        self.file.blocks.iter().map(|block| (block, self.query("", &block.settings)))
+        self.file.blocks.iter().map(|block| (block, self.for_block(block)))
     }
 
     /// A file that has changed since the running sshd read it. sshd writes its `PidFile` at each reload.
@@ -48,6 +48,22 @@ impl Configuration {
         let modified = |path: &Path| fs::metadata(path).and_then(|file| file.modified()).ok();
         let loaded = modified(self.general.get("PidFile")?.as_ref())?;
         self.file.paths.iter().find(|path| modified(path) > Some(loaded))
+    }
+
+    /// sshd refuses `AuthenticationMethods any` in its file after any such `-o`, so that line is taken as written.
+    fn for_block(&self, block: &Block) -> Result<Sshd, Error> {
+        const METHODS: &str = "authenticationmethods";
+        let lines = block.settings.iter().cloned();
+        let (methods, others): (Vec<_>, Vec<_>) =
+            lines.partition(|line| system::split_setting(line).0 == METHODS);
+        let mut sshd = self.query("", &others)?;
+        if let Some(line) = methods.first() {
+            let lists = shlex::split(system::split_setting(line).1)
+                .ok_or_else(|| Error::local(format_args!("cannot read `{line}`")))?;
+            sshd.0.retain(|setting| setting.0 != METHODS);
+            sshd.0.push((METHODS.into(), lists.join(" ")));
+        }
+        Ok(sshd)
     }
 
     /// `overrides` beat the file, as a block does. Without a local port, some versions refuse to answer.
