@@ -78,6 +78,8 @@ fn authorize(host: &Host, own: &str, others: &[(KeyType, usize)]) {
     }
     host.dir.write("others", file);
     host.authorize("alice", &format!("cat others {own}"));
+    // A client that remembers another size proves nothing.
+    host.shell("rm -rf .local/state/tacita");
 }
 
 /// ssh waits for a reply to each request (message 50) and to each answer (61) while it authenticates.
