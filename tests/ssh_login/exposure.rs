@@ -103,3 +103,15 @@ fn the_wrapper_warns_of_a_weak_key_exchange_whenever_ssh_does() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs root and sshd"]
+fn a_host_that_could_not_be_remembered_gets_no_proof() {
+    let host = migrating();
+    for blocked in ["state", "state/tacita/set-sizes", "state/tacita/private-hosts"] {
+        host.shell(&format!("rm -rf state; install -D /dev/null {blocked}"));
+        host.assert_refused("XDG_STATE_HOME=$PWD/state $T host true", "set XDG_STATE_HOME");
+        assert!(host.grants().is_empty());
+    }
+    assert_eq!(host.shell("rm -r state; XDG_STATE_HOME=$PWD/state $T host id -un"), "alice\n");
+}

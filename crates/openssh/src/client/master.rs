@@ -131,7 +131,7 @@ impl<'a> Master<'a> {
     ) -> Result<Option<Ending>, Error> {
         let mut exchange =
             Exchange::new(&identities, self.config.user(), self.one_time_key, limits);
-        let memory = Memory::find();
+        let memory = Memory::find_writable()?;
         let prefix = format!("({}@{}) ", self.config.user(), self.config.host());
         let (mut host_key, mut last_prompt) = (None, Instant::now());
 
@@ -155,8 +155,7 @@ impl<'a> Master<'a> {
             };
             let replied = match call {
                 Call::HostKey(key) if *host_key.get_or_insert(key) == key => {
-                    exchange.usual_set_size =
-                        memory.as_ref().ok().and_then(|memory| memory.set_size(self.config, &key));
+                    exchange.usual_set_size = memory.set_size(self.config, &key);
                     caller.answer("")
                 }
                 Call::HostKey(_) => {
@@ -184,19 +183,9 @@ impl<'a> Master<'a> {
 
         self.report(&exchange, &identities);
         // The host has had the proof, whatever it did next.
-        if let Some(verdict) = exchange.verdict().filter(|verdict| verdict.refusal.is_none())
-            && let Err(error) = memory.and_then(|memory| {
-                self.remember(
-                    &memory,
-                    &host_key.unwrap_or_default(),
-                    exchange.usual_set_size,
-                    verdict.set_size,
-                )
-            })
-        {
-            self.log.warn(format_args!(
-                "this host and the size of its set are not remembered: {error}"
-            ));
+        if let Some(verdict) = exchange.verdict().filter(|verdict| verdict.refusal.is_none()) {
+            let host_key = host_key.unwrap_or_default();
+            self.remember(&memory, &host_key, exchange.usual_set_size, verdict.set_size)?;
         }
         match (exchange.verdict(), is_logged_in) {
             (Some(verdict), _) if let Some(refusal) = &verdict.refusal => Err(refusal.clone()),

@@ -23,6 +23,9 @@ const HOST_NAME: Label = Label::new("host name");
 const PORT: Label = Label::new("port");
 const FILE_NAME: Label = Label::new("file name");
 
+const SIZES: &str = "set-sizes";
+const HOSTS: &str = "private-hosts";
+
 /// A size's file holds this, the size, and a line feed.
 const SIZE_VERSION: &str = "tacita-set-size-v1 ";
 /// A host's file holds nothing else.
@@ -36,8 +39,18 @@ impl Memory {
         directory.map(Self).ok_or(Error::local("there is no home directory: set XDG_STATE_HOME"))
     }
 
-    pub(super) fn ensure_writable(&self) -> Result<(), Error> {
-        draft_in(&self.0).map(drop).at(&self.0)
+    /// A login that is not remembered would let its host change its set, or pass for a plain one, unnoticed.
+    pub(super) fn find_writable() -> Result<Self, Error> {
+        let memory = Self::find()?;
+        for directory in [SIZES, HOSTS].map(|name| memory.0.join(name)) {
+            draft_in(&directory).map_err(|error| {
+                Error::local(format_args!(
+                    "{}: {error}, so this host could not be remembered: set XDG_STATE_HOME to a directory that lasts",
+                    directory.display()
+                ))
+            })?;
+        }
+        Ok(memory)
     }
 
     /// By the host's key or else by its name, so that a new key does not start afresh. A damaged file counts
@@ -76,27 +89,24 @@ impl Memory {
         let mut by_name = Transcript::new(SET_SIZE);
         by_name.absorb(USER, config.user().as_bytes()).absorb(HOST_NAME, config.host().as_bytes());
         by_name.absorb(PORT, config.get("port").unwrap_or_default().as_bytes());
-        [self.size_file(config.user(), host_key), self.file("set-sizes", &by_name)]
+        [self.size_file(config.user(), host_key), self.file(SIZES, &by_name)]
     }
 
     fn size_file(&self, user: &str, host_key: &[u8; 32]) -> PathBuf {
         self.file(
-            "set-sizes",
+            SIZES,
             Transcript::new(SET_SIZE).absorb(USER, user.as_bytes()).absorb(HOST_KEY, host_key),
         )
     }
 
     fn key_file(&self, host_key: &[u8; 32]) -> PathBuf {
-        self.file("private-hosts", Transcript::new(PRIVATE_HOST).absorb(HOST_KEY, host_key))
+        self.file(HOSTS, Transcript::new(PRIVATE_HOST).absorb(HOST_KEY, host_key))
     }
 
     fn name_file(&self, config: &Config) -> PathBuf {
         let [name, port] =
             ["hostname", "port"].map(|name| config.get(name).unwrap_or_default().as_bytes());
-        self.file(
-            "private-hosts",
-            Transcript::new(PRIVATE_HOST).absorb(HOST_NAME, name).absorb(PORT, port),
-        )
+        self.file(HOSTS, Transcript::new(PRIVATE_HOST).absorb(HOST_NAME, name).absorb(PORT, port))
     }
 
     fn file(&self, directory: &str, fact: &Transcript) -> PathBuf {

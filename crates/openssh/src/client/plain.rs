@@ -10,7 +10,6 @@ use std::process::Command;
 use super::arguments::Arguments;
 use super::config::{self, Config};
 use super::hosts::{Hosts, Mark};
-use super::log::Log;
 use super::memory::Memory;
 use super::process::{self, Ending};
 use super::{hooks, jump};
@@ -28,14 +27,8 @@ pub(super) fn is_wanted(config: &Config, hosts: &Hosts) -> bool {
 pub(super) fn run(arguments: &Arguments, config: &Config, hosts: &Hosts) -> Result<Ending, Error> {
     let mut ssh = Command::new(&config.ssh);
     if !hosts.marks(Mark::FormerlyPrivate, &config.names()) {
-        let memory = Memory::find()?;
-        if memory.knows_name(config)? {
+        if Memory::find()?.knows_name(config)? {
             return Err(refusal(config.name()));
-        }
-        if let Err(error) = memory.ensure_writable() {
-            Log::new(config).warn(format_args!(
-                "this host goes to plain ssh, and may have given a private login: {error}"
-            ));
         }
         let (program, own) =
             (process::own_path()?, config.get("knownhostscommand").unwrap_or_default());
