@@ -112,6 +112,13 @@ fn an_earlier_line_that_can_skip_the_module_needs_a_session_line() {
         check.contains("user alice: its keys are locked out: since the line of pam_listfile.so")
     );
 
+    let (host, auth) = restricting("alice");
+    let host =
+        host.start_as_given(&format!("{SETTINGS}\n{BOTH_METHODS}"), &format!("{earlier}\n{auth}"));
+    let output = host.run("$T -i key host echo free");
+    assert_eq!((output.code, output.stdout.as_str()), (255, ""));
+    assert_eq!(host.grants(), ["alice"], "the key did match");
+
     let with_session_line = |methods: &str| {
         let (host, auth) = restricting("alice");
         let lines = format!("{earlier}\n{auth}\nsession requisite {}", module().display());
