@@ -1,7 +1,7 @@
 //! The papers' own tables, measured again: a login's bytes, and when each KEMTLS milestone is reached.
 
 mod common;
-#[path = "../tests/common/latency.rs"]
+#[path = "../tests/it/kemtls/latency.rs"]
 mod latency;
 
 use std::time::Duration;

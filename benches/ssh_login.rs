@@ -3,9 +3,9 @@
 //! CPU time is that of every process on both sides. It needs root, and the module from
 //! `cargo build --release -p pam-tacita`.
 
-#[path = "../tests/common/mod.rs"]
+#[path = "../tests/it/common/mod.rs"]
 mod common;
-#[path = "../tests/ssh_login/host.rs"]
+#[path = "../tests/it/ssh_login/host.rs"]
 mod host;
 #[path = "common/mod.rs"]
 mod keys;

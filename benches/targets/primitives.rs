@@ -7,7 +7,8 @@ use aws_lc_rs::{aead, agreement, signature};
 use curve25519_dalek::{RistrettoPoint, Scalar};
 use keccak::{Backend, BackendClosure, Keccak, ParState1600};
 use ml_kem::{Decapsulate, DecapsulationKey, MlKem768};
-use tacita_core::{Prg, aes};
+use tacita_core::Prg;
+use tacita_kernels::aes;
 
 use crate::cost::Cost;
 use crate::runner::Runner;

@@ -2,7 +2,7 @@
 
 #![no_main]
 
-#[path = "../../crates/kemtls-ss/tests/common/mod.rs"]
+#[path = "../../crates/kemtls-ss/tests/it/common/mod.rs"]
 mod common;
 
 use std::sync::LazyLock;

@@ -3,7 +3,7 @@
 #![no_main]
 
 use aes::cipher::{BlockCipherEncrypt, KeyInit};
-use tacita_core::aes::{Stream, fill_many};
+use tacita_kernels::aes::{Stream, fill_many};
 
 fn plain(key: &[u8], counter: u128) -> [u8; 16] {
     let mut block = counter.to_le_bytes().into();

@@ -4,5 +4,5 @@
 
 libfuzzer_sys::fuzz_target!(|states: [[u64; 4]; 25]| {
     #[cfg(target_arch = "x86_64")]
-    kem_pop::fuzzing::keccak(&states);
+    tacita_kernels::keccak::compare_twins(&states);
 });

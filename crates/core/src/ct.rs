@@ -9,7 +9,7 @@ use core::hint::black_box;
 use core::ops::{BitAnd, BitOr, Not};
 
 use crate::Secret;
-use crate::backend::valgrind::{self, State};
+use crate::valgrind::{self, State};
 
 /// 256 bits, most significant word first.
 pub type Block = [u64; 4];

@@ -34,6 +34,13 @@ impl<T: Zeroize> DerefMut for Secret<T> {
     }
 }
 
+/// Lets a secret string or vector go wherever bytes are taken, with no copy.
+impl<T: Zeroize + AsRef<[u8]>> AsRef<[u8]> for Secret<T> {
+    fn as_ref(&self) -> &[u8] {
+        self.0.as_ref()
+    }
+}
+
 /// Allocates once, for the most items that the iterator says it may yield.
 impl<T: Zeroize> FromIterator<T> for Secret<Vec<T>> {
     fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {

@@ -5,12 +5,12 @@ use alloc::vec::Vec;
 use core::hint::select_unpredictable;
 use core::mem;
 
-use tacita_core::ct;
+use tacita_core::{Buffer, ct};
+use tacita_kernels::keccak;
 
-use crate::buffer::Buffer;
+use crate::Parameters;
 use crate::hash::Label;
 use crate::ring::Vector;
-use crate::{Parameters, permutation};
 
 /// What the commitment decides: the key's matrix, and which cells are opened.
 pub(crate) struct Audit {
@@ -97,7 +97,7 @@ pub(crate) fn response(
 
 /// The first counter that does the work. One in 256 does, at the least.
 pub(crate) fn grind(p: &Parameters, response: &[u8]) -> u32 {
-    let abreast = permutation::abreast();
+    let abreast = keccak::lanes();
     let head = p.sponges(Label::HiddenParties, abreast, &[response]);
     let mut hash = head.clone();
     let search = |first: u32| {

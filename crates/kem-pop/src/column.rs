@@ -1,8 +1,8 @@
 //! One column's parties: their commitments, and the sums of their shares.
 
-use tacita_core::vectorized;
+use tacita_core::Buffer;
+use tacita_kernels::cpu::vectorized;
 
-use crate::buffer::Buffer;
 use crate::fold::{ByBit, ByNumber, Fold};
 use crate::ring::Vector;
 use crate::tape::Sum;

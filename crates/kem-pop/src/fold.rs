@@ -4,7 +4,8 @@ use alloc::vec;
 use alloc::vec::Vec;
 use core::mem;
 
-use crate::buffer::Buffer;
+use tacita_core::Buffer;
+
 use crate::ring::{Ring, Vector};
 use crate::tape::{Sum, Tape};
 

@@ -3,8 +3,10 @@
 use alloc::vec;
 use alloc::vec::Vec;
 
-use tacita_core::aes::Stream as Aes;
-use tacita_core::{Secret, spread, vectorized};
+use tacita_core::Secret;
+use tacita_kernels::aes::Stream as Aes;
+use tacita_kernels::cpu::vectorized;
+use tacita_kernels::spread;
 
 use crate::hash::{Hash, Stream};
 use crate::ring::Vector;

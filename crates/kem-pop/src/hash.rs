@@ -7,11 +7,12 @@ use core::iter;
 use shake::{
     ExtendableOutput, Shake128, Shake128Reader, Shake256, Shake256Reader, Update, XofReader,
 };
-use tacita_core::spread;
+use tacita_core::Buffer;
+use tacita_kernels::keccak;
+use tacita_kernels::spread;
 
-use crate::buffer::Buffer;
 use crate::sponges::Sponges;
-use crate::{Kem, Parameters, permutation, ring};
+use crate::{Kem, Parameters, ring};
 
 const VERSION: u8 = 1;
 /// Marks the paper's presets, whose depths others have too.
@@ -81,7 +82,7 @@ impl Parameters {
         jobs: impl IntoIterator<Item = T>,
         work: impl Fn(T) -> (Buffer<u8>, U) + Sync,
     ) -> (Vec<u8>, Vec<U>) {
-        let (abreast, len) = (permutation::abreast(), 2 * self.kem.seed_len());
+        let (abreast, len) = (keccak::lanes(), 2 * self.kem.seed_len());
         let (mut digests, mut jobs) = (vec![0; self.columns * len], jobs.into_iter());
         let groups = digests.chunks_mut(abreast * len).zip((0..).step_by(abreast));
         let groups = groups.map(|group| (group, jobs.by_ref().take(abreast).collect::<Vec<_>>()));
@@ -197,6 +198,6 @@ mod tests {
         let mut plain = stream().bytes(4 * 51).as_chunks().0.to_vec();
         plain.retain(|&word| u32::from_le_bytes(word) < 4_294_965_943);
         let mut stream = stream();
-        assert_eq!([&*stream.uniform_words(42), &stream.uniform_words(8)].concat(), plain);
+        assert_eq!([&stream.uniform_words(42)[..], &stream.uniform_words(8)].concat(), plain);
     }
 }

@@ -1,13 +1,11 @@
 #![doc = include_str!("../README.md")]
+#![cfg_attr(docsrs, feature(doc_cfg))]
 #![no_std]
 #![deny(clippy::expect_used, clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)]
 #![allow(clippy::inline_always, reason = "only inlined code is compiled for the CPU's vectors")]
 
 extern crate alloc;
 
-#[cfg(target_arch = "x86_64")]
-mod backend;
-mod buffer;
 mod challenge;
 #[cfg(test)]
 mod cheating;
@@ -22,7 +20,6 @@ mod key;
 mod ml_kem;
 mod pack;
 mod parameters;
-mod permutation;
 #[cfg(feature = "pkcs10")]
 pub mod pkcs10;
 mod preset;
@@ -45,10 +42,3 @@ pub use preset::Preset;
 pub use prover::generate;
 pub use tacita_core::{Secret, rand_core};
 pub use verifier::verify;
-
-/// Entry points for fuzzers. Each panics if a fast path and its twin disagree.
-#[cfg(fuzzing)]
-pub mod fuzzing {
-    #[cfg(target_arch = "x86_64")]
-    pub use crate::permutation::compare_keccak as keccak;
-}

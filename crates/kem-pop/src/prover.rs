@@ -4,9 +4,9 @@ use alloc::vec;
 use alloc::vec::Vec;
 
 use tacita_core::rand_core::CryptoRng;
-use tacita_core::{Secret, spread};
+use tacita_core::{Buffer, Secret};
+use tacita_kernels::spread;
 
-use crate::buffer::Buffer;
 use crate::challenge::{self, Audit};
 use crate::column::Column;
 use crate::hash::Label;
@@ -168,7 +168,8 @@ impl Commitment<'_> {
     pub(crate) fn respond(&self, statement: &Statement<'_>) -> (Vec<u8>, Vec<Vector>) {
         let (p, mut reply) = (self.seeds.p, Vec::new());
         let values = (p.combinations > 0).then_some(&self.values);
-        let lists: Vec<_> = self.weighted.iter().chain(values).map(|list| &**list).collect();
+        let lists: Vec<_> =
+            self.weighted.iter().chain(values).map(|list| list.as_slice()).collect();
         let mut images = statement.apply(&lists);
         for target in images.split_off(p.columns) {
             pack::write(ml_kem::without_last_entries(p, &target), p.kem.ring().bits(), &mut reply);

@@ -1,9 +1,7 @@
 //! Vectors of integers modulo q, in constant time.
 
-use tacita_core::ct;
-use tacita_core::vectorized;
-
-use crate::buffer::Buffer;
+use tacita_core::{Buffer, ct};
+use tacita_kernels::cpu::vectorized;
 
 /// ML-KEM's modulus.
 pub(crate) const Q: u16 = 3329;

@@ -1,9 +1,7 @@
 //! SHAKE of up to four inputs of one length, which share the vector lanes of each permutation.
 
-use tacita_core::vectorized;
-
-use crate::buffer;
-use crate::permutation::{self, Scratch, States};
+use tacita_kernels::cpu::vectorized;
+use tacita_kernels::keccak::{self, Scratch, States};
 
 /// Wiped when dropped.
 #[derive(Clone)]
@@ -60,7 +58,7 @@ impl Sponges {
 
     #[inline]
     pub(crate) fn next_block(&mut self) {
-        permutation::permute(&mut self.states, self.count, &mut self.scratch);
+        keccak::permute(&mut self.states, self.count, &mut self.scratch);
         self.position = 0;
     }
 
@@ -124,8 +122,8 @@ impl Sponges {
 
 impl Drop for Sponges {
     fn drop(&mut self) {
-        buffer::wipe(&mut self.states);
-        buffer::wipe(&mut self.scratch);
+        tacita_core::wipe(&mut self.states);
+        tacita_core::wipe(&mut self.scratch);
     }
 }
 

@@ -5,7 +5,7 @@
 
 use alloc::vec::Vec;
 
-use tacita_core::spread;
+use tacita_kernels::spread;
 
 use crate::challenge::Audit;
 use crate::ring::Vector;

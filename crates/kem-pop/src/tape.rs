@@ -1,8 +1,8 @@
 //! The parties' tapes as AES makes them, and sums of their entries.
 
-use tacita_core::aes;
+use tacita_core::Buffer;
+use tacita_kernels::aes;
 
-use crate::buffer::Buffer;
 use crate::ring::{self, Ring};
 
 pub(crate) type Tape = [[u8; 16]];

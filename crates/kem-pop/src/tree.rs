@@ -3,11 +3,11 @@
 use alloc::vec;
 use alloc::vec::Vec;
 
-use tacita_core::aes::{self, Stream};
-use tacita_core::vectorized;
+use tacita_core::Buffer;
+use tacita_kernels::aes::{self, Stream};
+use tacita_kernels::cpu::vectorized;
 
 use crate::Parameters;
-use crate::buffer::Buffer;
 use crate::hash::Label;
 use crate::parameters::index;
 use crate::sponges::Sponges;

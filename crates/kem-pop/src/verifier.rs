@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use tacita_core::spread;
+use tacita_kernels::spread;
 
 use crate::challenge::{self, Audit};
 use crate::column::Column;
@@ -58,7 +58,7 @@ fn check(
         }
         (commitments, weighted)
     });
-    let lists: Vec<_> = lists.iter().map(|list| &**list).collect();
+    let lists: Vec<_> = lists.iter().map(|list| list.as_slice()).collect();
 
     let attributes = p.digest(Label::Attributes, &[attributes]);
     let audit = &Audit::new(p, proof.salt, &attributes, &digests, proof.deltas);

@@ -1,5 +1,6 @@
 //! How much memory a proof takes. This file has one test, since the count is the whole process's.
 
+#[path = "it/common/mod.rs"]
 mod common;
 
 use common::{generate, parameters};

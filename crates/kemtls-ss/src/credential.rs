@@ -5,7 +5,8 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use core::fmt;
 
-use crate::wipe::Buffer;
+use tacita_core::Buffer;
+
 use crate::wire::{self, CredentialType};
 use crate::{Alert, Decapsulate, Error, PublicKey};
 

@@ -1,46 +1,10 @@
-//! Wiping buffers and the stack, at a cost that a handshake can bear.
-
-use alloc::vec::Vec;
-use core::ops::{Deref, DerefMut};
+//! Wiping the stack, at a cost that a handshake can bear.
 
 #[cfg(not(feature = "std"))]
 pub(crate) use tacita_core::scrubbed;
-use zeroize::Zeroize;
 
 #[cfg(feature = "std")]
 pub(crate) use self::nesting::scrubbed;
-
-/// Bytes that are wiped all at once when dropped, where a `Secret<Vec<u8>>` goes byte by byte. It too
-/// leaves its old memory behind if it grows.
-#[derive(Clone, Default)]
-pub(crate) struct Buffer(Vec<u8>);
-
-impl From<Vec<u8>> for Buffer {
-    fn from(bytes: Vec<u8>) -> Self {
-        Self(bytes)
-    }
-}
-
-impl Deref for Buffer {
-    type Target = Vec<u8>;
-
-    fn deref(&self) -> &Vec<u8> {
-        &self.0
-    }
-}
-
-impl DerefMut for Buffer {
-    fn deref_mut(&mut self) -> &mut Vec<u8> {
-        &mut self.0
-    }
-}
-
-impl Drop for Buffer {
-    fn drop(&mut self) {
-        self.0.clear();
-        self.0.spare_capacity_mut().zeroize();
-    }
-}
 
 #[cfg(feature = "std")]
 mod nesting {

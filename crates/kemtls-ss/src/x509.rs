@@ -7,9 +7,10 @@ use core::time::Duration;
 
 use der::Decode;
 use rustls_pki_types::{CertificateDer, ServerName, TrustAnchor, UnixTime};
+use tacita_kernels::x509::Authority;
 use webpki::{EndEntityCert, VerifiedPath};
 use x509_cert::certificate::{CertificateInner, Raw};
-use x509_cert::ext::pkix::{BasicConstraints, KeyUsage};
+use x509_cert::ext::pkix::KeyUsage;
 
 use crate::{Credential, Error, Peer, Time, Verify};
 
@@ -142,18 +143,17 @@ impl Limits {
         let certificate = CertificateInner::<Raw>::from_der(der).ok()?;
         let body = certificate.tbs_certificate();
         let usage = body.get_extension::<KeyUsage>().ok()?.map(|(_, usage)| usage);
-        let constraints =
-            body.get_extension::<BasicConstraints>().ok()?.map(|(_, constraints)| constraints);
-        // A root from before version 3 has no extensions to say so with.
-        let is_old_root = body.extensions().is_none() && body.subject() == body.issuer();
+        let (may_issue, path_len) = match Authority::of(body).ok()? {
+            Authority::Ca { path_len } => (true, path_len),
+            Authority::NotCa | Authority::NoCertSign => (false, None),
+        };
         let [start, end] = [body.validity().not_before, body.validity().not_after]
             .map(|t| t.to_unix_duration().as_secs());
         Some(Self {
             dates: start..=end,
-            may_issue: constraints.as_ref().map_or(is_old_root, |c| c.ca)
-                && usage.is_none_or(|u| u.key_cert_sign()),
+            may_issue,
             may_encipher: usage.is_none_or(|usage| usage.key_encipherment()),
-            path_len: constraints.and_then(|constraints| constraints.path_len_constraint),
+            path_len,
         })
     }
 }

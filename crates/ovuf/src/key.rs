@@ -5,7 +5,8 @@ use core::fmt;
 
 use tacita_core::codec::Reader;
 use tacita_core::rand_core::CryptoRng;
-use tacita_core::{Prg, Secret, Transcript, ct, spread};
+use tacita_core::{Prg, Secret, Transcript, ct};
+use tacita_kernels::spread;
 
 use crate::backend::{Backend, Curve, G1, G1_LEN, G2, G2_LEN, Sum};
 use crate::scalar::{self, Scalar};

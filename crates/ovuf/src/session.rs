@@ -3,7 +3,8 @@
 use alloc::vec::Vec;
 
 use tacita_core::codec::Writer;
-use tacita_core::{Secret, Transcript, spread};
+use tacita_core::{Secret, Transcript};
+use tacita_kernels::spread;
 
 use crate::backend::{Backend, Curve, G1, G1_LEN};
 use crate::key::{BATCH, SMALL_BATCH};

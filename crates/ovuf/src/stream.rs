@@ -4,7 +4,7 @@ use alloc::vec;
 use alloc::vec::Vec;
 
 use tacita_core::Secret;
-use tacita_core::aes::Stream;
+use tacita_kernels::aes::Stream;
 
 /// 128 bits, in the words that a mask can select.
 pub(crate) type Seed = [u64; 2];

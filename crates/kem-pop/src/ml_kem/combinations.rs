@@ -7,7 +7,8 @@
 use alloc::vec;
 use alloc::vec::Vec;
 
-use tacita_core::{spread, vectorized};
+use tacita_kernels::cpu::vectorized;
+use tacita_kernels::spread;
 
 use super::{Matrix, ntt};
 use crate::Parameters;

@@ -7,7 +7,8 @@ use alloc::vec::Vec;
 
 use sha3::{Digest, Sha3_256};
 use shake::{ExtendableOutput, Shake128, Update, XofReader};
-use tacita_core::{Secret, spread};
+use tacita_core::Secret;
+use tacita_kernels::spread;
 
 pub(crate) use self::combinations::{Combinations, blocks_with_traces, without_last_entries};
 use self::ntt::Polynomial;

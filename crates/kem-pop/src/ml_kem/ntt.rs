@@ -1,6 +1,6 @@
 //! ML-KEM's number-theoretic transform (FIPS 203, Algorithms 9 to 12), in constant time.
 
-use tacita_core::vectorized;
+use tacita_kernels::cpu::vectorized;
 
 use crate::ring::{Q, reduce_once};
 

@@ -10,6 +10,7 @@ use der::oid::{AssociatedOid, ObjectIdentifier};
 use der::{DateTime, Decode, Encode, Sequence};
 use sha2::{Digest, Sha256};
 use tacita_core::rand_core::CryptoRng;
+use tacita_kernels::x509::Authority;
 use x509_cert::certificate::{CertificateInner, Raw};
 use x509_cert::ext::Extension;
 use x509_cert::ext::pkix::{
@@ -94,21 +95,12 @@ impl Issuer {
     pub fn from_der(der: &[u8]) -> Result<Self, Error> {
         let certificate = CertificateInner::<Raw>::from_der(der).map_err(malformed)?;
         let body = certificate.tbs_certificate();
-        // A root from before version 3 has no extensions to say so with.
-        let is_old_root = body.extensions().is_none() && body.subject() == body.issuer();
-        if !body
-            .get_extension::<BasicConstraints>()
-            .map_err(malformed)?
-            .map_or(is_old_root, |(_, c)| c.ca)
-        {
-            return Err(Error::InvalidIssuer("it is not marked CA:TRUE"));
-        }
-        if body
-            .get_extension::<KeyUsage>()
-            .map_err(malformed)?
-            .is_some_and(|(_, usage)| !usage.key_cert_sign())
-        {
-            return Err(Error::InvalidIssuer("its key usage lacks keyCertSign"));
+        match Authority::of(body).map_err(malformed)? {
+            Authority::Ca { .. } => {}
+            Authority::NotCa => return Err(Error::InvalidIssuer("it is not marked CA:TRUE")),
+            Authority::NoCertSign => {
+                return Err(Error::InvalidIssuer("its key usage lacks keyCertSign"));
+            }
         }
         let seconds = |time: Time| time.to_unix_duration().as_secs();
         Ok(Self {

@@ -1,8 +1,10 @@
 //! What a connection does with each record that it receives.
 
+use tacita_core::Buffer;
+
 use super::{Connection, End, State};
 use crate::record::{Content, Incoming, Record};
-use crate::wipe::{Buffer, scrubbed};
+use crate::wipe::scrubbed;
 use crate::wire::{Kind, Message};
 use crate::{Alert, Error};
 

@@ -17,14 +17,14 @@ use core::fmt;
 use sha2::{Digest, Sha256};
 use shake::{ExtendableOutput, Shake256, XofReader};
 use tacita_core::rand_core::CryptoRng;
-use tacita_core::{Prg, Secret};
+use tacita_core::{Buffer, Prg, Secret};
 
 pub(crate) use self::hybrid::Role;
 #[cfg(feature = "std")]
 pub(crate) use self::locked::LockedKey;
 pub(crate) use self::opener::Opener;
 use crate::suite::Key;
-use crate::wipe::{Buffer, scrubbed};
+use crate::wipe::scrubbed;
 use crate::{Alert, Error, Kem, backend, labels};
 
 /// A private key, wherever it is kept. Implement this for one in hardware, or in another library.

@@ -3,12 +3,11 @@
 use alloc::vec::Vec;
 use core::mem;
 
-use tacita_core::ct;
+use tacita_core::{Buffer, ct};
 
 use super::cipher::Cipher;
 use super::{Content, HEADER_LEN, MAX_INNER_LEN, TAG_LEN, VERSION};
 use crate::key_schedule::Traffic;
-use crate::wipe::Buffer;
 use crate::{Alert, Error};
 
 pub(crate) struct Incoming {

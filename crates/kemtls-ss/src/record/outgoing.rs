@@ -2,10 +2,11 @@
 
 use alloc::vec::Vec;
 
+use tacita_core::Buffer;
+
 use super::cipher::Cipher;
 use super::{Content, MAX_INNER_LEN, TAG_LEN, VERSION};
 use crate::key_schedule::Traffic;
-use crate::wipe::Buffer;
 use crate::wire;
 
 pub(crate) struct Outgoing {

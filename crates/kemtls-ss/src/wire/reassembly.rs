@@ -1,7 +1,8 @@
 //! Whole handshake messages, from records that split or join them anywhere.
 
+use tacita_core::Buffer;
+
 use super::{Kind, Message, number};
-use crate::wipe::Buffer;
 use crate::{Alert, Error};
 
 const HEADER_LEN: usize = 4;

@@ -9,7 +9,8 @@ use curve25519_dalek::ristretto::{CompressedRistretto, RistrettoBasepointTable};
 use curve25519_dalek::traits::IsIdentity;
 use curve25519_dalek::{RistrettoPoint, Scalar};
 use tacita_core::ct::{Mask, to_block, to_bytes};
-use tacita_core::{Prg, Secret, spread};
+use tacita_core::{Prg, Secret};
+use tacita_kernels::spread;
 
 use crate::session::Session;
 use crate::stream::{self, Seed};

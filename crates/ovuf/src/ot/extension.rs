@@ -8,7 +8,8 @@ use alloc::vec::Vec;
 use polyval::hazmat::FieldElement;
 use tacita_core::codec::Writer;
 use tacita_core::ct::{self, Mask};
-use tacita_core::{Prg, Secret, spread};
+use tacita_core::{Prg, Secret};
+use tacita_kernels::spread;
 
 use super::Pads;
 use crate::scalar::{self, Scalar};

@@ -3,9 +3,10 @@
 use alloc::vec::Vec;
 
 use subtle::ConstantTimeEq;
+use tacita_core::Secret;
 use tacita_core::codec::Writer;
 use tacita_core::ct::{self, Mask};
-use tacita_core::{Secret, spread};
+use tacita_kernels::spread;
 
 use super::{BITS, COMMON, TERMS, TRANSFERS};
 use crate::backend::{Backend, Curve, G1};

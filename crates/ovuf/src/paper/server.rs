@@ -3,8 +3,9 @@
 use alloc::vec;
 use alloc::vec::Vec;
 
+use tacita_core::Secret;
 use tacita_core::codec::Writer;
-use tacita_core::{Secret, spread};
+use tacita_kernels::spread;
 
 use super::{TERMS, TRANSFERS};
 use crate::backend::{Backend, Curve};

@@ -4,7 +4,8 @@ use alloc::vec::Vec;
 
 use subtle::ConstantTimeEq;
 use tacita_core::codec::Writer;
-use tacita_core::{Secret, ct, spread};
+use tacita_core::{Secret, ct};
+use tacita_kernels::spread;
 
 use super::residue::{Residue, Wide};
 use super::{CHECK_COLUMNS, DEPTH, GROVE, Shares, TREES, columns, tree};

@@ -3,7 +3,8 @@
 use alloc::vec;
 use core::array;
 
-use tacita_core::{Secret, vectorized};
+use tacita_core::Secret;
+use tacita_kernels::cpu::vectorized;
 
 use super::residue::Wide;
 use super::tree::{LEAVES, Leaves};

@@ -3,9 +3,10 @@
 use alloc::vec::Vec;
 use core::iter;
 
+use tacita_core::Secret;
 use tacita_core::codec::Writer;
 use tacita_core::ct::Mask;
-use tacita_core::{Secret, spread};
+use tacita_kernels::spread;
 
 use super::residue::Residue;
 use super::tree::{self, Sums};

@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use curve25519_dalek::scalar::clamp_integer;
 use tacita_core::Secret;
 use tacita_core::ct::Mask;
-use tacita_core::field25519::{self, Elements};
+use tacita_kernels::field25519::{self, Elements};
 
 use crate::key_agreement;
 
@@ -16,7 +16,8 @@ const A24: u32 = 121_665;
 pub(super) fn x25519_each(scalar: &[u8; 32], points: &[[u8; 32]]) -> Option<Secret<Vec<[u8; 32]>>> {
     let scalar = Secret::new(clamp_integer(*scalar));
     // SAFETY: this runs only on a CPU that has AVX2.
-    field25519::is_available()
+    tacita_kernels::cpu::Avx2::detect()
+        .is_some()
         .then(|| unsafe { field25519::map_to_quotients(points, |u| ladder(&scalar, u)) })
 }
 

@@ -11,7 +11,7 @@ use core::arch::x86_64::{
 use sha3::{Digest, Sha3_256, Sha3_512};
 use shake::{ExtendableOutput, Shake256, Update};
 use subtle::{ConditionallySelectable, ConstantTimeEq};
-use tacita_core::{Secret, ct};
+use tacita_core::{Buffer, Secret, ct};
 
 use super::encoding::{POLY_LEN, compress, decompress, pack, unpack};
 use super::ntt::{self, Multiplier, dot, transpose};
@@ -19,7 +19,6 @@ use super::sample;
 use super::vector::{Poly, Q, ZERO, add, canonical};
 use crate::Kem;
 use crate::suite::Key;
-use crate::wipe::Buffer;
 
 const MAX_RANK: usize = 4;
 

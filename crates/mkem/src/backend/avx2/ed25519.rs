@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use curve25519_dalek::scalar::clamp_integer;
 use tacita_core::Secret;
 use tacita_core::ct::Mask;
-use tacita_core::field25519::{self, Elements, Factors};
+use tacita_kernels::field25519::{self, Elements, Factors};
 
 use super::Avx2;
 

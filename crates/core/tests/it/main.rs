@@ -1,0 +1,4 @@
+//! The tests of the public API. They share a binary, since each binary is compiled and linked apart.
+
+mod properties;
+mod vectors;

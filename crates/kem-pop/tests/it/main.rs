@@ -1,0 +1,8 @@
+//! The tests of the public API. They share a binary, since each binary is compiled and linked apart.
+
+mod cheating;
+mod common;
+mod properties;
+#[cfg(feature = "pkcs10")]
+mod requests;
+mod vectors;

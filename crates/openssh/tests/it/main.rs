@@ -1,0 +1,3 @@
+//! The tests of the public API. They share a binary, since each binary is compiled and linked apart.
+
+mod authorized_keys;

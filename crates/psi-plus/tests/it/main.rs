@@ -1,0 +1,7 @@
+//! The tests of the public API. They share a binary, since each binary is compiled and linked apart.
+
+mod cheating;
+mod plain;
+mod privacy;
+mod properties;
+mod vectors;

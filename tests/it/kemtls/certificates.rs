@@ -1,0 +1,241 @@
+//! Certificates: the whole story, and each check of the verifier.
+
+use std::thread::sleep;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use kemtls_ss::{Authorities, Credential, Error, KnownServer, Time, Verify};
+use rcgen::{
+    BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair, KeyUsagePurpose,
+    date_time_ymd,
+};
+
+use super::{assert_refused, connect, handshake, keys, serve};
+use crate::common::Dir;
+
+const PERIOD: u64 = 3;
+
+/// Writes `name` and `name.cert`.
+fn enrol(dir: &Dir, name: &str, ca: &str) {
+    let request = format!(
+        "pop request --kem ml-kem-768 --subject CN={name} --dns {name}.example --key-out {name} --out {name}.csr"
+    );
+    dir.tacita(&request).assert_prints("");
+    dir.tacita(&format!("pop issue --ca-cert {ca} --ca-key {ca}.key --out {name}.cert {name}.csr"))
+        .assert_prints("");
+}
+
+fn sleep_into_period(period: u64) {
+    let start = UNIX_EPOCH + Duration::from_millis(period * PERIOD * 1000 + 300);
+    sleep(start.duration_since(SystemTime::now()).unwrap_or_default());
+}
+
+#[test]
+fn from_a_request_to_a_client_that_slept() {
+    let dir = keys();
+    dir.authority("ca", |_| ());
+    enrol(&dir, "hub", "ca");
+    enrol(&dir, "sensor", "ca");
+    let server =
+        serve(&dir, &format!("--key hub --cert hub.cert --client-ca ca --echo --period {PERIOD}s"));
+    let visit = || {
+        let kind = handshake(
+            &dir,
+            &server,
+            "--key sensor --cert sensor.cert --ca ca --name hub.example --state state",
+        );
+        (
+            kind,
+            KnownServer::from_bytes(&std::fs::read(dir.path("state")).unwrap())
+                .unwrap()
+                .period()
+                .unwrap(),
+        )
+    };
+    assert_eq!(visit().0, "full");
+    let (kind, period) = visit();
+    assert_eq!(kind, "matching");
+
+    // Once the stored key's own period has begun, the server announces the next.
+    sleep_into_period(period);
+    let (kind, next) = visit();
+    assert!(kind == "matching" && next > period);
+
+    sleep_into_period(next + 2);
+    assert_eq!([visit().0, visit().0], ["retry", "matching"]);
+}
+
+#[test]
+fn only_the_named_server_and_the_cas_own_clients_pass() {
+    let dir = keys();
+    for (ca, name) in [("ca", "hub"), ("rogue", "intruder")] {
+        dir.authority(ca, |_| ());
+        enrol(&dir, name, ca);
+    }
+    enrol(&dir, "sensor", "ca");
+    let server = serve(&dir, "--key hub --cert hub.cert --client-ca ca --echo");
+    let client = |own: &str, rest: &str| {
+        connect(&dir, &server, &format!("--key {own} --cert {own}.cert --state state {rest}"))
+    };
+    client("sensor", "--ca ca --name hub.example").assert_prints("hello\n");
+    // What the state holds is checked again each time.
+    assert_refused(&client("sensor", "--ca ca --name other.example"), "alternative names");
+    assert_refused(&client("sensor", "--ca rogue --name hub.example"), "not from a trusted CA");
+    assert_refused(&client("intruder", "--ca ca --name hub.example"), "bad_certificate");
+    assert_refused(
+        &connect(&dir, &server, "--key sensor --ca ca --name hub.example"),
+        "bad_certificate",
+    );
+    connect(&dir, &server, "--key sensor --cert hub.cert --ca ca --name a")
+        .assert_fails_with("for no --key");
+
+    enrol(&dir, "hub2", "ca");
+    let renewed = serve(
+        &dir,
+        "--key hub2 --cert hub2.cert --key hub --cert hub.cert --no-client-auth --echo",
+    );
+    assert_eq!(handshake(&dir, &renewed, "--ca ca --name hub.example --state state"), "retry");
+    assert_eq!(
+        handshake(&dir, &renewed, "--ca ca --name hub2.example --state state --bootstrap"),
+        "full"
+    );
+}
+
+type Change = fn(&mut CertificateParams);
+
+/// A root, and a leaf with the CA between them.
+fn chain([root, middle, leaf]: [Change; 3]) -> (Vec<u8>, [Vec<u8>; 2]) {
+    let parameters = |name: &str, change: Change| {
+        let mut parameters = CertificateParams::new([format!("{name}.example")]).unwrap();
+        parameters.distinguished_name.push(rcgen::DnType::CommonName, name);
+        parameters.is_ca = if name == "leaf" {
+            IsCa::ExplicitNoCa
+        } else {
+            IsCa::Ca(BasicConstraints::Unconstrained)
+        };
+        (parameters.not_before, parameters.not_after) =
+            (date_time_ymd(2000, 1, 1), date_time_ymd(2040, 1, 1));
+        change(&mut parameters);
+        parameters
+    };
+    let key = || KeyPair::generate_for(&rcgen::PKCS_ED25519).unwrap();
+    let root = CertifiedIssuer::self_signed(parameters("root", root), key()).unwrap();
+    let middle = CertifiedIssuer::signed_by(parameters("middle", middle), key(), &root).unwrap();
+    let leaf = parameters("leaf", leaf).signed_by(&KemKey, &middle).unwrap();
+    (root.der().to_vec(), [as_ml_kem(leaf.der(), middle.key()), middle.der().to_vec()])
+}
+
+/// rcgen knows no KEM, so an ML-KEM-768 key goes in as ML-DSA-44's, whose identifier is as long.
+struct KemKey;
+
+impl rcgen::PublicKeyData for KemKey {
+    fn der_bytes(&self) -> &[u8] {
+        &[0; 1184]
+    }
+
+    fn algorithm(&self) -> &'static rcgen::SignatureAlgorithm {
+        &rcgen::PKCS_ML_DSA_44
+    }
+}
+
+fn as_ml_kem(certificate: &[u8], issuer: &KeyPair) -> Vec<u8> {
+    let (mut der, len) = (certificate.to_vec(), certificate.len());
+    let at = der.windows(5).position(|oid| oid == [0x65, 3, 4, 3, 17]).unwrap();
+    der[at + 3..at + 5].copy_from_slice(&[4, 2]);
+    let signature = rcgen::SigningKey::sign(issuer, &der[4..len - 74]).unwrap();
+    der[len - 64..].copy_from_slice(&signature);
+    der
+}
+
+fn verdict(changes: [Change; 3], now: Time) -> Result<Option<u64>, Error> {
+    let (root, [leaf, middle]) = chain(changes);
+    Ok(Authorities::for_server(&[root], "leaf.example")?
+        .verify(Credential::Chain(&[&leaf, &middle]), now)?
+        .expires)
+}
+
+#[test]
+fn each_check_of_a_chain_can_refuse_it() {
+    const NOW: Time = Time::Unix(1_800_000_000);
+    let (same, expired): (Change, Change) = (|_| (), |p| p.not_after = date_time_ymd(2020, 1, 1));
+    assert_eq!(
+        verdict([same, |p| p.not_after = date_time_ymd(2030, 1, 1), same], NOW),
+        Ok(Some(1_893_456_000))
+    );
+    let refused: [[Change; 3]; 14] = [
+        [expired, same, same],
+        [same, expired, same],
+        [same, same, expired],
+        [same, same, |p| p.not_before = date_time_ymd(2039, 1, 1)],
+        [same, same, |p| p.subject_alt_names.clear()],
+        [same, same, |p| p.key_usages = vec![KeyUsagePurpose::DigitalSignature]],
+        [same, same, |p| p.extended_key_usages = vec![rcgen::ExtendedKeyUsagePurpose::ClientAuth]],
+        [same, same, |p| p.is_ca = IsCa::Ca(BasicConstraints::Unconstrained)],
+        [same, |p| p.is_ca = IsCa::ExplicitNoCa, same],
+        [same, |p| p.key_usages = vec![KeyUsagePurpose::CrlSign], same],
+        [|p| p.is_ca = IsCa::ExplicitNoCa, same, same],
+        [|p| p.is_ca = IsCa::NoCa, same, same],
+        [|p| p.is_ca = IsCa::Ca(BasicConstraints::Constrained(0)), same, same],
+        [
+            |p| {
+                let excluded_subtrees = vec![rcgen::GeneralSubtree::DnsName("leaf.example".into())];
+                p.name_constraints =
+                    Some(rcgen::NameConstraints { permitted_subtrees: vec![], excluded_subtrees });
+            },
+            same,
+            same,
+        ],
+    ];
+    for (number, changes) in refused.into_iter().enumerate() {
+        assert!(verdict(changes, NOW).is_err(), "{number}");
+        // The first four are faults of date alone.
+        assert_eq!(verdict(changes, Time::SkipDateChecks).is_ok(), number < 4, "{number}");
+    }
+}
+
+#[test]
+fn chains_are_padded_alike_and_an_expired_one_means_a_new_bootstrap() {
+    use kemtls_ss::{
+        ClientAuth, ClientConfig, Connection, Identity, Mode, PrivateKey, ServerConfig,
+    };
+    use tacita_core::{Prg, pem};
+
+    let (dir, rng) = (keys(), &mut Prg::new(&[0; 32]));
+    dir.authority("ca", |_| ());
+    let der = |name: &str, label| {
+        pem::decode_all(dir.read(name).as_bytes(), &[label]).unwrap()[0].to_vec()
+    };
+    let [hub, short, long, bare] = ["hub", "a", "a-much-longer-name", "b"].map(|name| {
+        enrol(&dir, name, "ca");
+        let key = PrivateKey::from_pkcs8_der(&der(name, "PRIVATE KEY")).unwrap();
+        Identity::new(key).with_chain(vec![der(&format!("{name}.cert"), "CERTIFICATE")]).unwrap()
+    });
+    let roots = [der("ca", "CERTIFICATE")];
+    let server =
+        ServerConfig::new(hub, ClientAuth::required(Authorities::for_clients(&roots).unwrap()));
+    let (mut known, mut totals) = (KnownServer::default(), Vec::new());
+    let clients = [(short, 8192), (long, 8192), (bare, 1)].map(|(own, block)| {
+        ClientConfig::new()
+            .chain_padding(block)
+            .identity(own)
+            .verifier(Authorities::for_server(&roots, "hub.example").unwrap())
+    });
+    let mut run = |client, known: &KnownServer, now| {
+        let mut near = Connection::client(client, known, now, rng).unwrap();
+        let (mut far, mut total) = (Connection::server(&server, Time::SkipDateChecks, rng), 0);
+        while !far.is_established() && !near.outgoing().is_empty() {
+            total += near.outgoing().len();
+            near.consume_outgoing(far.receive(near.outgoing()).unwrap_or(usize::MAX));
+            far.consume_outgoing(near.receive(far.outgoing()).unwrap_or(usize::MAX));
+        }
+        (near.mode().unwrap(), total, near.take_known_server())
+    };
+    for client in &clients {
+        let (_, total, news) = run(client, &KnownServer::default(), Time::SkipDateChecks);
+        totals.push(total);
+        known = news.unwrap();
+    }
+    assert!(totals[0] == totals[1] && totals[2] < totals[0]);
+    let modes =
+        [Time::SkipDateChecks, Time::Unix(1 << 33)].map(|now| run(&clients[0], &known, now).0);
+    assert_eq!(modes, [Mode::Retry, Mode::Full]);
+}
