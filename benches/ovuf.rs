@@ -17,13 +17,13 @@ fn bench(criterion: &mut Criterion) {
     (criterion.benchmark_group("ovuf"))
         .bench_function("tags/4096", |b| b.iter(|| key.tags(&listed[..4096])))
         .bench_function("verify/1", |b| {
-            b.iter(|| set.key.verify(asked[0].as_bytes(), &claims[0].1));
+            b.iter(|| set.key().verify(asked[0].as_bytes(), &claims[0].1));
         })
-        .bench_function("verify/1024", |b| b.iter(|| set.key.verify_batch(&claims, rng)))
+        .bench_function("verify/1024", |b| b.iter(|| set.key().verify_batch(&claims, rng)))
         .bench_function("vole/1", |b| b.iter(|| session(&key, Protocol::Vole, &asked[..1])))
         .bench_function("vole/1024", |b| b.iter(|| session(&key, Protocol::Vole, asked)))
         .bench_function("paper/64", |b| b.iter(|| session(&key, Protocol::Paper, &asked[..64])))
-        .bench_function("check/65536", |b| b.iter(|| set.segments[0].check(&files)))
+        .bench_function("check/65536", |b| b.iter(|| set.segments()[0].check(&files)))
         .bench_function("look up/1024", |b| b.iter(|| set.contains(&values, &files)));
 }
 

@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use ovuf::{Client, Error, PrivateKey, Protocol, Request, Server, Step, Value};
+use ovuf::{Client, Error, PrivateKey, Protocol, Request, Server, ServerStep, Step, Value};
 use tacita_core::Prg;
 
 fn session(
@@ -12,15 +12,15 @@ fn session(
 ) -> Result<Vec<Value>, Error> {
     let rng = &mut Prg::new(&[0; 32]);
     let (mut client, request) = Client::start(key.public_key(), protocol, &["a"], rng)?;
-    let (server, mut reply) = Server::start(key, &Request::from_bytes(&carry(request))?, rng)?;
-    let mut server = Some(server);
+    let (server, offer) = Server::start(key, &Request::from_bytes(&carry(request))?, rng)?;
+    let mut turn = ServerStep::Send(server, offer);
     loop {
-        match client.step(&carry(reply))? {
-            Step::Done(values) => return Ok(values),
-            Step::Send(next, message) => {
-                client = next;
-                (server, reply) = server.unwrap().step(&carry(message))?;
+        match (client.step(&carry(turn.reply().into()))?, turn) {
+            (Step::Send(next, message), ServerStep::Send(server, _)) => {
+                (client, turn) = (next, server.step(&carry(message))?);
             }
+            (Step::Done(values), ServerStep::Done(_)) => return Ok(values),
+            _ => unreachable!("both sides end together"),
         }
     }
 }

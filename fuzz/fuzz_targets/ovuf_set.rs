@@ -57,16 +57,16 @@ libfuzzer_sys::fuzz_target!(|input: (u8, u8, u8, &[u8])| {
 
     let set = manifest.contents();
     let files = Files::from([
-        (set.segments[0].data_file().0.into(), [&[0x64, 1], bytes].concat()),
+        (set.segments()[0].data_file().0.into(), [&[0x64, 1], bytes].concat()),
         (
-            set.segments[0].index_file().0.into(),
+            set.segments()[0].index_file().0.into(),
             Writer::default().bytes(&[0x65, 1]).u64(2).u64(len).finish(),
         ),
     ]);
-    if set.segments[0].check(&files).is_ok() {
+    if set.segments()[0].check(&files).is_ok() {
         set.contains(&KEY.evaluate(&["a"]), &files).unwrap();
         let (tags, mut again) = (set.tags(&files).map(Result::unwrap), Files::new());
-        ovuf::set::Segment::from_tags(ovuf::set::Change::Add, set.parameters, tags, &mut again)
+        ovuf::set::Segment::from_tags(ovuf::set::Change::Add, set.parameters(), tags, &mut again)
             .unwrap();
         assert_eq!(again, files);
     }

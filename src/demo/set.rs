@@ -2,9 +2,9 @@
 
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
-use ovuf::set::{Change, Contents, Files, Manifest, Parameters, Rules, Segment, SigningKey};
-use ovuf::{Client, PrivateKey, Protocol, Request, Server, Step, Value};
+use anyhow::{Result, bail, ensure};
+use ovuf::set::{Change, Contents, Files, Manifest, Parameters, Rules, SigningKey};
+use ovuf::{Client, PrivateKey, Protocol, Request, Server, ServerStep, Step, Value};
 use serde_json::json;
 use tacita_core::Prg;
 
@@ -21,14 +21,14 @@ pub(super) fn run(rng: &mut Prg) -> Result<Report> {
 
     let start = Instant::now();
     let (parameters, mut files) = (Parameters::new(2 * LISTED, 40)?, Files::new());
-    let mut set = Contents::new("demo", key.public_key(), Rules::default(), parameters);
-    set.segments.push(Segment::from_tags(Change::Add, parameters, key.tags(&listed), &mut files)?);
+    let mut set = Contents::new("demo", key.public_key(), Rules::default(), parameters)?;
+    set.apply(Change::Add, key.tags(&listed), &mut files)?;
     let manifest = Manifest::sign(&set, 0..u64::MAX, None, &signer)?;
     let publish_time = start.elapsed().as_millis();
     let set_len = manifest.as_bytes().len() + files.values().map(Vec::len).sum::<usize>();
 
     let start = Instant::now();
-    set.segments.iter().try_for_each(|segment| segment.check(&files))?;
+    set.check(&files)?;
     let (values, query_len) = evaluate(&key, rng)?;
     let found = ASKED.into_iter().zip(set.contains(&values, &files)?);
     let matches: Vec<_> = found.filter_map(|(item, found)| found.then_some(item)).collect();
@@ -57,16 +57,16 @@ pub(super) fn run(rng: &mut Prg) -> Result<Report> {
 /// Both sides of a session. Returns the client's values, and the length of all messages.
 fn evaluate(key: &PrivateKey, rng: &mut Prg) -> Result<(Vec<Value>, usize)> {
     let (mut client, request) = Client::start(key.public_key(), Protocol::Vole, &ASKED, rng)?;
-    let (server, mut reply) = Server::start(key, &Request::from_bytes(&request)?, rng)?;
-    let (mut server, mut len) = (Some(server), request.len());
+    let (server, offer) = Server::start(key, &Request::from_bytes(&request)?, rng)?;
+    let (mut turn, mut len) = (ServerStep::Send(server, offer), request.len());
     loop {
-        len += reply.len();
-        match client.step(&reply)? {
-            Step::Done(values) => return Ok((values, len)),
-            Step::Send(next, message) => {
-                (client, len) = (next, len + message.len());
-                (server, reply) = server.context("the server has finished")?.step(&message)?;
+        len += turn.reply().len();
+        match (client.step(turn.reply())?, turn) {
+            (Step::Send(next, message), ServerStep::Send(server, _)) => {
+                (client, turn, len) = (next, server.step(&message)?, len + message.len());
             }
+            (Step::Done(values), ServerStep::Done(_)) => return Ok((values, len)),
+            _ => bail!("one side ended the session before the other"),
         }
     }
 }

@@ -59,7 +59,7 @@ pub(super) fn files_of(segment: &Segment) -> [(&str, u64); 2] {
 /// Whether a file belongs to a segment, but to none of these sets'.
 pub(super) fn is_obsolete(name: &str, sets: &[&Contents]) -> bool {
     let Some((id, kind)) = name.split_once('.') else { return false };
-    let mut segments = sets.iter().flat_map(|set| &set.segments);
+    let mut segments = sets.iter().flat_map(|set| set.segments());
     id.len() == 64
         && id.bytes().all(|byte| byte.is_ascii_hexdigit())
         && matches!(kind, "data" | "index" | "data.part" | "index.part" | "checked")

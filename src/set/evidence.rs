@@ -74,7 +74,7 @@ pub(super) fn verify(args: &Verify) -> Result<Report> {
         note("that version has expired, so the set may have changed since");
     }
     let (bits, rules) =
-        (manifest.contents().parameters.collision_bits(), manifest.contents().rules);
+        (manifest.contents().parameters().collision_bits(), manifest.contents().rules());
     if findings.iter().any(|(_, present)| *present) {
         note(format!("a publisher that picks two items can give them one tag in 2^{bits} tries"));
     }

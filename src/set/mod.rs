@@ -43,26 +43,26 @@ fn describe(manifest: &Manifest) -> (String, Value) {
     let (set, id, epoch) = (manifest.contents(), hex(manifest.id()), manifest.epoch());
     let (signed, expires) = (date(manifest.validity().start), date(manifest.validity().end));
     // Exact for our own updates, which add only what is absent and remove only what is present.
-    let items = set.segments.iter().fold(0, |items: u64, segment| match segment.change() {
+    let items = set.segments().iter().fold(0, |items: u64, segment| match segment.change() {
         Change::Add => items + segment.count(),
         Change::Remove => items.saturating_sub(segment.count()),
     });
     let text = format!(
         "set {:?}, epoch {epoch}, {}, expires {expires}, id {id}",
-        set.name,
+        set.name(),
         count(items, "item")
     );
     let json = json!({
-        "name": set.name,
+        "name": set.name(),
         "id": id,
         "epoch": epoch,
         "signed": signed,
         "expires": expires,
         "items": items,
-        "capacity": set.parameters.capacity(),
-        "false_positive_bits": set.parameters.false_positive_bits(),
-        "normalize": set.rules.rules().map(Rule::name).collect::<Vec<_>>(),
-        "segments": set.segments.len(),
+        "capacity": set.parameters().capacity(),
+        "false_positive_bits": set.parameters().false_positive_bits(),
+        "normalize": set.rules().rules().map(Rule::name).collect::<Vec<_>>(),
+        "segments": set.segments().len(),
     });
     (text, json)
 }

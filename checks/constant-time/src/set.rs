@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 
-use ovuf::{Client, PrivateKey, Protocol, PublicKey, Request, Server, Step};
+use ovuf::{Client, PrivateKey, Protocol, PublicKey, Request, Server, ServerStep, Step};
 use tacita_core::Prg;
 
 use crate::{planted_branch, secret, sent};
@@ -20,15 +20,17 @@ pub(crate) fn query(protocol: Protocol, rng: &mut Prg) {
 
     let (mut client, request) = Client::start(&public, protocol, &items(), rng).unwrap();
     let request = Request::from_bytes(&sent(request)).unwrap();
-    let (server, mut reply) = Server::start(&key, &request, rng).unwrap();
-    let mut server = Some(server);
+    let (server, offer) = Server::start(&key, &request, rng).unwrap();
+    let mut turn = ServerStep::Send(server, offer);
     loop {
-        match client.step(&sent(reply)).unwrap() {
-            Step::Done(values) => return planted_branch(&values[4].tag().to_bytes()),
-            Step::Send(next, message) => {
-                client = next;
-                (server, reply) = server.unwrap().step(&sent(message)).unwrap();
+        match (client.step(&sent(turn.reply())).unwrap(), turn) {
+            (Step::Send(next, message), ServerStep::Send(server, _)) => {
+                (client, turn) = (next, server.step(&sent(message)).unwrap());
             }
+            (Step::Done(values), ServerStep::Done(_)) => {
+                return planted_branch(&values[4].tag().to_bytes());
+            }
+            _ => unreachable!("both sides end together"),
         }
     }
 }

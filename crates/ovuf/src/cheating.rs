@@ -8,20 +8,23 @@ use tacita_core::{Prg, Secret};
 use crate::ot::extension::{self, Columns};
 use crate::scalar::{self, Scalar};
 use crate::session::{self, Session};
-use crate::{Client, Error, PrivateKey, Protocol, Request, Server, Step, client, ot, server, vole};
+use crate::{
+    Client, Error, PrivateKey, Protocol, Request, Server, ServerStep, Step, client, ot, server,
+    vole,
+};
 
 const GUESS: &str = "the server's guess";
 const OTHER: &str = "another item";
 
 /// A session, with the server's message on its way to the client.
-struct Run<'a> {
+struct Run {
     client: Client,
-    server: Server<'a>,
+    server: Server,
     message: Vec<u8>,
 }
 
-impl<'a> Run<'a> {
-    fn start(key: &'a PrivateKey, protocol: Protocol, items: &[&str]) -> Self {
+impl Run {
+    fn start(key: &PrivateKey, protocol: Protocol, items: &[&str]) -> Self {
         let rng = &mut Prg::new(&[2; 32]);
         let (client, request) = Client::start(key.public_key(), protocol, items, rng).unwrap();
         let (server, message) =
@@ -31,8 +34,10 @@ impl<'a> Run<'a> {
 
     fn round_trip(self) -> Self {
         let (client, message) = sent(self.client.step(&self.message));
-        let (server, message) = self.server.step(&message).unwrap();
-        Self { client, server: server.unwrap(), message }
+        let ServerStep::Send(server, message) = self.server.step(&message).unwrap() else {
+            panic!("the session is over")
+        };
+        Self { client, server, message }
     }
 
     fn read_offer(&self) -> (Session, Secret<Vec<ot::Pads>>) {
@@ -51,7 +56,7 @@ fn key() -> PrivateKey {
 }
 
 fn input(key: &PrivateKey, item: &str) -> Scalar {
-    key.public.inputs([item])[0]
+    key.public.inputs(&[item.as_bytes()])[0]
 }
 
 /// Evaluates with another scalar under the same public key.
@@ -136,8 +141,11 @@ fn under_paper_a_shifted_answer_passes_exactly_when_the_guess_is_right() {
         add_at(&mut run.message, 34, shift);
 
         let (client, message) = sent(run.client.step(&run.message));
-        let (_, answers) = run.server.step(&message).unwrap();
-        assert_eq!(client.step(&answers).err(), (item != GUESS).then_some(Error::WrongValue));
+        let answers = run.server.step(&message).unwrap();
+        assert_eq!(
+            client.step(answers.reply()).err(),
+            (item != GUESS).then_some(Error::WrongValue)
+        );
     }
 }
 

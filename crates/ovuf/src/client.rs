@@ -7,8 +7,9 @@ use core::fmt;
 use tacita_core::rand_core::CryptoRng;
 use tacita_core::{Prg, Secret};
 
-use crate::scalar::Scalar;
-use crate::session::Session;
+use crate::backend::G1;
+use crate::key::as_slices;
+use crate::session::{Query, Session};
 use crate::{Error, Protocol, PublicKey, Request, Value, ot, paper, vole, wire};
 
 /// A client in the middle of a session. It learns the function's value on its items, and the server
@@ -28,13 +29,6 @@ pub enum Step {
     Done(Vec<Value>),
 }
 
-/// What stays the same through a session.
-pub(crate) struct Query {
-    pub(crate) key: PublicKey,
-    pub(crate) inputs: Secret<Vec<Scalar>>,
-    pub(crate) prg: Prg,
-}
-
 /// The message that the client waits for.
 pub(crate) enum Round {
     Offer(Request, ot::Sender),
@@ -50,14 +44,22 @@ impl Client {
     ///
     /// # Errors
     /// [`Error::OutOfRange`] if there are no items, or more than [`Protocol::max_items`].
-    pub fn start(
+    pub fn start<'a, T: AsRef<[u8]> + ?Sized + 'a>(
         key: &PublicKey,
         protocol: Protocol,
-        items: &[impl AsRef<[u8]>],
+        items: impl IntoIterator<Item = &'a T>,
         rng: &mut (impl CryptoRng + ?Sized),
     ) -> Result<(Self, Vec<u8>), Error> {
+        Self::start_from(key, protocol, &as_slices(items), Prg::from_rng(rng))
+    }
+
+    fn start_from(
+        key: &PublicKey,
+        protocol: Protocol,
+        items: &[&[u8]],
+        mut prg: Prg,
+    ) -> Result<(Self, Vec<u8>), Error> {
         protocol.ensure_size(items.len())?;
-        let mut prg = Prg::from_rng(rng);
         let (sender, ot_key) = ot::Sender::new(&mut prg);
         let request =
             Request { protocol, key_id: key.id, items: items.len(), nonce: prg.bytes(), ot_key };
@@ -96,17 +98,16 @@ impl Client {
             Round::PaperShares(round) => round
                 .read(message, &query)
                 .map(|(next, reply)| (Round::PaperAnswers(next), reply))?,
-            Round::VoleAnswers(round) => return query.finish(&round.read(message)?),
-            Round::PaperAnswers(round) => return query.finish(&round.read(message)?),
+            Round::VoleAnswers(round) => return finish(&mut query, &round.read(message)?),
+            Round::PaperAnswers(round) => return finish(&mut query, &round.read(message)?),
         };
         Ok(Step::Send(Self { query, round: Box::new(round) }, reply))
     }
 }
 
-impl Query {
-    fn finish(&mut self, claims: &[crate::backend::G1]) -> Result<Step, Error> {
-        self.key.verify_points(&self.inputs, claims, &mut self.prg).map(Step::Done)
-    }
+/// Figure 7, step 6, which ends `vole` too: the values count only if all of them verify.
+fn finish(query: &mut Query, claims: &[G1]) -> Result<Step, Error> {
+    query.key.verify_points(&query.inputs, claims, &mut query.prg).map(Step::Done)
 }
 
 pub(crate) fn read_offer(

@@ -68,32 +68,41 @@ impl PrivateKey {
         &self.public
     }
 
-    /// The function's value on each item.
+    /// The function's value on each item (Algorithm 1, step 2).
     #[must_use]
-    pub fn evaluate(&self, items: &[impl AsRef<[u8]> + Sync]) -> Vec<Value> {
-        self.map_values(items, |value| value)
-    }
-
-    /// What a set lists for each item. Batches of a few thousand are the fastest.
-    #[must_use]
-    pub fn tags(&self, items: &[impl AsRef<[u8]> + Sync]) -> Vec<Tag> {
-        self.map_values(items, |value| value.tag())
-    }
-
-    fn map_values<T: Send>(
+    pub fn evaluate<'a, T: AsRef<[u8]> + ?Sized + 'a>(
         &self,
-        items: &[impl AsRef<[u8]> + Sync],
-        keep: impl Fn(Value) -> T + Send + Sync,
-    ) -> Vec<T> {
-        let batches = spread::map(items.chunks(BATCH), |items| {
-            let inputs = self.public.inputs(items);
-            let mut exponents: Secret<Vec<_>> = inputs.iter().map(|y| *self.scalar + y).collect();
-            // An input is a hash of the public key, so nobody can find one that makes a zero.
-            let _ = scalar::invert_all(&mut exponents);
-            let points = Backend::multiply_generator(&exponents);
-            self.public.values(&inputs, &points).map(&keep).collect::<Vec<_>>()
-        });
+        items: impl IntoIterator<Item = &'a T>,
+    ) -> Vec<Value> {
+        self.values_of(&as_slices(items))
+    }
+
+    /// What a set lists for each item (Figure 5, step 2 of "Initialize"). Batches of a few thousand are
+    /// the fastest.
+    #[must_use]
+    pub fn tags<'a, T: AsRef<[u8]> + ?Sized + 'a>(
+        &self,
+        items: impl IntoIterator<Item = &'a T>,
+    ) -> Vec<Tag> {
+        self.tags_of(&as_slices(items))
+    }
+
+    fn values_of(&self, items: &[&[u8]]) -> Vec<Value> {
+        let batches = spread::map(items.chunks(BATCH), |batch| self.evaluate_batch(batch));
         batches.into_iter().flatten().collect()
+    }
+
+    fn tags_of(&self, items: &[&[u8]]) -> Vec<Tag> {
+        let tags = |batch| self.evaluate_batch(batch).iter().map(Value::tag).collect::<Vec<_>>();
+        spread::map(items.chunks(BATCH), tags).concat()
+    }
+
+    fn evaluate_batch(&self, items: &[&[u8]]) -> Vec<Value> {
+        let inputs = self.public.inputs(items);
+        let mut exponents: Secret<Vec<_>> = inputs.iter().map(|y| *self.scalar + y).collect();
+        // An input is a hash of the public key, so nobody can find one that makes a zero.
+        let _ = scalar::invert_all(&mut exponents);
+        self.public.values(&inputs, &Backend::multiply_generator(&exponents)).collect()
     }
 
     fn from_scalar(scalar: Scalar) -> Option<Self> {
@@ -128,7 +137,7 @@ impl PublicKey {
     /// [`Error::WrongValue`] if it is not.
     pub fn verify(&self, item: &[u8], value: &[u8; G1_LEN]) -> Result<Value, Error> {
         let point = Backend::decode(value).ok_or(Error::WrongValue)?;
-        let inputs = self.inputs([item]);
+        let inputs = self.inputs(&[item]);
         let sums = inputs.iter().map(|y| [&Scalar::one(), y].map(|k| Backend::multiply(&point, k)));
         self.check(sums, &Scalar::one())?;
         self.values(&inputs, &[point]).next().ok_or(Error::WrongValue)
@@ -143,22 +152,29 @@ impl PublicKey {
         claims: &[(impl AsRef<[u8]>, [u8; G1_LEN])],
         rng: &mut (impl CryptoRng + ?Sized),
     ) -> Result<Vec<Value>, Error> {
-        let mut points = Secret::new(Vec::with_capacity(claims.len()));
-        for (_, value) in claims {
-            points.push(Backend::decode(value).ok_or(Error::WrongValue)?);
-        }
-        let inputs = self.inputs(claims.iter().map(|(item, _)| item));
-        self.verify_points(&inputs, &points, &mut Prg::from_rng(rng))
+        let (items, values): (Vec<_>, Vec<_>) =
+            claims.iter().map(|(item, value)| (item.as_ref(), value)).unzip();
+        self.verify_encoded(&items, &values, &mut Prg::from_rng(rng))
     }
 
     /// The scalar y of each item.
-    pub(crate) fn inputs(
-        &self,
-        items: impl IntoIterator<Item = impl AsRef<[u8]>>,
-    ) -> Secret<Vec<Scalar>> {
-        (items.into_iter())
-            .map(|item| scalar::hash(self.transcript.clone().absorb(labels::ITEM, item.as_ref())))
+    pub(crate) fn inputs(&self, items: &[&[u8]]) -> Secret<Vec<Scalar>> {
+        (items.iter())
+            .map(|item| scalar::hash(self.transcript.clone().absorb(labels::ITEM, item)))
             .collect()
+    }
+
+    fn verify_encoded(
+        &self,
+        items: &[&[u8]],
+        values: &[&[u8; G1_LEN]],
+        prg: &mut Prg,
+    ) -> Result<Vec<Value>, Error> {
+        let mut points = Secret::new(Vec::with_capacity(values.len()));
+        for value in values {
+            points.push(Backend::decode(value).ok_or(Error::WrongValue)?);
+        }
+        self.verify_points(&self.inputs(items), &points, prg)
     }
 
     pub(crate) fn verify_points(
@@ -224,6 +240,13 @@ impl PublicKey {
         transcript.absorb(labels::KEY, &Backend::g2_encode(point));
         Self { point: *point, id: transcript.digest(labels::KEY_ID), transcript }
     }
+}
+
+/// Borrows the items' bytes, so that no secret is copied and the work on them is compiled only once.
+pub(crate) fn as_slices<'a, T: AsRef<[u8]> + ?Sized + 'a>(
+    items: impl IntoIterator<Item = &'a T>,
+) -> Vec<&'a [u8]> {
+    items.into_iter().map(T::as_ref).collect()
 }
 
 impl PartialEq for PublicKey {

@@ -9,24 +9,28 @@ use tacita_core::ct::Mask;
 use tacita_core::rand_core::CryptoRng;
 use tacita_core::{Prg, Secret};
 
-use crate::session::Session;
-use crate::stream::Seed;
+use crate::scalar::Scalar;
+use crate::session::{Offered, Session};
 use crate::{Error, PrivateKey, Protocol, Request, ot, paper, vole, wire};
 
 /// A server in the middle of a session. It needs the key, and not the set.
-pub struct Server<'a> {
-    pub(crate) key: &'a PrivateKey,
+///
+/// It holds a copy of the key, which is wiped when the session ends. So it can move to another thread or
+/// task, and outlive the [`PrivateKey`].
+pub struct Server {
+    // Boxed, so that a server can move without leaving copies.
+    key: Box<Secret<Scalar>>,
     pub(crate) round: Box<Round>,
 }
 
-/// What the offer leaves a server with.
-pub(crate) struct Offered {
-    pub(crate) session: Session,
-    pub(crate) items: usize,
-    /// The choice in each oblivious transfer, and the pad that it brought.
-    pub(crate) choices: Secret<Vec<Mask>>,
-    pub(crate) pads: Secret<Vec<Seed>>,
-    pub(crate) prg: Prg,
+/// What follows a message from the client.
+#[derive(Debug)]
+#[must_use]
+pub enum ServerStep {
+    /// Send these bytes, and give the client's next message to this server.
+    Send(Server, Vec<u8>),
+    /// Send these bytes, which are the answers. The session is over.
+    Done(Vec<u8>),
 }
 
 /// The message that the server waits for.
@@ -38,7 +42,7 @@ pub(crate) enum Round {
     PaperShares(paper::server::AwaitShares),
 }
 
-impl<'a> Server<'a> {
+impl Server {
     /// Starts a session, and returns the reply to the request.
     ///
     /// # Security
@@ -48,9 +52,17 @@ impl<'a> Server<'a> {
     /// # Errors
     /// [`Error::OtherKey`] if the request is not for this key.
     pub fn start(
-        key: &'a PrivateKey,
+        key: &PrivateKey,
         request: &Request,
         rng: &mut (impl CryptoRng + ?Sized),
+    ) -> Result<(Self, Vec<u8>), Error> {
+        Self::start_from(key, request, Prg::from_rng(rng))
+    }
+
+    fn start_from(
+        key: &PrivateKey,
+        request: &Request,
+        mut prg: Prg,
     ) -> Result<(Self, Vec<u8>), Error> {
         if !request.is_for(&key.public) {
             return Err(Error::OtherKey);
@@ -59,7 +71,6 @@ impl<'a> Server<'a> {
             Protocol::Vole => (vole::TRANSFERS, Round::VoleCorrections),
             Protocol::Paper => (ot::extension::WIDTH, Round::PaperColumns),
         };
-        let mut prg = Prg::from_rng(rng);
         let nonce = prg.bytes();
         let choices: Secret<Vec<_>> =
             (0..count).map(|_| Mask::from_bit(u64::from_le_bytes(prg.bytes()))).collect();
@@ -70,32 +81,41 @@ impl<'a> Server<'a> {
         let session = early.with_offer(&offer);
         let pads = receiver.pads(&choices, &session);
         let offered = Offered { session, items: request.items, choices, pads, prg };
-        Ok((Self { key, round: Box::new(round(offered)) }, offer))
+        Ok((Self { key: Box::new(key.scalar.clone()), round: Box::new(round(offered)) }, offer))
     }
 
-    /// Takes the client's next message. Returns the server, unless this was the last round, and the reply.
+    /// Takes the client's next message.
     ///
     /// # Errors
     /// [`Error::Malformed`], or [`Error::InconsistentClient`] or [`Error::UndefinedInput`] if the client
     /// cheats. The session is then over.
-    pub fn step(self, message: &[u8]) -> Result<(Option<Self>, Vec<u8>), Error> {
+    pub fn step(self, message: &[u8]) -> Result<ServerStep, Error> {
         let Self { key, mut round } = self;
         let (round, reply) = match &mut *round {
-            Round::VoleCorrections(offered) => vole::server::start(offered, message, key)
+            Round::VoleCorrections(offered) => vole::server::start(offered, message, &key)
                 .map(|(next, reply)| (Round::VoleInputs(next), reply))?,
-            Round::PaperColumns(offered) => paper::server::start(offered, message, key)
+            Round::PaperColumns(offered) => paper::server::start(offered, message, &key)
                 .map(|(next, reply)| (Round::PaperGadgets(next), reply))?,
             Round::PaperGadgets(round) => {
-                round.read(message, key).map(|(next, reply)| (Round::PaperShares(next), reply))?
+                round.read(message, &key).map(|(next, reply)| (Round::PaperShares(next), reply))?
             }
-            Round::VoleInputs(round) => return Ok((None, round.read(message)?)),
-            Round::PaperShares(round) => return Ok((None, round.read(message)?)),
+            Round::VoleInputs(round) => return round.read(message).map(ServerStep::Done),
+            Round::PaperShares(round) => return round.read(message).map(ServerStep::Done),
         };
-        Ok((Some(Self { key, round: Box::new(round) }), reply))
+        Ok(ServerStep::Send(Self { key, round: Box::new(round) }, reply))
     }
 }
 
-impl fmt::Debug for Server<'_> {
+impl ServerStep {
+    /// The bytes to send, whether or not the session goes on.
+    #[must_use]
+    pub fn reply(&self) -> &[u8] {
+        let (Self::Send(_, reply) | Self::Done(reply)) = self;
+        reply
+    }
+}
+
+impl fmt::Debug for Server {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Server(..)")
     }

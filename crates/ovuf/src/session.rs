@@ -1,19 +1,39 @@
-//! What both protocols share: the session's identity, and the answers that end it.
+//! What both protocols share: the session's identity, what each party starts with, and the answers that end it.
 
 use alloc::vec::Vec;
 
 use tacita_core::codec::Writer;
-use tacita_core::{Secret, Transcript};
+use tacita_core::ct::Mask;
+use tacita_core::{Prg, Secret, Transcript};
 use tacita_kernels::spread;
 
 use crate::backend::{Backend, Curve, G1, G1_LEN};
 use crate::key::{BATCH, SMALL_BATCH};
 use crate::scalar::Scalar;
-use crate::{DecodeError, Error, labels, wire};
+use crate::stream::Seed;
+use crate::{DecodeError, Error, PublicKey, labels, wire};
 
 /// A hash that is bound to a session's first messages.
 #[derive(Clone)]
 pub(crate) struct Session(Transcript);
+
+/// What a client keeps through a session.
+pub(crate) struct Query {
+    pub(crate) key: PublicKey,
+    /// y for each item.
+    pub(crate) inputs: Secret<Vec<Scalar>>,
+    pub(crate) prg: Prg,
+}
+
+/// What the offer leaves a server with.
+pub(crate) struct Offered {
+    pub(crate) session: Session,
+    pub(crate) items: usize,
+    /// The choice in each oblivious transfer, and the pad that it brought.
+    pub(crate) choices: Secret<Vec<Mask>>,
+    pub(crate) pads: Secret<Vec<Seed>>,
+    pub(crate) prg: Prg,
+}
 
 impl Session {
     /// The session as far as it is known while the server makes its offer.

@@ -48,7 +48,7 @@ impl Cache {
     pub(super) fn has_seen(&self, name: &str) -> bool {
         let bytes = input::read(&self.path.join(MANIFEST), Manifest::MAX_LEN);
         let seen = bytes.ok().and_then(|bytes| Manifest::from_bytes(&bytes, &self.signer).ok());
-        seen.is_some_and(|seen| seen.contents().name == name)
+        seen.is_some_and(|seen| seen.contents().name() == name)
     }
 
     /// Checks a manifest against the last one from this place and the last one of its name, wherever that
@@ -58,7 +58,7 @@ impl Cache {
         manifest: &Manifest,
         fetch: impl Fn(&str) -> Result<Vec<u8>>,
     ) -> Result<()> {
-        let by_name = name(&self.signer, labels::NAME, manifest.contents().name.as_bytes());
+        let by_name = name(&self.signer, labels::NAME, manifest.contents().name().as_bytes());
         let records = [self.path.join(MANIFEST), self.root.join(format!("{by_name}.{MANIFEST}"))];
         let advice = || {
             let [first, second] = records.each_ref().map(|path| path.display());

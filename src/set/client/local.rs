@@ -66,7 +66,7 @@ impl LocalSet {
                 "its id is {}, not the one expected",
                 hex(id)
             );
-            let name = &manifest.contents().name;
+            let name = manifest.contents().name();
             match (&args.name, &origin) {
                 (Some(wanted), _) => ensure!(wanted == name, "it is of another set, {name:?}"),
                 // An id, or a chain that this place has begun, names the set as well.
@@ -103,7 +103,7 @@ impl LocalSet {
         files::sweep(&self.cache.path, |name| {
             name.starts_with(DRAFT_PREFIX) || directory::is_obsolete(name, &[set])
         });
-        set.segments.iter().try_for_each(|segment| self.prepare_segment(segment))?;
+        set.segments().iter().try_for_each(|segment| self.prepare_segment(segment))?;
         self.lock.take();
         Ok(())
     }
@@ -111,7 +111,11 @@ impl LocalSet {
     /// A lookup found damage. The next query will download and check afresh.
     pub(super) fn distrust(&self, error: anyhow::Error) -> anyhow::Error {
         if error.is::<ovuf::Error>() {
-            self.manifest.contents().segments.iter().for_each(|segment| self.cache.forget(segment));
+            self.manifest
+                .contents()
+                .segments()
+                .iter()
+                .for_each(|segment| self.cache.forget(segment));
         }
         error.context("cannot look the items up")
     }

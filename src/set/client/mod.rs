@@ -39,11 +39,11 @@ pub(super) fn run(args: &Query, rng: &mut Prg) -> Result<Report> {
     let (manifest, set) = (local.manifest(), local.manifest().contents());
     let (description, set_json) = super::describe(manifest);
     note(description);
-    let questions = input.into_questions(set.rules, args.digests, rng)?;
+    let questions = input.into_questions(set.rules(), args.digests, rng)?;
     local.prepare()?;
 
     let items = questions.items();
-    let (values, traffic) = (remote.evaluate(&set.key, &items, args.pad, rng))
+    let (values, traffic) = (remote.evaluate(set.key(), &items, args.pad, rng))
         .with_context(|| format!("the server at {}", args.server))?;
     // Lookups wait for the last session, so that the server cannot time them.
     let found = set.contains(&values, &local).map_err(|error| local.distrust(error))?;

@@ -72,13 +72,13 @@ pub(super) fn rotate(args: &Rotate, rng: &mut Prg) -> Result<Report> {
     let key_file = OpenRing::new(&args.existing.key, &key)?;
     let (store, old) = Store::open(&args.existing)?;
     let texts = &mut Texts::open(&args.items.path, &args.items.format, Limits::NONE)?;
-    encode(texts, old.rules, Purpose::List, Share::ALL, &key, &mut sorter)?;
+    encode(texts, old.rules(), Purpose::List, Share::ALL, &key, &mut sorter)?;
     texts.ensure_items(true)?;
 
     let tags = sorter.finish();
     let parameters =
-        parameters(args.capacity, old.parameters.false_positive_bits(), Some(&old), &tags)?;
-    let set = whole_set(&store, key.public_key(), old.rules, parameters, &tags)?;
+        parameters(args.capacity, old.parameters().false_positive_bits(), Some(&old), &tags)?;
+    let set = whole_set(&store, key.public_key(), old.rules(), parameters, &tags)?;
     // The ring comes first, so that no set ever names a key that is lost.
     key_file.append(&key)?;
     let report = store.commit(&set)?;
@@ -98,7 +98,7 @@ fn whole_set(
     tags: &Sorted,
 ) -> Result<Contents> {
     ensure!(tags.iter().next().is_some(), "there are no items, so nothing is published");
-    let mut set = Contents::new(store.name(), key, rules, parameters);
-    set.segments.extend(store.write(Change::Add, parameters, || tags.shortened(parameters))?);
+    let mut set = Contents::new(store.name(), key, rules, parameters)?;
+    set.append(store.write(Change::Add, parameters, || tags.shortened(parameters))?.as_slice())?;
     Ok(set)
 }

@@ -20,7 +20,7 @@ impl Settings<'_> {
     /// The last key of a ring may be from a `rotate` that never finished, and that no server has.
     pub(super) fn key<'k>(&self, ring: &'k [PrivateKey]) -> Result<&'k PrivateKey> {
         match self.old.filter(|_| !self.args.new_key) {
-            Some(old) => key_for(ring, &old.key).with_context(|| {
+            Some(old) => key_for(ring, old.key()).with_context(|| {
                 format!("{}: give --new-key to move it to another key", self.args.out.display())
             }),
             None => ring.last().context("there is no key"),
@@ -31,11 +31,11 @@ impl Settings<'_> {
         let given = &self.args.normalize;
         let rules: Vec<_> = given.iter().copied().flatten().collect();
         ensure!(rules.is_empty() || rules.len() == given.len(), "--normalize none stands alone");
-        Ok(self.old.filter(|_| given.is_empty()).map_or(Rules::new(&rules)?, |old| old.rules))
+        Ok(self.old.filter(|_| given.is_empty()).map_or(Rules::new(&rules)?, Contents::rules))
     }
 
     pub(super) fn false_positive_bits(&self) -> u8 {
-        let old = self.old.map(|old| old.parameters.false_positive_bits());
+        let old = self.old.map(|old| old.parameters().false_positive_bits());
         self.args.false_positive_bits.or(old).unwrap_or(FALSE_POSITIVE_BITS)
     }
 
@@ -56,7 +56,7 @@ impl Settings<'_> {
                 "their --false-positive-bits",
             ),
             (
-                !args.new_key && old.is_some_and(|old| old.key != shard.key),
+                !args.new_key && old.is_some_and(|old| *old.key() != shard.key),
                 "another key",
                 "--new-key",
             ),
@@ -80,7 +80,7 @@ pub(super) fn parameters(
     old: Option<&Contents>,
     tags: &Sorted,
 ) -> Result<Parameters> {
-    let least = old.map_or(1, |old| old.parameters.capacity());
+    let least = old.map_or(1, |old| old.parameters().capacity());
     let roomy =
         || anyhow::Ok((2 * sorter::count(tags.iter())?).clamp(least, Parameters::MAX_CAPACITY));
     Ok(Parameters::new(capacity.map_or_else(roomy, Ok)?, false_positive_bits)?)

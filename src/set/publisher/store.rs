@@ -56,7 +56,7 @@ impl Store {
 
     /// Checks a set's files as a client will, so that nothing is signed that clients would refuse.
     pub(super) fn check(&self, set: &Contents) -> Result<()> {
-        set.segments.iter().try_for_each(|segment| {
+        set.segments().iter().try_for_each(|segment| {
             segment.check(&self.files).with_context(|| {
                 let path = self.files.path().join(segment.data_file().0);
                 format!("{}: it or its index is missing or damaged: restore it, or publish the set again", path.display())
@@ -149,7 +149,7 @@ impl Store {
         }
 
         let name = match &current {
-            Some(manifest) => manifest.contents().name.clone(),
+            Some(manifest) => manifest.contents().name().into(),
             None => path.canonicalize()?.file_name().unwrap_or_default().to_string_lossy().into(),
         };
         let last = current.as_ref().map(Manifest::validity);

@@ -17,14 +17,14 @@ pub(crate) fn update(args: &Update) -> Result<Report> {
     input::ensure_one_stdin(args.add.iter().chain(&args.remove).chain([&args.existing.key]))?;
     let (ring, path) = (keys::ring(&args.existing.key)?, &args.existing.set);
     let (store, mut set) = Store::open(&args.existing)?;
-    let key = key_for(&ring, &set.key).with_context(|| path.display().to_string())?;
+    let key = key_for(&ring, set.key()).with_context(|| path.display().to_string())?;
     store.check(&set)?;
 
     let encode_all = |files: &[PathBuf], purpose| {
         let mut sorter = Sorter::new(path);
         for file in files {
             let texts = &mut Texts::open(file, &args.format, Limits::NONE)?;
-            encode(texts, set.rules, purpose, Share::ALL, key, &mut sorter)?;
+            encode(texts, set.rules(), purpose, Share::ALL, key, &mut sorter)?;
         }
         anyhow::Ok(sorter.finish())
     };
@@ -33,15 +33,17 @@ pub(crate) fn update(args: &Update) -> Result<Report> {
     let changes = effective_changes(&set, &store, &add, &remove, path)
         .with_context(|| format!("{}: cannot read the set", path.display()))?;
 
-    let mut counts = Vec::new();
+    let (mut counts, mut new) = (Vec::new(), Vec::new());
     for (change, tags) in [Change::Add, Change::Remove].into_iter().zip(&changes) {
-        let segment = store.write(change, set.parameters, || tags.iter())?;
+        let segment = store.write(change, set.parameters(), || tags.iter())?;
         counts.push(segment.as_ref().map_or(0, ovuf::set::Segment::count));
-        set.segments.extend(segment);
+        new.extend(segment);
     }
-    if args.compact || set.validate().is_err() {
-        let whole = store.write(Change::Add, set.parameters, || set.tags(&store.files))?;
-        set.segments = whole.into_iter().collect();
+    if args.compact || set.append(&new).is_err() {
+        let whole =
+            store.write(Change::Add, set.parameters(), || set.tags_after(&new, &store.files))?;
+        set.clear();
+        set.append(whole.as_slice())?;
         note("compacted the set, so clients will download it afresh");
     }
 
@@ -62,15 +64,15 @@ fn effective_changes(
 ) -> Result<[Sorted; 2]> {
     let [mut added, mut removed] = [(); 2].map(|()| Sorter::new(path));
     let mut is_listed = membership(set.tags(&store.files));
-    let mut is_unwanted = membership(remove.shortened(set.parameters));
-    for tag in add.shortened(set.parameters) {
+    let mut is_unwanted = membership(remove.shortened(set.parameters()));
+    for tag in add.shortened(set.parameters()) {
         let tag = tag?;
         if !is_listed(tag)? && !is_unwanted(tag)? {
             added.push(tag)?;
         }
     }
     let mut is_listed = membership(set.tags(&store.files));
-    for tag in remove.shortened(set.parameters) {
+    for tag in remove.shortened(set.parameters()) {
         let tag = tag?;
         if is_listed(tag)? {
             removed.push(tag)?;

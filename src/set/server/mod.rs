@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use ovuf::{Protocol, Request, Server};
+use ovuf::{Protocol, Request, Server, ServerStep};
 use serde_json::json;
 use tacita_core::Prg;
 use tokio::net::TcpStream;
@@ -106,13 +106,13 @@ impl Service {
             channel.send(&reply).await?;
             let message = channel.receive(protocol.max_message_len(items)).await?;
             let step = block_in_place(|| server.step(&message));
-            if let Ok((Some(next), bytes)) = step {
+            if let Ok(ServerStep::Send(next, bytes)) = step {
                 (server, reply) = (next, bytes);
                 continue;
             }
             // The client has its answers, or has cheated. Any other end gives it its quota back.
             let client = charge.map(|charge| format!(" for the token on line {}", charge.keep()));
-            channel.send(&step?.1).await?;
+            channel.send(step?.reply()).await?;
             note(format!("answered {}{}", count(items, "item"), client.unwrap_or_default()));
             return Ok(());
         }

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 
-use ovuf::set::{Change, Contents, Files, Manifest, Parameters, Rule, Rules, Segment, SigningKey};
+use ovuf::set::{Change, Contents, Files, Manifest, Parameters, Rule, Rules, SigningKey};
 use serde_json::json;
 
 use super::Service;
@@ -123,10 +123,9 @@ fn an_item_that_a_set_lists_with_an_invisible_end_is_found_shown_and_removed() {
     );
     let (parameters, mut files) = (Parameters::new(9, 40).unwrap(), Files::new());
     let mut set =
-        Contents::new("set", secret.public_key(), Rules::new(&[Rule::Trim]).unwrap(), parameters);
-    set.segments.push(
-        Segment::from_tags(Change::Add, parameters, secret.tags(&[item]), &mut files).unwrap(),
-    );
+        Contents::new("set", secret.public_key(), Rules::new(&[Rule::Trim]).unwrap(), parameters)
+            .unwrap();
+    set.apply(Change::Add, secret.tags(&[item]), &mut files).unwrap();
     service
         .write("set/manifest", Manifest::sign(&set, 0..1 << 33, None, &signer).unwrap().as_bytes());
     for (name, bytes) in files {

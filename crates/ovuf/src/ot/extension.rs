@@ -13,8 +13,7 @@ use tacita_kernels::spread;
 
 use super::Pads;
 use crate::scalar::{self, Scalar};
-use crate::server::Offered;
-use crate::session::Session;
+use crate::session::{Offered, Session};
 use crate::stream;
 use crate::{Error, labels, wire};
 

@@ -10,11 +10,10 @@ use tacita_kernels::spread;
 
 use super::{BITS, COMMON, TERMS, TRANSFERS};
 use crate::backend::{Backend, Curve, G1};
-use crate::client::Query;
 use crate::ot::Pads;
 use crate::ot::extension::{self, Columns};
 use crate::scalar::{self, Scalar};
-use crate::session::{self, Session};
+use crate::session::{self, Query, Session};
 use crate::{Error, wire};
 
 pub(crate) struct AwaitCorrections {

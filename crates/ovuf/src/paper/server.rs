@@ -11,9 +11,8 @@ use super::{TERMS, TRANSFERS};
 use crate::backend::{Backend, Curve};
 use crate::ot::extension;
 use crate::scalar::{self, Scalar};
-use crate::server::Offered;
-use crate::session::{self, Session};
-use crate::{Error, PrivateKey, wire};
+use crate::session::{self, Offered, Session};
+use crate::{Error, wire};
 
 pub(crate) struct AwaitGadgets {
     session: Session,
@@ -32,7 +31,7 @@ pub(crate) struct AwaitShares {
 pub(crate) fn start(
     offered: &mut Offered,
     message: &[u8],
-    key: &PrivateKey,
+    sk: &Scalar,
 ) -> Result<(AwaitGadgets, Vec<u8>), Error> {
     let sender = extension::Sender::read(offered, offered.items * TRANSFERS, message)?;
     let (session, phis) =
@@ -41,7 +40,7 @@ pub(crate) fn start(
     let mut corrections = vec![[0; scalar::LEN]; offered.items * 2 * TERMS];
     let items = phis.iter().zip(corrections.chunks_mut(2 * TERMS)).enumerate();
     let pads = spread::map(items, |(item, (phi, corrections))| {
-        let terms = [(0, phi), (1, &*key.scalar)].into_iter().flat_map(|(slot, factor)| {
+        let terms = [(0, phi), (1, sk)].into_iter().flat_map(|(slot, factor)| {
             super::terms(item, slot, &sender.rows).map(move |term| (slot, factor, term))
         });
         (corrections.iter_mut().zip(terms))
@@ -62,7 +61,7 @@ impl AwaitGadgets {
     pub(crate) fn read(
         &self,
         message: &[u8],
-        key: &PrivateKey,
+        sk: &Scalar,
     ) -> Result<(AwaitShares, Vec<u8>), Error> {
         let seed = wire::read(message, wire::PAPER_GADGETS, |reader| Ok(reader.array()?))?;
         let items = self.phis.iter().zip(&self.pads).enumerate();
@@ -70,7 +69,7 @@ impl AwaitGadgets {
             let gadget = super::gadget(&self.session, seed, item);
             let [c1, c2] =
                 <[_; 2]>::from(pads.split_at(TERMS)).map(|pads| scalar::dot(&gadget, pads));
-            (Backend::g2_encode(&Backend::g2_combine(&c2, None)), phi * *key.scalar - c1 - c2)
+            (Backend::g2_encode(&Backend::g2_combine(&c2, None)), phi * sk - c1 - c2)
         })
         .into_iter()
         .unzip();

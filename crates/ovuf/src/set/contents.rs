@@ -9,23 +9,17 @@ use core::ops::Range;
 
 use tacita_core::codec::{Reader, Writer};
 
-use super::{Change, Parameters, Rules, Segment, Source};
+use super::{Change, Files, Parameters, Rules, Segment, Source};
 use crate::{DecodeError, Error, PublicKey, Tag, Value};
 
-/// A set, as its manifest describes it.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
+/// A set, as its manifest describes it. Whatever is done to it, it stays fit to be signed.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Contents {
-    /// Tells one publisher's sets apart. It has at most 255 bytes.
-    pub name: String,
-    /// The key that the tags were made with.
-    pub key: PublicKey,
-    /// How text becomes an item.
-    pub rules: Rules,
-    /// How long the tags are.
-    pub parameters: Parameters,
-    /// The changes that make up the set, oldest first.
-    pub segments: Vec<Segment>,
+    name: String,
+    key: PublicKey,
+    rules: Rules,
+    parameters: Parameters,
+    segments: Vec<Segment>,
 }
 
 impl Contents {
@@ -36,9 +30,101 @@ impl Contents {
     pub const MAX_SEGMENTS: usize = 256;
 
     /// An empty set.
+    ///
+    /// # Errors
+    /// [`Error::OutOfRange`] if the name is longer than [`MAX_NAME_LEN`](Self::MAX_NAME_LEN).
+    pub fn new(
+        name: &str,
+        key: &PublicKey,
+        rules: Rules,
+        parameters: Parameters,
+    ) -> Result<Self, Error> {
+        Error::ensure_range(
+            "the length of the set's name",
+            name.len() as u64,
+            0..=Self::MAX_NAME_LEN as u64,
+        )?;
+        Ok(Self { name: name.into(), key: key.clone(), rules, parameters, segments: Vec::new() })
+    }
+
+    /// Tells one publisher's sets apart.
     #[must_use]
-    pub fn new(name: &str, key: &PublicKey, rules: Rules, parameters: Parameters) -> Self {
-        Self { name: name.into(), key: key.clone(), rules, parameters, segments: Vec::new() }
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The key that the tags were made with.
+    #[must_use]
+    pub fn key(&self) -> &PublicKey {
+        &self.key
+    }
+
+    /// How text becomes an item.
+    #[must_use]
+    pub fn rules(&self) -> Rules {
+        self.rules
+    }
+
+    /// How long the tags are.
+    #[must_use]
+    pub fn parameters(&self) -> Parameters {
+        self.parameters
+    }
+
+    /// The changes that make up the set, oldest first.
+    #[must_use]
+    pub fn segments(&self) -> &[Segment] {
+        &self.segments
+    }
+
+    /// Adds tags to the set or removes them, as one new segment that it writes into `files`.
+    ///
+    /// For a set too large for memory, use [`Segment::write`] and [`append`](Self::append).
+    ///
+    /// # Errors
+    /// Those of [`Segment::from_tags`] and [`append`](Self::append). The set and the files are then as
+    /// they were.
+    pub fn apply(
+        &mut self,
+        change: Change,
+        tags: impl IntoIterator<Item = Tag>,
+        files: &mut Files,
+    ) -> Result<(), Error> {
+        let mut written = Files::new();
+        self.append(&[Segment::from_tags(change, self.parameters, tags, &mut written)?])?;
+        files.extend(written);
+        Ok(())
+    }
+
+    /// Puts segments after those that the set has: all of them, or none.
+    ///
+    /// If they do not fit, compact the set: write [`tags_after`](Self::tags_after) as one segment,
+    /// [`clear`](Self::clear) the set, and append that.
+    ///
+    /// # Errors
+    /// [`Error::OtherParameters`], [`Error::OverCapacity`], or [`Error::OutOfRange`] if there would be more
+    /// than [`MAX_SEGMENTS`](Self::MAX_SEGMENTS).
+    pub fn append(&mut self, segments: &[Segment]) -> Result<(), Error> {
+        self.ensure_same_parameters(segments)?;
+        let count = (self.segments.len() + segments.len()) as u64;
+        Error::ensure_range("the number of segments", count, 0..=Self::MAX_SEGMENTS as u64)?;
+        let added = self.segments.iter().chain(segments).filter(|s| s.change == Change::Add);
+        self.parameters.ensure_room(added.map(Segment::count).sum())?;
+        self.segments.extend_from_slice(segments);
+        Ok(())
+    }
+
+    /// Forgets every segment, which leaves the set empty.
+    pub fn clear(&mut self) {
+        self.segments.clear();
+    }
+
+    /// Runs [`Segment::check`] on every segment. Do this once, before the first lookup.
+    ///
+    /// # Errors
+    /// [`Error::ChangedSet`], [`Error::Malformed`], or the source's.
+    pub fn check<S: Source>(&self, source: &S) -> Result<(), S::Error> {
+        self.segments.iter().try_for_each(|segment| segment.check(source))
     }
 
     /// For each value, whether its item is in the set.
@@ -47,7 +133,7 @@ impl Contents {
     ///
     /// # Security
     /// Which buckets are read depends on the tags. Someone who sees that and holds the private key can test
-    /// guesses at the items, so read from your own copy. Call [`Segment::check`] on that copy first.
+    /// guesses at the items, so read from your own copy. Call [`check`](Self::check) on that copy first.
     ///
     /// # Errors
     /// [`Error::OtherKey`] if a value is from another key, [`Error::ChangedSet`], [`Error::Malformed`], or
@@ -81,12 +167,25 @@ impl Contents {
 
     /// The tags that are in the set, in order. It holds one bucket of each segment at a time.
     pub fn tags<S: Source>(&self, source: &S) -> impl Iterator<Item = Result<Tag, S::Error>> {
+        self.tags_after(&[], source)
+    }
+
+    /// What [`tags`](Self::tags) would give once `changes` were appended, even if there is no room for them.
+    ///
+    /// If one was written for other parameters, it gives only [`Error::OtherParameters`].
+    pub fn tags_after<'a, S: Source>(
+        &'a self,
+        changes: &'a [Segment],
+        source: &S,
+    ) -> impl Iterator<Item = Result<Tag, S::Error>> {
+        let refusal = self.ensure_same_parameters(changes).err();
+        let segments = self.segments.iter().chain(changes).filter(|_| refusal.is_none());
         let cursor = |segment| Cursor {
             segment,
             unread: 0..Segment::shape(segment).buckets(),
             bucket: Vec::new().into_iter(),
         };
-        let mut cursors: Vec<_> = self.segments.iter().map(cursor).collect();
+        let mut cursors: Vec<_> = segments.map(cursor).collect();
         let mut to_advance: Vec<_> = (0..cursors.len()).collect();
         // The least tag comes out first, and of equal ones the latest segment's.
         let (mut heap, mut previous) = (BinaryHeap::new(), None);
@@ -103,7 +202,8 @@ impl Contents {
                 return Ok(Some(tag));
             }
         };
-        iter::from_fn(move || next().transpose())
+        let refusal = refusal.map(|error| Err(error.into()));
+        refusal.into_iter().chain(iter::from_fn(move || next().transpose()))
     }
 
     /// What the set would list for a value.
@@ -115,24 +215,9 @@ impl Contents {
         }
     }
 
-    /// Checks that a manifest can hold this. If the segments are too many or add too much, write
-    /// [`tags`](Self::tags) as one.
-    ///
-    /// # Errors
-    /// [`Error::OutOfRange`], [`Error::OverCapacity`] or [`Error::OtherParameters`].
-    pub fn validate(&self) -> Result<(), Error> {
-        Error::ensure_range(
-            "the length of the set's name",
-            self.name.len() as u64,
-            0..=Self::MAX_NAME_LEN as u64,
-        )?;
-        let segments = self.segments.len() as u64;
-        Error::ensure_range("the number of segments", segments, 0..=Self::MAX_SEGMENTS as u64)?;
-        if self.segments.iter().any(|segment| segment.parameters != self.parameters) {
-            return Err(Error::OtherParameters);
-        }
-        let added = self.segments.iter().filter(|segment| segment.change == Change::Add);
-        self.parameters.ensure_room(added.map(Segment::count).sum())
+    fn ensure_same_parameters(&self, segments: &[Segment]) -> Result<(), Error> {
+        let same = segments.iter().all(|segment| segment.parameters == self.parameters);
+        if same { Ok(()) } else { Err(Error::OtherParameters) }
     }
 
     pub(super) fn decode(reader: &mut Reader<'_>) -> Result<Self, Error> {
@@ -141,11 +226,11 @@ impl Contents {
         let key = PublicKey::from_bytes(reader.array()?)?;
         let &[rules, false_positive_bits] = reader.array()?;
         let parameters = Parameters::new(reader.u64()?, false_positive_bits)?;
-        let mut contents = Self::new(name, &key, Rules::from_byte(rules)?, parameters);
-        for _ in 0..reader.count(Self::MAX_SEGMENTS)? {
-            contents.segments.push(Segment::decode(reader, parameters)?);
-        }
-        contents.validate().map(|()| contents)
+        let mut contents = Self::new(name, &key, Rules::from_byte(rules)?, parameters)?;
+        let segments =
+            (0..reader.count(Self::MAX_SEGMENTS)?).map(|_| Segment::decode(reader, parameters));
+        contents.append(&segments.collect::<Result<Vec<_>, _>>()?)?;
+        Ok(contents)
     }
 
     pub(super) fn encode(&self, writer: &mut Writer) {

@@ -57,7 +57,7 @@ impl Evidence {
         Error::ensure_range("the item's length", item.len() as u64, 0..=Self::MAX_ITEM_LEN as u64)?;
         ensure_normal(contents, item)?;
         let (tag, mut openings) = (contents.tag(value)?, Vec::new());
-        for segment in &contents.segments {
+        for segment in contents.segments() {
             let number = segment.shape().bucket_of(tag);
             let opening = segment.open(number, source)?;
             segment.verify(number, &opening)?;
@@ -74,12 +74,12 @@ impl Evidence {
     pub fn verify(&self, manifest: &Manifest) -> Result<Finding<'_>, Error> {
         let contents = manifest.contents();
         ensure_normal(contents, &self.item)?;
-        let tag = contents.tag(&contents.key.verify(&self.item, &self.value)?)?;
-        if self.openings.len() != contents.segments.len() {
+        let tag = contents.tag(&contents.key().verify(&self.item, &self.value)?)?;
+        if self.openings.len() != contents.segments().len() {
             return Err(Error::ChangedSet);
         }
         let mut finding = Finding::Absent(&self.item);
-        for (segment, opening) in contents.segments.iter().zip(&self.openings) {
+        for (segment, opening) in contents.segments().iter().zip(&self.openings) {
             if segment.verify(segment.shape().bucket_of(tag), opening)?.contains(&tag) {
                 finding = match segment.change {
                     Change::Add => Finding::Present(&self.item),
@@ -122,7 +122,7 @@ impl Evidence {
 
 /// Otherwise another spelling of a listed item could be shown absent.
 fn ensure_normal(contents: &Contents, item: &[u8]) -> Result<(), Error> {
-    let rules = contents.rules;
+    let rules = contents.rules();
     let untrimmed = rules.untrimmed_item(item).filter(|_| !rules.hashes());
     let normal = untrimmed.or_else(|| rules.listed_item(item).ok().flatten()).unwrap_or_default();
     if **normal == *item { Ok(()) } else { Err(Error::NotNormalized) }

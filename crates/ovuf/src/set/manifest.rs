@@ -38,8 +38,8 @@ impl Manifest {
     /// Never publish two successors of one manifest: clients take that for cheating.
     ///
     /// # Errors
-    /// [`Error::OverCapacity`], [`Error::OtherParameters`], [`Error::OutOfRange`] for too long a name or too
-    /// many segments, or [`Error::BadSignature`] if `previous` is another publisher's.
+    /// [`Error::BadSignature`] if `previous` is another publisher's, or [`Error::OutOfRange`] if its epoch is
+    /// the last.
     pub fn sign(
         contents: &Contents,
         validity: Range<u64>,
@@ -47,7 +47,6 @@ impl Manifest {
         key: &SigningKey,
     ) -> Result<Self, Error> {
         let signer = key.verifying_key();
-        contents.validate()?;
         if previous.is_some_and(|previous| previous.signer != signer) {
             return Err(Error::BadSignature);
         }

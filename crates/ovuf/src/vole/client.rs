@@ -10,10 +10,9 @@ use tacita_kernels::spread;
 use super::residue::{Residue, Wide};
 use super::{CHECK_COLUMNS, DEPTH, GROVE, Shares, TREES, columns, tree};
 use crate::backend::{Backend, Curve, G1, G2_LEN};
-use crate::client::Query;
 use crate::ot::Pads;
 use crate::scalar::{self, Scalar};
-use crate::session::{self, Session};
+use crate::session::{self, Query, Session};
 use crate::{Error, stream, wire};
 
 /// What a message adds to the commitment: a header, and the openings.

@@ -13,10 +13,9 @@ use super::tree::{self, Sums};
 use super::{CHECK_COLUMNS, DEPTH, GROVE, Shares, TRANSFERS, TREES, columns};
 use crate::backend::{Backend, Curve};
 use crate::scalar::{self, Scalar};
-use crate::server::Offered;
-use crate::session::{self, Session};
+use crate::session::{self, Offered, Session};
 use crate::stream::{self, Seed};
-use crate::{DecodeError, Error, PrivateKey, wire};
+use crate::{DecodeError, Error, wire};
 
 /// W for each item.
 pub(crate) struct AwaitInputs(pub(crate) Secret<Vec<Scalar>>);
@@ -44,7 +43,7 @@ struct Part {
 pub(crate) fn start(
     offered: &mut Offered,
     message: &[u8],
-    key: &PrivateKey,
+    sk: &Scalar,
 ) -> Result<(AwaitInputs, Vec<u8>), Error> {
     let columns = CHECK_COLUMNS + offered.items;
     let (commitment, blind, openings) = wire::read(message, wire::VOLE_CORRECTIONS, |reader| {
@@ -86,7 +85,7 @@ pub(crate) fn start(
         return Err(Error::InconsistentClient);
     }
 
-    let eta = parts.iter().fold(*key.scalar, |eta, part| eta - *part.digits);
+    let eta = parts.iter().fold(*sk, |eta, part| eta - *part.digits);
     let shares = super::total(columns, parts.iter().map(|part| &part.shares));
     let [_, key_share, shares @ ..] = &**shares else { return Err(Error::InconsistentClient) };
     let proof = Backend::g2_encode(&Backend::g2_combine(key_share, None));

@@ -2,7 +2,7 @@
 
 use bls12_381::{G1Affine, G1Projective};
 use ed25519_dalek::Signer;
-use ovuf::set::{Change, Evidence, Manifest, Parameters, Rule, Rules, Segment, Source};
+use ovuf::set::{Change, Evidence, Manifest, Rule, Rules, Source};
 use ovuf::{DecodeError, Error, Protocol, PublicKey, Tag};
 use tacita_core::{Label, Prg, Transcript};
 
@@ -106,7 +106,7 @@ fn a_scalar_has_one_encoding() {
 fn any_change_to_a_segment_fails_its_check() {
     let mut publisher = Publisher::new(1);
     publisher.publish(Change::Add, &numbers(0..8200));
-    let segment = &publisher.set.segments[0];
+    let segment = &publisher.set.segments()[0];
     segment.check(&publisher.files).unwrap();
     for ((name, len), step) in [(segment.index_file(), 1), (segment.data_file(), 997)] {
         let len = usize::try_from(len).unwrap();
@@ -124,7 +124,7 @@ fn a_well_formed_bucket_of_another_set_fails_a_lookup() {
     let [mut shown, mut other] = [1, 1].map(Publisher::new);
     shown.publish(Change::Add, &["a"]);
     other.publish(Change::Add, &["b"]);
-    let [to, from] = [&shown, &other].map(|publisher| publisher.set.segments[0].clone());
+    let [to, from] = [&shown, &other].map(|publisher| publisher.set.segments()[0].clone());
     for (to, from) in [(to.data_file(), from.data_file()), (to.index_file(), from.index_file())] {
         shown.files.insert(to.0.into(), other.files[from.0].clone());
     }
@@ -148,12 +148,12 @@ fn an_index_cannot_make_a_lookup_read_more_than_a_bucket() {
         }
     }
 
-    let Publisher { key, mut set, mut files, .. } = Publisher::new(1);
+    let Publisher { key, mut set, mut files, .. } =
+        Publisher::with(1, Rules::default(), 1 << 15, 96);
     let prg = &mut Prg::new(&[1; 32]);
-    set.parameters = Parameters::new(1 << 15, 96).unwrap();
     let tags = (0..1 << 15).map(|_| Tag::from_bytes(prg.bytes()));
-    set.segments.push(Segment::from_tags(Change::Add, set.parameters, tags, &mut files).unwrap());
-    let (values, len) = (key.evaluate(&["a"]), set.segments[0].data_file().1);
+    set.apply(Change::Add, tags, &mut files).unwrap();
+    let (values, len) = (key.evaluate(&["a"]), set.segments()[0].data_file().1);
     for bounds in [[2, len], [len, len + 1]] {
         let index = OnlyIndex(bounds.map(u64::to_be_bytes).concat());
         assert_eq!(set.contains(&values, &index), Err(Error::ChangedSet));
@@ -186,8 +186,8 @@ fn a_publisher_cannot_lie_about_sizes() {
     assert_eq!(set_byte(34, 1).unwrap_err(), DecodeError::InvalidField("data length").into());
     assert!(matches!(set_byte(42, 1), Err(Error::OverCapacity { .. })));
 
-    let (true_one, understated) = (&publisher.set.segments[0], set_byte(40, 3).unwrap());
-    let false_one = &understated.contents().segments[0];
+    let (true_one, understated) = (&publisher.set.segments()[0], set_byte(40, 3).unwrap());
+    let false_one = &understated.contents().segments()[0];
     let copy = |to: (&str, _), from: (&str, _)| (to.0.into(), publisher.files[from.0].clone());
     let files = ovuf::set::Files::from([
         copy(false_one.data_file(), true_one.data_file()),
@@ -275,12 +275,13 @@ fn evidence_cannot_be_bent() {
 
 #[test]
 fn another_spelling_cannot_be_shown_absent() {
-    let mut publisher = Publisher::new(1);
-    publisher.set.rules = Rules::new(&[Rule::Lowercase]).unwrap();
-    let manifest = publisher.publish(Change::Add, &["oak"]);
-    publisher.set.rules = Rules::default();
-    let value = &publisher.key.evaluate(&["Oak"])[0];
-    let evidence = Evidence::collect(&publisher.set, b"Oak", value, &publisher.files).unwrap();
+    let lowercase = Rules::new(&[Rule::Lowercase]).unwrap();
+    let manifest = Publisher::with(1, lowercase, 1 << 15, 40).publish(Change::Add, &["oak"]);
+    // The same key and files, but no rule to stop the evidence from being collected.
+    let mut lax = Publisher::new(1);
+    lax.publish(Change::Add, &["oak"]);
+    let value = &lax.key.evaluate(&["Oak"])[0];
+    let evidence = Evidence::collect(&lax.set, b"Oak", value, &lax.files).unwrap();
     assert_eq!(evidence.verify(&manifest), Err(Error::NotNormalized));
 }
 

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use ovuf::set::{
     Change, Contents, Evidence, Files, Finding, Manifest, Parameters, Rule, Rules, Segment, Source,
 };
-use ovuf::{Client, Error, Protocol, Tag, Value};
+use ovuf::{Client, Error, Protocol, Request, Server, Step, Tag, Value};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -58,18 +58,18 @@ proptest! {
             let expected = if found { Finding::Present(item) } else { Finding::Absent(item) };
             prop_assert_eq!(evidence.verify(last.as_ref().unwrap()), Ok(expected));
         }
-        let tags = key.tags(&Vec::from_iter(plain)).into_iter().map(|tag| set.parameters.shorten(tag));
+        let tags = key.tags(&Vec::from_iter(plain)).into_iter().map(|tag| set.parameters().shorten(tag));
         prop_assert!(set.tags(files).map(Result::unwrap).eq(tags.collect::<BTreeSet<_>>()));
     }
 
     #[test]
     fn any_parameters_keep_every_tag(count in 0..20_000u64, spare in 0..18u32, bits in 1..=96u8) {
-        let (Publisher { mut set, mut files, .. }, prg) = (Publisher::new(1), &mut Prg::new(&[bits; 32]));
-        set.parameters = Parameters::new(count.max(1) << spare, bits).unwrap();
+        let (Publisher { mut set, mut files, .. }, prg) =
+            (Publisher::with(1, Rules::default(), count.max(1) << spare, bits), &mut Prg::new(&[bits; 32]));
         let tags: Vec<_> = (0..count).map(|_| Tag::from_bytes(prg.bytes())).collect();
-        set.segments.push(Segment::from_tags(Change::Add, set.parameters, tags.clone(), &mut files).unwrap());
-        set.segments[0].check(&files).unwrap();
-        let expected: BTreeSet<_> = tags.into_iter().map(|tag| set.parameters.shorten(tag)).collect();
+        set.apply(Change::Add, tags.clone(), &mut files).unwrap();
+        set.check(&files).unwrap();
+        let expected: BTreeSet<_> = tags.into_iter().map(|tag| set.parameters().shorten(tag)).collect();
         prop_assert!(set.tags(&files).map(Result::unwrap).eq(expected));
     }
 }
@@ -101,8 +101,7 @@ fn message_sizes_depend_only_on_the_number_of_items() {
 
 #[test]
 fn false_positives_come_at_the_stated_rate() {
-    let mut publisher = Publisher::new(1);
-    publisher.set.parameters = Parameters::new(1024, 4).unwrap();
+    let mut publisher = Publisher::with(1, Rules::default(), 1024, 4);
     publisher.publish(Change::Add, &numbers(0..1024));
     let values = publisher.key.evaluate(&numbers(1024..5120));
     let found = publisher.set.contains(&values, &publisher.files).unwrap();
@@ -123,11 +122,9 @@ fn a_lookup_reads_one_bucket_however_large_the_set_is() {
 
     for count in [1 << 12, 1 << 20] {
         let (Publisher { key, mut set, mut files, .. }, prg) =
-            (Publisher::new(1), &mut Prg::new(&[0; 32]));
-        set.parameters = Parameters::new(2 * count, 40).unwrap();
+            (Publisher::with(1, Rules::default(), 2 * count, 40), &mut Prg::new(&[0; 32]));
         let tags = (0..count).map(|_| Tag::from_bytes(prg.bytes()));
-        set.segments
-            .push(Segment::from_tags(Change::Add, set.parameters, tags, &mut files).unwrap());
+        set.apply(Change::Add, tags, &mut files).unwrap();
         assert!(files.values().map(|file| file.len() as u64).sum::<u64>() * 2 <= count * 11);
 
         let source = Counting(files, Cell::new(0));
@@ -225,10 +222,10 @@ fn the_keys_holder_finds_two_items_of_one_tag_in_the_tries_stated() {
 fn misuse_is_refused() {
     let (mut publisher, rng) = (Publisher::new(1), &mut Prg::new(&[0; 32]));
     for (protocol, count) in PROTOCOLS.into_iter().flat_map(|p| [(p, 0), (p, p.max_items() + 1)]) {
-        let started = Client::start(&publisher.set.key, protocol, &vec![""; count], rng);
+        let started = Client::start(publisher.set.key(), protocol, &vec![""; count], rng);
         assert!(matches!(started, Err(Error::OutOfRange { .. })));
     }
-    assert_ne!(publisher.set.key, Publisher::new(2).set.key);
+    assert_ne!(publisher.set.key(), Publisher::new(2).set.key());
     let foreign = Publisher::new(2).key.evaluate(&["a"]);
     assert_eq!(publisher.set.contains(&foreign, &publisher.files), Err(Error::OtherKey));
 
@@ -246,6 +243,61 @@ fn misuse_is_refused() {
 }
 
 #[test]
+fn a_change_that_does_not_fit_changes_nothing_and_can_be_compacted() {
+    let Publisher { key, mut set, mut files, .. } = Publisher::with(1, Rules::default(), 2, 40);
+    set.apply(Change::Add, key.tags(["a", "b"]), &mut files).unwrap();
+    let before = (set.clone(), files.clone());
+    let over = Err(Error::OverCapacity { count: 3, capacity: 2 });
+    assert_eq!(set.apply(Change::Add, key.tags(["c"]), &mut files), over);
+    assert_eq!(files, before.1);
+
+    let mut segment = |change, parameters, item| {
+        Segment::from_tags(change, parameters, key.tags([item]), &mut files).unwrap()
+    };
+    let foreign = [segment(Change::Remove, Parameters::new(2, 41).unwrap(), "a")];
+    let changes = [(Change::Remove, "a"), (Change::Add, "c")]
+        .map(|(change, item)| segment(change, set.parameters(), item));
+    assert_eq!(set.append(&changes), over);
+    assert_eq!(set.append(&foreign), Err(Error::OtherParameters));
+    assert!(set.tags_after(&foreign, &files).eq([Err(Error::OtherParameters)]));
+    assert_eq!(set, before.0);
+
+    let tags: Vec<_> = set.tags_after(&changes, &files).map(Result::unwrap).collect();
+    set.clear();
+    set.apply(Change::Add, tags, &mut files).unwrap();
+    assert_eq!(set.contains(&key.evaluate(["a", "b", "c"]), &files), Ok(vec![false, true, true]));
+}
+
+#[test]
+fn a_session_can_move_to_another_task() {
+    fn owns_its_state<T: Send + Sync + 'static>() {}
+    owns_its_state::<(Client, Server)>();
+
+    let (key, rng) = (Publisher::new(1).key, &mut Prg::new(&[0; 32]));
+    let (client, request) = Client::start(key.public_key(), Protocol::Vole, ["a"], rng).unwrap();
+    let (server, offer) =
+        Server::start(&key, &Request::from_bytes(&request).unwrap(), rng).unwrap();
+    drop(key);
+    let Ok(Step::Send(client, message)) = client.step(&offer) else { panic!() };
+    let turn = std::thread::spawn(move || server.step(&message)).join().unwrap().unwrap();
+    // This reply is the one that shows the client that the server has the key.
+    assert!(matches!(client.step(turn.reply()), Ok(Step::Send(..))));
+}
+
+#[test]
+fn items_may_be_secrets_in_a_slice_or_an_iterator() {
+    let (key, rules) = (Publisher::new(1).key, Rules::new(&[Rule::Trim]).unwrap());
+    let maybe = [" a", " ", "b "].map(|text| rules.query_item(text.as_bytes()));
+    let secrets: Vec<_> = maybe.iter().flatten().cloned().collect();
+    let expected = key.tags(["a", "b"]);
+    assert_eq!(key.tags(&secrets), expected);
+    assert_eq!(key.tags(maybe.iter().flatten()), expected);
+    assert_eq!(key.tags("a\nb".lines()), expected);
+    let values = session(&key, Protocol::Vole, &secrets, |_, _| ()).unwrap();
+    assert!(values.iter().map(Value::tag).eq(expected));
+}
+
+#[test]
 fn a_set_is_refused_past_each_limit() {
     let is_over = |error| matches!(error, Some(Error::OutOfRange { .. }));
     let (capacity, bits) = (Parameters::MAX_CAPACITY, Parameters::MAX_FALSE_POSITIVE_BITS);
@@ -260,12 +312,17 @@ fn a_set_is_refused_past_each_limit() {
     let mut publisher = Publisher::new(1);
     let first = publisher.publish(Change::Add, &["a"]);
     let Publisher { mut set, signer, .. } = publisher;
-    set.segments = vec![set.segments[0].clone(); Contents::MAX_SEGMENTS];
-    assert!(Manifest::sign(&set, 0..1, None, &signer).is_ok());
-    set.segments.push(set.segments[0].clone());
-    assert!(is_over(Manifest::sign(&set, 0..1, None, &signer).err()));
+    let segment = set.segments()[0].clone();
+    assert!(is_over(set.append(&vec![segment.clone(); Contents::MAX_SEGMENTS]).err()));
+    set.append(&vec![segment.clone(); Contents::MAX_SEGMENTS - 1]).unwrap();
+    assert!(is_over(set.append(&[segment]).err()));
+    assert_eq!(Manifest::sign(&set, 0..1, None, &signer).unwrap().contents(), &set);
 
-    set.segments.clear();
+    let named = |len| Contents::new(&"n".repeat(len), set.key(), set.rules(), set.parameters());
+    assert!(named(Contents::MAX_NAME_LEN).is_ok());
+    assert!(is_over(named(Contents::MAX_NAME_LEN + 1).err()));
+
+    set.clear();
     let next = |last| Manifest::sign(&set, 100..200, Some(&last), &signer).unwrap();
     let distant = (0..=100_000).fold(first.clone(), |last, _| next(last));
     assert!(is_over(distant.check_follows(&first, |_| unreachable!("nothing is fetched")).err()));

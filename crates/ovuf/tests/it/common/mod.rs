@@ -2,8 +2,8 @@
 
 #![allow(dead_code, reason = "each test file uses its own part")]
 
-use ovuf::set::{Change, Contents, Files, Manifest, Parameters, Rules, Segment, SigningKey};
-use ovuf::{Client, Error, PrivateKey, Protocol, Request, Server, Step, Value};
+use ovuf::set::{Change, Contents, Files, Manifest, Parameters, Rules, SigningKey};
+use ovuf::{Client, Error, PrivateKey, Protocol, Request, Server, ServerStep, Step, Value};
 use tacita_core::Prg;
 
 pub(crate) const PROTOCOLS: [Protocol; 2] = [Protocol::Vole, Protocol::Paper];
@@ -18,21 +18,19 @@ pub(crate) struct Publisher {
 
 impl Publisher {
     pub(crate) fn new(seed: u8) -> Self {
+        Self::with(seed, Rules::default(), 1 << 15, 40)
+    }
+
+    pub(crate) fn with(seed: u8, rules: Rules, capacity: u64, false_positive_bits: u8) -> Self {
         let rng = &mut Prg::new(&[seed; 32]);
         let (key, signer) = (PrivateKey::generate(rng), SigningKey::generate(rng));
-        let parameters = Parameters::new(1 << 15, 40).unwrap();
-        let set = Contents::new("test", key.public_key(), Rules::default(), parameters);
+        let parameters = Parameters::new(capacity, false_positive_bits).unwrap();
+        let set = Contents::new("test", key.public_key(), rules, parameters).unwrap();
         Self { key, signer, set, files: Files::new(), last: None }
     }
 
-    pub(crate) fn publish(
-        &mut self,
-        change: Change,
-        items: &[impl AsRef<[u8]> + Sync],
-    ) -> Manifest {
-        let tags = self.key.tags(items);
-        let segment = Segment::from_tags(change, self.set.parameters, tags, &mut self.files);
-        self.set.segments.push(segment.unwrap());
+    pub(crate) fn publish(&mut self, change: Change, items: &[impl AsRef<[u8]>]) -> Manifest {
+        self.set.apply(change, self.key.tags(items), &mut self.files).unwrap();
         let manifest =
             Manifest::sign(&self.set, 100..200, self.last.as_ref(), &self.signer).unwrap();
         self.files.insert(manifest.archive_name(), manifest.as_bytes().into());
@@ -53,15 +51,15 @@ pub(crate) fn session(
         message
     };
     let (mut client, request) = Client::start(key.public_key(), protocol, items, rng)?;
-    let (server, mut reply) = Server::start(key, &Request::from_bytes(&carry(request))?, rng)?;
-    let mut server = Some(server);
+    let (server, offer) = Server::start(key, &Request::from_bytes(&carry(request))?, rng)?;
+    let mut turn = ServerStep::Send(server, offer);
     loop {
-        match client.step(&carry(reply))? {
-            Step::Done(values) => return Ok(values),
-            Step::Send(next, message) => {
-                client = next;
-                (server, reply) = server.unwrap().step(&carry(message))?;
+        match (client.step(&carry(turn.reply().into()))?, turn) {
+            (Step::Send(next, message), ServerStep::Send(server, _)) => {
+                (client, turn) = (next, server.step(&carry(message))?);
             }
+            (Step::Done(values), ServerStep::Done(_)) => return Ok(values),
+            _ => unreachable!("both sides end together"),
         }
     }
 }
