@@ -27,7 +27,7 @@ pub(crate) type Maker = Box<dyn Fn(usize) -> Box<dyn End>>;
 pub(crate) fn kemtls(kem: Kem, clients: usize) -> Maker {
     let (rng, mut periods) = (&mut Prg::new(&[0; 32]), KeyRing::new(kem));
     let [server_key, client_key] = [(); 2].map(|()| PrivateKey::generate(kem, rng));
-    periods.rotate(&Schedule::default(), 0, rng);
+    periods.rotate(&Schedule::default(), Time::Unix(0), rng);
     let known = KnownServer::pinned(server_key.public_key().clone())
         .with_semi_static(periods.announced().unwrap())
         .unwrap();

@@ -7,7 +7,9 @@ use std::error::Error;
 use std::path::PathBuf;
 use std::{env, fs};
 
-use kemtls_ss::{AllowList, ClientAuth, Connection, Identity, KeyRing, KnownServer, PrivateKey};
+use kemtls_ss::{
+    AllowList, ClientAuth, Clock, Connection, Identity, KeyRing, KnownServer, PrivateKey,
+};
 use kemtls_ss::{Schedule, SemiStaticKeys, ServerConfig, Time};
 use tacita_core::Prg;
 
@@ -20,7 +22,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let (rng, mut keys) = (&mut Prg::new(&[0; 32]), KeyRing::new(work::KEM));
     let key = PrivateKey::generate(work::KEM, rng);
-    keys.rotate(&Schedule::default(), 0, rng);
+    keys.rotate(&Schedule::default(), Time::Unix(0), rng);
     let known = KnownServer::pinned(key.public_key().clone())
         .with_semi_static(keys.announced().ok_or("no semi-static key")?)?;
     save("known-server", &known.to_bytes())?;
@@ -28,7 +30,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let server = ServerConfig::new(Identity::new(key), ClientAuth::required(clients)).ring(keys);
 
     let (client, mut client_rng) = work::client();
-    let mut near = Connection::client(&client, &known, Time::SkipDateChecks, &mut client_rng)?;
+    let mut near = Connection::client(&client, &known, Clock::SkipDateChecks, &mut client_rng)?;
     let mut far = Connection::server(&server, Time::Unix(0), rng);
     save("first-flight", near.outgoing())?;
     near.consume_outgoing(far.receive(near.outgoing())?);

@@ -2,10 +2,7 @@
 
 #![no_main]
 
-#[path = "../../crates/kemtls-ss/tests/it/common/mod.rs"]
-mod common;
-
-use common::{CLIENT, World, cases};
+use kemtls_harness::{CLIENT, World, cases};
 use kemtls_ss::{ClientConfig, Suite};
 
 libfuzzer_sys::fuzz_target!(|input: (u8, u8, u8, u16, u8, &[u8])| {

@@ -10,7 +10,6 @@ use kemtls_ss::{
 use serde_json::json;
 use tacita_core::Prg;
 
-use crate::clock;
 use crate::output::{Report, count};
 
 const KEM: Kem = Kem::MlKem768;
@@ -19,12 +18,11 @@ pub(super) fn run(rng: &mut Prg) -> Result<Report> {
     let [server_key, client_key] = [(); 2].map(|()| PrivateKey::generate(KEM, rng));
     let (mut known, mut keys) =
         (KnownServer::pinned(server_key.public_key().clone()), KeyRing::new(KEM));
-    keys.rotate(&Schedule::default(), clock::now(), rng);
+    keys.rotate(&Schedule::default(), Time::now(), rng);
     let clients: AllowList = [client_key.public_key()].into_iter().collect();
     let server =
         ServerConfig::new(Identity::new(server_key), ClientAuth::required(clients)).ring(keys);
-    let (client, now) =
-        (ClientConfig::new().identity(Identity::new(client_key)), Time::Unix(clock::now()));
+    let (client, now) = (ClientConfig::new().identity(Identity::new(client_key)), Time::now());
 
     let mut report = Report::new(
         true,

@@ -20,7 +20,7 @@ use crate::args::kemtls::Connect;
 use crate::net::{self, Listener, within};
 use crate::output::{Report, note};
 use crate::process::forbid_core_dumps;
-use crate::{clock, files, input};
+use crate::{files, input};
 
 /// The alerts by which a server says that a key is wrong: its own, or the client's.
 const REFUSALS: [Alert; 5] = [
@@ -86,9 +86,7 @@ impl Client {
         let first_contact = pinned.map(KnownServer::pinned).unwrap_or_default();
         let adopt = |stored: KnownServer| match &authorities {
             _ if args.bootstrap => None,
-            Some(authorities) => {
-                stored.is_trusted_by(authorities, Time::Unix(clock::now())).then_some(stored)
-            }
+            Some(authorities) => stored.is_trusted_by(authorities, Time::now()).then_some(stored),
             // Any certificate that came with the key is of no account now.
             None if stored.key() == first_contact.key() => {
                 first_contact.clone().with_semi_static(stored.semi_static()?.clone()).ok()

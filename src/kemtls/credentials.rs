@@ -2,10 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
-use kemtls_ss::{Identity, PrivateKey, PublicKey, Verify};
+use anyhow::{Context, Result, bail};
+use kemtls_ss::{AllowList, Error, Identity, PrivateKey, PublicKey, Verify, certificates_from_pem};
 
 use crate::{input, pem_files};
+
+/// Room for 30,000 public keys.
+const MAX_FILE_LEN: usize = 1 << 26;
 
 /// One identity for each key. A certificate goes with the key that it is for, wherever it was named.
 pub(super) fn identities(
@@ -22,7 +25,7 @@ pub(super) fn identities(
         ));
     }
     for path in chains {
-        let (chain, name) = (pem_files::read_all(path, "CERTIFICATE")?, input::name(path));
+        let (chain, name) = (load(path, |file| certificates_from_pem(file))?, input::name(path));
         let key = PublicKey::from_certificate_unchecked(&chain[0]).with_context(|| name.clone())?;
         let Some(place) = identities
             .iter()
@@ -36,20 +39,12 @@ pub(super) fn identities(
     Ok(identities.into_iter().map(|(identity, _)| identity).collect())
 }
 
-/// Each key in a file of them. They are parsed one at a time, since each then holds its matrix.
-pub(super) fn public_keys(path: &Path) -> Result<impl Iterator<Item = Result<PublicKey>>> {
-    let (blocks, name) = (pem_files::read_all(path, "PUBLIC KEY")?, input::name(path));
-    let parse = move |(der, number): (Vec<u8>, u32)| {
-        PublicKey::from_spki_der(&der).with_context(|| format!("{name}: key {number}"))
-    };
-    Ok(blocks.into_iter().zip(1..).map(parse))
+pub(super) fn allow_list(path: &Path) -> Result<AllowList> {
+    load(path, |file| AllowList::from_pem(file))
 }
 
 pub(super) fn public_key(path: &Path) -> Result<PublicKey> {
-    let mut keys = public_keys(path)?;
-    let key = keys.next().context("there is no key")??;
-    ensure!(keys.next().is_none(), "{}: it holds more than one key", input::name(path));
-    Ok(key)
+    load(path, |file| PublicKey::from_spki_pem(file))
 }
 
 /// Trusts what these CAs have certified: a server of this name, or else any client.
@@ -57,17 +52,23 @@ pub(super) fn public_key(path: &Path) -> Result<PublicKey> {
 pub(super) fn authorities(path: &Path, server: Option<&str>) -> Result<impl Verify + use<>> {
     use kemtls_ss::Authorities;
 
-    let roots = pem_files::read_all(path, "CERTIFICATE")?;
-    let authorities = server.map_or_else(
-        || Authorities::for_clients(&roots),
-        |name| Authorities::for_server(&roots, name),
-    );
-    authorities.with_context(|| input::name(path))
+    load(path, |file| {
+        let roots = certificates_from_pem(file)?;
+        match server {
+            Some(name) => Authorities::for_server(&roots, name),
+            None => Authorities::for_clients(&roots),
+        }
+    })
 }
 
 #[cfg(not(feature = "aws-lc"))]
 pub(super) fn authorities(_: &Path, _: Option<&str>) -> Result<impl Verify + use<>> {
-    Err::<kemtls_ss::AllowList, _>(anyhow::anyhow!(
+    Err::<AllowList, _>(anyhow::anyhow!(
         "this build checks no certificates: build it with the `aws-lc` feature"
     ))
+}
+
+/// Parses a file, and names it in any error.
+fn load<T>(path: &Path, parse: impl FnOnce(&[u8]) -> Result<T, Error>) -> Result<T> {
+    parse(&input::read(path, MAX_FILE_LEN)?).with_context(|| input::name(path))
 }

@@ -42,9 +42,7 @@ pub(super) fn run(args: &Serve) -> Result<Report> {
 
 fn config(args: &Serve) -> Result<ServerConfig> {
     let clients = match (&args.clients, &args.client_ca) {
-        (Some(path), _) => ClientAuth::required(
-            credentials::public_keys(path)?.collect::<Result<kemtls_ss::AllowList>>()?,
-        ),
+        (Some(path), _) => ClientAuth::required(credentials::allow_list(path)?),
         (_, Some(path)) => ClientAuth::required(credentials::authorities(path, None)?),
         (None, None) => ClientAuth::none(),
     };
@@ -56,7 +54,7 @@ fn config(args: &Serve) -> Result<ServerConfig> {
 
     let mut identities = identities.into_iter();
     let first = ServerConfig::new(identities.next().context("give --key")?, clients);
-    let mut config = identities.fold(first, ServerConfig::identity);
+    let mut config = identities.fold(first, ServerConfig::add_identity);
     if args.show_key {
         config = config.show_raw_keys();
     }

@@ -13,7 +13,7 @@ use crate::{planted_branch, secret, sent};
 pub(crate) fn run(kem: Kem, suite: Suite, rng: &mut Prg) {
     let [server_key, client_key] = [(); 2].map(|()| PrivateKey::generate(kem, rng));
     let (mut keys, now) = (KeyRing::new(kem), Time::Unix(0));
-    keys.rotate(&Schedule::default(), 0, rng);
+    keys.rotate(&Schedule::default(), Time::Unix(0), rng);
     black_box(server_key.to_pkcs8_der());
     let server_public =
         PublicKey::from_spki_der(&sent(server_key.public_key().to_spki_der())).unwrap();

@@ -6,7 +6,8 @@ use sha2::{Digest, Sha256};
 use tacita_core::Secret;
 use tacita_core::ct::{self, Block};
 
-use crate::{Credential, Error, Kem, Peer, PublicKey, Time, Verify};
+use crate::keys::public_keys_in;
+use crate::{Clock, Credential, Error, Kem, Peer, PublicKey, Refusal, Verify};
 
 /// The longest list whose keys are kept ready for use.
 const MAX_READY_KEYS: usize = if cfg!(target_os = "none") { 0 } else { 1024 };
@@ -15,6 +16,17 @@ const MAX_READY_KEYS: usize = if cfg!(target_os = "none") { 0 } else { 1024 };
 ///
 /// A list of up to 1024 keys keeps each ready for use, in 4 to 12 kB more. With a longer one, or with no
 /// operating system, each handshake expands its peer's key.
+///
+/// ```
+/// use kemtls_ss::{AllowList, ClientAuth, Kem, PrivateKey};
+///
+/// # let rng = &mut kemtls_ss::rand_core::UnwrapErr(getrandom::SysRng);
+/// let [a, b] = [(); 2].map(|()| PrivateKey::generate(Kem::MlKem768, rng).public_key().clone());
+/// let from_keys = AllowList::from_iter([&a, &b]);
+/// let from_file = AllowList::from_pem(a.to_spki_pem() + &b.to_spki_pem())?;
+/// let clients = ClientAuth::required(from_file);
+/// # Ok::<(), kemtls_ss::Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct AllowList {
     ids: Secret<Vec<Block>>,
@@ -27,28 +39,53 @@ pub struct AllowList {
 
 impl<K: core::borrow::Borrow<PublicKey>> FromIterator<K> for AllowList {
     fn from_iter<I: IntoIterator<Item = K>>(keys: I) -> Self {
-        let (mut list, mut kinds) = (Self::default(), Vec::new());
-        for key in keys {
-            kinds.push(key.borrow().kem());
-            list.push(key.borrow(), kinds.len() <= MAX_READY_KEYS);
-        }
-        list.ids =
-            list.keys.iter().map(|der| ct::to_block(&Sha256::digest(&**der).into())).collect();
-        let count = |kem: &&Kem| kinds.iter().filter(|other| other == kem).count();
-        if let Some(&commonest) = Kem::ALL.iter().max_by_key(count).filter(|_| !kinds.is_empty()) {
-            let stand_in = PublicKey::unowned(commonest);
-            list.push(&stand_in, kinds.len() <= MAX_READY_KEYS);
-            list.stand_in = Some(stand_in);
-        }
-        list
+        Self::from_keys(&mut keys.into_iter().map(|key| key.borrow().clone()))
     }
 }
 
 impl AllowList {
-    fn push(&mut self, key: &PublicKey, is_short: bool) {
+    /// Reads a file of `PUBLIC KEY` blocks, such as `tacita kemtls serve --clients` takes. Any text may come
+    /// between them.
+    ///
+    /// # Errors
+    /// [`Error::InvalidKey`] if the file is damaged or has no key, or [`Error::InvalidListedKey`].
+    pub fn from_pem(file: impl AsRef<[u8]>) -> Result<Self, Error> {
+        Self::read_pem(file.as_ref())
+    }
+
+    fn read_pem(file: &[u8]) -> Result<Self, Error> {
+        let parse = |(der, number): (&Secret<Vec<u8>>, usize)| {
+            PublicKey::decode_spki(der).map_err(|error| Error::InvalidListedKey(number, error))
+        };
+        // One at a time, since a parsed key holds its matrix and a long list keeps none of those.
+        public_keys_in(file)?.iter().zip(1..).map(parse).collect()
+    }
+
+    fn from_keys(keys: &mut dyn Iterator<Item = PublicKey>) -> Self {
+        let (mut list, mut algorithms) = (Self::default(), Vec::new());
+        for key in keys {
+            algorithms.push(key.kem());
+            list.push(key, algorithms.len() <= MAX_READY_KEYS);
+        }
+        list.ids =
+            list.keys.iter().map(|der| ct::to_block(&Sha256::digest(&**der).into())).collect();
+        // An unknown id is answered in the commonest KEM, so that it looks like most of the known ones.
+        let count = |kem: &&Kem| algorithms.iter().filter(|other| other == kem).count();
+        if let Some(&commonest) =
+            Kem::ALL.iter().max_by_key(count).filter(|_| !algorithms.is_empty())
+        {
+            let stand_in = PublicKey::unowned(commonest);
+            list.push(stand_in.clone(), algorithms.len() <= MAX_READY_KEYS);
+            list.stand_in = Some(stand_in);
+        }
+        list
+    }
+
+    /// Once the list is no longer short, no key stays ready.
+    fn push(&mut self, key: PublicKey, is_short: bool) {
         self.keys.push(Secret::new(key.to_spki_der()));
         if is_short {
-            self.ready.push(key.clone());
+            self.ready.push(key);
         } else {
             self.ready = Vec::new();
         }
@@ -56,8 +93,8 @@ impl AllowList {
 }
 
 impl Verify for AllowList {
-    fn verify(&self, credential: Credential<'_>, _: Time) -> Result<Peer, Error> {
-        const UNLISTED: Error = Error::Refused("its key is not on the list");
+    fn verify(&self, credential: Credential<'_>, _: Clock) -> Result<Peer, Error> {
+        const UNLISTED: Error = Error::Refused(Refusal::Unlisted);
         let id = ct::to_block(&match credential {
             Credential::KeyId(id) => *id,
             Credential::RawKey(der) => Sha256::digest(der).into(),
@@ -92,10 +129,11 @@ mod tests {
             let list: AllowList = [&first].into_iter().chain(fillers).chain([&newest]).collect();
             assert_eq!(list.ready.len(), ready);
             let find = |key: &PublicKey| {
-                list.verify(Credential::KeyId(&key.id()), Time::SkipDateChecks).map(|peer| peer.key)
+                list.verify(Credential::KeyId(&key.id()), Clock::SkipDateChecks)
+                    .map(|peer| peer.key)
             };
             assert_eq!([find(&first), find(&newest)], [Ok(first.clone()), Ok(newest.clone())]);
-            assert_eq!(find(&stranger), Err(Error::Refused("its key is not on the list")));
+            assert_eq!(find(&stranger), Err(Error::Refused(Refusal::Unlisted)));
         }
     }
 }

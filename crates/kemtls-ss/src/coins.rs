@@ -9,7 +9,7 @@ use tacita_core::{Prg, Secret};
 pub(crate) struct Coins(Box<Secret<[u8; 32]>>);
 
 impl Coins {
-    pub(crate) fn new(rng: &mut (impl CryptoRng + ?Sized)) -> Self {
+    pub(crate) fn new(rng: &mut dyn CryptoRng) -> Self {
         let mut seed = Box::new(Secret::new([0; 32]));
         rng.fill_bytes(&mut **seed);
         Self(seed)

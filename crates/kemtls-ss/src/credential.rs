@@ -8,17 +8,7 @@ use core::fmt;
 use tacita_core::Buffer;
 
 use crate::wire::{self, CredentialType};
-use crate::{Alert, Decapsulate, Error, PublicKey};
-
-/// The time that certificates are checked against.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Time {
-    /// Seconds since 1970.
-    Unix(u64),
-    /// For a device with no clock. An expired certificate then passes, however long ago its key was lost.
-    SkipDateChecks,
-}
+use crate::{Alert, Clock, Decapsulate, Error, KeyError, PublicKey, Refusal, Time};
 
 /// A long-term key, and how it is shown.
 pub struct Identity {
@@ -43,12 +33,41 @@ pub enum Credential<'a> {
 }
 
 /// Decides which peers are trusted.
+///
+/// [`AllowList`](crate::AllowList) trusts a list of keys, and `Authorities` what some CAs have certified.
+/// This one takes revoked keys out of what another trusts:
+///
+/// ```
+/// use std::collections::HashSet;
+/// use kemtls_ss::{AllowList, Clock, Credential, Error, Kem, Peer, PublicKey, Refusal, Verify};
+///
+/// struct Unless<V>(V, HashSet<PublicKey>);
+///
+/// impl<V: Verify> Verify for Unless<V> {
+///     fn verify(&self, credential: Credential<'_>, now: Clock) -> Result<Peer, Error> {
+///         let peer = self.0.verify(credential, now)?;
+///         if self.1.contains(&peer.key) { Err(Refusal::Other("its key is revoked").into()) } else { Ok(peer) }
+///     }
+///
+///     fn stand_in(&self) -> Option<PublicKey> {
+///         self.0.stand_in()
+///     }
+///
+///     fn wants_chain(&self) -> bool {
+///         self.0.wants_chain()
+///     }
+/// }
+///
+/// # let key = PublicKey::unowned(Kem::MlKem768);
+/// let verifier = Unless(AllowList::from_iter([&key]), HashSet::from([key.clone()]));
+/// assert!(verifier.verify(Credential::KeyId(&key.id()), Clock::SkipDateChecks).is_err());
+/// ```
 pub trait Verify: Send + Sync {
     /// The peer that a credential stands for.
     ///
     /// # Errors
     /// [`Error::Refused`] if it is not trusted.
-    fn verify(&self, credential: Credential<'_>, now: Time) -> Result<Peer, Error>;
+    fn verify(&self, credential: Credential<'_>, now: Clock) -> Result<Peer, Error>;
 
     /// For a verifier that looks ids up: a key that [nobody owns](PublicKey::unowned), of the KEM that most
     /// clients have. A server answers an unknown id as if it were this key's. Without one, it takes the KEM of
@@ -72,15 +91,19 @@ pub struct Peer {
     /// Its certificates, if it has any.
     pub chain: Vec<Vec<u8>>,
     /// The last second at which it is trusted, if there is one.
-    pub expires: Option<u64>,
+    pub expires: Option<Time>,
 }
 
 impl Identity {
     /// Shows the key as it is.
     pub fn new(key: impl Decapsulate + 'static) -> Self {
+        Self::from_boxed(Box::new(key))
+    }
+
+    fn from_boxed(key: Box<dyn Decapsulate>) -> Self {
         Self {
             raw: wire::certificate(&[key.public_key().to_spki_der()]).into(),
-            key: Box::new(key),
+            key,
             shown_as: CredentialType::RawKey,
             chain: Vec::new(),
             names: Vec::new(),
@@ -94,18 +117,19 @@ impl Identity {
     }
 
     /// Shows certificates in DER, the key's own first.
+    /// [`certificates_from_pem`](crate::certificates_from_pem) reads a file of them.
     ///
     /// # Errors
     /// [`Error::InvalidKey`] if that is for another key, or there are over four or over 32 KiB.
     pub fn with_chain(self, chain: Vec<Vec<u8>>) -> Result<Self, Error> {
         let len: usize = chain.iter().map(|certificate| certificate.len() + 5).sum();
         if chain.len() > wire::MAX_CHAIN_ENTRIES || len + 4 > wire::MAX_CERTIFICATE_LEN {
-            return Err(Error::InvalidKey("a chain has at most four certificates and 32 KiB"));
+            return Err(KeyError::ChainTooLong.into());
         }
         if PublicKey::from_certificate_unchecked(chain.first().map_or(&[], |leaf| leaf))?
             != *self.public_key()
         {
-            return Err(Error::InvalidKey("the certificate is for another key"));
+            return Err(KeyError::CertificateForOtherKey.into());
         }
         Ok(Self { shown_as: CredentialType::Chain, chain, ..self })
     }
@@ -151,14 +175,17 @@ impl<'a> Credential<'a> {
             .ok_or(Alert::DECODE_ERROR.because("a credential is not of its stated type"))
     }
 
-    /// The key that it shows, whoever's it is.
-    pub(crate) fn key(self) -> Result<PublicKey, Error> {
+    /// The key that it shows. Nothing is checked of whose it is, or of a certificate around it.
+    ///
+    /// # Errors
+    /// [`Refusal::InvalidKey`] if the key is invalid, or only its id is shown.
+    pub fn key(self) -> Result<PublicKey, Error> {
         let key = match self {
             Self::RawKey(der) => PublicKey::from_spki_der(der).ok(),
             Self::Chain([leaf, ..]) => PublicKey::from_certificate_unchecked(leaf).ok(),
             _ => None,
         };
-        key.ok_or(Error::Refused("it shows no valid ML-KEM or X-Wing key"))
+        key.ok_or(Refusal::InvalidKey.into())
     }
 }
 

@@ -16,7 +16,7 @@ pub enum Error {
     Protocol(Alert, &'static str),
     /// The peer's key or certificate is not trusted.
     #[error("the peer is refused: {0}")]
-    Refused(&'static str),
+    Refused(Refusal),
     /// The peer ended the connection with this alert.
     #[error("the peer sent the alert {0}")]
     PeerAlert(Alert),
@@ -26,7 +26,10 @@ pub enum Error {
 
     /// A key or a certificate of our own cannot be used.
     #[error("{0}")]
-    InvalidKey(&'static str),
+    InvalidKey(KeyError),
+    /// A key in a file of them cannot be used. The first has the number 1.
+    #[error("key {0}: {1}")]
+    InvalidListedKey(usize, KeyError),
     /// The caller asked for something that cannot be done, or not now. Nothing has changed.
     #[error("{0}")]
     Misuse(&'static str),
@@ -35,8 +38,118 @@ pub enum Error {
     UnknownName(&'static str),
 }
 
+/// Why a peer is not trusted. The peer is not told which it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Refusal {
+    /// A server showed neither a key nor a certificate.
+    #[error("it shows no key")]
+    NoKey,
+    /// What it showed holds no key of a [`Kem`](crate::Kem).
+    #[error("it shows no valid ML-KEM or X-Wing key")]
+    InvalidKey,
+    /// Its key is of a KEM that the configuration rules out.
+    #[error("its KEM is not accepted")]
+    KemNotAccepted,
+    /// Its key is not in the [`AllowList`](crate::AllowList).
+    #[error("its key is not on the list")]
+    Unlisted,
+
+    /// It showed a raw key or a key's id, where a certificate is needed.
+    #[error("it shows no certificate")]
+    NoCertificate,
+    /// Its certificate cannot be parsed.
+    #[error("its certificate is damaged")]
+    DamagedCertificate,
+    /// Its own certificate has expired, or a CA's has.
+    #[error("a certificate has expired")]
+    Expired,
+    /// Its own certificate is not valid yet, or a CA's is not.
+    #[error("a certificate is not valid yet")]
+    NotValidYet,
+    /// A server's certificate is for other names.
+    #[error("its certificate does not have this among its alternative names")]
+    WrongName,
+    /// No valid signatures lead from its certificate to a trusted root.
+    #[error("its certificate is not from a trusted CA")]
+    UnknownIssuer,
+    /// An issuer is no CA, or went beyond its path length or its name constraints.
+    #[error("a CA in its chain was not allowed to issue it")]
+    IssuerNotAllowed,
+    /// Its certificate has a key usage that rules out encapsulation.
+    #[error("its certificate's key usage lacks keyEncipherment")]
+    WrongKeyUsage,
+    /// Any other fault of its chain, such as a server's certificate that is only for clients, a CA's
+    /// certificate as its own, or a critical extension that is not known.
+    #[error("its certificate is not valid for this use")]
+    UnsuitableCertificate,
+
+    /// The reason of a [`Verify`](crate::Verify) of your own.
+    #[error("{0}")]
+    Other(&'static str),
+}
+
+/// Why a key or a certificate of our own, or its file, cannot be used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum KeyError {
+    /// A block is cut short, or is not Base64.
+    #[error("a PEM block is damaged")]
+    DamagedPem,
+    /// The file has no `PRIVATE KEY` block.
+    #[error("it holds no private key: is it the right file?")]
+    NoPrivateKey,
+    /// The file has no `PUBLIC KEY` block.
+    #[error("it has no \"BEGIN PUBLIC KEY\": is it the right file?")]
+    NoPublicKey,
+    /// The file has no `CERTIFICATE` block.
+    #[error("it has no \"BEGIN CERTIFICATE\": is it the right file?")]
+    NoCertificate,
+    /// The file has several public keys, where one is wanted.
+    #[error("it holds more than one key")]
+    SeveralKeys,
+    /// The private key must be decrypted first.
+    #[error("it is encrypted, and needs a passphrase")]
+    Encrypted,
+
+    /// The key is of no [`Kem`](crate::Kem).
+    #[error("it is not an ML-KEM or X-Wing key")]
+    OtherAlgorithm,
+    /// The key's DER cannot be parsed.
+    #[error("the key is damaged")]
+    Damaged,
+    /// A public key has the wrong length, or fails the modulus check of FIPS 203.
+    #[error("the public key is invalid")]
+    InvalidPublicKey,
+    /// A seed does not have [`Kem::seed_len`](crate::Kem::seed_len) bytes.
+    #[error("the seed has the wrong length")]
+    SeedLength,
+    /// A private key disagrees with its own seed, its public key or its stated KEM.
+    #[error("the parts of the key do not belong together")]
+    Inconsistent,
+    /// A semi-static key does not go with the server's long-term key.
+    #[error("the semi-static key is not of the long-term key's KEM")]
+    SemiStaticKem,
+    /// A key that is kept elsewhere, such as in hardware, did not answer.
+    #[error("the private key cannot be reached")]
+    Unreachable,
+
+    /// The certificate's DER cannot be parsed.
+    #[error("the certificate is damaged")]
+    DamagedCertificate,
+    /// The first certificate of a chain is not the identity's own.
+    #[error("the certificate is for another key")]
+    CertificateForOtherKey,
+    /// No peer would take a chain of this size.
+    #[error("a chain has at most four certificates and 32 KiB")]
+    ChainTooLong,
+    /// A root may not issue certificates, or cannot be parsed.
+    #[error("it is not a CA's certificate")]
+    NotAnAuthority,
+}
+
 /// A TLS alert, by its number in RFC 8446.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Alert(pub u8);
 
 macro_rules! alerts {
@@ -99,9 +212,10 @@ impl Error {
             Self::Malformed(_) => Some(Alert::DECODE_ERROR),
             Self::Protocol(alert, _) => Some(alert),
             Self::Refused(_) => Some(Alert::BAD_CERTIFICATE),
-            Self::InvalidKey(_) | Self::Misuse(_) | Self::UnknownName(_) => {
-                Some(Alert::INTERNAL_ERROR)
-            }
+            Self::InvalidKey(_)
+            | Self::InvalidListedKey(..)
+            | Self::Misuse(_)
+            | Self::UnknownName(_) => Some(Alert::INTERNAL_ERROR),
             Self::PeerAlert(_) | Self::Truncated => None,
         }
     }
@@ -116,5 +230,17 @@ impl fmt::Debug for Alert {
 impl From<DecodeError> for Error {
     fn from(error: DecodeError) -> Self {
         Self::Malformed(error)
+    }
+}
+
+impl From<Refusal> for Error {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused(refusal)
+    }
+}
+
+impl From<KeyError> for Error {
+    fn from(error: KeyError) -> Self {
+        Self::InvalidKey(error)
     }
 }

@@ -6,7 +6,9 @@ use sha2::{Digest, Sha256};
 use tacita_core::codec::{Header, Reader, Writer};
 
 use crate::wire::{self, ReadTls};
-use crate::{Credential, DecodeError, Error, Peer, PublicKey, SemiStaticKey, Time, Verify};
+use crate::{
+    Clock, Credential, DecodeError, Error, KeyError, Peer, PublicKey, SemiStaticKey, Time, Verify,
+};
 
 const HEADER: Header = Header { kind: 0x70, version: 1 };
 
@@ -14,6 +16,17 @@ const HEADER: Header = Header { kind: 0x70, version: 1 };
 /// knows neither.
 ///
 /// It is public, but whoever can change it can pose as the server. Write it atomically.
+///
+/// ```
+/// use kemtls_ss::{Kem, KnownServer, PrivateKey, PublicKey};
+///
+/// # let server_pub = PrivateKey::from_seed(Kem::MlKem768, &[1; 64])?.public_key().to_spki_pem();
+/// let known = KnownServer::pinned(PublicKey::from_spki_pem(&server_pub)?);
+/// // After each handshake, store what `Connection::take_known_server` gives.
+/// let stored = known.to_bytes();
+/// assert_eq!(KnownServer::from_bytes(&stored)?, known);
+/// # Ok::<(), kemtls_ss::Error>(())
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct KnownServer {
     pub(crate) peer: Option<Peer>,
@@ -36,7 +49,7 @@ impl KnownServer {
     /// [`Error::InvalidKey`] unless it is of the long-term key's KEM.
     pub fn with_semi_static(self, key: SemiStaticKey) -> Result<Self, Error> {
         if self.key().map(PublicKey::kem) != Some(key.key.kem()) {
-            return Err(Error::InvalidKey("a semi-static key is of the long-term key's KEM"));
+            return Err(KeyError::SemiStaticKem.into());
         }
         Ok(Self { semi_static: Some(key), ..self })
     }
@@ -61,7 +74,8 @@ impl KnownServer {
 
     /// Whether a verifier trusts this server. Ask after loading it, if what is trusted may have changed.
     #[must_use]
-    pub fn is_trusted_by(&self, verifier: &dyn Verify, now: Time) -> bool {
+    pub fn is_trusted_by(&self, verifier: &dyn Verify, now: impl Into<Clock>) -> bool {
+        let now = now.into();
         self.peer.as_ref().is_some_and(|peer| {
             let (chain, der): (Vec<_>, _) =
                 (peer.chain.iter().map(Vec::as_slice).collect(), peer.key.to_spki_der());
@@ -86,7 +100,7 @@ impl KnownServer {
                 return Ok(Self::default());
             }
             let key = PublicKey::from_spki_der(reader.string()?)?;
-            let expires = Some(reader.u64()?).filter(|&end| end != u64::MAX);
+            let expires = Some(Time::Unix(reader.u64()?)).filter(|&end| end != Time::MAX);
             let chain =
                 (0..reader.count(wire::MAX_CHAIN_ENTRIES)?).map(|_| reader.string().map(Vec::from));
             let peer = Peer { key, expires, chain: chain.collect::<Result<_, _>>()? };
@@ -103,7 +117,8 @@ impl KnownServer {
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut writer = Writer::new(HEADER);
         if let Some(Peer { key, chain, expires }) = &self.peer {
-            writer.string(&key.to_spki_der()).u64(expires.unwrap_or(u64::MAX)).count(chain.len());
+            let end = expires.unwrap_or(Time::MAX).unix_seconds();
+            writer.string(&key.to_spki_der()).u64(end).count(chain.len());
             for certificate in chain {
                 writer.string(certificate);
             }
@@ -116,9 +131,9 @@ impl KnownServer {
     }
 
     /// The server, unless its certificate has expired.
-    pub(crate) fn peer_at(&self, now: Time) -> Option<&Peer> {
-        self.peer.as_ref().filter(
-            |peer| !matches!((now, peer.expires), (Time::Unix(now), Some(end)) if now > end),
-        )
+    pub(crate) fn peer_at(&self, now: Clock) -> Option<&Peer> {
+        self.peer
+            .as_ref()
+            .filter(|peer| !matches!((now, peer.expires), (Clock::At(now), Some(end)) if now > end))
     }
 }

@@ -15,11 +15,12 @@ mod coins;
 mod connection;
 mod credential;
 mod error;
-mod kem;
+mod kems;
 mod key_schedule;
 mod keys;
 mod known_server;
 mod labels;
+mod mode;
 mod record;
 mod ring;
 #[cfg(feature = "std")]
@@ -30,19 +31,21 @@ mod slot;
 #[cfg(feature = "std")]
 mod stream;
 mod suite;
+mod time;
 mod wipe;
 mod wire;
 #[cfg(feature = "x509")]
 mod x509;
 
 pub use allow_list::AllowList;
-pub use client::{ClientConfig, RetryPolicy};
-pub use connection::{Connection, Mode};
-pub use credential::{Credential, Identity, Peer, Time, Verify};
-pub use error::{Alert, Error};
-pub use kem::Kem;
-pub use keys::{Decapsulate, PrivateKey, PublicKey};
+pub use client::ClientConfig;
+pub use connection::Connection;
+pub use credential::{Credential, Identity, Peer, Verify};
+pub use error::{Alert, Error, KeyError, Refusal};
+pub use kems::Kem;
+pub use keys::{Decapsulate, ForeignKey, PrivateKey, PublicKey, certificates_from_pem};
 pub use known_server::KnownServer;
+pub use mode::{Mode, RetryPolicy};
 pub use record::{MAX_RECORD_LEN, RECORD_OVERHEAD};
 pub use ring::{KeyRing, Schedule, SemiStaticKeys};
 #[cfg(feature = "std")]
@@ -56,8 +59,10 @@ pub use stream::tokio;
 pub use suite::Suite;
 pub use tacita_core::codec::DecodeError;
 pub use tacita_core::{Secret, rand_core};
+pub use time::{Clock, Time};
 #[cfg(feature = "x509")]
 pub use x509::Authorities;
+pub use {kem, pkcs8};
 
 /// Entry points for fuzzers. Each panics if a fast path and its twin disagree.
 #[cfg(fuzzing)]

@@ -11,7 +11,7 @@ use tacita_core::rand_core::CryptoRng;
 
 use crate::semi_static::MAX_EARLY_DATA;
 use crate::slot::Slot;
-use crate::{Decapsulate, Error, Kem, PrivateKey, SemiStaticKey, Time};
+use crate::{Clock, Decapsulate, Error, Kem, PrivateKey, SemiStaticKey, Time};
 
 /// So many hellos take about 4 MB. After them, a key accepts no more early data.
 const REGISTER_LEN: usize = 1 << 16;
@@ -26,7 +26,7 @@ pub trait SemiStaticKeys: Send + Sync {
 
     /// Called as each connection starts. Erases the keys that are over by `now`, and returns whether the
     /// connection may use the rest. The default is for a store that a clock of its own keeps on time.
-    fn keep_time(&self, _now: Time) -> bool {
+    fn keep_time(&self, _now: Clock) -> bool {
         true
     }
 
@@ -35,7 +35,7 @@ pub trait SemiStaticKeys: Send + Sync {
 
     /// The key to announce in a connection that began at `now`. The default is for a store that a clock of
     /// its own keeps on time.
-    fn announced_at(&self, _now: Time) -> Option<SemiStaticKey> {
+    fn announced_at(&self, _now: Clock) -> Option<SemiStaticKey> {
         self.announced()
     }
 
@@ -61,20 +61,35 @@ pub struct Schedule {
     pub skew: u64,
 }
 
-/// Semi-static keys of one KEM, with their replay registers. Times are Unix seconds.
+/// Semi-static keys of one KEM, with their replay registers.
+///
+/// ```
+/// use kemtls_ss::{Kem, KeyRing, Schedule, SemiStaticKeys, Time};
+///
+/// # let rng = &mut kemtls_ss::rand_core::UnwrapErr(getrandom::SysRng);
+/// let (daily, now) = (Schedule::default(), Time::Unix(1_800_000_000));
+/// let mut ring = KeyRing::new(Kem::MlKem768);
+/// let midnight = ring.rotate(&daily, now, rng);
+/// let tomorrow = daily.period_at(now) + 1;
+/// assert_eq!(ring.announced().map(|key| key.period()), Some(tomorrow));
+///
+/// // This erases today's key, and makes that of the day after tomorrow.
+/// ring.rotate(&daily, midnight, rng);
+/// assert_eq!(ring.announced().map(|key| key.period()), Some(tomorrow + 1));
+/// ```
 #[derive(Debug)]
 pub struct KeyRing {
     kem: Kem,
     max_early_data: u32,
     /// The latest time that was ever given.
-    now: u64,
+    now: Time,
     keys: BTreeMap<u64, Entry>,
 }
 
 #[derive(Debug)]
 struct Entry {
     key: Slot<Held>,
-    announced: Range<u64>,
+    announced: Range<Time>,
     /// `None` if hellos for this key may have been seen and forgotten.
     register: Option<BTreeSet<[u8; 32]>>,
 }
@@ -94,16 +109,17 @@ impl Schedule {
 
     /// The period that a time is in.
     #[must_use]
-    pub fn period_at(&self, now: u64) -> u64 {
-        now / self.period
+    pub fn period_at(&self, now: Time) -> u64 {
+        now.unix_seconds() / self.period
     }
 
     /// From when a period's key is announced, until it is erased.
     #[must_use]
-    pub fn lifetime(&self, period: u64) -> Range<u64> {
+    pub fn lifetime(&self, period: u64) -> Range<Time> {
         let (len, start) = (self.period.get(), period.saturating_mul(self.period.get()));
-        start.saturating_sub(self.lead.min(len))
-            ..start.saturating_add(len).saturating_add(self.skew)
+        let announced = start.saturating_sub(self.lead.min(len));
+        let erased = start.saturating_add(len).saturating_add(self.skew);
+        Time::Unix(announced)..Time::Unix(erased)
     }
 }
 
@@ -118,7 +134,7 @@ impl KeyRing {
     /// A ring with no keys, which refuses early data.
     #[must_use]
     pub fn new(kem: Kem) -> Self {
-        Self { kem, max_early_data: 0, now: 0, keys: BTreeMap::new() }
+        Self { kem, max_early_data: 0, now: Time::MIN, keys: BTreeMap::new() }
     }
 
     /// Announces that a first flight may bring so many bytes of early data, up to 16,384, with 22 for each
@@ -137,23 +153,28 @@ impl KeyRing {
     pub fn rotate(
         &mut self,
         schedule: &Schedule,
-        now: u64,
-        rng: &mut (impl CryptoRng + ?Sized),
-    ) -> u64 {
+        now: Time,
+        mut rng: &mut (impl CryptoRng + ?Sized),
+    ) -> Time {
+        self.make_due_keys(schedule, now, &mut rng)
+    }
+
+    fn make_due_keys(&mut self, schedule: &Schedule, now: Time, rng: &mut dyn CryptoRng) -> Time {
         self.tick(now);
-        let current = schedule.period_at(self.now);
-        let upcoming = [0, 1, 2].map(|ahead| current.saturating_add(ahead));
-        // A key that was made before its lead could be stolen for that much longer.
-        let (due, later): (Vec<_>, Vec<_>) =
-            upcoming.into_iter().partition(|&period| schedule.lifetime(period).start <= self.now);
-        for period in due {
+        let (current, mut next_key) = (schedule.period_at(self.now), Time::MAX);
+        for period in current..=current.saturating_add(2) {
+            let lifetime = schedule.lifetime(period);
+            // A key that was made before its lead could be stolen for that much longer.
+            if lifetime.start > self.now {
+                next_key = lifetime.start;
+                break;
+            }
             self.keys.entry(period).or_insert_with(|| Entry {
                 key: Slot::new(Held::Plain(PrivateKey::generate(self.kem, rng))),
-                announced: schedule.lifetime(period),
+                announced: lifetime,
                 register: Some(BTreeSet::new()),
             });
         }
-        let next_key = later.first().map_or(u64::MAX, |&period| schedule.lifetime(period).start);
         self.tick(now).map_or(next_key, |time| time.min(next_key))
     }
 
@@ -174,7 +195,7 @@ impl KeyRing {
         &mut self,
         period: u64,
         seed: &[u8],
-        lifetime: Range<u64>,
+        lifetime: Range<Time>,
         is_new: bool,
     ) -> Result<(), Error> {
         let key = PrivateKey::from_seed(self.kem, seed)?;
@@ -195,7 +216,7 @@ impl KeyRing {
 
     /// Announces and erases the keys whose time has come. Returns when to call again, which must happen
     /// even if the server is idle. A clock that goes back restores nothing.
-    pub fn tick(&mut self, now: u64) -> Option<u64> {
+    pub fn tick(&mut self, now: Time) -> Option<Time> {
         let now = now.max(self.now);
         self.now = now;
         self.keys.retain(|_, entry| now < entry.announced.end);
@@ -251,18 +272,18 @@ impl SemiStaticKeys for KeyRing {
     }
 
     /// Without the time of day, nothing would ever end a key.
-    fn keep_time(&self, now: Time) -> bool {
-        let Time::Unix(now) = now else { return false };
+    fn keep_time(&self, now: Clock) -> bool {
+        let Clock::At(now) = now else { return false };
         let over = self.keys.values().filter(|entry| entry.announced.end <= now);
         over.filter(|entry| !entry.key.clear()).count() == 0
     }
 
     fn announced(&self) -> Option<SemiStaticKey> {
-        self.announced_at(Time::Unix(self.now))
+        self.announced_at(self.now.into())
     }
 
-    fn announced_at(&self, now: Time) -> Option<SemiStaticKey> {
-        let now = if let Time::Unix(now) = now { now.max(self.now) } else { self.now };
+    fn announced_at(&self, now: Clock) -> Option<SemiStaticKey> {
+        let now = now.time().map_or(self.now, |now| now.max(self.now));
         let mut due = self.keys.iter().rev().filter(|(_, entry)| entry.announced.contains(&now));
         due.find_map(|(&period, entry)| {
             let key = entry.with_key(|key| key.public_key().clone())?;

@@ -1,5 +1,6 @@
 //! A key ring that a thread keeps on time.
 
+use alloc::boxed::Box;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
@@ -9,15 +10,28 @@ use std::{io, thread};
 use tacita_core::Secret;
 use tacita_core::rand_core::CryptoRng;
 
-use crate::{Kem, KeyRing, Schedule, SemiStaticKey, SemiStaticKeys, Time};
+use crate::{Clock, Kem, KeyRing, Schedule, SemiStaticKey, SemiStaticKeys, Time};
 
 /// A [`KeyRing`] that many connections share. A thread erases each key in the second that its time ends,
 /// even if the server is idle, and stops when the last clone is dropped.
 ///
 /// On Unix its keys are locked in memory, since one in swap could not be erased. A key that cannot be locked is
 /// not used.
+///
+/// ```
+/// use kemtls_ss::{ClientAuth, Identity, Kem, KeyRing, PrivateKey, RotatingRing, Schedule, ServerConfig};
+///
+/// let mut rng = kemtls_ss::rand_core::UnwrapErr(getrandom::SysRng);
+/// let identity = Identity::new(PrivateKey::generate(Kem::MlKem768, &mut rng));
+/// let ring = RotatingRing::generating(KeyRing::new(Kem::MlKem768), Schedule::default(), rng)?;
+/// let config = ServerConfig::new(identity, ClientAuth::none()).ring(ring);
+/// # Ok::<(), std::io::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct RotatingRing(Arc<RwLock<KeyRing>>);
+
+/// What the thread does to the ring each second.
+type Turn = Box<dyn FnMut(&mut KeyRing, Time) + Send>;
 
 impl RotatingRing {
     /// For a server that stands alone: makes its own keys, on this schedule.
@@ -33,9 +47,12 @@ impl RotatingRing {
         schedule: Schedule,
         mut rng: impl CryptoRng + Send + 'static,
     ) -> io::Result<Self> {
-        Self::start(keys, move |keys, now| {
-            keys.rotate(&schedule, now, &mut rng);
-        })
+        Self::start(
+            keys,
+            Box::new(move |keys, now| {
+                keys.rotate(&schedule, now, &mut rng);
+            }),
+        )
     }
 
     /// For a fleet: only announces and erases the keys that are installed through [`edit`](Self::edit).
@@ -43,9 +60,12 @@ impl RotatingRing {
     /// # Errors
     /// If no thread can be started, or the first keys cannot be locked.
     pub fn ticking(ring: KeyRing) -> io::Result<Self> {
-        Self::start(ring, |ring, now| {
-            ring.tick(now);
-        })
+        Self::start(
+            ring,
+            Box::new(|ring, now| {
+                ring.tick(now);
+            }),
+        )
     }
 
     /// Changes the ring, while connections wait.
@@ -57,12 +77,9 @@ impl RotatingRing {
         result
     }
 
-    fn start(
-        mut ring: KeyRing,
-        mut turn: impl FnMut(&mut KeyRing, u64) + Send + 'static,
-    ) -> io::Result<Self> {
+    fn start(mut ring: KeyRing, mut turn: Turn) -> io::Result<Self> {
         let (mut now, mut at) = (unix_time(), Instant::now());
-        turn(&mut ring, now.as_secs());
+        turn(&mut ring, Time::MIN + now);
         ring.lock_keys()?;
         let shared = Arc::new(RwLock::new(ring));
         let weak = Arc::downgrade(&shared);
@@ -73,7 +90,7 @@ impl RotatingRing {
                 let Some(ring) = weak.upgrade() else { return };
                 // A clock that is set back must not keep a key alive.
                 (now, at) = (unix_time().max(now + at.elapsed()), Instant::now());
-                Self(ring).edit(|ring| turn(ring, now.as_secs()));
+                Self(ring).edit(|ring| turn(ring, Time::MIN + now));
             }
         })?;
         Ok(Self(shared))
@@ -94,8 +111,8 @@ impl SemiStaticKeys for RotatingRing {
     }
 
     /// The thread does this too, but a process that forks leaves its threads behind.
-    fn keep_time(&self, _: Time) -> bool {
-        self.read().keep_time(Time::Unix(unix_time().as_secs()))
+    fn keep_time(&self, _: Clock) -> bool {
+        self.read().keep_time(Time::now().into())
     }
 
     fn announced(&self) -> Option<SemiStaticKey> {
@@ -111,6 +128,7 @@ impl SemiStaticKeys for RotatingRing {
     }
 }
 
-pub(crate) fn unix_time() -> Duration {
+/// The time since 1970, with its fraction of a second.
+fn unix_time() -> Duration {
     SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default()
 }

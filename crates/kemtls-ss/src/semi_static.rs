@@ -12,7 +12,7 @@ const HEADER: Header = Header { kind: 0x71, version: 1 };
 pub(crate) const MAX_EARLY_DATA: u32 = 1 << 14;
 
 /// The public half of a semi-static key, as a server announces it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct SemiStaticKey {
     pub(crate) period: u64,
     pub(crate) key: PublicKey,

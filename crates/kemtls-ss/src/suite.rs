@@ -13,7 +13,7 @@ use zeroize::Zeroize;
 pub(crate) type Key = Secret<Vec<u8>>;
 
 /// A cipher suite of TLS 1.3.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Suite {
     /// AES-128-GCM with SHA-256.

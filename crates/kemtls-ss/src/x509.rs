@@ -12,12 +12,24 @@ use webpki::{EndEntityCert, VerifiedPath};
 use x509_cert::certificate::{CertificateInner, Raw};
 use x509_cert::ext::pkix::KeyUsage;
 
-use crate::{Credential, Error, Peer, Time, Verify};
+use crate::{Clock, Credential, Error, KeyError, Peer, Refusal, Time, Verify};
 
 /// Trusts the peers that some CAs have certified.
 ///
 /// It checks signatures (ML-DSA, ECDSA, Ed25519 and RSA), dates, key usages, and each CA's flag, path length
 /// and name constraints. It does not check for revocation.
+///
+/// ```
+/// use kemtls_ss::{Authorities, ClientConfig, Error, KeyError, certificates_from_pem};
+///
+/// /// A client that takes any server which a CA of this file has certified for the name.
+/// fn client(ca_file: &[u8], name: &str) -> Result<ClientConfig, Error> {
+///     let roots = certificates_from_pem(ca_file)?;
+///     Ok(ClientConfig::new().verifier(Authorities::for_server(&roots, name)?))
+/// }
+///
+/// assert_eq!(client(b"", "hub.example").unwrap_err(), KeyError::NoCertificate.into());
+/// ```
 #[derive(Clone, Debug)]
 pub struct Authorities {
     roots: Vec<(TrustAnchor<'static>, Limits)>,
@@ -28,7 +40,7 @@ pub struct Authorities {
 /// What a certificate says of its own use.
 #[derive(Clone, Debug)]
 struct Limits {
-    dates: RangeInclusive<u64>,
+    dates: RangeInclusive<Time>,
     may_issue: bool,
     may_encipher: bool,
     path_len: Option<u8>,
@@ -40,16 +52,8 @@ impl Authorities {
     /// # Errors
     /// [`Error::InvalidKey`] if one is not a CA's certificate.
     pub fn for_clients(roots: &[impl AsRef<[u8]>]) -> Result<Self, Error> {
-        let root = |der: &[u8]| {
-            let anchor =
-                webpki::anchor_from_trusted_cert(&CertificateDer::from(der)).ok()?.to_owned();
-            Some((anchor, Limits::read(der).filter(|limits| limits.may_issue)?))
-        };
-        let roots = roots.iter().map(|der| root(der.as_ref())).collect::<Option<_>>();
-        Ok(Self {
-            roots: roots.ok_or(Error::InvalidKey("it is not a CA's certificate"))?,
-            server: None,
-        })
+        let roots = roots.iter().map(|der| read_root(der.as_ref()).ok_or(KeyError::NotAnAuthority));
+        Ok(Self { roots: roots.collect::<Result<_, _>>()?, server: None })
     }
 
     /// For a client: trusts a server that one of the roots has certified for this DNS name or IP address.
@@ -62,74 +66,68 @@ impl Authorities {
         Ok(Self { server: Some(name), ..Self::for_clients(roots)? })
     }
 
-    /// The last second at which all of a path is valid, unless one of its CAs was not allowed to issue.
-    fn end_of(&self, path: &VerifiedPath<'_>, now: Time) -> Option<u64> {
+    /// The last second at which all of a path's CAs are valid. It makes the checks that webpki leaves out:
+    /// the root's dates and path length, and the key usage of the CAs below it.
+    fn end_of(&self, path: &VerifiedPath<'_>, now: Clock) -> Result<Time, webpki::Error> {
         let depth = path.intermediate_certificates().count();
-        let fits = |limits: &Limits| {
-            limits.path_len.is_none_or(|len| depth <= len.into())
-                && !matches!(now, Time::Unix(now) if !limits.dates.contains(&now))
-        };
-        let (_, root) =
-            self.roots.iter().find(|(anchor, limits)| anchor == path.anchor() && fits(limits))?;
-        path.intermediate_certificates().try_fold(*root.dates.end(), |end, certificate| {
-            Some(end.min(
-                *Limits::read(&certificate.der()).filter(|limits| limits.may_issue)?.dates.end(),
-            ))
-        })
+        // A root that was renewed is here twice, and either certificate will do.
+        let mut end = Err(webpki::Error::UnknownIssuer);
+        for (_, root) in self.roots.iter().filter(|(anchor, _)| anchor == path.anchor()) {
+            end = end.or_else(|_| root.check_as_root(depth, now));
+        }
+        let mut end = end?;
+        for certificate in path.intermediate_certificates() {
+            let limits = Limits::read(&certificate.der()).filter(|limits| limits.may_issue);
+            end = end.min(*limits.ok_or(webpki::Error::EndEntityUsedAsCa)?.dates.end());
+        }
+        Ok(end)
     }
 }
 
 impl Verify for Authorities {
-    fn verify(&self, credential: Credential<'_>, now: Time) -> Result<Peer, Error> {
-        let Credential::Chain(chain @ [leaf, rest @ ..]) = credential else {
-            return Err(Error::Refused("it shows no certificate"));
+    fn verify(&self, credential: Credential<'_>, now: Clock) -> Result<Peer, Error> {
+        let Credential::Chain(chain @ [leaf, intermediates @ ..]) = credential else {
+            return Err(Refusal::NoCertificate.into());
         };
-        let limits = Limits::read(leaf).ok_or(Error::Refused("its certificate is damaged"))?;
+        let limits = Limits::read(leaf).ok_or(Refusal::DamagedCertificate)?;
         if !limits.may_encipher {
-            return Err(Error::Refused("its certificate's key usage lacks keyEncipherment"));
+            return Err(Refusal::WrongKeyUsage.into());
         }
-        let seconds = match now {
-            Time::Unix(seconds) => seconds,
-            // The first moment at which the whole chain can have been valid.
-            Time::SkipDateChecks => chain
-                .iter()
-                .filter_map(|der| Some(*Limits::read(der)?.dates.start()))
-                .max()
-                .unwrap_or(0),
-        };
+        // webpki always checks dates. With no clock, it gets the first moment at which the whole chain can
+        // have been valid.
+        let time = now.time().unwrap_or_else(|| {
+            let starts = chain.iter().filter_map(|der| Some(*Limits::read(der)?.dates.start()));
+            starts.max().unwrap_or(Time::MIN)
+        });
 
-        let (leaf, rest): (_, Vec<_>) =
-            (CertificateDer::from(*leaf), rest.iter().map(|&der| der.into()).collect());
+        let leaf = CertificateDer::from(*leaf);
         let leaf = EndEntityCert::try_from(&leaf).map_err(refusal)?;
+        let intermediates: Vec<_> = intermediates.iter().map(|&der| der.into()).collect();
         let anchors: Vec<_> = self.roots.iter().map(|(anchor, _)| anchor.clone()).collect();
         let usage = if self.server.is_some() {
             webpki::KeyUsage::server_auth()
         } else {
             webpki::KeyUsage::client_auth()
         };
-        let check = |path: &VerifiedPath<'_>| {
-            self.end_of(path, now).map(drop).ok_or(webpki::Error::EndEntityUsedAsCa)
-        };
-        let time = UnixTime::since_unix_epoch(Duration::from_secs(seconds));
+        // When this refuses a path, webpki goes on to look for another.
+        let check = |path: &VerifiedPath<'_>| self.end_of(path, now).map(drop);
         let path = leaf.verify_for_usage(
             webpki::ALL_VERIFICATION_ALGS,
             &anchors,
-            &rest,
-            time,
+            &intermediates,
+            unix_time(time),
             usage,
             None,
             Some(&check),
         );
-        let expires =
-            self.end_of(&path.map_err(refusal)?, now).map(|end| end.min(*limits.dates.end()));
-        self.server
-            .iter()
-            .try_for_each(|name| leaf.verify_is_valid_for_subject_name(name))
-            .map_err(refusal)?;
+        let end_of_cas = path.and_then(|path| self.end_of(&path, now)).map_err(refusal)?;
+        if let Some(name) = &self.server {
+            leaf.verify_is_valid_for_subject_name(name).map_err(refusal)?;
+        }
         Ok(Peer {
             key: credential.key()?,
             chain: chain.iter().map(|der| der.to_vec()).collect(),
-            expires,
+            expires: Some(end_of_cas.min(*limits.dates.end())),
         })
     }
 
@@ -148,7 +146,7 @@ impl Limits {
             Authority::NotCa | Authority::NoCertSign => (false, None),
         };
         let [start, end] = [body.validity().not_before, body.validity().not_after]
-            .map(|t| t.to_unix_duration().as_secs());
+            .map(|t| Time::MIN + t.to_unix_duration());
         Some(Self {
             dates: start..=end,
             may_issue,
@@ -156,23 +154,48 @@ impl Limits {
             path_len,
         })
     }
+
+    /// The root's last valid second, if it is valid now and allows `depth` CAs below it.
+    fn check_as_root(&self, depth: usize, now: Clock) -> Result<Time, webpki::Error> {
+        let (start, end) = (*self.dates.start(), *self.dates.end());
+        match now {
+            _ if self.path_len.is_some_and(|len| depth > len.into()) => {
+                Err(webpki::Error::PathLenConstraintViolated)
+            }
+            Clock::At(now) if now < start => Err(webpki::Error::CertNotValidYet {
+                time: unix_time(now),
+                not_before: unix_time(start),
+            }),
+            Clock::At(now) if now > end => {
+                Err(webpki::Error::CertExpired { time: unix_time(now), not_after: unix_time(end) })
+            }
+            _ => Ok(end),
+        }
+    }
+}
+
+/// `None` unless it is a certificate that may issue others.
+fn read_root(der: &[u8]) -> Option<(TrustAnchor<'static>, Limits)> {
+    let anchor = webpki::anchor_from_trusted_cert(&CertificateDer::from(der)).ok()?.to_owned();
+    Some((anchor, Limits::read(der).filter(|limits| limits.may_issue)?))
+}
+
+fn unix_time(time: Time) -> UnixTime {
+    UnixTime::since_unix_epoch(Duration::from_secs(time.unix_seconds()))
 }
 
 #[expect(clippy::needless_pass_by_value, reason = "it maps errors")]
-fn refusal(error: webpki::Error) -> Error {
+fn refusal(error: webpki::Error) -> Refusal {
     use webpki::Error as E;
-    Error::Refused(match error {
-        E::CertExpired { .. } => "a certificate has expired",
-        E::CertNotValidYet { .. } => "a certificate is not valid yet",
-        E::CertNotValidForName(_) => {
-            "its certificate does not have this among its alternative names"
-        }
-        E::UnknownIssuer | E::InvalidSignatureForPublicKey => {
-            "its certificate is not from a trusted CA"
-        }
+    match error {
+        E::BadDer | E::BadDerTime | E::TrailingData(_) => Refusal::DamagedCertificate,
+        E::CertExpired { .. } => Refusal::Expired,
+        E::CertNotValidYet { .. } => Refusal::NotValidYet,
+        E::CertNotValidForName(_) => Refusal::WrongName,
+        E::UnknownIssuer | E::InvalidSignatureForPublicKey => Refusal::UnknownIssuer,
         E::EndEntityUsedAsCa | E::PathLenConstraintViolated | E::NameConstraintViolation => {
-            "a CA in its chain has expired, or was not allowed to issue it"
+            Refusal::IssuerNotAllowed
         }
-        _ => "its certificate is not valid for this use",
-    })
+        _ => Refusal::UnsuitableCertificate,
+    }
 }

@@ -2,18 +2,15 @@
 
 #![cfg(target_os = "linux")]
 
-#[path = "it/common/mod.rs"]
-mod common;
-
 use std::convert::Infallible;
 use std::fs::{self, File};
 use std::hint::black_box;
 use std::os::unix::fs::FileExt;
 
-use common::{CLIENT, NOW, PERIOD, SERVER, Start, World};
 use hmac::{Hmac, KeyInit, Mac};
+use kemtls_harness::{CLIENT, NOW, PERIOD, SERVER, Start, World};
 use kemtls_ss::rand_core::{TryCryptoRng, TryRng};
-use kemtls_ss::{ClientAuth, Connection, Kem, KeyRing, Mode, Schedule, SemiStaticKeys};
+use kemtls_ss::{ClientAuth, Connection, Kem, KeyRing, Mode, Schedule, SemiStaticKeys, Time};
 use sha2::Sha256;
 use shake::{ExtendableOutput, Shake256};
 use tacita_core::scrubbed;
@@ -118,7 +115,7 @@ fn expanded_keys_leave_no_copy() {
 
     let world = World::of(Kem::MlKem768X25519, Start::Current.paper(), ClientAuth::none());
     let mut pair = world.pair();
-    let flight = common::records(pair.ends[CLIENT].outgoing());
+    let flight = kemtls_harness::records(pair.ends[CLIENT].outgoing());
     pair.ends[CLIENT].consume_outgoing(usize::MAX);
     let ciphertext = &flight[0][72..][..1120];
     let state =
@@ -126,7 +123,7 @@ fn expanded_keys_leave_no_copy() {
     pair.deliver(SERVER, &flight[0]);
     assert!(holds_bytes(&state) && holds_key() == [true; 2]);
 
-    world.ring.0.lock().unwrap().tick(u64::MAX);
+    world.ring.0.lock().unwrap().tick(Time::MAX);
     assert_eq!(holds_key(), [false; 2]);
     pair.deliver(SERVER, &flight[1..].concat());
     assert!(!holds_bytes(&state));
@@ -137,9 +134,9 @@ fn expanded_keys_leave_no_copy() {
 #[test]
 fn an_erased_key_and_a_finished_handshakes_seed_leave_no_copy() {
     let mut ring = KeyRing::new(Kem::MlKem1024);
-    ring.rotate(&Schedule::default(), 0, &mut Marked(37));
+    ring.rotate(&Schedule::default(), Time::Unix(0), &mut Marked(37));
     assert!(ring.decapsulate(0, &[0; 1568]).is_some() && is_in_memory(37));
-    ring.tick(u64::MAX);
+    ring.tick(Time::MAX);
     assert!(!is_in_memory(37));
 
     let world = World::new(Start::Pinned);

@@ -3,7 +3,9 @@
 use std::thread::sleep;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use kemtls_ss::{Authorities, Credential, Error, KnownServer, Time, Verify};
+use kemtls_ss::{
+    Authorities, Clock, Credential, Error, KeyError, KnownServer, Refusal, Time, Verify,
+};
 use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair, KeyUsagePurpose,
     date_time_ymd,
@@ -146,7 +148,7 @@ fn as_ml_kem(certificate: &[u8], issuer: &KeyPair) -> Vec<u8> {
     der
 }
 
-fn verdict(changes: [Change; 3], now: Time) -> Result<Option<u64>, Error> {
+fn verdict(changes: [Change; 3], now: Clock) -> Result<Option<Time>, Error> {
     let (root, [leaf, middle]) = chain(changes);
     Ok(Authorities::for_server(&[root], "leaf.example")?
         .verify(Credential::Chain(&[&leaf, &middle]), now)?
@@ -155,40 +157,53 @@ fn verdict(changes: [Change; 3], now: Time) -> Result<Option<u64>, Error> {
 
 #[test]
 fn each_check_of_a_chain_can_refuse_it() {
-    const NOW: Time = Time::Unix(1_800_000_000);
+    const NOW: Clock = Clock::At(Time::Unix(1_800_000_000));
     let (same, expired): (Change, Change) = (|_| (), |p| p.not_after = date_time_ymd(2020, 1, 1));
     assert_eq!(
         verdict([same, |p| p.not_after = date_time_ymd(2030, 1, 1), same], NOW),
-        Ok(Some(1_893_456_000))
+        Ok(Some(Time::Unix(1_893_456_000)))
     );
-    let refused: [[Change; 3]; 14] = [
-        [expired, same, same],
-        [same, expired, same],
-        [same, same, expired],
-        [same, same, |p| p.not_before = date_time_ymd(2039, 1, 1)],
-        [same, same, |p| p.subject_alt_names.clear()],
-        [same, same, |p| p.key_usages = vec![KeyUsagePurpose::DigitalSignature]],
-        [same, same, |p| p.extended_key_usages = vec![rcgen::ExtendedKeyUsagePurpose::ClientAuth]],
-        [same, same, |p| p.is_ca = IsCa::Ca(BasicConstraints::Unconstrained)],
-        [same, |p| p.is_ca = IsCa::ExplicitNoCa, same],
-        [same, |p| p.key_usages = vec![KeyUsagePurpose::CrlSign], same],
-        [|p| p.is_ca = IsCa::ExplicitNoCa, same, same],
-        [|p| p.is_ca = IsCa::NoCa, same, same],
-        [|p| p.is_ca = IsCa::Ca(BasicConstraints::Constrained(0)), same, same],
-        [
-            |p| {
-                let excluded_subtrees = vec![rcgen::GeneralSubtree::DnsName("leaf.example".into())];
-                p.name_constraints =
-                    Some(rcgen::NameConstraints { permitted_subtrees: vec![], excluded_subtrees });
-            },
-            same,
-            same,
-        ],
+    let early: Change = |p| p.not_before = date_time_ymd(2039, 1, 1);
+    let excludes_leaf: Change = |p| {
+        let excluded_subtrees = vec![rcgen::GeneralSubtree::DnsName("leaf.example".into())];
+        p.name_constraints =
+            Some(rcgen::NameConstraints { permitted_subtrees: vec![], excluded_subtrees });
+    };
+    let for_clients: Change =
+        |p| p.extended_key_usages = vec![rcgen::ExtendedKeyUsagePurpose::ClientAuth];
+    let (not_ca, ca): (Change, Change) =
+        (|p| p.is_ca = IsCa::ExplicitNoCa, |p| p.is_ca = IsCa::Ca(BasicConstraints::Unconstrained));
+    let refused: [([Change; 3], Refusal); 13] = [
+        ([expired, same, same], Refusal::Expired),
+        ([same, expired, same], Refusal::Expired),
+        ([same, same, expired], Refusal::Expired),
+        ([early, same, same], Refusal::NotValidYet),
+        ([same, same, early], Refusal::NotValidYet),
+        ([same, same, |p| p.subject_alt_names.clear()], Refusal::WrongName),
+        (
+            [same, same, |p| p.key_usages = vec![KeyUsagePurpose::DigitalSignature]],
+            Refusal::WrongKeyUsage,
+        ),
+        ([same, same, for_clients], Refusal::UnsuitableCertificate),
+        ([same, same, ca], Refusal::UnsuitableCertificate),
+        ([same, not_ca, same], Refusal::IssuerNotAllowed),
+        (
+            [same, |p| p.key_usages = vec![KeyUsagePurpose::CrlSign], same],
+            Refusal::IssuerNotAllowed,
+        ),
+        (
+            [|p| p.is_ca = IsCa::Ca(BasicConstraints::Constrained(0)), same, same],
+            Refusal::IssuerNotAllowed,
+        ),
+        ([excludes_leaf, same, same], Refusal::IssuerNotAllowed),
     ];
-    for (number, changes) in refused.into_iter().enumerate() {
-        assert!(verdict(changes, NOW).is_err(), "{number}");
-        // The first four are faults of date alone.
-        assert_eq!(verdict(changes, Time::SkipDateChecks).is_ok(), number < 4, "{number}");
+    for (number, (changes, refusal)) in refused.into_iter().enumerate() {
+        assert_eq!(verdict(changes, NOW), Err(refusal.into()), "{number}");
+        let is_of_date = matches!(refusal, Refusal::Expired | Refusal::NotValidYet);
+        assert_eq!(verdict(changes, Clock::SkipDateChecks).is_ok(), is_of_date, "{number}");
+    }
+    for root in [not_ca, |p| p.is_ca = IsCa::NoCa] {
+        assert_eq!(verdict([root, same, same], NOW), Err(KeyError::NotAnAuthority.into()));
     }
 }
 
@@ -196,20 +211,19 @@ fn each_check_of_a_chain_can_refuse_it() {
 fn chains_are_padded_alike_and_an_expired_one_means_a_new_bootstrap() {
     use kemtls_ss::{
         ClientAuth, ClientConfig, Connection, Identity, Mode, PrivateKey, ServerConfig,
+        certificates_from_pem,
     };
-    use tacita_core::{Prg, pem};
+    use tacita_core::Prg;
 
     let (dir, rng) = (keys(), &mut Prg::new(&[0; 32]));
     dir.authority("ca", |_| ());
-    let der = |name: &str, label| {
-        pem::decode_all(dir.read(name).as_bytes(), &[label]).unwrap()[0].to_vec()
-    };
+    let certificates = |name: &str| certificates_from_pem(dir.read(name)).unwrap();
     let [hub, short, long, bare] = ["hub", "a", "a-much-longer-name", "b"].map(|name| {
         enrol(&dir, name, "ca");
-        let key = PrivateKey::from_pkcs8_der(&der(name, "PRIVATE KEY")).unwrap();
-        Identity::new(key).with_chain(vec![der(&format!("{name}.cert"), "CERTIFICATE")]).unwrap()
+        let key = PrivateKey::from_pkcs8_pem(dir.read(name)).unwrap();
+        Identity::new(key).with_chain(certificates(&format!("{name}.cert"))).unwrap()
     });
-    let roots = [der("ca", "CERTIFICATE")];
+    let roots = certificates("ca");
     let server =
         ServerConfig::new(hub, ClientAuth::required(Authorities::for_clients(&roots).unwrap()));
     let (mut known, mut totals) = (KnownServer::default(), Vec::new());
@@ -221,7 +235,7 @@ fn chains_are_padded_alike_and_an_expired_one_means_a_new_bootstrap() {
     });
     let mut run = |client, known: &KnownServer, now| {
         let mut near = Connection::client(client, known, now, rng).unwrap();
-        let (mut far, mut total) = (Connection::server(&server, Time::SkipDateChecks, rng), 0);
+        let (mut far, mut total) = (Connection::server(&server, Clock::SkipDateChecks, rng), 0);
         while !far.is_established() && !near.outgoing().is_empty() {
             total += near.outgoing().len();
             near.consume_outgoing(far.receive(near.outgoing()).unwrap_or(usize::MAX));
@@ -230,12 +244,12 @@ fn chains_are_padded_alike_and_an_expired_one_means_a_new_bootstrap() {
         (near.mode().unwrap(), total, near.take_known_server())
     };
     for client in &clients {
-        let (_, total, news) = run(client, &KnownServer::default(), Time::SkipDateChecks);
+        let (_, total, news) = run(client, &KnownServer::default(), Clock::SkipDateChecks);
         totals.push(total);
         known = news.unwrap();
     }
     assert!(totals[0] == totals[1] && totals[2] < totals[0]);
-    let modes =
-        [Time::SkipDateChecks, Time::Unix(1 << 33)].map(|now| run(&clients[0], &known, now).0);
+    let modes = [Clock::SkipDateChecks, Time::Unix(1 << 33).into()]
+        .map(|now| run(&clients[0], &known, now).0);
     assert_eq!(modes, [Mode::Retry, Mode::Full]);
 }

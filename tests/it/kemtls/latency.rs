@@ -38,7 +38,7 @@ pub(crate) struct Timeline {
 fn ring(periods: &[u8]) -> KeyRing {
     let mut ring = KeyRing::new(KEM);
     for &period in periods {
-        ring.install(period.into(), &[period; 64], 0..1, true).unwrap();
+        ring.install(period.into(), &[period; 64], Time::Unix(0)..Time::Unix(1), true).unwrap();
     }
     ring
 }

@@ -3,7 +3,7 @@
 #![no_std]
 #![no_main]
 
-use kemtls_ss::{Connection, KnownServer, Mode, Time};
+use kemtls_ss::{Clock, Connection, KnownServer, Mode, Time};
 use tacita_cortex_m4::{recorded, run, work};
 
 #[cortex_m_rt::entry]
@@ -14,7 +14,7 @@ fn main() -> ! {
 fn handshake() -> Result<(), kemtls_ss::Error> {
     let (known, (config, mut rng)) =
         (KnownServer::from_bytes(recorded!("known-server"))?, work::client());
-    let mut client = Connection::client(&config, &known, Time::SkipDateChecks, &mut rng)?;
+    let mut client = Connection::client(&config, &known, Clock::SkipDateChecks, &mut rng)?;
     assert!(client.outgoing() == recorded!("first-flight"));
     client.consume_outgoing(usize::MAX);
 

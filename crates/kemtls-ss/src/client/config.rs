@@ -7,25 +7,22 @@ use core::fmt;
 
 use crate::record::{MAX_INNER_LEN, MIN_RECORD_LIMIT};
 use crate::wire::MAX_CERTIFICATE_LEN;
-use crate::{Error, Identity, Kem, Suite, Verify};
-
-/// When a client shows its identity, if it cannot send it under a semi-static key.
-///
-/// Anyone on the path can bring that about, by posing as a server whose period has moved on. Every server
-/// answers both policies, in as many round trips, and a client never falls back from one to the other.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum RetryPolicy {
-    /// At once, in the paper's flights. Whoever posed as the server reads the identity if they ever steal the
-    /// server's long-term key.
-    Identify,
-    /// Only after the server has proved that it holds its key. These flights are our own. Give the handshake
-    /// a time limit, since a thief who gets the key while the client still waits can make that proof.
-    #[default]
-    Anonymous,
-}
+use crate::{Error, Identity, Kem, RetryPolicy, Suite, Verify};
 
 /// A client's settings, which any number of connections share.
+///
+/// A method that starts with `add_` adds to a list. Any other replaces what was set before.
+///
+/// ```
+/// use kemtls_ss::{ClientConfig, Identity, Kem, PrivateKey, Suite};
+///
+/// # let rng = &mut kemtls_ss::rand_core::UnwrapErr(getrandom::SysRng);
+/// let key = PrivateKey::generate(Kem::MlKem768, rng);
+/// let config = ClientConfig::new()
+///     .identity(Identity::new(key).by_key_id())
+///     .suites(&[Suite::ChaCha20Poly1305])
+///     .add_protocol(b"mqtt");
+/// ```
 #[must_use]
 pub struct ClientConfig {
     pub(super) identity: Option<Identity>,
@@ -103,7 +100,7 @@ impl ClientConfig {
     }
 
     /// Offers an application protocol, in the clear.
-    pub fn protocol(mut self, name: &[u8]) -> Self {
+    pub fn add_protocol(mut self, name: &[u8]) -> Self {
         self.protocols.push(name.into());
         self
     }

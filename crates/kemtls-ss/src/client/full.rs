@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use super::{ClientHandshake, Expect};
 use crate::channel::Channel;
 use crate::wire::{self, CredentialType, Message};
-use crate::{Alert, Credential, Error, Kem, RetryPolicy, labels};
+use crate::{Alert, Credential, Error, Kem, Refusal, RetryPolicy, labels};
 
 impl ClientHandshake<'_> {
     pub(super) fn start_full(&mut self, channel: &mut Channel, secret: &[u8]) -> Expect {
@@ -25,8 +25,7 @@ impl ClientHandshake<'_> {
         request: Option<Vec<Kem>>,
     ) -> Result<Expect, Error> {
         let entries = wire::read_certificate(message.body)?;
-        let credential =
-            Credential::new(server_type, &entries)?.ok_or(Error::Refused("it shows no key"))?;
+        let credential = Credential::new(server_type, &entries)?.ok_or(Refusal::NoKey)?;
         let server = self
             .config
             .verifier
@@ -34,7 +33,7 @@ impl ClientHandshake<'_> {
             .ok_or(Error::OUT_OF_ORDER)?
             .verify(credential, self.now)?;
         if !self.hello.server_kems.contains(&server.key.kem()) {
-            return Err(Error::Refused("its key is of a KEM that was not offered"));
+            return Err(Refusal::KemNotAccepted.into());
         }
         self.server = Some(server);
         self.schedule.record(message.bytes);

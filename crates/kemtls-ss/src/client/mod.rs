@@ -9,7 +9,7 @@ use alloc::vec;
 use alloc::vec::Vec;
 use core::mem;
 
-pub use self::config::{ClientConfig, RetryPolicy};
+pub use self::config::ClientConfig;
 use crate::channel::{Channel, Handshake};
 use crate::coins::Coins;
 use crate::key_schedule::{KeySchedule, Traffic, key_check};
@@ -17,11 +17,13 @@ use crate::keys::{Opener, Role};
 use crate::record::MAX_INNER_LEN;
 use crate::suite::Key;
 use crate::wire::{self, ClientHello, CredentialType, Kind, Message, Negotiated, ServerHello};
-use crate::{Alert, Error, Identity, Kem, KnownServer, Mode, Peer, SemiStaticKey, Time, labels};
+use crate::{
+    Alert, Clock, Error, Identity, Kem, KnownServer, Mode, Peer, RetryPolicy, SemiStaticKey, labels,
+};
 
 pub(crate) struct ClientHandshake<'a> {
     config: &'a ClientConfig,
-    now: Time,
+    now: Clock,
     coins: Coins,
     hello: ClientHello,
     schedule: KeySchedule,
@@ -69,7 +71,7 @@ impl<'a> ClientHandshake<'a> {
     pub(crate) fn start(
         config: &'a ClientConfig,
         known: &KnownServer,
-        now: Time,
+        now: Clock,
         mut coins: Coins,
     ) -> Result<(Self, Channel), Error> {
         let (suite, server) = (config.validate()?, known.peer_at(now));

@@ -17,30 +17,38 @@ use crate::record::{Content, RECORD_OVERHEAD};
 use crate::server::ServerHandshake;
 use crate::wipe::scrubbed;
 use crate::wire::{self, Kind, Reassembly};
-use crate::{Alert, ClientConfig, Error, KnownServer, Peer, ServerConfig, Time};
+use crate::{Alert, ClientConfig, Clock, Error, KnownServer, Mode, Peer, ServerConfig};
 
 /// No more data is taken while so much waits to be sent.
 const MAX_PENDING: usize = 1 << 16;
 /// A key is replaced before it has sealed so many records.
 const RECORDS_PER_KEY: u64 = if cfg!(test) { 8 } else { 1 << 24 };
 
-/// Which handshake ran.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Mode {
-    /// The client had a semi-static key that the server still has: one round trip.
-    Matching = 1,
-    /// The client knew only the server's long-term key, or its semi-static one was stale: two round trips.
-    Retry = 2,
-    /// The client knew no key, and verified the one that the server showed: three round trips, or two if it
-    /// shows none of its own.
-    Full = 3,
-}
-
 /// One side of a connection. It borrows its configuration until the handshake is over.
 ///
 /// Send [`outgoing`](Self::outgoing) to the peer, and give the peer's bytes to [`receive`](Self::receive).
 /// After an error in those it stays failed, with its keys wiped and perhaps a last alert to send.
+///
+/// ```
+/// use kemtls_ss::{ClientAuth, ClientConfig, Connection, Identity, Kem, KnownServer, PrivateKey};
+/// use kemtls_ss::{ServerConfig, Time};
+///
+/// let (now, rng) = (Time::Unix(1_800_000_000), &mut kemtls_ss::rand_core::UnwrapErr(getrandom::SysRng));
+/// let key = PrivateKey::generate(Kem::MlKem768, rng);
+/// let (client_config, known) = (ClientConfig::new(), KnownServer::pinned(key.public_key().clone()));
+/// let server_config = ServerConfig::new(Identity::new(key), ClientAuth::none());
+///
+/// let mut client = Connection::client(&client_config, &known, now, rng)?;
+/// let mut server = Connection::server(&server_config, now, rng);
+/// while !server.is_established() {
+///     client.consume_outgoing(server.receive(client.outgoing())?);
+///     server.consume_outgoing(client.receive(server.outgoing())?);
+/// }
+/// server.write(b"welcome")?;
+/// server.consume_outgoing(client.receive(server.outgoing())?);
+/// assert_eq!(client.readable(), b"welcome");
+/// # Ok::<(), kemtls_ss::Error>(())
+/// ```
 pub struct Connection<'a> {
     handshake: Option<Box<dyn Handshake + 'a>>,
     state: Box<State>,
@@ -69,30 +77,26 @@ enum End {
 }
 
 impl<'a> Connection<'a> {
-    /// Starts as a client. Its first flight is then ready to be sent.
+    /// Starts as a client, at the [`Time`](crate::Time) `now`. Its first flight is then ready to be sent.
     ///
     /// # Errors
     /// [`Error::Misuse`] if the configuration is invalid, or nothing says which server to trust.
     pub fn client(
         config: &'a ClientConfig,
         server: &KnownServer,
-        now: Time,
-        rng: &mut (impl CryptoRng + ?Sized),
+        now: impl Into<Clock>,
+        mut rng: &mut (impl CryptoRng + ?Sized),
     ) -> Result<Self, Error> {
-        let (handshake, channel) =
-            scrubbed(|| ClientHandshake::start(config, server, now, Coins::new(rng)))?;
-        Ok(Self::new(Box::new(handshake), channel, true))
+        Self::start_client(config, server, now.into(), &mut rng)
     }
 
-    /// Starts as a server.
+    /// Starts as a server, at the [`Time`](crate::Time) `now`.
     pub fn server(
         config: &'a ServerConfig,
-        now: Time,
-        rng: &mut (impl CryptoRng + ?Sized),
+        now: impl Into<Clock>,
+        mut rng: &mut (impl CryptoRng + ?Sized),
     ) -> Self {
-        let (handshake, channel) =
-            ServerHandshake::start(config, now, scrubbed(|| Coins::new(rng)));
-        Self::new(Box::new(handshake), channel, false)
+        Self::start_server(config, now.into(), &mut rng)
     }
 
     /// The bytes that wait to be sent. They can go in pieces of any size.
@@ -298,6 +302,24 @@ impl<'a> Connection<'a> {
         }
     }
 
+    // These two are not generic, so that the handshake is compiled here and not again in each caller.
+    fn start_client(
+        config: &'a ClientConfig,
+        server: &KnownServer,
+        now: Clock,
+        rng: &mut dyn CryptoRng,
+    ) -> Result<Self, Error> {
+        let (handshake, channel) =
+            scrubbed(|| ClientHandshake::start(config, server, now, Coins::new(rng)))?;
+        Ok(Self::new(Box::new(handshake), channel, true))
+    }
+
+    fn start_server(config: &'a ServerConfig, now: Clock, rng: &mut dyn CryptoRng) -> Self {
+        let (handshake, channel) =
+            ServerHandshake::start(config, now, scrubbed(|| Coins::new(rng)));
+        Self::new(Box::new(handshake), channel, false)
+    }
+
     fn new(handshake: Box<dyn Handshake + 'a>, channel: Channel, is_client: bool) -> Self {
         let state = State {
             channel,
@@ -364,7 +386,7 @@ mod tests {
 
     #[test]
     fn a_key_is_replaced_before_it_wears_out() {
-        let (rng, now) = (&mut Prg::new(&[0; 32]), Time::SkipDateChecks);
+        let (rng, now) = (&mut Prg::new(&[0; 32]), Clock::SkipDateChecks);
         let key = PrivateKey::generate(Kem::MlKem512, rng);
         let (known, client) = (KnownServer::pinned(key.public_key().clone()), ClientConfig::new());
         let server = ServerConfig::new(Identity::new(key), ClientAuth::none());

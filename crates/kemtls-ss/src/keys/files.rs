@@ -1,19 +1,20 @@
-//! Keys in PKCS#8 and `SubjectPublicKeyInfo`, as RFC 9935 and the X-Wing draft have them.
+//! Keys in PKCS#8 and `SubjectPublicKeyInfo`, as RFC 9935 and the X-Wing draft have them, and the traits of
+//! the `pkcs8` and `spki` crates over those.
 
-use alloc::string::String;
 use alloc::vec::Vec;
 
 use der::asn1::{AnyRef, BitStringRef, OctetStringRef};
 use der::oid::ObjectIdentifier;
-use der::{Decode, Encode, Reader, Tagged};
-use pkcs8::{AlgorithmIdentifierRef, PrivateKeyInfoRef, SubjectPublicKeyInfoRef};
+use der::{Decode, Document, Encode, Reader, SecretDocument, SliceReader, Tagged};
+use pkcs8::{AlgorithmIdentifierRef, PrivateKeyInfoRef, SubjectPublicKeyInfoRef, spki};
 use subtle::ConstantTimeEq;
-use tacita_core::{Prg, Secret, pem};
+use tacita_core::Secret;
 
-use super::{Kem, Opener, PrivateKey, PublicKey, Role};
+use super::{Opener, PrivateKey, PublicKey};
 use crate::wipe::scrubbed;
-use crate::{Error, backend};
+use crate::{Error, Kem, KeyError, backend};
 
+/// In the order of [`Kem::ALL`].
 const OIDS: [ObjectIdentifier; 4] = [
     ObjectIdentifier::new_unwrap("2.16.840.1.101.3.4.4.1"),
     ObjectIdentifier::new_unwrap("2.16.840.1.101.3.4.4.2"),
@@ -23,27 +24,13 @@ const OIDS: [ObjectIdentifier; 4] = [
 /// The tag and the length of RFC 9935's `seed`.
 const SEED_HEADER: [u8; 2] = [0x80, 64];
 
-const OTHER_ALGORITHM: Error = Error::InvalidKey("it is not an ML-KEM or X-Wing key");
-const DAMAGED: Error = Error::InvalidKey("the key is damaged");
-const INCONSISTENT: Error = Error::InvalidKey("the parts of the key do not belong together");
-
-#[derive(der::Sequence)]
-struct Both<'a> {
-    seed: &'a OctetStringRef,
-    expanded: &'a OctetStringRef,
-}
-
 impl PublicKey {
     /// Reads a `SubjectPublicKeyInfo`.
     ///
     /// # Errors
     /// [`Error::InvalidKey`] if it is damaged, or of another algorithm.
     pub fn from_spki_der(der: &[u8]) -> Result<Self, Error> {
-        let info = SubjectPublicKeyInfoRef::from_der(der).or(Err(DAMAGED))?;
-        Self::from_bytes(
-            kem_of(info.algorithm)?,
-            info.subject_public_key.as_bytes().ok_or(DAMAGED)?,
-        )
+        Ok(Self::decode_spki(der)?)
     }
 
     /// The key of a certificate, which is not checked in any way.
@@ -51,7 +38,7 @@ impl PublicKey {
     /// # Errors
     /// [`Error::InvalidKey`] if it is damaged, or its key is of another algorithm.
     pub fn from_certificate_unchecked(der: &[u8]) -> Result<Self, Error> {
-        Self::from_spki_der(leaf_key(der)?)
+        Self::from_spki_der(spki_of_certificate(der).or(Err(KeyError::DamagedCertificate))?)
     }
 
     /// The key as a `SubjectPublicKeyInfo`.
@@ -64,10 +51,13 @@ impl PublicKey {
         BitStringRef::from_bytes(self.as_bytes()).and_then(encode).unwrap_or_default()
     }
 
-    /// The same in PEM.
-    #[must_use]
-    pub fn to_spki_pem(&self) -> String {
-        pem::encode("PUBLIC KEY", &self.to_spki_der())
+    pub(crate) fn decode_spki(der: &[u8]) -> Result<Self, KeyError> {
+        Self::from_info(&SubjectPublicKeyInfoRef::from_der(der).or(Err(KeyError::Damaged))?)
+    }
+
+    fn from_info(info: &SubjectPublicKeyInfoRef<'_>) -> Result<Self, KeyError> {
+        let kem = kem_of(info.algorithm)?;
+        Self::decode(kem, info.subject_public_key.as_bytes().ok_or(KeyError::Damaged)?)
     }
 }
 
@@ -77,32 +67,8 @@ impl PrivateKey {
     /// # Errors
     /// [`Error::InvalidKey`] if it is damaged, inconsistent, or of another algorithm.
     pub fn from_pkcs8_der(der: &[u8]) -> Result<Self, Error> {
-        scrubbed(|| Self::decode(der))
-    }
-
-    fn decode(der: &[u8]) -> Result<Self, Error> {
-        let info = PrivateKeyInfoRef::from_der(der).or(Err(OTHER_ALGORITHM))?;
-        let (kem, body) = (kem_of(info.algorithm)?, info.private_key.as_bytes());
-        let key = match body {
-            // X-Wing's form, which some early ML-KEM keys have too.
-            seed if seed.len() == kem.seed_len() => Self::from_seed(kem, seed)?,
-            _ if kem == Kem::MlKem768X25519 => return Err(DAMAGED),
-            [0x80, 64, seed @ ..] => Self::from_seed(kem, seed)?,
-            [0x30, ..] => {
-                let Both { seed, expanded } = Both::from_der(body).or(Err(DAMAGED))?;
-                let key = Self::from_seed(kem, seed.as_bytes())?;
-                let seed = seed.as_bytes().as_array().ok_or(DAMAGED)?;
-                let derived = backend::portable::Private::from_seed(kem, seed).to_expanded();
-                key.matching(|_| derived.ct_eq(expanded.as_bytes()).into())?
-            }
-            _ => Self::from_expanded(
-                kem,
-                <&OctetStringRef>::from_der(body).or(Err(DAMAGED))?.as_bytes(),
-            )?,
-        };
-        key.matching(|key| {
-            info.public_key.is_none_or(|stated| stated.raw_bytes() == key.public.as_bytes())
-        })
+        let info = PrivateKeyInfoRef::from_der(der).or(Err(KeyError::OtherAlgorithm))?;
+        Ok(Self::from_info(&info)?)
     }
 
     /// The key in PKCS#8: its seed if it has one, and otherwise its expanded form.
@@ -110,6 +76,7 @@ impl PrivateKey {
     pub fn to_pkcs8_der(&self) -> Secret<Vec<u8>> {
         let encode = || {
             let body = Secret::new(match self.source.len() {
+                // X-Wing's seed is bare.
                 32 => self.source.to_vec(),
                 64 => [&SEED_HEADER[..], &self.source].concat(),
                 _ => OctetStringRef::new(&self.source)?.to_der()?,
@@ -120,44 +87,110 @@ impl PrivateKey {
         Secret::new(encode().unwrap_or_default())
     }
 
-    /// The same in PEM.
-    #[must_use]
-    pub fn to_pkcs8_pem(&self) -> Secret<String> {
-        Secret::new(pem::encode("PRIVATE KEY", &self.to_pkcs8_der()))
+    fn from_info(info: &PrivateKeyInfoRef<'_>) -> Result<Self, KeyError> {
+        let kem = kem_of(info.algorithm)?;
+        let key = scrubbed(|| Self::from_any_form(kem, info.private_key.as_bytes()))?;
+        // PKCS#8 may state the public key too.
+        let agrees =
+            info.public_key.is_none_or(|stated| stated.raw_bytes() == key.public.as_bytes());
+        agrees.then_some(key).ok_or(KeyError::Inconsistent)
+    }
+
+    /// RFC 9935 has three forms, which their tags tell apart: `seed`, `both` and `expandedKey`.
+    fn from_any_form(kem: Kem, body: &[u8]) -> Result<Self, KeyError> {
+        match body {
+            // X-Wing's only form, which some early ML-KEM keys have too.
+            seed if seed.len() == kem.seed_len() => Self::decode_seed(kem, seed),
+            _ if kem == Kem::MlKem768X25519 => Err(KeyError::Damaged),
+            [0x80, 64, seed @ ..] => Self::decode_seed(kem, seed),
+            [0x30, ..] => {
+                let (seed, expanded) = read_both(body).or(Err(KeyError::Damaged))?;
+                let key = Self::decode_seed(kem, seed)?;
+                let seed = seed.as_array().ok_or(KeyError::Damaged)?;
+                let derived = backend::portable::Private::from_seed(kem, seed).to_expanded();
+                bool::from(derived.ct_eq(expanded)).then_some(key).ok_or(KeyError::Inconsistent)
+            }
+            _ => {
+                let expanded = <&OctetStringRef>::from_der(body).or(Err(KeyError::Damaged))?;
+                Self::from_expanded(kem, expanded.as_bytes()).ok_or(KeyError::Inconsistent)
+            }
+        }
     }
 
     /// The backend checks the public half and its hash. A trial ties the secret half to them.
-    fn from_expanded(kem: Kem, bytes: &[u8]) -> Result<Self, Error> {
-        let lattice = backend::Private::from_expanded(kem, bytes).ok_or(INCONSISTENT)?;
+    fn from_expanded(kem: Kem, bytes: &[u8]) -> Option<Self> {
+        let lattice = backend::Private::from_expanded(kem, bytes)?;
         let key = Self::assemble(Opener { kem, lattice, curve: None }, Secret::new(bytes.into()));
-        let (ciphertext, secret) = key.public.encapsulate(Role::Static, &mut Prg::new(&[0; 32]))?;
-        let opened = key.opener.open(Role::Static, &ciphertext)?;
-        key.matching(|_| opened.ct_eq(&secret).into())
-    }
-
-    fn matching(self, is_consistent: impl FnOnce(&Self) -> bool) -> Result<Self, Error> {
-        is_consistent(&self).then_some(self).ok_or(INCONSISTENT)
+        key.public.is_opened_by(&key).ok()?.then_some(key)
     }
 }
 
-/// A certificate's `SubjectPublicKeyInfo`.
-fn leaf_key(certificate: &[u8]) -> Result<&[u8], Error> {
-    let find = || {
-        let body =
-            AnyRef::decode(&mut der::SliceReader::new(AnyRef::from_der(certificate)?.value())?)?;
-        let mut fields = der::SliceReader::new(body.value())?;
-        // After any version come the serial number, the algorithm, the issuer, the dates and the subject.
-        let has_version = AnyRef::decode(&mut fields)?.tag().is_context_specific();
-        (0..4 + u8::from(has_version)).try_for_each(|_| fields.tlv_bytes().map(drop))?;
-        fields.tlv_bytes()
-    };
-    find().or(Err(Error::InvalidKey("the certificate is damaged")))
+/// This gives it [`spki::DecodePublicKey`].
+impl TryFrom<SubjectPublicKeyInfoRef<'_>> for PublicKey {
+    type Error = spki::Error;
+
+    fn try_from(info: SubjectPublicKeyInfoRef<'_>) -> spki::Result<Self> {
+        Self::from_info(&info).map_err(|error| match error {
+            KeyError::OtherAlgorithm => unknown(info.algorithm),
+            _ => spki::Error::KeyMalformed,
+        })
+    }
+}
+
+impl spki::EncodePublicKey for PublicKey {
+    fn to_public_key_der(&self) -> spki::Result<Document> {
+        Ok(self.to_spki_der().try_into()?)
+    }
+}
+
+/// This gives it [`pkcs8::DecodePrivateKey`].
+impl TryFrom<PrivateKeyInfoRef<'_>> for PrivateKey {
+    type Error = pkcs8::Error;
+
+    fn try_from(info: PrivateKeyInfoRef<'_>) -> pkcs8::Result<Self> {
+        Self::from_info(&info).map_err(|error| match error {
+            KeyError::OtherAlgorithm => unknown(info.algorithm).into(),
+            _ => pkcs8::KeyError::Invalid.into(),
+        })
+    }
+}
+
+impl pkcs8::EncodePrivateKey for PrivateKey {
+    fn to_pkcs8_der(&self) -> pkcs8::Result<SecretDocument> {
+        Ok(Self::to_pkcs8_der(self).as_slice().try_into()?)
+    }
+}
+
+/// The seed and the expanded key of RFC 9935's `both`.
+fn read_both(der: &[u8]) -> der::Result<(&[u8], &[u8])> {
+    AnyRef::from_der(der)?.sequence(|fields| {
+        let seed = <&OctetStringRef>::decode(fields)?;
+        Ok((seed.as_bytes(), <&OctetStringRef>::decode(fields)?.as_bytes()))
+    })
+}
+
+/// Finds the `SubjectPublicKeyInfo` without a parser of certificates, which a small device cannot afford.
+fn spki_of_certificate(certificate: &[u8]) -> der::Result<&[u8]> {
+    let to_be_signed =
+        AnyRef::decode(&mut SliceReader::new(AnyRef::from_der(certificate)?.value())?)?;
+    let mut fields = SliceReader::new(to_be_signed.value())?;
+    // After any version come the serial number, the algorithm, the issuer, the dates and the subject.
+    let has_version = AnyRef::decode(&mut fields)?.tag().is_context_specific();
+    for _ in 0..4 + u8::from(has_version) {
+        fields.tlv_bytes()?;
+    }
+    fields.tlv_bytes()
 }
 
 fn algorithm(kem: Kem) -> AlgorithmIdentifierRef<'static> {
     AlgorithmIdentifierRef { oid: kem.pick(OIDS), parameters: None }
 }
 
-fn kem_of(identifier: AlgorithmIdentifierRef<'_>) -> Result<Kem, Error> {
-    Kem::ALL.iter().copied().find(|&kem| algorithm(kem) == identifier).ok_or(OTHER_ALGORITHM)
+fn kem_of(identifier: AlgorithmIdentifierRef<'_>) -> Result<Kem, KeyError> {
+    let kem = Kem::ALL.iter().copied().find(|&kem| algorithm(kem) == identifier);
+    kem.ok_or(KeyError::OtherAlgorithm)
+}
+
+fn unknown(identifier: AlgorithmIdentifierRef<'_>) -> spki::Error {
+    spki::Error::OidUnknown { oid: identifier.oid }
 }

@@ -1,10 +1,12 @@
 //! Public and private keys.
 
 mod files;
+mod foreign;
 mod hybrid;
 #[cfg(feature = "std")]
 mod locked;
 mod opener;
+mod pem;
 mod x25519;
 
 #[cfg(not(target_has_atomic = "ptr"))]
@@ -12,22 +14,27 @@ use alloc::boxed::Box as Shared;
 #[cfg(target_has_atomic = "ptr")]
 use alloc::sync::Arc as Shared;
 use alloc::vec::Vec;
-use core::fmt;
+use core::{fmt, hash};
 
 use sha2::{Digest, Sha256};
 use shake::{ExtendableOutput, Shake256, XofReader};
+use subtle::ConstantTimeEq;
 use tacita_core::rand_core::CryptoRng;
 use tacita_core::{Buffer, Prg, Secret};
 
+pub use self::foreign::ForeignKey;
 pub(crate) use self::hybrid::Role;
 #[cfg(feature = "std")]
 pub(crate) use self::locked::LockedKey;
 pub(crate) use self::opener::Opener;
+pub use self::pem::certificates_from_pem;
+pub(crate) use self::pem::public_keys_in;
 use crate::suite::Key;
 use crate::wipe::scrubbed;
-use crate::{Alert, Error, Kem, backend, labels};
+use crate::{Alert, Error, Kem, KeyError, backend, labels};
 
-/// A private key, wherever it is kept. Implement this for one in hardware, or in another library.
+/// A private key, wherever it is kept. Implement this for one in hardware, or in another library. For one
+/// that has the traits of the [`kem`] crate, there is [`ForeignKey`].
 pub trait Decapsulate: Send + Sync {
     /// The matching public key.
     fn public_key(&self) -> &PublicKey;
@@ -35,7 +42,7 @@ pub trait Decapsulate: Send + Sync {
     /// The shared secret of a ciphertext, which has the KEM's length.
     ///
     /// # Errors
-    /// If the key cannot be reached. A wrong ciphertext must give a wrong secret, and no error.
+    /// [`KeyError::Unreachable`] if the key cannot be reached. A wrong ciphertext must give a wrong secret, and no error.
     fn decapsulate(&self, ciphertext: &[u8]) -> Result<Secret<Vec<u8>>, Error>;
 }
 
@@ -54,6 +61,19 @@ struct Forms {
 }
 
 /// A private key in memory. It is wiped when dropped.
+///
+/// ```
+/// use kemtls_ss::{Kem, PrivateKey, PublicKey};
+///
+/// let rng = &mut kemtls_ss::rand_core::UnwrapErr(getrandom::SysRng);
+/// let key = PrivateKey::generate(Kem::MlKem768, rng);
+/// // The two files that `tacita kemtls keygen` writes.
+/// let (private, public) = (key.to_pkcs8_pem(), key.public_key().to_spki_pem());
+///
+/// let loaded = PrivateKey::from_pkcs8_pem(&*private)?;
+/// assert_eq!(*loaded.public_key(), PublicKey::from_spki_pem(&public)?);
+/// # Ok::<(), kemtls_ss::Error>(())
+/// ```
 pub struct PrivateKey {
     public: PublicKey,
     /// The seed, or else the expanded key that it came as.
@@ -67,9 +87,7 @@ impl PublicKey {
     /// # Errors
     /// [`Error::InvalidKey`] if it has the wrong length, or fails the modulus check of FIPS 203.
     pub fn from_bytes(kem: Kem, bytes: &[u8]) -> Result<Self, Error> {
-        let lattice = backend::Public::new(kem, hybrid::split(kem, bytes).0);
-        let lattice = lattice.ok_or(Error::InvalidKey("the public key is invalid"))?;
-        Ok(Self::new(kem, bytes.into(), lattice))
+        Ok(Self::decode(kem, bytes)?)
     }
 
     /// The key in its KEM's own encoding.
@@ -137,6 +155,18 @@ impl PublicKey {
         ))
     }
 
+    /// Whether `key` recovers a secret that is encapsulated to this key: a pairwise consistency test. The
+    /// coins are fixed, since the secret protects nothing.
+    fn is_opened_by(&self, key: &dyn Decapsulate) -> Result<bool, Error> {
+        let (ciphertext, secret) = self.encapsulate(Role::Static, &mut Prg::new(&[0; 32]))?;
+        Ok(key.decapsulate(&ciphertext)?.ct_eq(&secret).into())
+    }
+
+    fn decode(kem: Kem, bytes: &[u8]) -> Result<Self, KeyError> {
+        let lattice = backend::Public::new(kem, hybrid::split(kem, bytes).0);
+        Ok(Self::new(kem, bytes.into(), lattice.ok_or(KeyError::InvalidPublicKey)?))
+    }
+
     fn new(kem: Kem, bytes: Vec<u8>, lattice: backend::Public) -> Self {
         Self { kem, forms: Shared::new(Forms { bytes: bytes.into(), lattice }) }
     }
@@ -144,8 +174,8 @@ impl PublicKey {
 
 impl PrivateKey {
     /// Makes a key.
-    pub fn generate(kem: Kem, rng: &mut (impl CryptoRng + ?Sized)) -> Self {
-        Self::expand(kem, kem.draw_seed(rng))
+    pub fn generate(kem: Kem, mut rng: &mut (impl CryptoRng + ?Sized)) -> Self {
+        Self::expand(kem, kem.draw_seed(&mut rng))
     }
 
     /// The key of a seed.
@@ -153,16 +183,20 @@ impl PrivateKey {
     /// # Errors
     /// [`Error::InvalidKey`] unless it has [`Kem::seed_len`] bytes.
     pub fn from_seed(kem: Kem, seed: &[u8]) -> Result<Self, Error> {
-        if seed.len() != kem.seed_len() {
-            return Err(Error::InvalidKey("the seed has the wrong length"));
-        }
-        Ok(Self::expand(kem, Secret::new(seed.into())))
+        Ok(Self::decode_seed(kem, seed)?)
     }
 
     /// The matching public key.
     #[must_use]
     pub fn public_key(&self) -> &PublicKey {
         &self.public
+    }
+
+    fn decode_seed(kem: Kem, seed: &[u8]) -> Result<Self, KeyError> {
+        if seed.len() != kem.seed_len() {
+            return Err(KeyError::SeedLength);
+        }
+        Ok(Self::expand(kem, Secret::new(seed.into())))
     }
 
     fn expand(kem: Kem, seed: Secret<Vec<u8>>) -> Self {
@@ -187,12 +221,18 @@ impl Decapsulate for PrivateKey {
 
 impl PartialEq for PublicKey {
     fn eq(&self, other: &Self) -> bool {
-        self.kem == other.kem
-            && bool::from(subtle::ConstantTimeEq::ct_eq(self.as_bytes(), other.as_bytes()))
+        self.kem == other.kem && bool::from(self.as_bytes().ct_eq(other.as_bytes()))
     }
 }
 
 impl Eq for PublicKey {}
+
+/// It does not branch on the key. A table's look-up does, so who is in a table is not hidden from timing.
+impl hash::Hash for PublicKey {
+    fn hash<H: hash::Hasher>(&self, state: &mut H) {
+        (self.kem, self.as_bytes()).hash(state);
+    }
+}
 
 impl fmt::Debug for PublicKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -7,9 +7,9 @@ use super::{Line, Session};
 use crate::channel::Channel;
 use crate::keys::Role;
 use crate::wire::{self, CredentialType, Message};
-use crate::{Alert, Credential, Error, Mode, PublicKey};
+use crate::{Alert, Credential, Error, Mode, PublicKey, Refusal};
 
-const OTHER_KEM: Error = Error::Refused("its KEM is not accepted");
+const OTHER_KEM: Error = Error::Refused(Refusal::KemNotAccepted);
 
 impl Session<'_> {
     /// The key that the client must prove, if it shows one.

@@ -7,7 +7,7 @@ use core::fmt;
 
 use crate::record::{MAX_INNER_LEN, MIN_RECORD_LIMIT};
 use crate::wire::{ClientHello, MAX_CERTIFICATE_LEN};
-use crate::{Identity, Kem, SemiStaticKeys, Suite, Time, Verify};
+use crate::{Clock, Identity, Kem, SemiStaticKeys, Suite, Time, Verify};
 
 /// Whom a server admits.
 pub struct ClientAuth {
@@ -16,6 +16,21 @@ pub struct ClientAuth {
 }
 
 /// A server's settings, which any number of connections share.
+///
+/// A method that starts with `add_` adds to a list. Any other replaces what was set before.
+///
+/// ```
+/// use kemtls_ss::{AllowList, ClientAuth, Identity, Kem, KeyRing, PrivateKey, Schedule, ServerConfig, Time};
+///
+/// # let rng = &mut kemtls_ss::rand_core::UnwrapErr(getrandom::SysRng);
+/// # let [new_key, old_key, client] = [(); 3].map(|()| PrivateKey::generate(Kem::MlKem768, rng));
+/// let mut ring = KeyRing::new(Kem::MlKem768);
+/// ring.rotate(&Schedule::default(), Time::Unix(1_800_000_000), rng);
+/// let clients = AllowList::from_iter([client.public_key()]);
+/// let config = ServerConfig::new(Identity::new(new_key), ClientAuth::required(clients))
+///     .add_identity(Identity::new(old_key))
+///     .ring(ring);
+/// ```
 #[must_use]
 pub struct ServerConfig {
     identities: Vec<Identity>,
@@ -72,7 +87,7 @@ impl ServerConfig {
 
     /// Also answers the clients that know this key, as while an old one is being retired. A client that
     /// knows none is shown the first that suits it and has a certificate.
-    pub fn identity(mut self, identity: Identity) -> Self {
+    pub fn add_identity(mut self, identity: Identity) -> Self {
         self.identities.push(identity);
         self
     }
@@ -82,11 +97,12 @@ impl ServerConfig {
         Self { shows_raw_keys: true, ..self }
     }
 
-    /// The semi-static keys for all identities of the ring's KEM.
+    /// The semi-static keys for all identities of the ring's KEM, in place of any earlier ring of that KEM.
     ///
     /// A [`KeyRing`](crate::KeyRing) that is given here gains no more keys. It erases each at the first
     /// connection or [`tick`](Self::tick) after its end, and is not used without the time of day.
     pub fn ring(mut self, ring: impl SemiStaticKeys + 'static) -> Self {
+        self.rings.retain(|earlier| earlier.kem() != ring.kem());
         self.rings.push(Box::new(ring));
         self
     }
@@ -102,7 +118,7 @@ impl ServerConfig {
     }
 
     /// Accepts an application protocol. The client's order decides among them.
-    pub fn protocol(mut self, name: &[u8]) -> Self {
+    pub fn add_protocol(mut self, name: &[u8]) -> Self {
         self.protocols.push(name.into());
         self
     }
@@ -126,14 +142,14 @@ impl ServerConfig {
 
     /// Erases the semi-static keys whose time is over. Each new connection does that too, so call this from a
     /// timer for when none comes. A `RotatingRing` has its own.
-    pub fn tick(&self, now: u64) {
+    pub fn tick(&self, now: Time) {
         for ring in &self.rings {
-            ring.keep_time(Time::Unix(now));
+            ring.keep_time(now.into());
         }
     }
 
     /// The rings that may be used at this time.
-    pub(super) fn rings_at(&self, now: Time) -> Vec<&dyn SemiStaticKeys> {
+    pub(super) fn rings_at(&self, now: Clock) -> Vec<&dyn SemiStaticKeys> {
         self.rings.iter().map(|ring| &**ring).filter(|ring| ring.keep_time(now)).collect()
     }
 

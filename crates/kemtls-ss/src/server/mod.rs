@@ -17,14 +17,14 @@ use crate::keys::Role;
 use crate::record::{Incoming, MAX_INNER_LEN};
 use crate::suite::Key;
 use crate::wire::{self, ClientHello, Kind, Message, Negotiated, ServerHello};
-use crate::{Alert, Error, Identity, Mode, Peer, PublicKey, SemiStaticKeys, Suite, Time, labels};
+use crate::{Alert, Clock, Error, Identity, Mode, Peer, PublicKey, SemiStaticKeys, Suite, labels};
 
 /// So many wire bytes of a first flight that cannot be read are skipped.
 const DISCARD_BUDGET: usize = 1 << 16;
 
 pub(crate) struct ServerHandshake<'a> {
     config: &'a ServerConfig,
-    now: Time,
+    now: Clock,
     /// Until the hello comes.
     start: Option<(Coins, Rings<'a>)>,
     session: Option<Box<Session<'a>>>,
@@ -36,7 +36,7 @@ type Rings<'a> = Vec<&'a dyn SemiStaticKeys>;
 /// All that a hello settles.
 struct Session<'a> {
     config: &'a ServerConfig,
-    now: Time,
+    now: Clock,
     coins: Coins,
     rings: Rings<'a>,
     hello: ClientHello,
@@ -89,7 +89,7 @@ struct AfterCertificate {
 }
 
 impl<'a> ServerHandshake<'a> {
-    pub(crate) fn start(config: &'a ServerConfig, now: Time, coins: Coins) -> (Self, Channel) {
+    pub(crate) fn start(config: &'a ServerConfig, now: Clock, coins: Coins) -> (Self, Channel) {
         (
             Self {
                 config,
@@ -186,7 +186,7 @@ impl Handshake for ServerHandshake<'_> {
 impl<'a> Session<'a> {
     fn new(
         config: &'a ServerConfig,
-        now: Time,
+        now: Clock,
         coins: Coins,
         rings: Rings<'a>,
         channel: &mut Channel,

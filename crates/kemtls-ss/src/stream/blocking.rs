@@ -7,10 +7,35 @@ use std::io::{self, ErrorKind, Read, Write};
 
 use tacita_core::rand_core::CryptoRng;
 
-use super::{Pump, Socket, now};
-use crate::{ClientConfig, Connection, KnownServer, ServerConfig};
+use super::{Pump, Socket};
+use crate::{ClientConfig, Connection, KnownServer, ServerConfig, Time};
 
 /// An established connection. Call [`close`](Self::close) at the end, or the peer will see it cut off.
+///
+/// ```
+/// use std::io::{self, Write};
+/// use std::net::{TcpListener, TcpStream};
+///
+/// use kemtls_ss::blocking::Stream;
+/// use kemtls_ss::{ClientAuth, ClientConfig, Identity, Kem, KnownServer, PrivateKey, ServerConfig};
+///
+/// let rng = || kemtls_ss::rand_core::UnwrapErr(getrandom::SysRng);
+/// let key = PrivateKey::generate(Kem::MlKem768, &mut rng());
+/// let mut known = KnownServer::pinned(key.public_key().clone());
+/// let server = ServerConfig::new(Identity::new(key), ClientAuth::none());
+/// let listener = TcpListener::bind("127.0.0.1:0")?;
+/// let address = listener.local_addr()?;
+///
+/// std::thread::spawn(move || {
+///     let mut stream = Stream::accept(&server, listener.accept()?.0, &mut rng())?;
+///     stream.write_all(b"welcome")?;
+///     stream.close()
+/// });
+/// let dial = || TcpStream::connect(address);
+/// let stream = Stream::connect(&ClientConfig::new(), &mut known, dial, &mut rng())?;
+/// assert_eq!(io::read_to_string(stream)?, "welcome");
+/// # Ok::<(), io::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct Stream<T> {
     pump: Pump<'static>,
@@ -31,7 +56,11 @@ impl<T: Read + Write> Stream<T> {
         dial: impl FnOnce() -> io::Result<T>,
         rng: &mut (impl CryptoRng + ?Sized),
     ) -> io::Result<Self> {
-        Self::handshake(Connection::client(config, server, now(), rng)?, dial()?, Some(server))
+        Self::handshake(
+            Connection::client(config, server, Time::now(), rng)?,
+            dial()?,
+            Some(server),
+        )
     }
 
     /// Runs a server's handshake.
@@ -43,7 +72,7 @@ impl<T: Read + Write> Stream<T> {
         socket: T,
         rng: &mut (impl CryptoRng + ?Sized),
     ) -> io::Result<Self> {
-        Self::handshake(Connection::server(config, now(), rng), socket, None)
+        Self::handshake(Connection::server(config, Time::now(), rng), socket, None)
     }
 
     /// Finishes the handshake of a connection that you started, as to send early data or to give the time.
@@ -84,7 +113,7 @@ impl<T: Read + Write> Stream<T> {
 
 impl<T: Read + Write> Read for Stream<T> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        done(self.pump.read(&mut self.socket, buffer.len(), |data| {
+        done(self.pump.read(&mut self.socket, buffer.len(), &mut |data| {
             buffer.split_at_mut(data.len()).0.copy_from_slice(data);
         }))
     }

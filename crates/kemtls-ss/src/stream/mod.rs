@@ -12,13 +12,13 @@ use core::task::{Poll, ready};
 use std::io::{self, ErrorKind};
 use std::time::{Duration, Instant};
 
-use crate::{Connection, Error, KnownServer, MAX_RECORD_LEN, Time};
+use crate::{Connection, Error, KnownServer, MAX_RECORD_LEN};
 
 /// A handshake judges keys and certificates by the time at which it began. A peer that held its hello back
 /// for longer would be admitted under those that have ended since.
 const MAX_HANDSHAKE_TIME: Duration = Duration::from_mins(5);
 
-/// A socket, for the length of one poll.
+/// A socket, for the length of one poll. It is used through `dyn`, so that the steps are compiled only once.
 trait Socket {
     fn read(&mut self, buffer: &mut [u8]) -> Poll<io::Result<usize>>;
     fn write(&mut self, bytes: &[u8]) -> Poll<io::Result<usize>>;
@@ -40,7 +40,7 @@ impl<'a> Pump<'a> {
         Self { connection, input, unread: 0..0, handshake_deadline }
     }
 
-    fn handshake(&mut self, socket: &mut impl Socket) -> Poll<io::Result<()>> {
+    fn handshake(&mut self, socket: &mut dyn Socket) -> Poll<io::Result<()>> {
         loop {
             ready!(self.flush(socket))?;
             if self.connection.is_established() {
@@ -68,9 +68,9 @@ impl<'a> Pump<'a> {
     /// Never writes, unless it is a last alert. So it cannot block a writer, or take its wake-up.
     fn read(
         &mut self,
-        socket: &mut impl Socket,
+        socket: &mut dyn Socket,
         room: usize,
-        deliver: impl FnOnce(&[u8]),
+        deliver: &mut dyn FnMut(&[u8]),
     ) -> Poll<io::Result<usize>> {
         while room > 0 && self.connection.readable().is_empty() && !self.connection.is_peer_closed()
         {
@@ -82,7 +82,7 @@ impl<'a> Pump<'a> {
         Poll::Ready(Ok(len))
     }
 
-    fn write(&mut self, socket: &mut impl Socket, data: &[u8]) -> Poll<io::Result<usize>> {
+    fn write(&mut self, socket: &mut dyn Socket, data: &[u8]) -> Poll<io::Result<usize>> {
         ready!(self.push(socket))?;
         let len = self.connection.write(data)?;
         // The data is taken either way. What is not sent now goes with the next call, which sees any error.
@@ -90,12 +90,12 @@ impl<'a> Pump<'a> {
         Poll::Ready(Ok(len))
     }
 
-    fn flush(&mut self, socket: &mut impl Socket) -> Poll<io::Result<()>> {
+    fn flush(&mut self, socket: &mut dyn Socket) -> Poll<io::Result<()>> {
         ready!(self.push(socket))?;
         socket.flush()
     }
 
-    fn push(&mut self, socket: &mut impl Socket) -> Poll<io::Result<()>> {
+    fn push(&mut self, socket: &mut dyn Socket) -> Poll<io::Result<()>> {
         while !self.connection.outgoing().is_empty() {
             match ready!(socket.write(self.connection.outgoing()))? {
                 0 => return Poll::Ready(Err(ErrorKind::WriteZero.into())),
@@ -106,7 +106,7 @@ impl<'a> Pump<'a> {
     }
 
     /// Gives the connection more input.
-    fn pull(&mut self, socket: &mut impl Socket) -> Poll<io::Result<()>> {
+    fn pull(&mut self, socket: &mut dyn Socket) -> Poll<io::Result<()>> {
         self.connection.receive(&[])?;
         if self.unread.is_empty() {
             self.unread = 0..ready!(socket.read(&mut self.input))?;
@@ -134,17 +134,15 @@ impl fmt::Debug for Pump<'_> {
     }
 }
 
-fn now() -> Time {
-    Time::Unix(crate::rotating_ring::unix_time().as_secs())
-}
-
 /// The error stays inside, for `get_ref` and `downcast_ref`.
 impl From<Error> for io::Error {
     fn from(error: Error) -> Self {
         let kind = match error {
             Error::Truncated => ErrorKind::UnexpectedEof,
             Error::Refused(_) => ErrorKind::PermissionDenied,
-            Error::Misuse(_) | Error::InvalidKey(_) => ErrorKind::InvalidInput,
+            Error::Misuse(_) | Error::InvalidKey(_) | Error::InvalidListedKey(..) => {
+                ErrorKind::InvalidInput
+            }
             _ => ErrorKind::InvalidData,
         };
         Self::new(kind, error)
@@ -156,7 +154,7 @@ mod tests {
     use tacita_core::Prg;
 
     use super::*;
-    use crate::{ClientAuth, ClientConfig, Identity, Kem, PrivateKey, ServerConfig};
+    use crate::{ClientAuth, ClientConfig, Identity, Kem, PrivateKey, ServerConfig, Time};
 
     /// Delivers one flight, and takes whatever is written.
     struct OneFlight<'a>(&'a [u8], usize);
@@ -186,9 +184,9 @@ mod tests {
         let key = PrivateKey::generate(Kem::MlKem512, rng);
         let (known, client) = (KnownServer::pinned(key.public_key().clone()), ClientConfig::new());
         let server = ServerConfig::new(Identity::new(key), ClientAuth::none());
-        let client = Connection::client(&client, &known, now(), rng).unwrap();
+        let client = Connection::client(&client, &known, Time::now(), rng).unwrap();
         for is_late in [false, true] {
-            let mut pump = Pump::new(Connection::server(&server, now(), rng));
+            let mut pump = Pump::new(Connection::server(&server, Time::now(), rng));
             if is_late {
                 pump.handshake_deadline -= MAX_HANDSHAKE_TIME;
             }

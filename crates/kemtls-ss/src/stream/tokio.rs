@@ -8,12 +8,41 @@ use std::io;
 use tacita_core::rand_core::CryptoRng;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
-use super::{Pump, Socket, now};
-use crate::{ClientConfig, Connection, KnownServer, ServerConfig};
+use super::{Pump, Socket};
+use crate::{ClientConfig, Connection, KnownServer, ServerConfig, Time};
 
 /// An established connection. A read or a write that is cancelled loses nothing.
 ///
 /// Flush after writing, and shut it down at the end, or the peer will see it cut off.
+///
+/// ```
+/// use kemtls_ss::tokio::Stream;
+/// use kemtls_ss::{ClientAuth, ClientConfig, Identity, Kem, KnownServer, PrivateKey, ServerConfig};
+/// use tokio::io::{AsyncReadExt, AsyncWriteExt};
+///
+/// let rng = || kemtls_ss::rand_core::UnwrapErr(getrandom::SysRng);
+/// let key = PrivateKey::generate(Kem::MlKem768, &mut rng());
+/// let mut known = KnownServer::pinned(key.public_key().clone());
+/// let server = ServerConfig::new(Identity::new(key), ClientAuth::none());
+/// // These stand in for the ends of a `TcpStream`.
+/// let (near, far) = tokio::io::duplex(4096);
+///
+/// let runtime = tokio::runtime::Builder::new_current_thread().build()?;
+/// runtime.spawn(async move {
+///     let mut stream = Stream::accept(&server, far, &mut rng()).await?;
+///     stream.write_all(b"welcome").await?;
+///     stream.shutdown().await
+/// });
+/// runtime.block_on(async {
+///     let dial = || async { Ok(near) };
+///     let mut stream = Stream::connect(&ClientConfig::new(), &mut known, dial, &mut rng()).await?;
+///     let mut greeting = String::new();
+///     stream.read_to_string(&mut greeting).await?;
+///     assert_eq!(greeting, "welcome");
+///     Ok::<(), std::io::Error>(())
+/// })?;
+/// # Ok::<(), std::io::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct Stream<T> {
     pump: Pump<'static>,
@@ -34,7 +63,7 @@ impl<T: AsyncRead + AsyncWrite + Unpin> Stream<T> {
         rng: &mut (impl CryptoRng + ?Sized),
     ) -> io::Result<Self> {
         Self::handshake(
-            Connection::client(config, server, now(), rng)?,
+            Connection::client(config, server, Time::now(), rng)?,
             dial().await?,
             Some(server),
         )
@@ -50,7 +79,7 @@ impl<T: AsyncRead + AsyncWrite + Unpin> Stream<T> {
         socket: T,
         rng: &mut (impl CryptoRng + ?Sized),
     ) -> io::Result<Self> {
-        Self::handshake(Connection::server(config, now(), rng), socket, None).await
+        Self::handshake(Connection::server(config, Time::now(), rng), socket, None).await
     }
 
     /// Finishes the handshake of a connection that you started, as to send early data or to give the time.
@@ -87,8 +116,10 @@ impl<T: AsyncRead + AsyncWrite + Unpin> AsyncRead for Stream<T> {
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
         let Self { pump, socket } = self.get_mut();
-        pump.read(&mut Polled(socket, context), buffer.remaining(), |data| buffer.put_slice(data))
-            .map_ok(drop)
+        pump.read(&mut Polled(socket, context), buffer.remaining(), &mut |data| {
+            buffer.put_slice(data);
+        })
+        .map_ok(drop)
     }
 }
 

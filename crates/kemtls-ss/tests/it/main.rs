@@ -1,6 +1,6 @@
 //! The tests of the public API. They share a binary, since each binary is compiled and linked apart.
 
 mod cheating;
-mod common;
+mod keys;
 mod properties;
 mod vectors;

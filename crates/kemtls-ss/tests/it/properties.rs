@@ -3,14 +3,15 @@
 use std::num::NonZero;
 
 use kemtls_ss::{
-    Alert, ClientAuth, ClientConfig, Connection, Error, Kem, KeyRing, KnownServer, MAX_RECORD_LEN,
-    Mode, PrivateKey, RECORD_OVERHEAD, Schedule, SemiStaticKeys, ServerConfig, Suite, Time,
+    Alert, ClientAuth, ClientConfig, Clock, Connection, Error, Kem, KeyError, KeyRing, KnownServer,
+    MAX_RECORD_LEN, Mode, PrivateKey, RECORD_OVERHEAD, Refusal, Schedule, SemiStaticKeys,
+    ServerConfig, Suite, Time,
 };
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use tacita_core::Prg;
 
-use crate::common::{
+use kemtls_harness::{
     CLIENT, CLIENT_SEED, NOW, PERIOD, SERVER, SERVER_SEED, Start, World, cases, identity, key,
     records, ring, trusting,
 };
@@ -175,14 +176,14 @@ fn early_data_is_off_by_default_limited_and_accepted_once() {
     // It is written for the client's first protocol.
     for (own, taken) in [(b"first", 956), (b"other", 0)] {
         let world = World::new(Start::Current)
-            .client(|client| client.early_data().protocol(b"first").protocol(b"other"))
-            .server(|server| server.protocol(own));
+            .client(|client| client.early_data().add_protocol(b"first").add_protocol(b"other"))
+            .server(|server| server.add_protocol(own));
         assert_eq!(attempt(&world, Mode::Matching), taken);
     }
 
     // After a restart the node has the key again, but not its register.
     let mut restarted = KeyRing::new(KEM).with_early_data(1000);
-    restarted.install(PERIOD.into(), &[PERIOD; 64], 0..100, false).unwrap();
+    restarted.install(PERIOD.into(), &[PERIOD; 64], Time::Unix(0)..Time::Unix(100), false).unwrap();
     *world.ring.0.lock().unwrap() = restarted;
     assert_eq!(attempt(&world, Mode::Matching), 0);
 }
@@ -204,7 +205,7 @@ fn a_server_that_lost_its_key_locks_nobody_out() {
         [PERIOD, 1].into_iter().flat_map(|period| policies.map(|start| (period, start)))
     {
         let (world, mut other) = (World::new(start), KeyRing::new(KEM));
-        other.install(period.into(), &[99; 64], 0..100, true).unwrap();
+        other.install(period.into(), &[99; 64], Time::Unix(0)..Time::Unix(100), true).unwrap();
         *world.ring.0.lock().unwrap() = other;
         let mut pair = world.run();
         pair.assert_works(Mode::Retry);
@@ -230,7 +231,7 @@ fn only_the_first_suite_can_match() {
 fn a_server_answers_for_an_old_key_beside_its_new_one_and_by_name() {
     for start in cases().filter(|case| !matches!(case.0, Start::Ageing | Start::Nothing)) {
         let both = |new: kemtls_ss::Identity, old| {
-            ServerConfig::new(new, ClientAuth::none()).identity(old).ring(ring(KEM, &[PERIOD]))
+            ServerConfig::new(new, ClientAuth::none()).add_identity(old).ring(ring(KEM, &[PERIOD]))
         };
         World::new(start)
             .server(|_| both(identity(KEM, 1), identity(KEM, SERVER_SEED)))
@@ -239,22 +240,22 @@ fn a_server_answers_for_an_old_key_beside_its_new_one_and_by_name() {
     }
     let named = |name| {
         let server = ServerConfig::new(identity(KEM, 1), ClientAuth::none())
-            .identity(identity(KEM, SERVER_SEED).named("b.example"));
+            .add_identity(identity(KEM, SERVER_SEED).named("b.example"));
         World::new(Start::Nothing)
             .server(|_| server)
             .client(|client| client.server_name(name))
             .run()
             .errors[CLIENT]
     };
-    assert!(named("B.example").is_none() && matches!(named("a.example"), Some(Error::Refused(_))));
+    assert!(named("B.example").is_none() && named("a.example") == Some(Refusal::Unlisted.into()));
 }
 
 #[test]
 fn an_application_protocol_is_agreed_or_the_handshake_ends() {
     let world = |own: &[u8]| {
         World::new(Start::Current)
-            .client(|c| c.protocol(b"h2").protocol(b"mqtt"))
-            .server(|s| s.protocol(own))
+            .client(|c| c.add_protocol(b"h2").add_protocol(b"mqtt"))
+            .server(|s| s.add_protocol(own))
     };
     assert!(world(b"mqtt").run().ends.iter().all(|end| end.protocol() == Some(b"mqtt")));
     assert_eq!(
@@ -268,7 +269,7 @@ fn replicas_with_keys_of_their_own_serve_every_connection() {
     let mut world = World::new(Start::Current);
     for replica in [98, 99, 98, 99] {
         let mut keys = KeyRing::new(KEM);
-        keys.install(PERIOD.into(), &[replica; 64], 0..100, true).unwrap();
+        keys.install(PERIOD.into(), &[replica; 64], Time::Unix(0)..Time::Unix(100), true).unwrap();
         *world.ring.0.lock().unwrap() = keys;
         let mut pair = world.run();
         pair.assert_works(Mode::Retry);
@@ -301,28 +302,48 @@ fn a_ring_that_is_moved_into_a_configuration_still_ends_its_keys() {
         let server = ServerConfig::new(identity(KEM, SERVER_SEED), ClientAuth::none());
         World::new(Start::Current).server(|_| server.ring(ring(KEM, &[PERIOD])))
     };
-    let assert_mode = |world: &World, now, mode| {
+    let assert_mode = |world: &World, now: Clock, mode| {
         let mut pair = world.pair();
         pair.ends[SERVER] = Connection::server(&world.server, now, &mut Prg::new(&[2; 32]));
         pair.settle();
         pair.assert_works(mode);
     };
     let (busy, idle) = (world(), world());
-    assert_mode(&busy, Time::SkipDateChecks, Mode::Retry);
-    assert_mode(&busy, Time::Unix(end - 1), Mode::Matching);
-    assert_mode(&busy, Time::Unix(end), Mode::Retry);
-    idle.server.tick(end);
+    assert_mode(&busy, Clock::SkipDateChecks, Mode::Retry);
+    assert_mode(&busy, Time::Unix(end - 1).into(), Mode::Matching);
+    assert_mode(&busy, Time::Unix(end).into(), Mode::Retry);
+    idle.server.tick(Time::Unix(end));
     // The key is gone, and not just refused.
     for world in [busy, idle] {
-        assert_mode(&world, Time::Unix(end - 1), Mode::Retry);
+        assert_mode(&world, Time::Unix(end - 1).into(), Mode::Retry);
     }
+}
+
+#[test]
+fn a_ring_replaces_the_earlier_one_of_its_kem_and_no_other() {
+    for (kem, mode) in [(KEM, Mode::Retry), (Kem::MlKem768, Mode::Matching)] {
+        let world = World::new(Start::Current).server(|server| server.ring(KeyRing::new(kem)));
+        world.run().assert_works(mode);
+    }
+}
+
+#[test]
+fn keys_may_be_installed_in_any_order_and_again() {
+    let (mut ring, lifetime) = (KeyRing::new(KEM).with_early_data(100), Time::MIN..Time::MAX);
+    for period in [5, 9, 7] {
+        ring.install(period.into(), &[period; 64], lifetime.clone(), true).unwrap();
+    }
+    assert_eq!(ring.announced().unwrap().period(), 9);
+    assert_eq!(ring.register(7, &[0; 32]), 100);
+    ring.install(7, &[7; 64], lifetime, true).unwrap();
+    assert_eq!(ring.register(7, &[0; 32]), 0, "the replay register was reset");
 }
 
 #[test]
 fn a_ring_that_is_moved_into_a_configuration_announces_each_key_in_its_time() {
     let mut keys = KeyRing::new(KEM);
-    keys.install(1, &[1; 64], 0..200, true).unwrap();
-    keys.install(2, &[2; 64], 100..300, true).unwrap();
+    keys.install(1, &[1; 64], Time::Unix(0)..Time::Unix(200), true).unwrap();
+    keys.install(2, &[2; 64], Time::Unix(100)..Time::Unix(300), true).unwrap();
     let server = ServerConfig::new(identity(KEM, SERVER_SEED), ClientAuth::none()).ring(keys);
     let world = World::new(Start::Pinned).server(|_| server);
     for (now, period) in [(99, 1), (100, 2), (250, 2)] {
@@ -341,7 +362,12 @@ fn a_shared_ring_locks_its_keys_in_memory_and_they_work_as_before() {
         let shared = kemtls_ss::RotatingRing::ticking(KeyRing::new(kem)).unwrap();
         shared
             .edit(|ring| {
-                ring.install(PERIOD.into(), &vec![PERIOD; kem.seed_len()], 0..u64::MAX, true)
+                ring.install(
+                    PERIOD.into(),
+                    &vec![PERIOD; kem.seed_len()],
+                    Time::Unix(0)..Time::MAX,
+                    true,
+                )
             })
             .unwrap();
         let server = ServerConfig::new(identity(kem, SERVER_SEED), ClientAuth::none()).ring(shared);
@@ -359,7 +385,7 @@ fn a_key_is_made_at_its_lead_and_erased_for_good() {
     let schedule = Schedule { period: NonZero::new(100).unwrap(), lead: 30, skew: 5 };
     let (mut ring, prg) = (KeyRing::new(KEM), &mut Prg::new(&[0; 32]));
     let mut at = |now| {
-        let due = ring.rotate(&schedule, now, prg);
+        let due = ring.rotate(&schedule, Time::Unix(now), prg).unix_seconds();
         let held: Vec<_> =
             (0..20).filter(|&period| ring.decapsulate(period, &[0; 768]).is_some()).collect();
         (held, ring.announced().unwrap().period(), due)
@@ -422,11 +448,11 @@ fn an_export_past_its_limits_is_refused() {
 
 #[test]
 fn a_chain_past_its_limits_is_refused() {
-    let refusal = |chain| identity(Kem::MlKem512, 1).with_chain(chain).unwrap_err().to_string();
+    let refusal = |chain| identity(Kem::MlKem512, 1).with_chain(chain).unwrap_err();
     for (count, len, is_over) in
         [(4, 1, false), (5, 1, true), (1, 32_759, false), (1, 32_760, true)]
     {
-        assert_eq!(refusal(vec![vec![0; len]; count]).contains("at most"), is_over);
+        assert_eq!(refusal(vec![vec![0; len]; count]) == KeyError::ChainTooLong.into(), is_over);
     }
 }
 
@@ -438,7 +464,7 @@ fn a_fleets_ring_makes_no_key_and_erases_those_that_it_is_given() {
     let ring = kemtls_ss::RotatingRing::ticking(KeyRing::new(Kem::MlKem512)).unwrap();
     assert_eq!(ring.announced(), None);
     let end = UNIX_EPOCH.elapsed().unwrap().as_secs() + 3;
-    ring.edit(|ring| ring.install(7, &[7; 64], 0..end, true)).unwrap();
+    ring.edit(|ring| ring.install(7, &[7; 64], Time::Unix(0)..Time::Unix(end), true)).unwrap();
     while ring.decapsulate(7, &[0; 768]).is_some() {
         assert!(UNIX_EPOCH.elapsed().unwrap().as_secs() < end + 60, "the key was never erased");
         std::thread::sleep(Duration::from_millis(50));

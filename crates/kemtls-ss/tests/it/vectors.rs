@@ -3,7 +3,7 @@
 use kemtls_ss::{ClientAuth, Kem, SemiStaticKey, Suite};
 use sha2::{Digest, Sha256};
 
-use crate::common::{
+use kemtls_harness::{
     CLIENT, CLIENT_SEED, Case, SERVER, SERVER_SEED, STARTS, Start, World, identity, key, trusting,
 };
 

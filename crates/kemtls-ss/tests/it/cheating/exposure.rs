@@ -1,17 +1,17 @@
 //! Peers that are after a client's identity, the list of clients, or the server's key.
 
 use kemtls_ss::{
-    Alert, ClientAuth, ClientConfig, Error, Identity, Kem, Mode, PublicKey, RetryPolicy,
+    Alert, ClientAuth, ClientConfig, Error, Identity, Kem, Mode, PublicKey, Refusal, RetryPolicy,
     ServerConfig, Suite,
 };
 
 use super::{KEM, alert, edit, replace};
-use crate::common::{
+use kemtls_harness::{
     CLIENT, CLIENT_SEED, Case, SERVER, SERVER_SEED, Start, World, cases, identity, impostor, key,
     plain, records, trusting,
 };
 
-const UNLISTED: Error = Error::Refused("its key is not on the list");
+const UNLISTED: Error = Error::Refused(Refusal::Unlisted);
 
 /// Someone without the server's key answers the hello: with a real server's answer, but a ciphertext of their
 /// own for the client's ephemeral key. Later they steal every key but the period's.

@@ -5,12 +5,12 @@ mod exposure;
 use std::collections::HashSet;
 
 use kemtls_ss::{
-    Alert, ClientAuth, ClientConfig, Credential, Decapsulate, Error, Kem, Mode, Peer, RetryPolicy,
-    SemiStaticKeys, ServerConfig, Suite, Time, Verify,
+    Alert, ClientAuth, ClientConfig, Clock, Credential, Decapsulate, Error, Kem, Mode, Peer,
+    Refusal, RetryPolicy, SemiStaticKeys, ServerConfig, Suite, Time, Verify,
 };
 
-use crate::common::plain::{self, Content};
-use crate::common::{
+use kemtls_harness::plain::{self, Content};
+use kemtls_harness::{
     CLIENT, CLIENT_SEED, PERIOD, Pair, SERVER, SERVER_SEED, Start, World, cases, identity,
     impostor, key, records, ring, trusting,
 };
@@ -98,7 +98,7 @@ fn another_server_key_is_refused() {
         let world = World::new(start).server(|_| server);
         let pair = world.run();
         let expected = Some(match (start.0, start.1) {
-            (Start::Nothing, _) => Error::Refused("its key is not on the list"),
+            (Start::Nothing, _) => Error::Refused(Refusal::Unlisted),
             (_, RetryPolicy::Identify) => Error::PeerAlert(Alert::BAD_RECORD_MAC),
             _ => Error::PeerAlert(Alert::HANDSHAKE_FAILURE),
         });
@@ -162,10 +162,16 @@ fn a_thief_of_the_servers_key_reads_the_identity_only_while_the_periods_key_exis
         held.chain(key(KEM, SERVER_SEED).decapsulate(sealed)).any(|secret| reads_identity(&secret))
     };
     let end = u64::from(PERIOD) + 10;
-    world.ring.0.lock().unwrap().install(8, &[8; 64], 8..100, true).unwrap();
-    world.ring.0.lock().unwrap().tick(end - 1);
+    world
+        .ring
+        .0
+        .lock()
+        .unwrap()
+        .install(8, &[8; 64], Time::Unix(8)..Time::Unix(100), true)
+        .unwrap();
+    world.ring.0.lock().unwrap().tick(Time::Unix(end - 1));
     assert!(raid());
-    world.ring.0.lock().unwrap().tick(end);
+    world.ring.0.lock().unwrap().tick(Time::Unix(end));
     assert!(!raid());
 }
 
@@ -430,7 +436,7 @@ fn each_field_of_a_later_message_is_checked() {
     assert_eq!(alert(&lower.run(), SERVER), illegal);
     let other_kem = World::of(KEM, Start::Pinned, ClientAuth::none())
         .client(|c| c.identity(identity(Kem::MlKem768, 1)));
-    assert_eq!(other_kem.run().errors[SERVER], Some(Error::Refused("its KEM is not accepted")));
+    assert_eq!(other_kem.run().errors[SERVER], Some(Error::Refused(Refusal::KemNotAccepted)));
 }
 
 #[test]
@@ -474,7 +480,7 @@ fn a_server_with_no_certificate_says_so_to_a_client_that_wants_one() {
     struct WantsChain;
 
     impl Verify for WantsChain {
-        fn verify(&self, _: Credential<'_>, _: Time) -> Result<Peer, Error> {
+        fn verify(&self, _: Credential<'_>, _: Clock) -> Result<Peer, Error> {
             unreachable!("the server has nothing to show")
         }
 

@@ -10,7 +10,7 @@ use tacita_core::rand_core::CryptoRng;
 use crate::Error;
 
 /// A KEM.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Kem {
     /// ML-KEM-512.
@@ -34,7 +34,7 @@ impl Kem {
         if self == Self::MlKem768X25519 { 32 } else { 64 }
     }
 
-    pub(crate) fn draw_seed(self, rng: &mut (impl CryptoRng + ?Sized)) -> Secret<Vec<u8>> {
+    pub(crate) fn draw_seed(self, rng: &mut dyn CryptoRng) -> Secret<Vec<u8>> {
         let mut seed = Secret::new(alloc::vec![0; self.seed_len()]);
         rng.fill_bytes(&mut seed);
         seed

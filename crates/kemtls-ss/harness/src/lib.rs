@@ -1,8 +1,13 @@
-//! A client and a server, and the wire between them.
+//! A client and a server of `kemtls-ss`, and the wire between them, for that crate's tests and fuzzers.
+//!
+//! It uses only the public API. A [`World`] is two configurations with keys from fixed seeds, and a [`Pair`] is
+//! one connection between them, whose flights can be changed on their way.
 
-#![allow(dead_code, reason = "each test file uses its own part")]
+#![allow(missing_debug_implementations, missing_docs, reason = "it is test code")]
+#![allow(clippy::missing_panics_doc, reason = "a panic is how it reports")]
+#![allow(clippy::must_use_candidate, clippy::return_self_not_must_use, reason = "it is test code")]
 
-pub(crate) mod plain;
+pub mod plain;
 
 use std::sync::{Arc, Mutex};
 
@@ -13,18 +18,18 @@ use kemtls_ss::{
 };
 use tacita_core::Prg;
 
-pub(crate) const NOW: Time = Time::Unix(PERIOD as u64);
-pub(crate) const CLIENT: usize = 0;
-pub(crate) const SERVER: usize = 1;
+pub const NOW: Time = Time::Unix(PERIOD as u64);
+pub const CLIENT: usize = 0;
+pub const SERVER: usize = 1;
 
 /// Each key's seed repeats one byte. That of a period's key is the period.
-pub(crate) const CLIENT_SEED: u8 = 101;
-pub(crate) const SERVER_SEED: u8 = 102;
-pub(crate) const PERIOD: u8 = 7;
+pub const CLIENT_SEED: u8 = 101;
+pub const SERVER_SEED: u8 = 102;
+pub const PERIOD: u8 = 7;
 
 /// What the client knows at the start.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Start {
+pub enum Start {
     Current,
     /// A key that the server still has, though it announces the next.
     Ageing,
@@ -33,44 +38,44 @@ pub(crate) enum Start {
     Nothing,
 }
 
-pub(crate) const STARTS: [Start; 5] =
+pub const STARTS: [Start; 5] =
     [Start::Current, Start::Ageing, Start::Stale, Start::Pinned, Start::Nothing];
 
 /// That, and which flights the client asks for.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Case(pub(crate) Start, pub(crate) RetryPolicy);
+pub struct Case(pub Start, pub RetryPolicy);
 
-pub(crate) fn cases() -> impl Iterator<Item = Case> + Clone {
+pub fn cases() -> impl Iterator<Item = Case> + Clone {
     STARTS.into_iter().flat_map(|start| [start.into(), start.paper()])
 }
 
-pub(crate) struct World {
-    pub(crate) policy: RetryPolicy,
-    pub(crate) client: ClientConfig,
-    pub(crate) server: ServerConfig,
-    pub(crate) known: KnownServer,
-    pub(crate) ring: SharedRing,
+pub struct World {
+    pub policy: RetryPolicy,
+    pub client: ClientConfig,
+    pub server: ServerConfig,
+    pub known: KnownServer,
+    pub ring: SharedRing,
 }
 
 #[derive(Clone)]
-pub(crate) struct SharedRing(pub(crate) Arc<Mutex<KeyRing>>);
+pub struct SharedRing(pub Arc<Mutex<KeyRing>>);
 
 /// Both ends of a connection.
-pub(crate) struct Pair<'a> {
-    pub(crate) ends: [Connection<'a>; 2],
-    pub(crate) errors: [Option<Error>; 2],
-    pub(crate) received: [Vec<u8>; 2],
+pub struct Pair<'a> {
+    pub ends: [Connection<'a>; 2],
+    pub errors: [Option<Error>; 2],
+    pub received: [Vec<u8>; 2],
     /// Each flight, after the side that sent it.
-    pub(crate) flights: Vec<(usize, Vec<u8>)>,
+    pub flights: Vec<(usize, Vec<u8>)>,
     /// Bytes arrive in pieces of this length.
-    pub(crate) piece_len: usize,
+    pub piece_len: usize,
 }
 
-pub(crate) fn key(kem: Kem, seed: u8) -> PrivateKey {
+pub fn key(kem: Kem, seed: u8) -> PrivateKey {
     PrivateKey::from_seed(kem, &vec![seed; kem.seed_len()]).unwrap()
 }
 
-pub(crate) fn identity(kem: Kem, seed: u8) -> Identity {
+pub fn identity(kem: Kem, seed: u8) -> Identity {
     Identity::new(key(kem, seed))
 }
 
@@ -87,21 +92,21 @@ impl Decapsulate for Impostor {
     }
 }
 
-pub(crate) fn impostor(seed: u8) -> Identity {
+pub fn impostor(seed: u8) -> Identity {
     Identity::new(Impostor(key(Kem::MlKem512, seed).public_key().clone()))
 }
 
-pub(crate) fn trusting(kem: Kem, seed: u8) -> AllowList {
+pub fn trusting(kem: Kem, seed: u8) -> AllowList {
     [200, seed, 201].into_iter().map(|seed| key(kem, seed).public_key().clone()).collect()
 }
 
 /// The server announces each period's key from the time with that number, and erases it ten seconds later.
-pub(crate) fn ring(kem: Kem, periods: &[u8]) -> KeyRing {
+pub fn ring(kem: Kem, periods: &[u8]) -> KeyRing {
     let mut ring = KeyRing::new(kem).with_early_data(1000);
     for &period in periods {
         let (seed, start) = (vec![period; kem.seed_len()], u64::from(period));
-        ring.install(start, &seed, start..start + 10, true).unwrap();
-        ring.tick(start);
+        ring.install(start, &seed, Time::Unix(start)..Time::Unix(start + 10), true).unwrap();
+        ring.tick(Time::Unix(start));
     }
     ring
 }
@@ -113,17 +118,17 @@ impl From<Start> for Case {
 }
 
 impl Case {
-    pub(crate) fn mode(self) -> Mode {
+    pub fn mode(self) -> Mode {
         self.0.mode()
     }
 }
 
 impl Start {
-    pub(crate) fn paper(self) -> Case {
+    pub fn paper(self) -> Case {
         Case(self, RetryPolicy::Identify)
     }
 
-    pub(crate) fn mode(self) -> Mode {
+    pub fn mode(self) -> Mode {
         match self {
             Self::Current | Self::Ageing => Mode::Matching,
             Self::Stale | Self::Pinned => Mode::Retry,
@@ -133,11 +138,11 @@ impl Start {
 }
 
 impl World {
-    pub(crate) fn new(start: impl Into<Case>) -> Self {
+    pub fn new(start: impl Into<Case>) -> Self {
         Self::of(Kem::MlKem512, start, ClientAuth::required(trusting(Kem::MlKem512, CLIENT_SEED)))
     }
 
-    pub(crate) fn of(kem: Kem, case: impl Into<Case>, clients: ClientAuth) -> Self {
+    pub fn of(kem: Kem, case: impl Into<Case>, clients: ClientAuth) -> Self {
         let Case(start, policy) = case.into();
         let pinned = KnownServer::pinned(key(kem, SERVER_SEED).public_key().clone());
         let known = match start {
@@ -161,24 +166,24 @@ impl World {
         }
     }
 
-    pub(crate) fn nameless(kem: Kem) -> ClientConfig {
+    pub fn nameless(kem: Kem) -> ClientConfig {
         ClientConfig::new().group(kem).server_kems(&[kem]).verifier(trusting(kem, SERVER_SEED))
     }
 
-    pub(crate) fn client(self, change: impl FnOnce(ClientConfig) -> ClientConfig) -> Self {
+    pub fn client(self, change: impl FnOnce(ClientConfig) -> ClientConfig) -> Self {
         Self { client: change(self.client).retry_policy(self.policy), ..self }
     }
 
-    pub(crate) fn server(self, change: impl FnOnce(ServerConfig) -> ServerConfig) -> Self {
+    pub fn server(self, change: impl FnOnce(ServerConfig) -> ServerConfig) -> Self {
         Self { server: change(self.server).show_raw_keys(), ..self }
     }
 
-    pub(crate) fn pair(&self) -> Pair<'_> {
+    pub fn pair(&self) -> Pair<'_> {
         self.pair_with(1, 2)
     }
 
     /// Each side's randomness comes from a byte.
-    pub(crate) fn pair_with(&self, client: u8, server: u8) -> Pair<'_> {
+    pub fn pair_with(&self, client: u8, server: u8) -> Pair<'_> {
         let ends = [
             Connection::client(&self.client, &self.known, NOW, &mut Prg::new(&[client; 32]))
                 .unwrap(),
@@ -194,35 +199,35 @@ impl World {
     }
 
     /// An undisturbed handshake.
-    pub(crate) fn run(&self) -> Pair<'_> {
+    pub fn run(&self) -> Pair<'_> {
         self.pair().settled()
     }
 
-    pub(crate) fn observer(suite: Suite) -> plain::Observer {
+    pub fn observer(suite: Suite) -> plain::Observer {
         let drawn: [u8; 96] = Prg::from_rng(&mut Prg::new(&[1; 32])).bytes();
         plain::Observer::new(suite, *drawn.last_chunk().unwrap())
     }
 }
 
 impl Pair<'_> {
-    pub(crate) fn settled(mut self) -> Self {
+    pub fn settled(mut self) -> Self {
         self.settle();
         self
     }
 
-    pub(crate) fn settle(&mut self) {
+    pub fn settle(&mut self) {
         self.settle_with(|_, flight| flight);
     }
 
     /// Passes flights back and forth through `wire`, until nobody has more to say.
-    pub(crate) fn settle_with(&mut self, mut wire: impl FnMut(usize, Vec<u8>) -> Vec<u8>) {
+    pub fn settle_with(&mut self, mut wire: impl FnMut(usize, Vec<u8>) -> Vec<u8>) {
         while self.ends.iter().any(|end| !end.outgoing().is_empty()) {
             self.pass(CLIENT, &mut wire);
             self.pass(SERVER, &mut wire);
         }
     }
 
-    pub(crate) fn pass(&mut self, from: usize, wire: &mut impl FnMut(usize, Vec<u8>) -> Vec<u8>) {
+    pub fn pass(&mut self, from: usize, wire: &mut impl FnMut(usize, Vec<u8>) -> Vec<u8>) {
         let flight = self.ends[from].outgoing().to_vec();
         self.ends[from].consume_outgoing(flight.len());
         if !flight.is_empty() {
@@ -231,7 +236,7 @@ impl Pair<'_> {
         }
     }
 
-    pub(crate) fn deliver(&mut self, to: usize, mut bytes: &[u8]) {
+    pub fn deliver(&mut self, to: usize, mut bytes: &[u8]) {
         let end = &mut self.ends[to];
         while !bytes.is_empty() && self.errors[to].is_none() {
             match end.receive(&bytes[..bytes.len().min(self.piece_len)]) {
@@ -244,14 +249,14 @@ impl Pair<'_> {
     }
 
     /// Each side that may write sends its greeting.
-    pub(crate) fn greet(&mut self) {
+    pub fn greet(&mut self) {
         for (end, greeting) in self.ends.iter_mut().zip([b"ping", b"pong"]) {
             let _ = end.write(greeting);
         }
     }
 
     #[track_caller]
-    pub(crate) fn assert_works(&mut self, mode: Mode) {
+    pub fn assert_works(&mut self, mode: Mode) {
         self.greet();
         self.settle();
         assert_eq!(
@@ -263,7 +268,7 @@ impl Pair<'_> {
         assert_eq!(*near, *far);
     }
 
-    pub(crate) fn sizes(&self) -> Vec<usize> {
+    pub fn sizes(&self) -> Vec<usize> {
         self.flights.iter().map(|(_, flight)| flight.len()).collect()
     }
 }
@@ -286,7 +291,7 @@ impl SemiStaticKeys for SharedRing {
     }
 }
 
-pub(crate) fn records(mut flight: &[u8]) -> Vec<Vec<u8>> {
+pub fn records(mut flight: &[u8]) -> Vec<Vec<u8>> {
     let next = || {
         let len = 5 + usize::from(u16::from_be_bytes([*flight.get(3)?, flight[4]]));
         flight.split_off(..len).map(Vec::from)

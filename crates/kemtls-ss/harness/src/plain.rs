@@ -16,16 +16,16 @@ const CLIENT_EXTENSIONS: usize = 47;
 const SERVER_EXTENSIONS: usize = 44;
 
 /// A record's inner type and its content.
-pub(crate) type Content = (u8, Vec<u8>);
+pub type Content = (u8, Vec<u8>);
 
 /// A name, a secret, and the next sequence numbers coming in and going out.
 type Key = (String, Vec<u8>, [u64; 2]);
 
-pub(crate) struct Observer {
+pub struct Observer {
     suite: Suite,
     ephemeral: [u8; 64],
     /// Stands in for the secret of the period's key.
-    pub(crate) period_secret: Option<Vec<u8>>,
+    pub period_secret: Option<Vec<u8>>,
     /// 1, 2 or 3, as in the server's hello. Until that comes it is 1.
     mode: u8,
     /// Whether the client waits for the server's proof, and whether that is the server's next message.
@@ -37,13 +37,13 @@ pub(crate) struct Observer {
     transcript: Vec<u8>,
     secret: Vec<u8>,
     keys: [Vec<Key>; 2],
-    pub(crate) exporter: Vec<u8>,
+    pub exporter: Vec<u8>,
     /// Such as `CHTS:CC`, for each record.
-    pub(crate) log: Vec<String>,
-    pub(crate) client_certificate: Option<Vec<u8>>,
+    pub log: Vec<String>,
+    pub client_certificate: Option<Vec<u8>>,
 }
 
-pub(crate) fn messages(mut content: &[u8]) -> Vec<Vec<u8>> {
+pub fn messages(mut content: &[u8]) -> Vec<Vec<u8>> {
     let next = || {
         let len = 4 + usize::from(u16::from_be_bytes([*content.get(2)?, content[3]]));
         content.split_off(..len).map(Vec::from)
@@ -51,7 +51,7 @@ pub(crate) fn messages(mut content: &[u8]) -> Vec<Vec<u8>> {
     std::iter::from_fn(next).collect()
 }
 
-pub(crate) fn extension(hello: &[u8], number: u16) -> Option<&[u8]> {
+pub fn extension(hello: &[u8], number: u16) -> Option<&[u8]> {
     let mut rest = &hello[if hello[0] == 1 { CLIENT_EXTENSIONS } else { SERVER_EXTENSIONS }..];
     while let [a, b, c, d, tail @ ..] = rest {
         let body;
@@ -63,13 +63,13 @@ pub(crate) fn extension(hello: &[u8], number: u16) -> Option<&[u8]> {
     None
 }
 
-pub(crate) fn decapsulate(seed: [u8; 64], ends_in_ciphertext: &[u8]) -> Vec<u8> {
+pub fn decapsulate(seed: [u8; 64], ends_in_ciphertext: &[u8]) -> Vec<u8> {
     let ciphertext = ends_in_ciphertext.last_chunk::<768>().unwrap();
     DecapsulationKey::<MlKem512>::from_seed(seed.into()).decapsulate(ciphertext.into()).to_vec()
 }
 
 impl Observer {
-    pub(crate) fn new(suite: Suite, ephemeral: [u8; 64]) -> Self {
+    pub fn new(suite: Suite, ephemeral: [u8; 64]) -> Self {
         Self {
             suite,
             ephemeral,
@@ -88,12 +88,12 @@ impl Observer {
         }
     }
 
-    pub(crate) fn watch(&mut self, side: usize, flight: &[u8]) -> Vec<u8> {
+    pub fn watch(&mut self, side: usize, flight: &[u8]) -> Vec<u8> {
         self.rewrite(side, flight, |_, content| vec![content])
     }
 
     /// Replaces each record with those that `change` makes of its log entry and its content.
-    pub(crate) fn rewrite(
+    pub fn rewrite(
         &mut self,
         side: usize,
         flight: &[u8],
@@ -127,7 +127,7 @@ impl Observer {
         output
     }
 
-    pub(crate) fn export(&self, label: &str, context: &[u8], len: usize) -> Vec<u8> {
+    pub fn export(&self, label: &str, context: &[u8], len: usize) -> Vec<u8> {
         let secret = self.expand(&self.exporter, label, &self.hash(b""), self.hash(b"").len());
         self.expand(&secret, "exporter", &self.hash(context), len)
     }
