@@ -1,7 +1,7 @@
 //! `kem-pop`. `RAYON_NUM_THREADS=1` keeps it to one thread.
 
 use criterion::Criterion;
-use kem_pop::{Kem, Parameters, Preset};
+use kem_pop::{Kem, Parameters, Preset, Proof, PublicKey};
 use tacita_core::Prg;
 
 fn main() {
@@ -16,7 +16,11 @@ fn main() {
             .bench_function("generate", |b| b.iter(|| kem_pop::generate(p, b"", rng)))
             .bench_function("verify", |b| {
                 let (key, proof) = made.get_or_insert_with(|| kem_pop::generate(p, b"", rng));
-                b.iter(|| kem_pop::verify(p, key.public_key(), b"", proof).unwrap());
+                b.iter(|| {
+                    let key = PublicKey::from_bytes(kem, key.public_key().as_bytes()).unwrap();
+                    kem_pop::verify(&key, b"", &Proof::from_bytes(p, proof.as_bytes()).unwrap())
+                        .unwrap()
+                });
             });
     }
     criterion.final_summary();

@@ -13,7 +13,7 @@ fn main() -> Result<(), Error> {
 
     // The CA can read the subject and the key only once the proof has passed.
     let proven = Request::from_file_contents(file.as_bytes())?.verify(Preset::CHEAP)?;
-    assert_eq!(proven.key().as_bytes(), key.public_key());
+    assert_eq!(proven.key().to_spki_pem(), key.public_key().to_spki_pem());
     println!(
         "this {} key was made for {} and {}",
         proven.key().kem(),

@@ -1,6 +1,6 @@
 //! Key generation proofs beside the authors' code.
 
-use kem_pop::{Kem, Parameters};
+use kem_pop::{Kem, Parameters, Proof, PublicKey};
 use tacita_core::Prg;
 
 use crate::cost::Cost;
@@ -99,12 +99,14 @@ pub(crate) fn run(step: &str, kem: &str, preset: &str, len: usize, threads: usiz
     let mut prove = || kem_pop::generate(parameters, &attributes, &mut rng);
     rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
         if step == "prove" {
-            return Cost::of(RUNS, || prove().1.len());
+            return Cost::of(RUNS, || prove().1.as_bytes().len());
         }
         let (key, proof) = prove();
         Cost::of(RUNS, || {
-            assert!(kem_pop::verify(parameters, key.public_key(), &attributes, &proof).is_ok());
-            proof.len()
+            let key = PublicKey::from_bytes(key.kem(), key.public_key().as_bytes()).unwrap();
+            let proof = Proof::from_bytes(parameters, proof.as_bytes()).unwrap();
+            assert!(kem_pop::verify(&key, &attributes, &proof).is_ok());
+            proof.as_bytes().len()
         })
     })
 }

@@ -4,19 +4,19 @@
 
 use std::sync::LazyLock;
 
-use kem_pop::{Kem, Parameters, Preset};
+use kem_pop::{Kem, Parameters, Preset, Proof, PublicKey};
 use tacita_core::Prg;
 
 static VALID: LazyLock<[(Parameters, Vec<u8>); 3]> = LazyLock::new(|| {
     let kinds = [
         (Kem::MlKem512, Preset::Fast),
-        (Kem::MlKem768, Preset::Paper(4)),
+        (Kem::MlKem768, Preset::Paper4),
         (Kem::Frodo640Aes, Preset::Default),
     ];
     kinds.map(|(kem, preset)| {
         let parameters = Parameters::new(kem, preset).unwrap();
         let (key, proof) = kem_pop::generate(parameters, b"", &mut Prg::new(&[0; 32]));
-        (parameters, [key.public_key(), &proof].concat())
+        (parameters, [key.public_key().as_bytes(), proof.as_bytes()].concat())
     })
 });
 
@@ -27,5 +27,9 @@ libfuzzer_sys::fuzz_target!(|input: (u8, Vec<(u32, u8)>)| {
         bytes[offset as usize % valid.len()] ^= difference;
     }
     let (key, proof) = bytes.split_at(parameters.kem().public_key_len());
-    assert_eq!(kem_pop::verify(*parameters, key, b"", proof).is_ok(), bytes == *valid);
+    let receive = || {
+        let key = PublicKey::from_bytes(parameters.kem(), key)?;
+        kem_pop::verify(&key, b"", &Proof::from_bytes(*parameters, proof)?)
+    };
+    assert_eq!(receive().is_ok(), bytes == *valid);
 });

@@ -1,11 +1,11 @@
-//! Requests, CA certificates, PEM and typed subjects. A subject reads back as it is shown.
+//! Requests, CA certificates, key files and typed subjects. A key or a subject reads back as it is written.
 
 #![no_main]
 
 use std::sync::LazyLock;
 
-use kem_pop::pkcs10::{Issuer, Name, Request, Template};
-use kem_pop::{Kem, Parameters, Preset};
+use kem_pop::pkcs10::{Chain, Issuer, Name, Request, Template};
+use kem_pop::{Kem, KeyPair, Parameters, Preset, PublicKey};
 use tacita_core::Prg;
 
 fn generate(template: &Template) -> Option<Request> {
@@ -20,6 +20,14 @@ static VALID: LazyLock<Request> = LazyLock::new(|| {
 libfuzzer_sys::fuzz_target!(|input: (u16, &[u8])| {
     let (offset, bytes) = input;
     let _ = (Request::from_file_contents(bytes), Issuer::from_der(bytes));
+    let _ = Chain::from_file_contents(bytes);
+    if let Ok(key) = PublicKey::from_file_contents(bytes) {
+        assert_eq!(PublicKey::from_file_contents(&key.to_spki_der()), Ok(key));
+    }
+    if let Ok(key) = KeyPair::from_file_contents(bytes) {
+        let again = KeyPair::from_file_contents(&key.to_pkcs8_der()).unwrap();
+        assert_eq!(**again.private_key(), **key.private_key());
+    }
 
     let mut der = VALID.as_der().to_vec();
     der.iter_mut().skip(usize::from(offset) % 1024).zip(bytes).for_each(|(old, new)| *old = *new);

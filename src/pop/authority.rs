@@ -1,9 +1,10 @@
 //! An existing CA: its certificate, and its key.
 
 use std::ops::Range;
+use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail};
-use kem_pop::pkcs10::{Issuer, ProvenRequest, SignatureAlgorithm};
+use anyhow::{Context, Result, anyhow};
+use kem_pop::pkcs10::{Certificate, Chain, Issuer, ProvenRequest, SignatureAlgorithm};
 use rustls::SignatureScheme;
 use rustls::sign::Signer;
 use tacita_core::Prg;
@@ -11,7 +12,10 @@ use tacita_core::Prg;
 use crate::args::pop::Issue;
 use crate::net::tls;
 use crate::output::note;
-use crate::{clock, input, pem_files};
+use crate::{clock, input};
+
+/// Room for any bundle of CAs.
+const MAX_CHAIN_LEN: usize = 1 << 26;
 
 /// For each kind of key, the one scheme that it signs certificates with.
 const SCHEMES: [(SignatureScheme, SignatureAlgorithm); 8] = [
@@ -34,23 +38,13 @@ pub(super) struct Authority {
 impl Authority {
     pub(super) fn open(args: &Issue) -> Result<Self> {
         let [chain_name, key_name] = [&args.ca_cert, &args.ca_key].map(|path| input::name(path));
-        let chain = pem_files::read_all(&args.ca_cert, "CERTIFICATE")?;
+        let chain = read_chain(&args.ca_cert)?;
         let key = tls::signing_key(&args.ca_key, args.passphrase_file.as_deref())?;
         let public_key = key.public_key().context("the key has no public half")?;
 
-        let issuers: Vec<_> = chain.iter().map(|der| Issuer::from_der(der)).collect();
-        let own = issuers.iter().flatten().filter(|issuer| issuer.public_key_der() == &*public_key);
-        let issuer =
-            match (own.max_by_key(|issuer| issuer.validity().contains(&clock::now())), &issuers[0])
-            {
-                (Some(issuer), _) => issuer.clone(),
-                (None, Err(error)) if issuers.iter().all(Result::is_err) => {
-                    bail!("{chain_name}: {error}")
-                }
-                (None, _) => bail!(
-                    "{key_name}: it is not the key of {chain_name}, or that has a compressed point"
-                ),
-            };
+        let issuer = chain.issuer(&public_key, clock::now()).cloned().with_context(|| {
+            format!("{key_name}: it is not the key of {chain_name}, or that has a compressed point")
+        })?;
         if issuer.constrains_names() {
             note(format!(
                 "warning: {chain_name}: its name constraints are not checked here, but verifiers will"
@@ -62,13 +56,12 @@ impl Authority {
         Ok(Self { issuer, signer, algorithm })
     }
 
-    /// A certificate, in DER.
     pub(super) fn issue(
         &self,
         request: &ProvenRequest,
         validity: Range<u64>,
         rng: &mut Prg,
-    ) -> Result<Vec<u8>> {
+    ) -> Result<Certificate> {
         let (end, own_end) = (validity.end, self.issuer.validity().end);
         let unsigned = self.issuer.prepare(request, validity, self.algorithm, rng)?;
         if end > own_end {
@@ -80,4 +73,9 @@ impl Authority {
         let signature = self.signer.sign(unsigned.message())?;
         Ok(unsigned.finish(&signature)?)
     }
+}
+
+/// The CAs' certificates in a file. There is at least one.
+pub(super) fn read_chain(path: &Path) -> Result<Chain> {
+    Chain::from_file_contents(&input::read(path, MAX_CHAIN_LEN)?).with_context(|| input::name(path))
 }

@@ -6,7 +6,7 @@ use std::fs;
 use std::io::{self, Write};
 
 use anyhow::{Context, Result, ensure};
-use kem_pop::pkcs10::{Issuer, Name, ProvenRequest, Request, Template};
+use kem_pop::pkcs10::{Name, ProvenRequest, Request, Template};
 use kem_pop::{Error, Parameters, Preset};
 use serde_json::json;
 use tacita_core::Prg;
@@ -29,7 +29,7 @@ fn request(args: &args::Request, is_json: bool, rng: &mut Prg) -> Result<Report>
     let parameters = Parameters::new(args.kem, args.preset)?;
     let names = args.dns.iter().cloned().chain(args.ip.iter().copied().map(Name::ip));
     let names = names.chain(args.email.iter().chain(&args.uri).cloned());
-    let template = names.fold(Template::new(&args.subject).context("--subject")?, Template::name);
+    let template = Template::new(&args.subject).context("--subject")?.names(names);
     ensure!(
         !input::is_stdin(&args.key_out),
         "--key-out needs a file: a private key is never printed"
@@ -76,10 +76,8 @@ fn verify(args: &args::Verify) -> Result<Report> {
 fn issue(args: &args::Issue, rng: &mut Prg) -> Result<Report> {
     let inputs = [&args.request.path, &args.ca_cert, &args.ca_key];
     input::ensure_one_stdin(inputs.into_iter().chain(&args.passphrase_file))?;
-    let existing =
-        args.out.is_file().then(|| pem_files::read_all(&args.out, "CERTIFICATE").ok()).flatten();
     ensure!(
-        !existing.into_iter().flatten().any(|der| Issuer::from_der(&der).is_ok()),
+        !(args.out.is_file() && authority::read_chain(&args.out).is_ok()),
         "{}: this would replace a CA's certificate",
         args.out.display()
     );
@@ -89,13 +87,13 @@ fn issue(args: &args::Issue, rng: &mut Prg) -> Result<Report> {
 
     let now = clock::now();
     let expiry = now + 86_400 * u64::from(args.days);
-    let der =
+    let certificate =
         authority.issue(&proven, now..expiry, rng).with_context(|| input::name(&args.ca_cert))?;
-    let description =
-        std::mem::replace(&mut report.lines, pem_files::write(&args.out, "CERTIFICATE", &der)?);
+    let printed = pem_files::write(&args.out, "CERTIFICATE", certificate.as_der())?;
+    let description = std::mem::replace(&mut report.lines, printed);
     note(format!("issued until {}, for {}", clock::date(expiry), description.join("; ")));
     report.json["expires"] = clock::date(expiry).into();
-    report.json["certificate"] = tacita_core::pem::encode("CERTIFICATE", &der).into();
+    report.json["certificate"] = certificate.to_pem().into();
     Ok(report)
 }
 

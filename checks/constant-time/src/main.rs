@@ -30,9 +30,9 @@ const CASES: &[(&str, Case)] = &[
     ("set-paper", |rng| set::query(Protocol::Paper, rng)),
     ("pop-ml-kem-512", |rng| pop::run(kem_pop::Kem::MlKem512, Preset::Default, rng)),
     ("pop-ml-kem-768", |rng| pop::run(kem_pop::Kem::MlKem768, Preset::Fast, rng)),
-    ("pop-ml-kem-1024", |rng| pop::run(kem_pop::Kem::MlKem1024, Preset::Paper(8), rng)),
+    ("pop-ml-kem-1024", |rng| pop::run(kem_pop::Kem::MlKem1024, Preset::Paper8, rng)),
     ("pop-frodokem-640", |rng| pop::run(kem_pop::Kem::Frodo640Aes, Preset::Default, rng)),
-    ("pop-frodokem-976", |rng| pop::run(kem_pop::Kem::Frodo976Shake, Preset::Paper(4), rng)),
+    ("pop-frodokem-976", |rng| pop::run(kem_pop::Kem::Frodo976Shake, Preset::Paper4, rng)),
     ("kemtls-512", |rng| kemtls::run(kemtls_ss::Kem::MlKem512, Suite::Aes128Gcm, rng)),
     ("kemtls-1024", |rng| kemtls::run(kemtls_ss::Kem::MlKem1024, Suite::Aes256Gcm, rng)),
     ("kemtls-hybrid", |rng| {

@@ -25,5 +25,6 @@ pub fn client() -> (ClientConfig, Prg) {
 pub fn prove() -> Option<[u8; 32]> {
     let parameters = Parameters::new(kem_pop::Kem::MlKem512, Preset::Default).ok()?;
     let (key, proof) = kem_pop::generate(parameters, b"sensor 17", &mut Prg::new(&[3; 32]));
-    Some(Transcript::new(LABEL).absorb(LABEL, key.public_key()).absorb(LABEL, &proof).digest(LABEL))
+    let (key, proof) = (key.public_key().as_bytes(), proof.as_bytes());
+    Some(Transcript::new(LABEL).absorb(LABEL, key).absorb(LABEL, proof).digest(LABEL))
 }

@@ -3,10 +3,11 @@
 use alloc::vec::Vec;
 
 use crate::challenge;
+use crate::lattice::Matrix;
 use crate::prover::{Secrets, Seeds};
 use crate::ring::Q;
-use crate::statement::{Matrix, Statement};
-use crate::{Error, Kem, Parameters, Preset, pack, verify};
+use crate::statement::Statement;
+use crate::{Error, Kem, Parameters, Preset, Proof, PublicKey, pack, verify};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Lie {
@@ -15,26 +16,30 @@ enum Lie {
     LargeSecret,
     /// The same, but the audit is shown small values.
     HiddenLargeSecret,
+    /// The public key is not A s + e.
     OtherKey,
     /// One column is not in the code.
     OtherColumn,
+    /// The matrix's seed does not come from h1.
     ChosenMatrix,
+    /// The counter does not do the proof of work.
     NoWork,
     UnreducedKey,
     UnreducedDelta,
     UnreducedReply,
+    /// A spare bit after the audited values is set.
     Padding,
 }
 
 /// Adds q to the first entry that has room for it.
 fn unreduce(bytes: &mut [u8]) {
-    let (mut entries, mut changed): (Vec<_>, _) =
-        (pack::values(bytes, 12).take(100).collect(), Vec::new());
+    let (mut entries, mut changed) = (pack::read(bytes, 100, 12), Vec::new());
     *entries.iter_mut().find(|entry| **entry < 4096 - Q).unwrap() += Q;
-    pack::write(entries, 12, &mut changed);
+    pack::write(&entries, 12, &mut changed);
     bytes[..150].copy_from_slice(&changed);
 }
 
+/// Follows `prover::generate_from`, and gives the verifier's complaint.
 fn outcome(kem: Kem, preset: Preset, lie: Lie) -> Option<Error> {
     let p = &Parameters::new(kem, preset).unwrap();
     let seeds = Seeds::new(p, &[1; 32], b"attributes");
@@ -42,7 +47,7 @@ fn outcome(kem: Kem, preset: Preset, lie: Lie) -> Option<Error> {
     if matches!(lie, Lie::LargeSecret | Lie::HiddenLargeSecret) {
         secrets.cells.iter_mut().step_by(10).for_each(|entry| *entry = kem.bound() + 1);
     }
-    let mut commitment = secrets.commit(seeds.share());
+    let mut commitment = secrets.commit(seeds.simulate());
     match lie {
         Lie::UnreducedDelta => unreduce(&mut commitment.deltas),
         Lie::OtherColumn => commitment.deltas[0] ^= 1,
@@ -55,26 +60,30 @@ fn outcome(kem: Kem, preset: Preset, lie: Lie) -> Option<Error> {
     let (mut key, mut audited) = secrets.split(&audit, &matrix);
     match lie {
         Lie::HiddenLargeSecret => audited = honest.split(&audit, &matrix).1,
-        Lie::OtherKey => key.public[99] ^= 1,
-        Lie::UnreducedKey => unreduce(&mut key.public),
+        Lie::OtherKey => key.public.bytes[99] ^= 1,
+        Lie::UnreducedKey => unreduce(&mut key.public.bytes),
         Lie::Padding => *audited.last_mut().unwrap() |= 0x80,
         _ => {}
     }
-    let digest = &audit.statement(p, &key.public, &audited);
+    let h2 = &audit.h2(p, key.public.as_bytes(), &audited);
     let (mut reply, images) =
-        commitment.respond(&Statement { parameters: p, matrix: &matrix, audit: &audit, digest });
+        commitment.respond(&Statement { parameters: p, matrix: &matrix, audit: &audit, h2 });
     if lie == Lie::UnreducedReply {
         unreduce(&mut reply);
     }
-    let response = challenge::response(p, digest, &reply, images);
+    let h3 = challenge::h3(p, h2, &reply, images);
     let suits = |&counter: &u32| {
-        let (has_work, hidden) = challenge::hidden_parties(p, &response, counter);
+        let (has_work, hidden) = challenge::hidden_parties(p, &h3, counter);
         // Party 0 has no weight, so it is the one guess that this prover makes in a bad column.
         has_work != (lie == Lie::NoWork) && hidden[0] != 0
     };
     let counter = (0..u32::MAX).find(suits).unwrap();
-    verify(*p, &key.public, b"attributes", &commitment.open(&audited, &reply, &response, counter))
-        .err()
+    let proof = commitment.open(&audited, &reply, &h3, counter);
+    let receive = || {
+        let key = PublicKey::from_bytes(kem, key.public.as_bytes())?;
+        verify(&key, b"attributes", &Proof::from_bytes(*p, proof.as_bytes())?)
+    };
+    receive().err()
 }
 
 #[test]
@@ -82,9 +91,9 @@ fn each_kind_of_proof_catches_each_lie() {
     let kinds = [
         (Kem::MlKem512, Preset::Fast),
         (Kem::MlKem768, Preset::Default),
-        (Kem::MlKem512, Preset::Paper(8)),
+        (Kem::MlKem512, Preset::Paper8),
         (Kem::Frodo640Aes, Preset::Default),
-        (Kem::Frodo640Shake, Preset::Paper(32)),
+        (Kem::Frodo640Shake, Preset::Paper32),
     ];
     for (kem, preset) in kinds {
         assert_eq!(outcome(kem, preset, Lie::None), None);

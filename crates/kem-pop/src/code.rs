@@ -1,10 +1,20 @@
-//! The linear code that spreads k vectors over the columns, so that a lie must be told in many.
+//! The linear code that takes the place of the paper's parallel repetitions.
+//!
+//! The paper shares all the values τ times over, so a cheat must lie in every repetition. That is a
+//! repetition code, and any code with the same distance does as well (Baum et al.'s subspace VOLE, 2023).
+//! Here the values are k vectors U, each a kth of the length. A *column* is a linear combination of those,
+//! given by a column of the generator matrix G of an [n, k, d] code, and each column is shared once.
+//!
+//! The parties apply one linear map to every column, so their outputs are the encoding of that map's values
+//! on U. Two encodings differ in at least d columns, and a cheat must guess the hidden party in each of them.
 
 use crate::Parameters;
 use crate::parameters::index;
 use crate::ring::Vector;
 
-/// Binary codes of dimension 8, with the distances 15, 23 and 31. Each byte is a column of the generator.
+/// FrodoKEM's codes: binary, of dimension 8, and with the distances 15, 23 and 31. Each byte is a column of G.
+///
+/// Modulo a power of two there is no Reed-Solomon code of this length, but a binary code keeps its distance.
 const BINARY: [&[u8]; 3] = [
     &[
         0x01, 0x02, 0x04, 0x08, 0x0b, 0x10, 0x16, 0x20, 0x2c, 0x35, 0x3b, 0x40, 0x45, 0x58, 0x5f,
@@ -26,7 +36,7 @@ const BINARY: [&[u8]; 3] = [
     ],
 ];
 
-/// Column `column` of the generator matrix G.
+/// The k entries in a column of G.
 pub(crate) fn generator(p: &Parameters, column: usize) -> impl Iterator<Item = u16> {
     let (kem, is_repetition) = (p.kem, p.packing == 1);
     let mut power = 1;
@@ -34,7 +44,7 @@ pub(crate) fn generator(p: &Parameters, column: usize) -> impl Iterator<Item = u
         if kem.is_frodo() && !is_repetition {
             return kem.by_level(BINARY).get(column).map_or(0, |byte| u16::from(byte >> row & 1));
         }
-        // Reed-Solomon. With one row, it is the paper's repetition.
+        // Reed-Solomon: the powers of the column's number. With one row that is the paper's repetition.
         let next = kem.ring().multiply_add(power, index(column), 0);
         core::mem::replace(&mut power, next)
     })

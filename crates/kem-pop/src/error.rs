@@ -6,7 +6,7 @@ use crate::{Kem, Preset};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// A public key or a proof has the wrong length for its parameters.
+    /// A key or a proof has the wrong length for its parameters.
     #[error("the {what} has {found} bytes, where {expected} are due")]
     Length {
         /// What was measured.
@@ -16,7 +16,8 @@ pub enum Error {
         /// The only length allowed.
         expected: usize,
     },
-    /// A public key or a proof holds a number that is not reduced, or padding that is not zero.
+    /// A key or a proof holds a number that is not reduced or padding that is not zero, or a private key
+    /// holds the wrong hash of its public key.
     #[error("the encoding of the {0} is invalid")]
     Encoding(&'static str),
     /// The audit opened a value that is too large for a secret key.
@@ -31,14 +32,14 @@ pub enum Error {
     /// The public key was not computed from the values that the proof commits to.
     #[error("the key does not match the values in the proof")]
     WrongKey,
-    /// A request's key is not of the algorithm that its proof is for.
+    /// The key is not of the algorithm that the proof is for.
     #[error("the key's algorithm is not the proof's")]
     WrongAlgorithm,
     /// A request's preset is not one that the verifier named.
     #[error("the preset {0} is not accepted")]
     NotAccepted(Preset),
 
-    /// A file is not a request or a certificate that this crate can read.
+    /// A file is not a key, a request or a certificate that this crate can read.
     #[error("it is malformed: {0}")]
     Malformed(&'static str),
     /// A request is signed in the usual way, or by an algorithm that this release does not know.
@@ -47,12 +48,18 @@ pub enum Error {
     /// A subject, a name or an attribute cannot go into a request.
     #[error("{0}")]
     InvalidField(&'static str),
-    /// A request, or its file, is over a limit on its size.
+    /// A request or a file is over a limit on its size.
     #[error("{0}")]
     Limit(&'static str),
     /// A certificate cannot issue others.
     #[error("it cannot issue certificates: {0}")]
     InvalidIssuer(&'static str),
+    /// A signing key is not the one in the CA's certificate.
+    #[error("the signing key is not the CA's")]
+    WrongSigner,
+    /// A CA's signer gave an error, in place of a signature or of its own description.
+    #[error("the CA's signer failed")]
+    SignerFailed,
 
     /// A KEM does not have this preset.
     #[error("{0} has no preset {1}")]
@@ -60,4 +67,12 @@ pub enum Error {
     /// A text names no KEM or no preset.
     #[error("it must be {0}")]
     UnknownName(&'static str),
+}
+
+impl Error {
+    /// Passes only bytes of the one length that `what` can have.
+    pub(crate) fn check_len(what: &'static str, bytes: &[u8], expected: usize) -> Result<(), Self> {
+        let found = bytes.len();
+        if found == expected { Ok(()) } else { Err(Self::Length { what, found, expected }) }
+    }
 }

@@ -1,184 +1,144 @@
-//! The proof's hashes. They are SHAKE, at the KEM's security level.
+//! The proof's hashes and its random oracles: SHAKE128 if κ = 128, and otherwise SHAKE256.
 
 use alloc::vec;
 use alloc::vec::Vec;
-use core::iter;
 
 use shake::{
     ExtendableOutput, Shake128, Shake128Reader, Shake256, Shake256Reader, Update, XofReader,
 };
 use tacita_core::Buffer;
-use tacita_kernels::keccak;
-use tacita_kernels::spread;
 
+use crate::labels::Label;
 use crate::sponges::Sponges;
 use crate::{Kem, Parameters, ring};
 
-const VERSION: u8 = 1;
-/// Marks the paper's presets, whose depths others have too.
-const PAPER: u8 = 0x80;
+/// The bytes in a block of SHAKE128.
+pub(crate) const SHAKE128_RATE: usize = 168;
+const SHAKE256_RATE: usize = 136;
 
-/// What a hash is for.
-#[derive(Clone, Copy)]
-pub(crate) enum Label {
-    Attributes,
-    Seeds,
-    Noise,
-    Masks,
-    Leaf,
-    Column,
-    Commitment,
-    MatrixSeed,
-    Audit,
-    Statement,
-    Combinations,
-    Image,
-    Response,
-    HiddenParties,
-}
-
-#[derive(Clone)]
+/// A SHAKE that takes input.
 pub(crate) enum Hash {
-    Narrow(Shake128),
-    Wide(Shake256),
+    Shake128(Shake128),
+    Shake256(Shake256),
 }
 
+/// A SHAKE that gives output.
 pub(crate) enum Stream {
-    Narrow(Shake128Reader),
-    Wide(Shake256Reader),
+    Shake128(Shake128Reader),
+    Shake256(Shake256Reader),
 }
 
 impl Parameters {
-    pub(crate) fn hash(&self, label: Label, parts: &[&[u8]]) -> Hash {
-        let mut hash = Hash::bare(self.kem);
-        hash.absorb(&self.prefix(label));
+    /// The specification's `H_t` of the parts, back to back.
+    pub(crate) fn stream(&self, label: Label, parts: &[&[u8]]) -> Stream {
+        let mut hash = Hash::of(self.kem);
+        hash.absorb(&label.prefix(self));
         for part in parts {
             hash.absorb(part);
         }
-        hash
+        hash.stream()
     }
 
-    /// A public digest, of twice the security level.
+    /// Its first 2κ bits, in memory that is not wiped.
     pub(crate) fn digest(&self, label: Label, parts: &[&[u8]]) -> Vec<u8> {
-        self.hash(label, parts).finish(2 * self.kem.seed_len())
+        self.stream(label, parts).public_bytes(2 * self.kem.seed_len())
     }
 
-    /// Starts `count` hashes alike.
-    pub(crate) fn sponges(&self, label: Label, count: usize, head: &[&[u8]]) -> Sponges {
-        let mut sponges = Sponges::new(rate(self.kem), count);
-        sponges.absorb([&self.prefix(label); 4]);
+    /// Starts `H_t` in up to four lanes, whose inputs all begin with the parts of `head`.
+    pub(crate) fn sponges(&self, label: Label, lanes: usize, head: &[&[u8]]) -> Sponges {
+        let mut sponges = Sponges::new(rate(self.kem), lanes);
+        sponges.absorb([&label.prefix(self); 4]);
         for part in head {
             sponges.absorb([part; 4]);
         }
         sponges
     }
 
-    /// Does each column's job, which gives a body and a result. Returns the digests of `head`, a column's number
-    /// and its body, back to back, and the results.
-    pub(crate) fn digest_columns<T: Send, U: Send>(
+    /// The digests of `head ‖ u16 j ‖ body` for up to four columns j, from `first` up, back to back.
+    pub(crate) fn digest_columns(
         &self,
         label: Label,
         head: &[u8],
-        jobs: impl IntoIterator<Item = T>,
-        work: impl Fn(T) -> (Buffer<u8>, U) + Sync,
-    ) -> (Vec<u8>, Vec<U>) {
-        let (abreast, len) = (keccak::lanes(), 2 * self.kem.seed_len());
-        let (mut digests, mut jobs) = (vec![0; self.columns * len], jobs.into_iter());
-        let groups = digests.chunks_mut(abreast * len).zip((0..).step_by(abreast));
-        let groups = groups.map(|group| (group, jobs.by_ref().take(abreast).collect::<Vec<_>>()));
-        let results = spread::map(groups, |((digests, first), jobs)| {
-            let (bodies, results): (Vec<_>, Vec<_>) = spread::map(jobs, &work).into_iter().unzip();
-            let body = |lane| bodies.get(lane).or(bodies.first()).map_or(&[][..], |body| body);
-            let mut hash = self.sponges(label, bodies.len(), &[head]);
-            hash.absorb_numbers::<2>(first);
-            hash.absorb([0, 1, 2, 3].map(body));
-            hash.finish();
-            for (lane, digest) in digests.chunks_mut(len).enumerate() {
-                hash.read(lane, 0, digest);
-            }
-            results
-        });
-        (digests, results.into_iter().flatten().collect())
-    }
-
-    fn prefix(&self, label: Label) -> [u8; 10] {
-        let id = self.kem as u8 | if self.preset.is_paper() { PAPER } else { 0 };
-        let mut prefix = *b"kempop....";
-        prefix[6..].copy_from_slice(&[VERSION, id, self.depth().to_le_bytes()[0], label as u8]);
-        prefix
+        first: usize,
+        bodies: &[Buffer],
+    ) -> Vec<u8> {
+        // A lane that has no column repeats the first, and is not read.
+        let body = |lane| bodies.get(lane).or(bodies.first()).map_or(&[][..], |body| body);
+        let mut sponges = self.sponges(label, bodies.len(), &[head]);
+        sponges.absorb_numbers::<2>(first);
+        sponges.absorb([body(0), body(1), body(2), body(3)]);
+        sponges.finish();
+        let len = 2 * self.kem.seed_len();
+        let mut digests = vec![0; bodies.len() * len];
+        for (lane, digest) in digests.chunks_mut(len).enumerate() {
+            sponges.read(lane, 0, digest);
+        }
+        digests
     }
 }
 
 impl Hash {
-    pub(crate) fn bare(kem: Kem) -> Self {
-        if rate(kem) == 168 {
-            Self::Narrow(Shake128::default())
+    /// The SHAKE of this KEM's security level, with no prefix.
+    pub(crate) fn of(kem: Kem) -> Self {
+        if rate(kem) == SHAKE128_RATE {
+            Self::Shake128(Shake128::default())
         } else {
-            Self::Wide(Shake256::default())
+            Self::Shake256(Shake256::default())
         }
     }
 
+    // The `shake` crate inlines a copy for each of its backends, so this and `fill` are its only callers.
+    #[inline(never)]
     pub(crate) fn absorb(&mut self, bytes: &[u8]) {
         match self {
-            Self::Narrow(hash) => hash.update(bytes),
-            Self::Wide(hash) => hash.update(bytes),
+            Self::Shake128(hash) => hash.update(bytes),
+            Self::Shake256(hash) => hash.update(bytes),
         }
-    }
-
-    pub(crate) fn finish(self, len: usize) -> Vec<u8> {
-        let mut bytes = vec![0; len];
-        self.stream().fill(&mut bytes);
-        bytes
     }
 
     pub(crate) fn stream(self) -> Stream {
         match self {
-            Self::Narrow(hash) => Stream::Narrow(hash.finalize_xof()),
-            Self::Wide(hash) => Stream::Wide(hash.finalize_xof()),
+            Self::Shake128(hash) => Stream::Shake128(hash.finalize_xof()),
+            Self::Shake256(hash) => Stream::Shake256(hash.finalize_xof()),
         }
     }
 }
 
 impl Stream {
-    pub(crate) fn bytes(&mut self, len: usize) -> Buffer<u8> {
-        let mut bytes = Buffer::zeros(len);
+    #[inline(never)]
+    pub(crate) fn fill(&mut self, bytes: &mut [u8]) {
+        match self {
+            Self::Shake128(reader) => reader.read(bytes),
+            Self::Shake256(reader) => reader.read(bytes),
+        }
+    }
+
+    /// The next bytes, in memory that is not wiped.
+    pub(crate) fn public_bytes(&mut self, len: usize) -> Vec<u8> {
+        let mut bytes = vec![0; len];
         self.fill(&mut bytes);
         bytes
     }
 
-    /// Reads ahead, so it takes the stream.
-    pub(crate) fn into_u16s(mut self) -> impl Iterator<Item = usize> {
-        let batches = iter::repeat_with(move || {
-            let mut batch = [[0; 2]; 32];
-            self.fill(batch.as_flattened_mut());
-            batch
-        });
-        batches.flatten().map(|bytes| u16::from_le_bytes(bytes).into())
+    pub(crate) fn secret_bytes(&mut self, len: usize) -> Buffer {
+        self.public_bytes(len).into()
     }
 
-    /// Words that [`ring::elements`] makes uniform. That a word is skipped says nothing about the others.
+    /// The next `count` words that pass rejection sampling, which [`ring::elements`] makes uniform modulo q.
     pub(crate) fn uniform_words(&mut self, count: usize) -> Buffer<[u8; 4]> {
-        let mut words = Buffer::zeros(count);
-        self.fill(words.as_flattened_mut());
-        if ring::are_uniform(&words) {
-            return words;
+        let (mut words, mut kept) = (Buffer::zeros(count), 0);
+        while kept < count {
+            let missing = words.split_at_mut(kept).1;
+            self.fill(missing.as_flattened_mut());
+            kept += ring::keep_uniform(missing);
         }
-        let kept = words.iter().copied().filter(|&word| ring::are_uniform(&[word]));
-        let more = self.uniform_words(count - kept.clone().count());
-        Buffer::collect(count, kept.chain(more.iter().copied()))
-    }
-
-    fn fill(&mut self, bytes: &mut [u8]) {
-        match self {
-            Self::Narrow(reader) => reader.read(bytes),
-            Self::Wide(reader) => reader.read(bytes),
-        }
+        words
     }
 }
 
-/// That of the KEM's SHAKE, in bytes.
+/// The bytes in a block of this KEM's SHAKE.
 pub(crate) fn rate(kem: Kem) -> usize {
-    kem.by_level([168, 136, 136])
+    kem.by_level([SHAKE128_RATE, SHAKE256_RATE, SHAKE256_RATE])
 }
 
 #[cfg(test)]
@@ -191,11 +151,11 @@ mod tests {
     #[test]
     fn words_that_would_be_biased_are_skipped() {
         let stream = || {
-            let mut hash = Hash::bare(Kem::MlKem512);
+            let mut hash = Hash::of(Kem::MlKem512);
             hash.absorb(&SKIPS.to_le_bytes());
             hash.stream()
         };
-        let mut plain = stream().bytes(4 * 51).as_chunks().0.to_vec();
+        let mut plain = stream().public_bytes(4 * 51).as_chunks().0.to_vec();
         plain.retain(|&word| u32::from_le_bytes(word) < 4_294_965_943);
         let mut stream = stream();
         assert_eq!([&stream.uniform_words(42)[..], &stream.uniform_words(8)].concat(), plain);

@@ -1,42 +1,72 @@
-//! Numbers of a few bits each, low bit first, with zeros to fill the last byte.
+//! Bit packing: numbers of up to 16 bits each, low bit first, with zeros to fill the last byte.
+//!
+//! With 12 bits it is FIPS 203's `ByteEncode` and `ByteDecode` (Algorithms 5 and 6).
 
 use alloc::vec::Vec;
 
+use crate::ring::Vector;
+
+/// The bytes that `count` values take.
 pub(crate) fn len(count: usize, bits: usize) -> usize {
     (count * bits).div_ceil(8)
 }
 
-/// Appends to `bytes`, in constant time.
-pub(crate) fn write(values: impl IntoIterator<Item = u16>, bits: usize, bytes: &mut Vec<u8>) {
-    let (mut pending, mut held) = (0u64, 0);
-    for value in values {
-        pending |= u64::from(value) << held;
-        held += bits;
-        if held >= 32 {
+/// Appends the values to `bytes`, in constant time.
+pub(crate) fn write(values: &[u16], bits: usize, bytes: &mut Vec<u8>) {
+    let (mut pending, mut pending_bits) = (0u64, 0);
+    for &value in values {
+        pending |= u64::from(value) << pending_bits;
+        pending_bits += bits;
+        if pending_bits >= 32 {
             bytes.extend_from_slice(pending.to_le_bytes().split_at(4).0);
-            (pending, held) = (pending >> 32, held - 32);
+            (pending, pending_bits) = (pending >> 32, pending_bits - 32);
         }
     }
-    bytes.extend(pending.to_le_bytes().into_iter().take(held.div_ceil(8)));
+    bytes.extend_from_slice(pending.to_le_bytes().split_at(pending_bits.div_ceil(8)).0);
 }
 
-/// Reads any number of values, in constant time. Past the end they are zero.
-pub(crate) fn values(bytes: &[u8], bits: usize) -> impl Iterator<Item = u16> {
-    (0..).step_by(bits).map(move |position: usize| {
-        let rest = bytes.get(position / 8..).unwrap_or_default();
-        let window = rest.first_chunk().copied();
-        let window =
-            window.unwrap_or_else(|| core::array::from_fn(|i| rest.get(i).copied().unwrap_or(0)));
-        let [low, high, ..] = (u32::from_le_bytes(window) >> (position % 8)).to_le_bytes();
-        u16::from_le_bytes([low, high]) & u16::MAX >> (16 - bits)
-    })
+/// Reads the first `count` values, in constant time. Any that lie past the end are zero.
+pub(crate) fn read(bytes: &[u8], count: usize, bits: usize) -> Vector {
+    let mut values = Vector::zeros(count.next_multiple_of(4));
+    // One 64-bit window holds four values: they start at most 4 bits into a byte, and at 0 if they need all 64.
+    for (number, four) in values.as_chunks_mut::<4>().0.iter_mut().enumerate() {
+        let position = 4 * bits * number;
+        let mut window = word_at(bytes, position / 8) >> (position % 8);
+        for value in four {
+            let [low, high, ..] = window.to_le_bytes();
+            *value = u16::from_le_bytes([low, high]) & u16::MAX >> (16 - bits);
+            window >>= bits;
+        }
+    }
+    values.truncate(count);
+    values
 }
 
-/// Reads public values. `None` unless the bytes are exactly what [`write()`] makes of them.
-pub(crate) fn read(bytes: &[u8], count: usize, bits: usize) -> Option<Vec<u16>> {
-    let spare_bits = (8 * bytes.len()).checked_sub(count * bits).filter(|&spare| spare < 8)?;
-    let is_padded = bytes.last().is_none_or(|last| last.leading_zeros() as usize >= spare_bits);
-    is_padded.then(|| values(bytes, bits).take(count).collect())
+/// Whether public bytes are what [`write()`] makes of `count` values, none of them above `largest`.
+pub(crate) fn is_canonical(bytes: &[u8], count: usize, bits: usize, largest: u16) -> bool {
+    let padding = (count * bits).wrapping_neg() % 8;
+    let all_values_fit = largest >= u16::MAX >> (16 - bits);
+    bytes.len() == len(count, bits)
+        && bytes.last().is_none_or(|last| last.leading_zeros() as usize >= padding)
+        && (all_values_fit || maximum(&read(bytes, count, bits)) <= largest)
+}
+
+/// The largest of the values, or zero.
+pub(crate) fn maximum(values: &[u16]) -> u16 {
+    values.iter().fold(0, |largest, &value| value.max(largest))
+}
+
+/// Eight bytes from `offset` on, little-endian, with zeros past the end.
+#[inline]
+fn word_at(bytes: &[u8], offset: usize) -> u64 {
+    let rest = bytes.get(offset..).unwrap_or_default();
+    rest.first_chunk().map_or_else(|| short_word(rest), |&word| u64::from_le_bytes(word))
+}
+
+/// Up to eight bytes, little-endian.
+#[inline(always)]
+pub(crate) fn short_word(bytes: &[u8]) -> u64 {
+    bytes.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte))
 }
 
 #[cfg(test)]
@@ -45,18 +75,20 @@ mod tests {
 
     #[test]
     fn only_what_was_written_is_read() {
-        for (bits, count) in
-            [3, 4, 5, 12, 15, 16].into_iter().flat_map(|b| (0..20).map(move |c| (b, c)))
-        {
-            let values: Vec<_> =
-                (1..=count).map(|n: u16| n.wrapping_mul(40_503) >> (16 - bits)).collect();
-            let (mut bytes, count) = (Vec::new(), values.len());
-            write(values.iter().copied(), bits, &mut bytes);
-            assert_eq!(read(&bytes, count, bits), Some(values));
-            assert_eq!(read(&[&bytes[..], &[0]].concat(), count, bits), None);
-            if count * bits % 8 != 0 {
-                *bytes.last_mut().unwrap() |= 1 << (count * bits % 8);
-                assert_eq!(read(&bytes, count, bits), None);
+        for bits in 1..=16 {
+            for count in 0..20 {
+                let values: Vec<_> =
+                    (1..=count).map(|n: u16| n.wrapping_mul(40_503) >> (16 - bits)).collect();
+                let (mut bytes, count, largest) = (Vec::new(), values.len(), maximum(&values));
+                write(&values, bits, &mut bytes);
+                assert_eq!(*read(&bytes, count, bits), values);
+                assert!(is_canonical(&bytes, count, bits, largest));
+                assert!(largest == 0 || !is_canonical(&bytes, count, bits, largest - 1));
+                assert!(!is_canonical(&[&bytes[..], &[0]].concat(), count, bits, u16::MAX));
+                if count * bits % 8 != 0 {
+                    *bytes.last_mut().unwrap() |= 1 << (count * bits % 8);
+                    assert!(!is_canonical(&bytes, count, bits, u16::MAX));
+                }
             }
         }
     }

@@ -1,12 +1,10 @@
 //! The named trade-offs between a proof's size and its time.
 
-use core::fmt;
-use core::str::FromStr;
-
-use crate::Error;
-
 /// A trade-off between size and time. All have the security level of their KEM.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+///
+/// More parties make a proof shorter and slower. The `Paper` presets use only the paper's technique. With
+/// as many parties, their proofs are about three times as long as the others'.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Preset {
     /// 32 parties, for ML-KEM only.
@@ -16,9 +14,18 @@ pub enum Preset {
     Default,
     /// 2048 parties, for ML-KEM only.
     Small,
-    /// Only the paper's technique, with 4, 8, 32, 256, 2048 or 65,536 parties. Proofs are about three
-    /// times as long, and the last takes seconds to check.
-    Paper(u32),
+    /// The paper's technique with 4 parties.
+    Paper4,
+    /// The paper's technique with 8 parties.
+    Paper8,
+    /// The paper's technique with 32 parties.
+    Paper32,
+    /// The paper's technique with 256 parties.
+    Paper256,
+    /// The paper's technique with 2048 parties.
+    Paper2048,
+    /// The paper's technique with 65,536 parties. A proof takes seconds to check.
+    Paper65536,
 }
 
 impl Preset {
@@ -27,50 +34,30 @@ impl Preset {
         Self::Fast,
         Self::Default,
         Self::Small,
-        Self::Paper(4),
-        Self::Paper(8),
-        Self::Paper(32),
-        Self::Paper(256),
-        Self::Paper(2048),
-        Self::Paper(65_536),
+        Self::Paper4,
+        Self::Paper8,
+        Self::Paper32,
+        Self::Paper256,
+        Self::Paper2048,
+        Self::Paper65536,
     ];
 
     /// Those with at most 2048 parties, which are cheap enough to accept from strangers.
     pub const CHEAP: &[Self] = Self::ALL.split_at(8).0;
 
-    pub(crate) fn parties(self) -> u32 {
+    /// D, the depth of a GGM tree. There are 2^D parties.
+    pub(crate) fn depth(self) -> u8 {
         match self {
-            Self::Fast => 32,
-            Self::Default => 256,
-            Self::Small => 2048,
-            Self::Paper(parties) => parties,
+            Self::Paper4 => 2,
+            Self::Paper8 => 3,
+            Self::Fast | Self::Paper32 => 5,
+            Self::Default | Self::Paper256 => 8,
+            Self::Small | Self::Paper2048 => 11,
+            Self::Paper65536 => 16,
         }
     }
 
     pub(crate) fn is_paper(self) -> bool {
-        matches!(self, Self::Paper(_))
-    }
-}
-
-impl fmt::Display for Preset {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Fast => f.write_str("fast"),
-            Self::Default => f.write_str("default"),
-            Self::Small => f.write_str("small"),
-            Self::Paper(parties) => write!(f, "paper-{parties}"),
-        }
-    }
-}
-
-/// Reads a name as it is displayed. `paper` alone has 256 parties.
-impl FromStr for Preset {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self, Error> {
-        let text = if text.eq_ignore_ascii_case("paper") { "paper-256" } else { text };
-        let is_named = |preset: &Self| alloc::format!("{preset}").eq_ignore_ascii_case(text);
-        (Self::ALL.iter().copied().find(is_named))
-            .ok_or(Error::UnknownName("default, fast, small, paper or paper-4|8|32|256|2048|65536"))
+        !matches!(self, Self::Fast | Self::Default | Self::Small)
     }
 }

@@ -1,4 +1,8 @@
-//! Generating a key with its proof. The steps are those of `docs/spec/kem-pop.md`.
+//! Generating a key with its proof: `cPoP.KPG`, the paper's Figure 4.
+//!
+//! The prover commits to more small values than a key needs. A hash chooses some to be audited, and the rest
+//! become the key. MPC-in-the-head then shows that the audited values and the public key both come from what was
+//! committed to. Each stage is a type, so that `cheating.rs` can lie between any two of them.
 
 use alloc::vec;
 use alloc::vec::Vec;
@@ -8,199 +12,218 @@ use tacita_core::{Buffer, Secret};
 use tacita_kernels::spread;
 
 use crate::challenge::{self, Audit};
-use crate::column::Column;
-use crate::hash::Label;
-use crate::ring::{self, Vector};
-use crate::statement::{self, Matrix, Statement, transpose};
-use crate::tree::Tree;
-use crate::wire::{self, Proof};
-use crate::{KeyPair, Parameters, code, ml_kem, pack};
+use crate::labels::Label;
+use crate::lattice::{self, Matrix};
+use crate::mpc::column::{Column, Columns};
+use crate::mpc::ggm_tree::GgmTree;
+use crate::ring::{self, Vector, transpose};
+use crate::statement::Statement;
+use crate::wire::{self, Fields};
+use crate::{KeyPair, Parameters, Proof, PublicKey, code, combinations};
 
 /// Generates a key pair, and a proof that binds its public key to `attributes`.
+///
+/// ```
+/// use kem_pop::{Kem, Parameters, Preset};
+///
+/// let rng = &mut kem_pop::rand_core::UnwrapErr(getrandom::SysRng);
+/// let parameters = Parameters::new(Kem::MlKem512, Preset::Fast)?;
+/// let (key, proof) = kem_pop::generate(parameters, b"sensor 17", rng);
+///
+/// // Store `key.private_key()`, and send these two.
+/// assert_eq!(key.public_key().as_bytes().len(), 800);
+/// assert_eq!(proof.as_bytes().len(), 18_282);
+/// # Ok::<(), kem_pop::Error>(())
+/// ```
 ///
 /// # Security
 /// Keep the proof for as long as it may be needed: this key can never get another. Attributes that start
 /// with `pkcs10` are those of certificate requests, so do not let strangers choose them.
+#[must_use]
 pub fn generate(
     parameters: Parameters,
     attributes: &[u8],
     rng: &mut (impl CryptoRng + ?Sized),
-) -> (KeyPair, Vec<u8>) {
-    let mut seed = Secret::new([0; 32]);
-    rng.fill_bytes(&mut *seed);
-    spread::enter(|| generate_from(&parameters, &seed, attributes))
+) -> (KeyPair, Proof) {
+    generate_from(&parameters, &draw_seed(rng), attributes)
 }
 
-fn generate_from(p: &Parameters, seed: &[u8; 32], attributes: &[u8]) -> (KeyPair, Vec<u8>) {
-    let seeds = Seeds::new(p, seed, attributes);
-    let (secrets, shares) = spread::join(|| Secrets::new(&seeds, seed), || seeds.share());
-    let commitment = secrets.commit(shares);
-    let audit = commitment.audit();
+/// All of a proof's randomness comes from one seed.
+pub(crate) fn draw_seed(rng: &mut (impl CryptoRng + ?Sized)) -> Secret<[u8; 32]> {
+    let mut seed = Secret::new([0; 32]);
+    rng.fill_bytes(&mut *seed);
+    seed
+}
 
-    let matrix = Matrix::new(p.kem, &audit.matrix_seed);
-    let (key, audited) = secrets.split(&audit, &matrix);
-    let digest = &audit.statement(p, &key.public, &audited);
-    let (reply, images) =
-        commitment.respond(&Statement { parameters: p, matrix: &matrix, audit: &audit, digest });
-    let response = challenge::response(p, digest, &reply, images);
-    let counter = challenge::grind(p, &response);
-    (key, commitment.open(&audited, &reply, &response, counter))
+/// Figure 4, from top to bottom.
+pub(crate) fn generate_from(
+    p: &Parameters,
+    seed: &[u8; 32],
+    attributes: &[u8],
+) -> (KeyPair, Proof) {
+    spread::enter(|| {
+        // Figure 4, phase 1: commit to the parties' seeds, and to sharings of M small cells.
+        let seeds = Seeds::new(p, seed, attributes);
+        let (secrets, columns) = spread::join(|| Secrets::new(&seeds, seed), || seeds.simulate());
+        let commitment = secrets.commit(columns);
+
+        // Figure 4, phase 2: the first challenge chooses the cells to audit.
+        let audit = &commitment.audit();
+
+        // Figure 4, phase 3: the other cells become the key, and the parties compute on their shares.
+        let matrix = &Matrix::new(p.kem, &audit.matrix_seed);
+        let (key, audited) = secrets.split(audit, matrix);
+        let h2 = &audit.h2(p, key.public.as_bytes(), &audited);
+        let (reply, images) = commitment.respond(&Statement { parameters: p, matrix, audit, h2 });
+
+        // Figure 4, phase 4: the second challenge chooses one party in each column to stay hidden.
+        let h3 = challenge::h3(p, h2, &reply, images);
+        let counter = challenge::grind(p, &h3);
+
+        // Figure 4, step 5: open all other parties.
+        (key, commitment.open(&audited, &reply, &h3, counter))
+    })
 }
 
 /// The short values that the seed expands to.
 pub(crate) struct Seeds<'a> {
     p: &'a Parameters,
+    /// A digest of the attributes.
     attributes: Vec<u8>,
     salt: Vec<u8>,
-    roots: Buffer<u8>,
-    rejection: Buffer<u8>,
-}
-
-/// What the parties hold, which does not depend on the values.
-pub(crate) struct Shares {
-    /// The columns' digests.
-    columns: Vec<u8>,
-    /// For each column, u and S.
-    sums: Vec<(Vector, Vector)>,
+    /// The root of each column's GGM tree, back to back.
+    roots: Buffer,
+    /// The private key's secret for implicit rejection, which is no part of the proof.
+    rejection: Buffer,
 }
 
 /// The values that are committed to.
 pub(crate) struct Secrets<'a> {
     seeds: &'a Seeds<'a>,
-    /// In planes.
+    /// The paper's small values v: M cells, as the planes that `lattice` describes.
     pub(crate) cells: Vector,
+    /// The free entries of the blocks that mask the reply. It is empty without combinations.
     masks: Vector,
 }
 
-/// Every column, shared among its parties.
+/// The values, encoded into columns, each of which is shared among its parties: the paper's bundles.
 pub(crate) struct Commitment<'a> {
     seeds: &'a Seeds<'a>,
     /// U, as k vectors back to back.
     values: Vector,
-    columns: Vec<u8>,
+    /// A digest of each column's commitments.
+    digests: Vec<u8>,
+    /// Each column's correction, as the proof has it.
     pub(crate) deltas: Vec<u8>,
+    /// Each column's weighted sums of tapes.
     weighted: Vec<Vector>,
 }
 
 impl<'a> Seeds<'a> {
-    /// Step 1.
+    /// Figure 4, phase 1, lines 1 and 4.
+    ///
+    /// The attributes go into every expansion of the seed. So if a broken generator repeats a seed, other
+    /// attributes give other trees and another key, and not a second opening of the same ones.
     pub(crate) fn new(p: &'a Parameters, seed: &[u8; 32], attributes: &[u8]) -> Self {
         let (attributes, len) = (p.digest(Label::Attributes, &[attributes]), p.kem.seed_len());
-        let mut stream = p.hash(Label::Seeds, &[seed, &attributes]).stream();
+        let mut stream = p.stream(Label::Seeds, &[seed, &attributes]);
         Self {
             p,
-            salt: stream.bytes(2 * len).to_vec(),
-            roots: stream.bytes(p.columns * len),
-            rejection: stream.bytes(32),
+            salt: stream.public_bytes(2 * len),
+            roots: stream.secret_bytes(p.columns * len),
+            rejection: stream.secret_bytes(32),
             attributes,
         }
     }
 
-    /// Grows every tree, and sums its tapes.
-    pub(crate) fn share(&self) -> Shares {
-        let (columns, sums) =
-            self.p.digest_columns(Label::Column, &self.salt, self.trees(), |(tree, root)| {
-                let Column { commitments, plain, weighted } =
-                    Column::new(&tree, tree.grow(root), None);
-                (commitments, (plain, weighted))
-            });
-        Shares { columns, sums }
+    /// Figure 4, phase 1, lines 5 to 9: grows each GGM tree, commits to its leaves, and sums their tapes.
+    pub(crate) fn simulate(&self) -> Columns {
+        Columns::new(self.p, &self.salt, &|tree| Column::from_root(tree, self.root(tree.column)))
     }
 
-    fn trees(&self) -> impl Iterator<Item = (Tree<'_>, &[u8])> {
-        let trees = (0..).map(|column| Tree { parameters: self.p, salt: &self.salt, column });
-        trees.zip(self.roots.chunks(self.p.kem.seed_len()))
+    fn root(&self, column: usize) -> &[u8] {
+        let len = self.p.kem.seed_len();
+        self.roots.split_at(column * len).1.split_at(len).0
     }
 }
 
 impl<'a> Secrets<'a> {
-    /// Step 2.
+    /// Figure 4, phase 1, line 2.
     pub(crate) fn new(seeds: &'a Seeds<'a>, seed: &[u8; 32]) -> Self {
-        let (p, stream) =
-            (seeds.p, |label| seeds.p.hash(label, &[seed, &seeds.attributes]).stream());
+        let p = seeds.p;
+        let stream = |label| p.stream(label, &[seed, &seeds.attributes]);
         let masks = ring::elements(&stream(Label::Masks).uniform_words(p.reply_len()));
-        Self { seeds, cells: statement::noise(p, &mut stream(Label::Noise)), masks }
+        Self { seeds, cells: lattice::noise(p, &mut stream(Label::Noise)), masks }
     }
 
-    /// Step 3.
-    pub(crate) fn commit(&self, Shares { columns, sums }: Shares) -> Commitment<'a> {
+    /// Figure 4, phase 1, lines 10 to 13: each column's correction Δ is its values, less the sum of its tapes.
+    ///
+    /// Line 12 adds Δ to the first party's share. That party's weights are all zero, so here no weighted sum
+    /// changes, and there is nothing to do.
+    pub(crate) fn commit(&self, Columns { digests, sums }: Columns) -> Commitment<'a> {
         let (p, values) = (self.seeds.p, self.values());
-        let (ring, len) = (p.kem.ring(), pack::len(p.height(), p.kem.ring().bits()));
+        let (ring, len) = (p.kem.ring(), wire::delta_len(p));
         let mut deltas = vec![0; p.columns * len];
         let jobs = sums.into_iter().zip(deltas.chunks_mut(len)).enumerate();
-        let weighted = spread::map(jobs, |(column, ((plain, weighted), place))| {
-            let (mut delta, mut bytes) =
-                (code::encode(p, &values, column), Vec::with_capacity(len));
-            ring.add_scaled(&mut delta, ring.largest(), &plain);
-            pack::write(delta.iter().copied(), ring.bits(), &mut bytes);
-            place.copy_from_slice(&bytes);
-            weighted
+        let weighted = spread::map(jobs, |(column, (sums, place))| {
+            let mut delta = code::encode(p, &values, column);
+            ring.add_scaled(&mut delta, ring.negate(1), &sums.plain);
+            place.copy_from_slice(&wire::write_entries(p, &delta));
+            sums.weighted
         });
-        Commitment { seeds: self.seeds, values, columns, deltas, weighted }
+        Commitment { seeds: self.seeds, values, digests, deltas, weighted }
     }
 
-    /// Step 5: the key pair, and the audited cells.
+    /// Figure 4, phase 3, lines 1 and 3: the key pair, and the audited cells as the proof has them.
     pub(crate) fn split(&self, audit: &Audit, matrix: &Matrix) -> (KeyPair, Vec<u8>) {
-        let (Seeds { p, rejection, .. }, gathered) = (self.seeds, audit.gather(&self.cells));
-        spread::join(
-            || matrix.key_pair(p, &audit.matrix_seed, &gathered, rejection),
-            || wire::write_audited(p, &gathered),
-        )
+        let (Seeds { p, rejection, .. }, arranged) = (self.seeds, audit.arrange(&self.cells));
+        let ((bytes, private), audited) = spread::join(
+            || matrix.keys(p, &audit.matrix_seed, &arranged, rejection),
+            || wire::write_audited(p, &arranged),
+        );
+        (KeyPair { public: PublicKey { kem: p.kem, bytes }, private }, audited)
     }
 
+    /// U, as k vectors back to back.
     fn values(&self) -> Vector {
-        if self.masks.is_empty() {
+        let p = self.seeds.p;
+        if p.combinations == 0 {
+            // Either k is 1, or each of FrodoKEM's planes is a vector.
             return self.cells.clone();
         }
-        let masks = ml_kem::blocks_with_traces(self.seeds.p, &self.masks, core::iter::repeat(0));
-        transpose(&Vector::concat(&[&self.cells, &masks]), self.seeds.p.packing)
+        // The cells fill U row by row, and the masks follow below them.
+        let masks = combinations::complete_blocks(p, &self.masks, &vec![0; p.combinations]);
+        transpose(&Vector::concat(&[&self.cells, &masks]), p.packing)
     }
 }
 
 impl Commitment<'_> {
-    /// Step 4.
+    /// Figure 4, phase 2.
     pub(crate) fn audit(&self) -> Audit {
         let Seeds { p, salt, attributes, .. } = self.seeds;
-        Audit::new(p, salt, attributes, &self.columns, &self.deltas)
+        Audit::new(p, salt, attributes, &self.digests, &self.deltas)
     }
 
-    /// Step 6: the reply, and each column's images.
+    /// Figure 4, phase 3, lines 4 to 8: the reply as the proof has it, and the parties' outputs.
+    ///
+    /// Λ is linear, so it is applied to each column's few weighted sums, and not to each party's share.
     pub(crate) fn respond(&self, statement: &Statement<'_>) -> (Vec<u8>, Vec<Vector>) {
-        let (p, mut reply) = (self.seeds.p, Vec::new());
-        let values = (p.combinations > 0).then_some(&self.values);
-        let lists: Vec<_> =
-            self.weighted.iter().chain(values).map(|list| list.as_slice()).collect();
-        let mut images = statement.apply(&lists);
-        for target in images.split_off(p.columns) {
-            pack::write(ml_kem::without_last_entries(p, &target), p.kem.ring().bits(), &mut reply);
-        }
-        (reply, images)
+        let sums: Vec<_> = self.weighted.iter().map(|sums| sums.as_slice()).collect();
+        let (images, reply) = statement.apply_and_reply(&sums, &self.values);
+        (wire::write_entries(self.seeds.p, &reply), images)
     }
 
-    /// Step 7. It takes the commitment, since a second opening would reveal the key.
-    pub(crate) fn open(
-        self,
-        audited: &[u8],
-        reply: &[u8],
-        response: &[u8],
-        counter: u32,
-    ) -> Vec<u8> {
+    /// Figure 4, step 5. It takes the commitment, since a second opening would reveal the key.
+    pub(crate) fn open(self, audited: &[u8], reply: &[u8], h3: &[u8], counter: u32) -> Proof {
         let Self { seeds, deltas, weighted, .. } = self;
-        let (_, hidden) = challenge::hidden_parties(seeds.p, response, counter);
-        let openings = spread::map(seeds.trees().zip(hidden).zip(weighted), |job| {
-            // The sums come along so that the threads share the wiping.
-            let (((tree, root), hidden), _sums) = job;
-            tree.open(root, hidden)
+        let (p, salt) = (seeds.p, &*seeds.salt);
+        let (_, hidden) = challenge::hidden_parties(p, h3, counter);
+        // Each job drops a column's sums, so that the threads share the wiping of up to megabytes.
+        let jobs = hidden.iter().zip(weighted).enumerate();
+        let openings = spread::map(jobs, |(column, (&hidden, _sums))| {
+            GgmTree { parameters: p, salt, column }.open(seeds.root(column), hidden)
         });
-        Proof {
-            salt: &seeds.salt,
-            response,
-            counter,
-            deltas: &deltas,
-            audited,
-            reply,
-            openings: &openings.concat(),
-        }
-        .to_bytes()
+        let (deltas, openings) = (&deltas, &openings.concat());
+        Proof::from_fields(*p, &Fields { salt, h3, counter, deltas, audited, reply, openings })
     }
 }

@@ -5,20 +5,23 @@ use tacita_kernels::cpu::vectorized;
 
 /// ML-KEM's modulus.
 pub(crate) const Q: u16 = 3329;
-/// The largest multiple of `Q` that a word can hold. Below it, words are uniform modulo `Q`.
+/// The largest multiple of `Q` that 32 bits can hold. Below it, random words are uniform modulo `Q`.
 const UNIFORM_WORDS: u32 = u32::MAX / Q as u32 * Q as u32;
 
-/// Entries are always reduced.
+/// Entries modulo q, which are always reduced. It is wiped when dropped.
 pub(crate) type Vector = Buffer<u16>;
 
+/// The paper's `Z_q`.
 #[derive(Clone, Copy)]
 pub(crate) enum Ring {
+    /// ML-KEM's, where q is [`Q`].
     Prime,
-    /// With this exponent.
+    /// FrodoKEM's, where q is 2 to this power.
     PowerOfTwo(usize),
 }
 
 impl Ring {
+    /// ⌈log2 q⌉, the bits that an entry takes in a key or a proof.
     pub(crate) fn bits(self) -> usize {
         match self {
             Self::Prime => 12,
@@ -26,8 +29,8 @@ impl Ring {
         }
     }
 
-    /// q - 1, which is also -1.
-    #[inline(always)]
+    /// q − 1, which is also −1. If q is a power of two, it is the mask that reduces.
+    #[inline]
     pub(crate) fn largest(self) -> u16 {
         match self {
             Self::Prime => Q - 1,
@@ -35,15 +38,15 @@ impl Ring {
         }
     }
 
+    /// a b + c.
     #[inline(always)]
     pub(crate) fn multiply_add(self, a: u16, b: u16, c: u16) -> u16 {
         match self {
-            Self::Prime => reduce(u32::from(a) * u32::from(b) + u32::from(c)),
+            Self::Prime => reduce((u32::from(a) * u32::from(b)).wrapping_add(c.into())),
             Self::PowerOfTwo(_) => a.wrapping_mul(b).wrapping_add(c) & self.largest(),
         }
     }
 
-    #[inline(always)]
     pub(crate) fn negate(self, a: u16) -> u16 {
         self.multiply_add(a, self.largest(), 0)
     }
@@ -64,24 +67,58 @@ impl Ring {
     }
 }
 
-/// Whether all these little-endian words are under [`UNIFORM_WORDS`].
-pub(crate) fn are_uniform(words: &[[u8; 4]]) -> bool {
-    // A word that is not is skipped, which says nothing about those that are kept.
-    ct::declassified(vectorized(
-        #[inline(always)]
-        || words.iter().copied().map(u32::from_le_bytes).fold(0, u32::max) < UNIFORM_WORDS,
-    ))
+/// Transposes a matrix that is given row by row, with `width` entries in each.
+pub(crate) fn transpose(entries: &[u16], width: usize) -> Vector {
+    let mut columns = Vector::zeros(entries.len());
+    for (place, column) in columns.chunks_mut(entries.len() / width).enumerate() {
+        for (entry, row) in column.iter_mut().zip(entries.chunks_exact(width)) {
+            *entry = row.get(place).copied().unwrap_or(0);
+        }
+    }
+    columns
 }
 
-/// Little-endian words, modulo `Q`.
+/// Whether rejection sampling keeps all these random little-endian words, as it does all but one in three
+/// million.
+pub(crate) fn are_uniform(words: &[[u8; 4]]) -> bool {
+    let largest = vectorized(
+        #[inline(always)]
+        || words.iter().fold(0, |largest, &word| u32::from_le_bytes(word).max(largest)),
+    );
+    // A word that is too large is thrown away, which says nothing about those that are kept.
+    ct::declassified(largest < UNIFORM_WORDS)
+}
+
+/// Rejection sampling: moves the words that are kept to the front, in their order, and counts them.
+pub(crate) fn keep_uniform(words: &mut [[u8; 4]]) -> usize {
+    if are_uniform(words) {
+        return words.len();
+    }
+    let mut kept = 0;
+    for place in 0..words.len() {
+        if words.get(place..=place).is_some_and(are_uniform) {
+            words.swap(kept, place);
+            kept += 1;
+        }
+    }
+    kept
+}
+
+/// Little-endian words, each modulo `Q`.
 pub(crate) fn elements(words: &[[u8; 4]]) -> Vector {
+    let mut elements = Vector::zeros(words.len());
     vectorized(
         #[inline(always)]
-        || Vector::collect(words.len(), words.iter().map(|&word| reduce(u32::from_le_bytes(word)))),
-    )
+        || {
+            for (element, &word) in elements.iter_mut().zip(words) {
+                *element = reduce(u32::from_le_bytes(word));
+            }
+        },
+    );
+    elements
 }
 
-/// Modulo `Q`, by Barrett's method.
+/// Modulo `Q`, by Barrett's method: a multiplication gives the quotient, or one less.
 #[inline(always)]
 #[expect(clippy::cast_possible_truncation, reason = "the rest is under 2 Q")]
 pub(crate) fn reduce(word: u32) -> u16 {
@@ -90,19 +127,32 @@ pub(crate) fn reduce(word: u32) -> u16 {
     reduce_once(word.wrapping_sub(quotient.wrapping_mul(Q.into())) as u16)
 }
 
-/// The same for a number under 2 `Q`.
+/// The same for a number under 2 `Q`: it subtracts `Q`, and adds it back under the mask of the sign.
 #[inline(always)]
-pub(crate) fn reduce_once(number: u16) -> u16 {
+pub(crate) const fn reduce_once(number: u16) -> u16 {
     let less = number.wrapping_sub(Q);
     less.wrapping_add((less.cast_signed() >> 15).cast_unsigned() & Q)
 }
 
+/// The same for 64 bits, as high · 2^32 + low.
 #[inline(always)]
 #[expect(clippy::cast_possible_truncation, reason = "takes each half")]
 pub(crate) fn reduce_wide(number: u64) -> u16 {
-    const WRAP: u32 = u32::MAX % Q as u32 + 1;
-    let [high, low] = [reduce((number >> 32) as u32), reduce(number as u32)];
-    reduce(u32::from(high).wrapping_mul(WRAP).wrapping_add(low.into()))
+    const TWO_TO_THE_32: u32 = u32::MAX % Q as u32 + 1;
+    let (high, low) = (reduce((number >> 32) as u32), reduce(number as u32));
+    reduce(u32::from(high).wrapping_mul(TWO_TO_THE_32).wrapping_add(low.into()))
+}
+
+/// a + b modulo `Q`.
+#[inline(always)]
+pub(crate) fn add(a: u16, b: u16) -> u16 {
+    reduce_once(a.wrapping_add(b))
+}
+
+/// a − b modulo `Q`.
+#[inline(always)]
+pub(crate) fn subtract(a: u16, b: u16) -> u16 {
+    reduce_once(a.wrapping_add(Q).wrapping_sub(b))
 }
 
 #[cfg(test)]

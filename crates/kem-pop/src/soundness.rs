@@ -1,4 +1,7 @@
 //! Recomputes, in exact integers, every bound of `docs/spec/kem-pop.md`.
+//!
+//! They replace those of the paper's Section 4.3, and ask for a little more. Its Lemmas 4 and 9 do not count the
+//! ways to place the large entries, and its Equation (4) does not count a cheat's candidates for the values.
 
 use alloc::vec::Vec;
 
@@ -18,11 +21,13 @@ fn modulus(kem: Kem) -> u32 {
     u32::from(kem.ring().largest()) + 1
 }
 
-/// The most large cells with which a uniform public key still has no secret, but for a chance of 2^-κ.
+/// γ, in place of Lemmas 4 and 9: the most large cells with which a uniform public key still has no secret, but
+/// for a chance of 2^-κ. That chance is at most the number of such secrets over the number of public keys.
 fn gamma(kem: Kem) -> usize {
     let (cells, small) = (2 * kem.dimension(), power(2 * kem.bound() + 1, kem.width()));
     let large = power(modulus(kem), kem.width()) - &small;
     let allowed = power(modulus(kem), kem.dimension() * kem.width()) >> (8 * kem.seed_len());
+    // The number of secrets with exactly `count` large cells, and with at most so many.
     let (mut exactly, mut at_most) = (power(small.clone(), cells), BigUint::ZERO);
     let too_many = |&count: &usize| {
         at_most += &exactly;
@@ -32,6 +37,7 @@ fn gamma(kem: Kem) -> usize {
     (0..cells).find(too_many).unwrap() - 1
 }
 
+/// d, the fewest columns in which two encodings differ.
 fn distance(p: &Parameters) -> usize {
     let generator: Vec<Vec<_>> =
         (0..p.columns).map(|column| code::generator(p, column).collect()).collect();
@@ -59,9 +65,12 @@ fn every_preset_meets_its_security_level() {
         let (kappa, gamma) = (8 * kem.seed_len(), gamma(kem));
         assert_eq!(gamma, stated);
         for p in Preset::ALL.iter().filter_map(|&preset| Parameters::new(kem, preset).ok()) {
+            // Any k columns determine a candidate for U, so h1 leaves a cheat at most C(n, k) of them.
             let tries = choose(p.columns, p.packing) << kappa;
+            // Equation (4): the chance that γ + 1 large cells are all among the σ that are not audited.
             let escapes = choose(2 * kem.dimension(), gamma + 1);
             assert!(&tries * escapes <= choose(p.cells, gamma + 1), "the audit of {p:?}");
+            // The paper's N^τ ≥ 2^κ, with the code's distance for τ, and with the proof of work.
             assert!(p.depth() * distance(&p) + p.work_bits >= kappa, "the hidden parties of {p:?}");
             if p.combinations > 0 {
                 assert!(tries <= power(modulus(kem), p.combinations), "the combinations of {p:?}");

@@ -1,84 +1,119 @@
-//! Verifying a proof. All of its inputs are public.
+//! Verifying a proof: `cPoP.Vf`, the paper's Figure 5. All of its inputs are public.
 
 use alloc::vec::Vec;
+use core::mem;
 
 use tacita_kernels::spread;
 
 use crate::challenge::{self, Audit};
-use crate::column::Column;
-use crate::hash::Label;
-use crate::statement::{self, Matrix, Statement};
-use crate::tree::Tree;
-use crate::wire::Proof;
-use crate::{Error, Parameters, ProvenKey, code};
+use crate::labels::Label;
+use crate::lattice::{self, Matrix};
+use crate::mpc::column::{Column, Columns};
+use crate::mpc::fold;
+use crate::ring::Vector;
+use crate::statement::{Claim, Statement};
+use crate::wire::Fields;
+use crate::{Error, Parameters, Proof, ProvenKey, PublicKey, code};
 
-/// Checks that a public key was generated for these attributes.
+/// Checks that a public key was generated for these attributes. It takes about as long as generating does.
 ///
-/// Lengths and encodings are checked before any heavy work. The rest takes as long as generating does, so
-/// think before you let a stranger choose the parameters.
+/// ```
+/// use kem_pop::{Error, Kem, Parameters, Preset, Proof, PublicKey};
+///
+/// // The verifier chooses the parameters, and is sent the bytes of a key and of a proof.
+/// let parameters = Parameters::new(Kem::MlKem512, Preset::Fast)?;
+/// # let rng = &mut kem_pop::rand_core::UnwrapErr(getrandom::SysRng);
+/// # let (key, proof) = kem_pop::generate(parameters, b"sensor 17", rng);
+/// # let (key_bytes, proof_bytes) = (key.public_key().as_bytes(), proof.as_bytes());
+/// let key = PublicKey::from_bytes(parameters.kem(), key_bytes)?;
+/// let proof = Proof::from_bytes(parameters, proof_bytes)?;
+///
+/// let proven = kem_pop::verify(&key, b"sensor 17", &proof)?;
+/// assert_eq!(proven.as_bytes(), key_bytes);
+/// assert_eq!(kem_pop::verify(&key, b"sensor 18", &proof), Err(Error::NotBound));
+/// # Ok::<(), Error>(())
+/// ```
 ///
 /// # Errors
-/// If the proof is invalid. The error names the first check that failed.
-pub fn verify(
-    parameters: Parameters,
-    public_key: &[u8],
-    attributes: &[u8],
-    proof: &[u8],
-) -> Result<ProvenKey, Error> {
-    spread::enter(|| check(&parameters, public_key, attributes, proof))
+/// The first check that fails, in this order: [`Error::WrongAlgorithm`], [`Error::LargeAuditedValue`],
+/// [`Error::InvalidChallenge`], [`Error::NotBound`] and [`Error::WrongKey`]. The first three come before any
+/// heavy work.
+pub fn verify(key: &PublicKey, attributes: &[u8], proof: &Proof) -> Result<ProvenKey, Error> {
+    let p = &proof.parameters();
+    if key.kem != p.kem {
+        return Err(Error::WrongAlgorithm);
+    }
+    spread::enter(|| check(p, key.as_bytes(), attributes, &proof.fields()))?;
+    Ok(ProvenKey(key.clone()))
 }
 
-fn check(
-    p: &Parameters,
-    public_key: &[u8],
-    attributes: &[u8],
-    proof: &[u8],
-) -> Result<ProvenKey, Error> {
-    let ring = p.kem.ring();
-    let proof = Proof::from_bytes(p, proof)?;
-    let (matrix_seed, product) = statement::read_public_key(p.kem, public_key)?;
-    let (deltas, audited, reply) = (proof.deltas(p)?, proof.audited(p)?, proof.reply(p)?);
-    let (true, hidden) = challenge::hidden_parties(p, proof.response, proof.counter) else {
+/// Figure 5, with its cheap checks first.
+fn check(p: &Parameters, key: &[u8], attributes: &[u8], proof: &Fields<'_>) -> Result<(), Error> {
+    // Figure 5, lines 12 and 13: the audited values must be small.
+    let audited = &proof.small_audited(p)?;
+
+    // Figure 5, line 1. The paper also expands h1 here, which we recompute below.
+    let (matrix_seed, product) = lattice::decode_public_key(p.kem, key);
+    let (true, hidden) = challenge::hidden_parties(p, proof.h3, proof.counter) else {
         return Err(Error::InvalidChallenge);
     };
 
-    // The hidden tape is the column's values, less the other tapes and the correction. So a weighted sum
-    // of all tapes is what is computed here, plus the hidden party's weight times the values.
-    let openings = proof.openings.chunks(proof.openings.len() / p.columns);
-    let jobs = openings.zip(deltas).zip(&hidden).enumerate();
-    let (digests, lists) = p.digest_columns(Label::Column, proof.salt, jobs, |job| {
-        let (column, ((opening, delta), &hidden)) = job;
-        let (commitment, siblings) = opening.split_at(2 * p.kem.seed_len());
-        let tree = Tree { parameters: p, salt: proof.salt, column };
-        let Column { commitments, mut plain, mut weighted } =
-            Column::new(&tree, tree.regrow(hidden, siblings), Some((hidden, commitment)));
-        ring.add_scaled(&mut plain, 1, &delta);
-        for (sum, weight) in weighted.chunks_mut(p.height()).zip(p.weights(hidden)) {
-            ring.add_scaled(sum, ring.negate(weight), &plain);
-        }
-        (commitments, weighted)
-    });
-    let lists: Vec<_> = lists.iter().map(|list| list.as_slice()).collect();
+    // Figure 5, lines 3 to 8: simulate every party but the hidden ones.
+    let columns = simulate(p, proof, &hidden);
 
+    // Figure 5, lines 18 to 20, for h1. The paper compares it with a copy in the proof. Here it must lead to the
+    // seed of the key's matrix, which also binds the key to the attributes.
     let attributes = p.digest(Label::Attributes, &[attributes]);
-    let audit = &Audit::new(p, proof.salt, &attributes, &digests, proof.deltas);
+    let audit = &Audit::new(p, proof.salt, &attributes, &columns.digests, proof.deltas);
     if matrix_seed != audit.matrix_seed {
         return Err(Error::NotBound);
     }
 
-    // Under the map, the column's values are a column of the encoded target, which is public.
-    let (matrix, digest) =
-        (&Matrix::new(p.kem, matrix_seed), &audit.statement(p, public_key, proof.audited));
-    let statement = Statement { parameters: p, matrix, audit, digest };
-    let (mut images, target) = statement.apply_with_target(&lists, &product, &audited, &reply);
-    spread::map(images.iter_mut().zip(hidden).enumerate(), |(column, (images, hidden))| {
-        let target = code::encode(p, &target, column);
-        for (image, weight) in images.chunks_mut(target.len()).zip(p.weights(hidden)) {
-            ring.add_scaled(image, weight, &target);
-        }
-    });
-    if challenge::response(p, digest, proof.reply, images) != proof.response {
+    // Figure 5, lines 2, 9 and 10: apply Λ to what is known of the shares.
+    let (matrix, h2) = (&Matrix::new(p.kem, matrix_seed), &audit.h2(p, key, proof.audited));
+    let sums: Vec<_> = columns.sums.iter().map(|sums| sums.weighted.as_slice()).collect();
+    let claim = Claim { product: &product, audited, reply: &proof.reply(p) };
+    let (mut images, target) =
+        Statement { parameters: p, matrix, audit, h2 }.apply_and_target(&sums, &claim);
+
+    // Figure 5, line 11 and lines 14 to 17: the hidden parties' outputs are whatever makes the claim true.
+    add_target(p, &target, &hidden, &mut images);
+
+    // Figure 5, lines 18 to 20, for the paper's h2: those must be the outputs that the prover committed to.
+    if challenge::h3(p, h2, proof.reply, images) != proof.h3 {
         return Err(Error::WrongKey);
     }
-    Ok(ProvenKey { kem: p.kem, bytes: public_key.into() })
+    Ok(())
+}
+
+/// Recomputes each column's commitments, and all of its weighted sums that does not depend on its values.
+///
+/// Let primes mark sums without the hidden party, and ω be that party's weight. Its tape is the column's values
+/// less u' + Δ. So a weighted sum of all tapes is S = S' − ω (u' + Δ) + ω · values. This leaves out the last
+/// term, which is secret.
+fn simulate(p: &Parameters, proof: &Fields<'_>, hidden: &[usize]) -> Columns {
+    let ring = p.kem.ring();
+    Columns::new(p, proof.salt, &|tree| {
+        let hidden = hidden.get(tree.column).copied().unwrap_or(0);
+        let mut column = Column::from_opening(tree, hidden, proof.opening(p, tree.column));
+        let mut known = mem::take(&mut column.sums.plain);
+        ring.add_scaled(&mut known, 1, &proof.delta(p, tree.column));
+        for (sum, weight) in
+            column.sums.weighted.chunks_mut(p.height()).zip(fold::weights(p, hidden))
+        {
+            ring.add_scaled(sum, ring.negate(weight), &known);
+        }
+        column
+    })
+}
+
+/// Adds Λ of the term that [`simulate`] left out. If the claim is true, Λ takes a column's values to that column
+/// of the encoding of Y, which is public.
+fn add_target(p: &Parameters, target: &[u16], hidden: &[usize], images: &mut [Vector]) {
+    spread::map(images.iter_mut().zip(hidden).enumerate(), |(column, (images, &hidden))| {
+        let target = code::encode(p, target, column);
+        for (image, weight) in images.chunks_mut(target.len()).zip(fold::weights(p, hidden)) {
+            p.kem.ring().add_scaled(image, weight, &target);
+        }
+    });
 }

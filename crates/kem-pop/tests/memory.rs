@@ -1,11 +1,8 @@
 //! How much memory a proof takes. This file has one test, since the count is the whole process's.
 
-#[path = "it/common/mod.rs"]
-mod common;
-
-use common::{generate, parameters};
-use kem_pop::{Kem, Preset, verify};
+use kem_pop::{Kem, Parameters, Preset, generate, verify};
 use peak_alloc::PeakAlloc;
+use tacita_core::Prg;
 
 #[global_allocator]
 static HEAP: PeakAlloc = PeakAlloc;
@@ -25,11 +22,11 @@ fn measure() {
     // With one thread, columns are taken in turn, as they are without the `parallel` feature.
     rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global().unwrap();
     for (kem, budget) in budgets {
-        let (p, before) = (parameters(kem, Preset::Default), HEAP.current_usage());
+        let (p, before) = (Parameters::new(kem, Preset::Default).unwrap(), HEAP.current_usage());
         HEAP.reset_peak_usage();
-        let (key, proof) = generate(p, 1);
+        let (key, proof) = generate(p, b"abc", &mut Prg::new(&[1; 32]));
         let proving = HEAP.peak_usage() - before;
-        assert!(verify(p, key.public_key(), b"abc", &proof).is_ok());
+        assert!(verify(key.public_key(), b"abc", &proof).is_ok());
         let both = HEAP.peak_usage() - before;
         println!("{kem}: {proving} bytes to prove, and {both} to verify too");
         assert!(proving <= budget && both <= 2 * budget);

@@ -1,93 +1,58 @@
-//! Certificates for proven requests. The caller signs them, so a CA's key can be anywhere.
+//! A CA that certifies proven requests. Its key stays with the caller, so it can be anywhere.
 
-use alloc::vec;
 use alloc::vec::Vec;
 use core::ops::Range;
-use core::time::Duration;
 
-use der::asn1::{Any, AnyRef, BitStringRef, GeneralizedTime, OctetString, UintRef, UtcTime};
-use der::oid::{AssociatedOid, ObjectIdentifier};
-use der::{DateTime, Decode, Encode, Sequence};
-use sha2::{Digest, Sha256};
+use der::oid::AssociatedOid;
+use der::{Decode, Encode};
+use signature::{Keypair, Signer};
 use tacita_core::rand_core::CryptoRng;
 use tacita_kernels::x509::Authority;
 use x509_cert::certificate::{CertificateInner, Raw};
-use x509_cert::ext::Extension;
-use x509_cert::ext::pkix::{
-    AuthorityKeyIdentifier, BasicConstraints, KeyUsage, KeyUsages, NameConstraints,
-    SubjectKeyIdentifier,
-};
+use x509_cert::ext::pkix::{NameConstraints, SubjectKeyIdentifier};
 use x509_cert::name::Name;
-use x509_cert::spki::{AlgorithmIdentifierOwned, SubjectPublicKeyInfoOwned};
+use x509_cert::spki::{
+    AlgorithmIdentifierOwned, DynSignatureAlgorithmIdentifier, EncodePublicKey,
+    SignatureBitStringEncoding,
+};
 use x509_cert::time::Time;
 
-use super::template::{alternative_names, extension};
-use super::{ProvenRequest, malformed, too_long};
+use super::certificate::Terms;
+use super::encoding::{blocks, malformed};
+use super::{Certificate, ProvenRequest, SignatureAlgorithm, Unsigned};
 use crate::Error;
 
 /// A CA's certificate.
+///
+/// [`issue`](Self::issue) signs with a key that has the traits of [`signature`]. For any other, such as one in
+/// a hardware module, call [`prepare`](Self::prepare) and then [`Unsigned::finish`].
+///
+/// It applies no policy. Check first that the sender has a right to the request's subject and names.
 #[derive(Clone, Debug)]
 pub struct Issuer {
     name: Name,
     public_key: Vec<u8>,
-    key_id: Option<OctetString>,
+    key_id: Option<Vec<u8>>,
     validity: Range<u64>,
     constrains_names: bool,
 }
 
-/// How a CA signs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum SignatureAlgorithm {
-    /// ML-DSA-44, with an empty context.
-    MlDsa44,
-    /// ML-DSA-65, with an empty context.
-    MlDsa65,
-    /// ML-DSA-87, with an empty context.
-    MlDsa87,
-    /// Ed25519.
-    Ed25519,
-    /// ECDSA with SHA-256, in DER.
-    EcdsaSha256,
-    /// ECDSA with SHA-384, in DER.
-    EcdsaSha384,
-    /// ECDSA with SHA-512, in DER.
-    EcdsaSha512,
-    /// RSA with PKCS#1 v1.5 and SHA-256.
-    RsaSha256,
-}
-
-/// A certificate that lacks only its signature.
+/// The certificates in a file that may issue others, in their order.
 #[derive(Clone, Debug)]
-#[must_use]
-pub struct Unsigned {
-    body: Vec<u8>,
-    algorithm: SignatureAlgorithm,
-}
-
-/// `x509-cert` builds one only together with a signer of its own kind.
-#[derive(Sequence)]
-struct Body<'a> {
-    #[asn1(context_specific = "0")]
-    version: u8,
-    serial: UintRef<'a>,
-    algorithm: AlgorithmIdentifierOwned,
-    issuer: Name,
-    validity: Vec<Time>,
-    subject: Name,
-    public_key: SubjectPublicKeyInfoOwned,
-    #[asn1(context_specific = "3")]
-    extensions: Vec<Extension>,
-}
-
-#[derive(Sequence)]
-struct Signed<'a> {
-    body: AnyRef<'a>,
-    algorithm: AlgorithmIdentifierOwned,
-    signature: BitStringRef<'a>,
+pub struct Chain {
+    issuers: Vec<Issuer>,
 }
 
 impl Issuer {
+    /// Reads the first CA's certificate in a file, in DER or PEM. To pick one by its key, use a [`Chain`].
+    ///
+    /// # Errors
+    /// Those of [`Chain::from_file_contents`].
+    pub fn from_file_contents(contents: &[u8]) -> Result<Self, Error> {
+        // A chain is never empty.
+        Ok(Chain::from_file_contents(contents)?.issuers.swap_remove(0))
+    }
+
     /// Reads a CA's certificate.
     ///
     /// # Errors
@@ -102,17 +67,14 @@ impl Issuer {
                 return Err(Error::InvalidIssuer("its key usage lacks keyCertSign"));
             }
         }
+        let key_id = body.get_extension::<SubjectKeyIdentifier>().map_err(malformed)?;
+        let extensions = body.extensions().map_or(&[][..], Vec::as_slice);
         let seconds = |time: Time| time.to_unix_duration().as_secs();
         Ok(Self {
             name: body.subject().clone(),
             public_key: body.subject_public_key_info().to_der().map_err(malformed)?,
-            key_id: body
-                .get_extension::<SubjectKeyIdentifier>()
-                .map_err(malformed)?
-                .map(|(_, id)| id.0),
-            constrains_names: body
-                .extensions()
-                .is_some_and(|all| all.iter().any(|e| e.extn_id == NameConstraints::OID)),
+            key_id: key_id.map(|(_, id)| id.0.as_bytes().into()),
+            constrains_names: extensions.iter().any(|it| it.extn_id == NameConstraints::OID),
             validity: seconds(body.validity().not_before)..seconds(body.validity().not_after),
         })
     }
@@ -129,18 +91,63 @@ impl Issuer {
         self.validity.clone()
     }
 
-    /// Whether it has name constraints. [`prepare`](Self::prepare) does not apply them, but verifiers will.
+    /// Whether it has name constraints. They are not applied here, but verifiers will apply them.
     #[must_use]
     pub fn constrains_names(&self) -> bool {
         self.constrains_names
+    }
+
+    /// Signs the certificate that [`prepare`](Self::prepare) describes. The signer names its own algorithm.
+    ///
+    /// ```
+    /// use kem_pop::pkcs10::{Issuer, Template};
+    /// use kem_pop::{Kem, Parameters, Preset};
+    ///
+    /// # let rng = &mut kem_pop::rand_core::UnwrapErr(getrandom::SysRng);
+    /// # let parameters = Parameters::new(Kem::MlKem512, Preset::Fast)?;
+    /// # let (_, request) = Template::new("CN=sensor 17")?.generate(parameters, rng)?;
+    /// # let ca_file = include_bytes!(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/ca.pem"));
+    /// # let (ca_secret, now) = ([1; 32], 1_800_000_000);
+    /// // This needs the features `alloc` and `pkcs8` of `ed25519-dalek`.
+    /// let signer = ed25519_dalek::SigningKey::from_bytes(&ca_secret);
+    /// let issuer = Issuer::from_file_contents(ca_file)?;
+    ///
+    /// let proven = request.verify(Preset::CHEAP)?;
+    /// assert_eq!(proven.subject(), "CN=sensor 17"); // The CA's policy goes here.
+    /// let certificate = issuer.issue(&proven, now..now + 90 * 86_400, &signer, rng)?;
+    /// assert!(certificate.to_pem().starts_with("-----BEGIN CERTIFICATE-----"));
+    /// # Ok::<(), kem_pop::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of [`prepare`](Self::prepare), [`Error::SignerFailed`], or [`Error::WrongSigner`] if the signer's
+    /// public key is not encoded as the one in the CA's certificate is.
+    pub fn issue<S: SignatureBitStringEncoding>(
+        &self,
+        request: &ProvenRequest,
+        validity: Range<u64>,
+        signer: &(
+             impl Signer<S> + Keypair<VerifyingKey: EncodePublicKey> + DynSignatureAlgorithmIdentifier
+         ),
+        rng: &mut (impl CryptoRng + ?Sized),
+    ) -> Result<Certificate, Error> {
+        let key = signer.verifying_key().to_public_key_der().or(Err(Error::SignerFailed))?;
+        if key.as_bytes() != self.public_key {
+            return Err(Error::WrongSigner);
+        }
+        let algorithm = signer.signature_algorithm_identifier().or(Err(Error::SignerFailed))?;
+        let unsigned = self.prepare_with(request, validity, algorithm, &serial(rng))?;
+        let signature = signer.try_sign(unsigned.message()).or(Err(Error::SignerFailed))?;
+        let bits = signature.to_bitstring().or(Err(Error::SignerFailed))?;
+        unsigned.finish(bits.as_bytes().ok_or(Error::SignerFailed)?)
     }
 
     /// Prepares a certificate with the request's key, subject and names, and a random serial number. It is
     /// never a CA's, and its one key usage is `keyEncipherment`. `validity` is in Unix seconds.
     ///
     /// # Errors
-    /// [`Error::InvalidIssuer`] if the CA is not valid when the certificate starts, or
-    /// [`Error::InvalidField`] if it would have the CA's own subject, or end before it starts or after the year 9999.
+    /// [`Error::InvalidIssuer`] if the CA is not valid when the certificate starts, or [`Error::InvalidField`]
+    /// if it would have the CA's own subject, or end before it starts or after the year 9999.
     pub fn prepare(
         &self,
         request: &ProvenRequest,
@@ -148,101 +155,62 @@ impl Issuer {
         algorithm: SignatureAlgorithm,
         rng: &mut (impl CryptoRng + ?Sized),
     ) -> Result<Unsigned, Error> {
+        self.prepare_with(request, validity, algorithm.identifier(), &serial(rng))
+    }
+
+    fn prepare_with(
+        &self,
+        request: &ProvenRequest,
+        validity: Range<u64>,
+        algorithm: AlgorithmIdentifierOwned,
+        serial: &[u8],
+    ) -> Result<Unsigned, Error> {
         if !self.validity.contains(&validity.start) {
             return Err(Error::InvalidIssuer("it has expired, or is not valid yet"));
         }
-        let (Some(start), Some(end), false) =
-            (time(validity.start), time(validity.end), validity.is_empty())
-        else {
-            return Err(Error::InvalidField(
-                "a certificate ends after it starts, and by the year 9999",
-            ));
-        };
+        // Verifiers would take such a certificate for one that the CA issued to itself.
         if request.info.subject == self.name {
             return Err(Error::InvalidField("the subject is the CA's own"));
         }
-        let mut serial = [0x40; 17];
-        rng.fill_bytes(&mut serial[1..]);
-        let encode = || {
-            Body {
-                version: 2,
-                serial: UintRef::new(&serial)?,
-                algorithm: algorithm.identifier(),
-                issuer: self.name.clone(),
-                validity: vec![start, end],
-                subject: request.info.subject.clone(),
-                public_key: request.info.public_key.clone(),
-                extensions: self.extensions(request)?,
-            }
-            .to_der()
-        };
-        Ok(Unsigned { body: encode().map_err(too_long)?, algorithm })
-    }
-
-    fn extensions(&self, request: &ProvenRequest) -> der::Result<Vec<Extension>> {
-        // The first method of RFC 7093.
-        let key_id = OctetString::new(Sha256::digest(request.key().as_bytes()).split_at(20).0)?;
-        let mut extensions = vec![
-            extension(&BasicConstraints { ca: false, path_len_constraint: None }, true)?,
-            extension(&KeyUsage(KeyUsages::KeyEncipherment.into()), true)?,
-            extension(&SubjectKeyIdentifier(key_id), false)?,
-        ];
-        if self.key_id.is_some() {
-            let id = AuthorityKeyIdentifier {
-                key_identifier: self.key_id.clone(),
-                ..Default::default()
-            };
-            extensions.push(extension(&id, false)?);
-        }
-        if !request.names().is_empty() {
-            extensions.push(alternative_names(request.names(), &request.info.subject)?);
-        }
-        Ok(extensions)
+        let (issuer, issuer_key_id) = (&self.name, self.key_id.as_deref());
+        Unsigned::new(request, Terms { issuer, issuer_key_id, serial, validity, algorithm })
     }
 }
 
-impl Unsigned {
-    /// The bytes for the CA to sign.
-    #[must_use]
-    pub fn message(&self) -> &[u8] {
-        &self.body
-    }
-
-    /// The certificate, in DER.
+impl Chain {
+    /// Reads a file of certificates, in DER or PEM, and passes over those that cannot issue.
     ///
     /// # Errors
-    /// [`Error::InvalidField`] if the signature is too long for DER.
-    pub fn finish(self, signature: &[u8]) -> Result<Vec<u8>, Error> {
-        let encode = || {
-            let (body, signature) =
-                (AnyRef::from_der(&self.body)?, BitStringRef::from_bytes(signature)?);
-            Signed { body, algorithm: self.algorithm.identifier(), signature }.to_der()
-        };
-        encode().map_err(too_long)
+    /// [`Error::Malformed`] if it holds no certificate. If none can issue, what [`Issuer::from_der`] says of
+    /// the first.
+    pub fn from_file_contents(contents: &[u8]) -> Result<Self, Error> {
+        let (mut issuers, mut first_error) = (Vec::new(), None);
+        for der in &blocks(contents, &["CERTIFICATE"])? {
+            match Issuer::from_der(der) {
+                Ok(issuer) => issuers.push(issuer),
+                Err(error) => first_error = first_error.or(Some(error)),
+            }
+        }
+        if issuers.is_empty() {
+            return Err(first_error.unwrap_or(Error::Malformed("it holds no certificate")));
+        }
+        Ok(Self { issuers })
+    }
+
+    /// The certificate of the CA whose key has this `SubjectPublicKeyInfo`.
+    ///
+    /// A CA that was renewed has several. This is the last that is valid at `now`, in Unix seconds, or else the
+    /// last of all.
+    #[must_use]
+    pub fn issuer(&self, public_key_der: &[u8], now: u64) -> Option<&Issuer> {
+        let own = self.issuers.iter().filter(|issuer| issuer.public_key == public_key_der);
+        own.max_by_key(|issuer| issuer.validity.contains(&now))
     }
 }
 
-impl SignatureAlgorithm {
-    fn identifier(self) -> AlgorithmIdentifierOwned {
-        let oid = match self {
-            Self::MlDsa44 => const { ObjectIdentifier::new_unwrap("2.16.840.1.101.3.4.3.17") },
-            Self::MlDsa65 => const { ObjectIdentifier::new_unwrap("2.16.840.1.101.3.4.3.18") },
-            Self::MlDsa87 => const { ObjectIdentifier::new_unwrap("2.16.840.1.101.3.4.3.19") },
-            Self::Ed25519 => const { ObjectIdentifier::new_unwrap("1.3.101.112") },
-            Self::EcdsaSha256 => const { ObjectIdentifier::new_unwrap("1.2.840.10045.4.3.2") },
-            Self::EcdsaSha384 => const { ObjectIdentifier::new_unwrap("1.2.840.10045.4.3.3") },
-            Self::EcdsaSha512 => const { ObjectIdentifier::new_unwrap("1.2.840.10045.4.3.4") },
-            Self::RsaSha256 => const { ObjectIdentifier::new_unwrap("1.2.840.113549.1.1.11") },
-        };
-        AlgorithmIdentifierOwned { oid, parameters: (self == Self::RsaSha256).then(Any::null) }
-    }
-}
-
-/// RFC 5280 wants two digits for the year until 2049.
-fn time(seconds: u64) -> Option<Time> {
-    let time = DateTime::from_unix_duration(Duration::from_secs(seconds)).ok()?;
-    Some(
-        UtcTime::from_date_time(time)
-            .map_or(GeneralizedTime::from_date_time(time).into(), Time::from),
-    )
+/// 128 random bits, after a byte that keeps the number positive and its length fixed.
+fn serial(rng: &mut (impl CryptoRng + ?Sized)) -> [u8; 17] {
+    let mut serial = [0x40; 17];
+    rng.fill_bytes(&mut serial[1..]);
+    serial
 }

@@ -4,32 +4,52 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 use der::asn1::{BitString, OctetStringRef};
-use der::{Encode, Sequence};
+use der::referenced::OwnedToRef;
+use der::{Decode, Document, Encode, SecretDocument};
+use pkcs8::spki::{self, EncodePublicKey, SubjectPublicKeyInfoOwned, SubjectPublicKeyInfoRef};
+use pkcs8::{EncodePrivateKey, KeyError, PrivateKeyInfoRef};
 use tacita_core::{Secret, pem};
-use x509_cert::spki::{AlgorithmIdentifierOwned, SubjectPublicKeyInfoOwned};
 
+use super::encoding::{blocks, malformed};
 use super::oids;
-use crate::{Kem, KeyPair, ProvenKey};
+use crate::{Error, Kem, KeyPair, ProvenKey, PublicKey};
 
-#[derive(Sequence)]
-struct PrivateKeyInfo<'a> {
-    version: u8,
-    algorithm: AlgorithmIdentifierOwned,
-    key: &'a OctetStringRef,
-}
+const OTHER_ALGORITHM: Error = Error::Malformed("it is no ML-KEM or FrodoKEM key");
 
 impl KeyPair {
+    /// Reads a file with one unencrypted key, in DER or PEM, as this crate writes it.
+    ///
+    /// ```
+    /// use kem_pop::{Kem, KeyPair, Parameters, Preset};
+    ///
+    /// let rng = &mut kem_pop::rand_core::UnwrapErr(getrandom::SysRng);
+    /// let (key, _) = kem_pop::generate(Parameters::new(Kem::MlKem512, Preset::Fast)?, b"", rng);
+    /// let stored = KeyPair::from_file_contents(key.to_pkcs8_pem().as_bytes())?;
+    /// assert_eq!(stored.public_key(), key.public_key());
+    /// # Ok::<(), kem_pop::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::Malformed`], also for a key that is stored with a seed, or those of
+    /// [`from_private_key`](Self::from_private_key).
+    pub fn from_file_contents(contents: &[u8]) -> Result<Self, Error> {
+        let [der] = &*blocks(contents, &["PRIVATE KEY"])? else {
+            return Err(Error::Malformed("it does not hold exactly one unencrypted private key"));
+        };
+        Self::from_info(&PrivateKeyInfoRef::from_der(der).map_err(malformed)?)
+    }
+
     /// The private key as PKCS#8. For ML-KEM it is the `expandedKey` of RFC 9935.
+    ///
+    /// This and [`to_pkcs8_pem`](Self::to_pkcs8_pem) cannot fail, unlike the methods of [`EncodePrivateKey`]
+    /// with the same names. To get those, call them by the trait's name.
     #[must_use]
     pub fn to_pkcs8_der(&self) -> Secret<Vec<u8>> {
         let encode = || {
-            let inner = Secret::new(OctetStringRef::new(&self.private)?.to_der()?);
-            PrivateKeyInfo {
-                version: 0,
-                algorithm: oids::key(self.kem),
-                key: OctetStringRef::new(&inner)?,
-            }
-            .to_der()
+            let expanded = Secret::new(OctetStringRef::new(&self.private)?.to_der()?);
+            let algorithm = oids::key(self.kem());
+            PrivateKeyInfoRef::new(algorithm.owned_to_ref(), OctetStringRef::new(&expanded)?)
+                .to_der()
         };
         // Only a length of gigabytes could fail.
         Secret::new(encode().unwrap_or_default())
@@ -40,9 +60,32 @@ impl KeyPair {
     pub fn to_pkcs8_pem(&self) -> Secret<String> {
         Secret::new(pem::encode("PRIVATE KEY", &self.to_pkcs8_der()))
     }
+
+    fn from_info(info: &PrivateKeyInfoRef<'_>) -> Result<Self, Error> {
+        let kem = oids::kem(&info.algorithm).ok_or(OTHER_ALGORITHM)?;
+        let expanded = <&OctetStringRef>::from_der(info.private_key.as_bytes())
+            .or(Err(Error::Malformed("its key is not in the expanded form alone")))?;
+        let key = Self::from_private_key(kem, expanded.as_bytes())?;
+        // Version 2 of PKCS#8 may repeat the public key.
+        if info.public_key.is_some_and(|copy| copy.as_bytes() != Some(key.public.as_bytes())) {
+            return Err(Error::Malformed("it holds two public keys that differ"));
+        }
+        Ok(key)
+    }
 }
 
-impl ProvenKey {
+impl PublicKey {
+    /// Reads a file with one `SubjectPublicKeyInfo`, in DER or PEM.
+    ///
+    /// # Errors
+    /// [`Error::Malformed`], or those of [`from_bytes`](Self::from_bytes).
+    pub fn from_file_contents(contents: &[u8]) -> Result<Self, Error> {
+        let [der] = &*blocks(contents, &["PUBLIC KEY"])? else {
+            return Err(Error::Malformed("it does not hold exactly one public key"));
+        };
+        Self::from_info(&SubjectPublicKeyInfoRef::from_der(der).map_err(malformed)?)
+    }
+
     /// The key as a `SubjectPublicKeyInfo`.
     #[must_use]
     pub fn to_spki_der(&self) -> Vec<u8> {
@@ -54,6 +97,54 @@ impl ProvenKey {
     #[must_use]
     pub fn to_spki_pem(&self) -> String {
         pem::encode("PUBLIC KEY", &self.to_spki_der())
+    }
+
+    fn from_info(info: &SubjectPublicKeyInfoRef<'_>) -> Result<Self, Error> {
+        let kem = oids::kem(&info.algorithm).ok_or(OTHER_ALGORITHM)?;
+        let bytes = info.subject_public_key.as_bytes().ok_or(Error::Encoding("public key"))?;
+        Self::from_bytes(kem, bytes)
+    }
+}
+
+impl EncodePrivateKey for KeyPair {
+    fn to_pkcs8_der(&self) -> pkcs8::Result<SecretDocument> {
+        Ok(SecretDocument::try_from(Self::to_pkcs8_der(self).as_slice())?)
+    }
+}
+
+/// This gives it [`pkcs8::DecodePrivateKey`].
+impl TryFrom<PrivateKeyInfoRef<'_>> for KeyPair {
+    type Error = pkcs8::Error;
+
+    fn try_from(info: PrivateKeyInfoRef<'_>) -> pkcs8::Result<Self> {
+        Self::from_info(&info).map_err(|error| match error {
+            OTHER_ALGORITHM => spki::Error::OidUnknown { oid: info.algorithm.oid }.into(),
+            _ => KeyError::Invalid.into(),
+        })
+    }
+}
+
+impl EncodePublicKey for PublicKey {
+    fn to_public_key_der(&self) -> spki::Result<Document> {
+        Ok(Document::try_from(self.to_spki_der())?)
+    }
+}
+
+impl EncodePublicKey for ProvenKey {
+    fn to_public_key_der(&self) -> spki::Result<Document> {
+        self.0.to_public_key_der()
+    }
+}
+
+/// This gives it [`spki::DecodePublicKey`].
+impl TryFrom<SubjectPublicKeyInfoRef<'_>> for PublicKey {
+    type Error = spki::Error;
+
+    fn try_from(info: SubjectPublicKeyInfoRef<'_>) -> spki::Result<Self> {
+        Self::from_info(&info).map_err(|error| match error {
+            OTHER_ALGORITHM => spki::Error::OidUnknown { oid: info.algorithm.oid },
+            _ => spki::Error::KeyMalformed,
+        })
     }
 }
 

@@ -1,5 +1,8 @@
 //! Certificate requests (PKCS#10) that carry a proof where the signature would be, and their certificates.
 //!
+//! A device fills in a [`Template`], which generates its key and its [`Request`]. A CA verifies that to get a
+//! [`ProvenRequest`], for which its [`Issuer`] makes a [`Certificate`].
+//!
 //! ```
 //! use kem_pop::pkcs10::{Name, Request, Template};
 //! use kem_pop::{Kem, Parameters, Preset};
@@ -11,9 +14,15 @@
 //!
 //! let proven = Request::from_file_contents(request_file.as_bytes())?.verify(Preset::CHEAP)?;
 //! assert_eq!(proven.subject(), "CN=sensor 17,O=Example");
+//! assert_eq!(proven.key().to_spki_pem(), key.public_key().to_spki_pem());
 //! # Ok::<(), kem_pop::Error>(())
 //! ```
+//!
+//! The keys implement the traits of [`pkcs8`] and [`spki`], and a CA's signer those of [`signature`].
 
+mod certificate;
+mod encoding;
+mod fields;
 mod issuer;
 mod keys;
 mod name;
@@ -22,21 +31,11 @@ mod request;
 mod subject;
 mod template;
 
-pub use issuer::{Issuer, SignatureAlgorithm, Unsigned};
+pub use certificate::{Certificate, SignatureAlgorithm, Unsigned};
+pub use issuer::{Chain, Issuer};
 pub use name::Name;
+pub use pkcs8;
+pub use pkcs8::spki;
 pub use request::{ProvenRequest, Request};
+pub use signature;
 pub use template::Template;
-
-use crate::Error;
-
-/// All of a request but its key and its proof is no longer than this.
-const MAX_FIELDS_LEN: usize = 1 << 15;
-
-fn malformed(_: der::Error) -> Error {
-    Error::Malformed("its DER encoding is invalid")
-}
-
-/// What was decoded or checked already can fail to encode only by its size.
-fn too_long(_: der::Error) -> Error {
-    Error::InvalidField("a field is too long")
-}

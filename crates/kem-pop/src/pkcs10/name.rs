@@ -1,20 +1,38 @@
-//! Subject alternative names.
+//! Subject alternative names (RFC 5280, Section 4.2.1.6).
 
 use alloc::string::{String, ToString};
+use alloc::vec::Vec;
 use core::fmt;
 use core::net::IpAddr;
 
-use der::asn1::Ia5String;
-use x509_cert::ext::pkix::name::GeneralName;
+use der::asn1::Any;
+use der::oid::AssociatedOid;
+use der::{Decode, Encode, Tag, TagNumber, Tagged};
+use x509_cert::ext::Extension;
+use x509_cert::ext::pkix::SubjectAltName;
 
+use super::encoding::{extension, malformed};
 use crate::Error;
 
+// The tags of the four choices of `GeneralName` that can be shown for what they are.
+const EMAIL: Tag = Tag::ContextSpecific { constructed: false, number: TagNumber(1) };
+const DNS: Tag = Tag::ContextSpecific { constructed: false, number: TagNumber(2) };
+const URI: Tag = Tag::ContextSpecific { constructed: false, number: TagNumber(6) };
+const IP: Tag = Tag::ContextSpecific { constructed: false, number: TagNumber(7) };
+
 /// An alternative name. It is displayed as OpenSSL writes it, such as `DNS:example.com`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Name {
-    pub(super) encoded: GeneralName,
-    kind: &'static str,
+    kind: Kind,
     value: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Kind {
+    Dns,
+    Ip(IpAddr),
+    Email,
+    Uri,
 }
 
 impl Name {
@@ -27,22 +45,18 @@ impl Name {
             (1..=63).contains(&label.len())
                 && label.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b))
         };
-        let is_host =
-            name.len() <= 253 && name.strip_prefix("*.").unwrap_or(name).split('.').all(is_label);
-        let problem = "a DNS name has ASCII letters, digits and hyphens between its dots, and is no IP address";
-        Self::text(
-            "DNS",
-            name,
-            is_host && name.parse::<IpAddr>().is_err(),
-            GeneralName::DnsName,
-            problem,
-        )
+        let is_host = name.len() <= 253
+            && name.strip_prefix("*.").unwrap_or(name).split('.').all(is_label)
+            && name.parse::<IpAddr>().is_err();
+        Self::text(Kind::Dns, name, is_host).ok_or(Error::InvalidField(
+            "a DNS name has ASCII letters, digits and hyphens between its dots, and is no IP address",
+        ))
     }
 
     /// An IP address.
     #[must_use]
     pub fn ip(address: IpAddr) -> Self {
-        Self { encoded: address.into(), kind: "IP", value: address.to_string() }
+        Self { kind: Kind::Ip(address), value: address.to_string() }
     }
 
     /// An email address.
@@ -53,13 +67,8 @@ impl Name {
         let is_address = address
             .split_once('@')
             .is_some_and(|(user, host)| !user.is_empty() && Self::dns(host).is_ok());
-        Self::text(
-            "email",
-            address,
-            is_address,
-            GeneralName::Rfc822Name,
-            "an email address is USER@HOST, in ASCII",
-        )
+        Self::text(Kind::Email, address, is_address)
+            .ok_or(Error::InvalidField("an email address is USER@HOST, in ASCII"))
     }
 
     /// An absolute URI.
@@ -70,19 +79,19 @@ impl Name {
         let is_uri = uri
             .split_once(':')
             .is_some_and(|(scheme, rest)| !scheme.is_empty() && !rest.is_empty());
-        Self::text(
-            "URI",
-            uri,
-            is_uri,
-            GeneralName::UniformResourceIdentifier,
-            "a URI is SCHEME:REST, in ASCII",
-        )
+        Self::text(Kind::Uri, uri, is_uri)
+            .ok_or(Error::InvalidField("a URI is SCHEME:REST, in ASCII"))
     }
 
     /// `DNS`, `IP`, `email` or `URI`.
     #[must_use]
     pub fn kind(&self) -> &str {
-        self.kind
+        match self.kind {
+            Kind::Dns => "DNS",
+            Kind::Ip(_) => "IP",
+            Kind::Email => "email",
+            Kind::Uri => "URI",
+        }
     }
 
     /// The name, without its kind.
@@ -91,44 +100,66 @@ impl Name {
         &self.value
     }
 
+    /// No name may have a space or a control character, which could hide a part of it where it is shown.
+    fn text(kind: Kind, value: &str, is_valid: bool) -> Option<Self> {
+        (is_valid && value.bytes().all(|byte| byte.is_ascii_graphic()))
+            .then(|| Self { kind, value: value.into() })
+    }
+
+    fn encode(&self) -> der::Result<Any> {
+        let (tag, bytes): (_, &[u8]) = match self.kind {
+            Kind::Dns => (DNS, self.value.as_bytes()),
+            Kind::Email => (EMAIL, self.value.as_bytes()),
+            Kind::Uri => (URI, self.value.as_bytes()),
+            Kind::Ip(IpAddr::V4(address)) => (IP, &address.octets()),
+            Kind::Ip(IpAddr::V6(address)) => (IP, &address.octets()),
+        };
+        Any::new(tag, bytes)
+    }
+
     /// Refuses any name that could not be shown for what it is, since a CA would sign it unseen.
-    pub(super) fn decode(name: &GeneralName) -> Result<Self, Error> {
-        match name {
-            GeneralName::DnsName(name) => Self::dns(name.as_str()),
-            GeneralName::Rfc822Name(address) => Self::email(address.as_str()),
-            GeneralName::UniformResourceIdentifier(uri) => Self::uri(uri.as_str()),
-            GeneralName::IpAddress(bytes) => {
-                (bytes.as_bytes().as_array::<4>().map(|&v4| IpAddr::from(v4)))
-                    .or_else(|| bytes.as_bytes().as_array::<16>().map(|&v6| v6.into()))
-                    .map(Self::ip)
-                    .ok_or(Error::InvalidField("an IP address has 4 or 16 bytes"))
-            }
+    fn decode(name: &Any) -> Result<Self, Error> {
+        // Each kind refuses the empty text.
+        let (bytes, text) = (name.value(), str::from_utf8(name.value()).unwrap_or_default());
+        match name.tag() {
+            DNS => Self::dns(text),
+            EMAIL => Self::email(text),
+            URI => Self::uri(text),
+            IP => match (bytes.as_array::<4>(), bytes.as_array::<16>()) {
+                (Some(&v4), _) => Ok(Self::ip(v4.into())),
+                (_, Some(&v6)) => Ok(Self::ip(v6.into())),
+                _ => Err(Error::InvalidField("an IP address has 4 or 16 bytes")),
+            },
             _ => Err(Error::InvalidField(
                 "an alternative name must be a DNS name, IP address, email or URI",
             )),
         }
     }
-
-    fn text(
-        kind: &'static str,
-        value: &str,
-        is_valid: bool,
-        wrap: fn(Ia5String) -> GeneralName,
-        problem: &'static str,
-    ) -> Result<Self, Error> {
-        let text = Ia5String::new(value)
-            .ok()
-            .filter(|_| is_valid && value.bytes().all(|b| b.is_ascii_graphic()));
-        Ok(Self {
-            encoded: wrap(text.ok_or(Error::InvalidField(problem))?),
-            kind,
-            value: value.into(),
-        })
-    }
 }
 
 impl fmt::Display for Name {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.kind, self.value)
+        write!(f, "{}:{}", self.kind(), self.value)
     }
+}
+
+/// The extension that holds these names. RFC 5280 makes it critical where there is no subject.
+pub(super) fn encode_all(
+    names: &[Name],
+    subject: &x509_cert::name::Name,
+) -> der::Result<Extension> {
+    let mut encoded = Vec::new();
+    for name in names {
+        encoded.push(name.encode()?);
+    }
+    extension(SubjectAltName::OID, subject.is_empty(), encoded.to_der()?)
+}
+
+/// The names in that extension's value.
+pub(super) fn decode_all(der: &[u8]) -> Result<Vec<Name>, Error> {
+    let mut names = Vec::new();
+    for name in &Vec::<Any>::from_der(der).map_err(malformed)? {
+        names.push(Name::decode(name)?);
+    }
+    Ok(names)
 }

@@ -1,8 +1,8 @@
 //! Distinguished names, as people type them.
 
-use alloc::string::String;
 use alloc::vec::Vec;
 use alloc::{format, vec};
+use core::fmt::Write;
 
 use der::asn1::{Ia5StringRef, PrintableStringRef, Utf8StringRef};
 use der::oid::db::rfc4519::COUNTRY_NAME;
@@ -19,19 +19,19 @@ const SYNTAX: Error = Error::InvalidField(
 
 /// Reads RFC 4514's form, which starts with the last part, or OpenSSL's, which starts with a slash.
 pub(super) fn parse(text: &str) -> Result<Name, Error> {
-    let parts = match text.trim_start().strip_prefix('/') {
-        Some(text) => split(text, '/'),
-        None => split(text, ',').into_iter().rev().collect(),
-    };
+    let with_slashes = text.trim_start().strip_prefix('/');
+    let mut parts = with_slashes.map_or_else(|| split(text, ','), |text| split(text, '/'));
+    if with_slashes.is_none() {
+        parts.reverse();
+    }
     let mut sequence = RdnSequence::default();
     for part in parts.iter().filter(|part| !part.trim().is_empty()) {
         // A plus joins attributes, unless what follows is none, as in "C++".
         let joined = Some(split(part, '+')).filter(|all| all.iter().all(|text| text.contains('=')));
-        let attributes = joined
-            .unwrap_or(vec![part])
-            .into_iter()
-            .map(attribute)
-            .collect::<Result<Vec<_>, _>>()?;
+        let mut attributes = Vec::new();
+        for text in &joined.unwrap_or(vec![part]) {
+            attributes.push(attribute(text)?);
+        }
         sequence.push(RelativeDistinguishedName::try_from(attributes).map_err(|_| SYNTAX)?);
     }
     Ok(Name::hazmat_from_rdn_sequence(sequence))
@@ -58,6 +58,7 @@ pub(super) fn check(attribute: &AttributeTypeAndValue) -> Result<(), Error> {
     }
 }
 
+/// Reads `key=value`, where the value is text, or `#` and the hex of its DER.
 fn attribute(text: &str) -> Result<AttributeTypeAndValue, Error> {
     let (key, value) = text.split_once('=').ok_or(SYNTAX)?;
     let key = match key.trim().to_ascii_uppercase().as_str() {
@@ -71,17 +72,18 @@ fn attribute(text: &str) -> Result<AttributeTypeAndValue, Error> {
         return check(&attribute).map(|()| attribute);
     }
     // The library wants every special character escaped, and hex will do for all.
-    let escaped: String = unescape(value)?
-        .iter()
-        .flat_map(|byte| format!("\\{byte:02x}").chars().collect::<Vec<_>>())
-        .collect();
-    let attribute = format!("{key}={escaped}").parse().map_err(|_| SYNTAX)?;
+    let mut escaped = format!("{key}=");
+    for byte in unescape(value)? {
+        write!(escaped, "\\{byte:02x}").or(Err(SYNTAX))?;
+    }
+    let attribute = escaped.parse().map_err(|_| SYNTAX)?;
     check(&attribute).map(|()| attribute)
 }
 
 /// A backslash protects the next character, or starts two hex digits. Other outer spaces are dropped.
 fn unescape(value: &str) -> Result<Vec<u8>, Error> {
     let (mut rest, mut bytes, mut protected) = (value.trim_start().as_bytes(), Vec::new(), 0);
+    // `protected` is the length up to the last byte that is not a bare space.
     let digit =
         |byte: &u8| char::from(*byte).to_digit(16).map_or(0, |digit| digit.to_le_bytes()[0]);
     while let Some((&first, tail)) = rest.split_first() {

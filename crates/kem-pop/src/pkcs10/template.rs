@@ -4,19 +4,32 @@ use alloc::string::{String, ToString};
 use alloc::vec;
 use alloc::vec::Vec;
 
-use der::asn1::{Any, BitString, OctetString, SetOfVec};
-use der::oid::{AssociatedOid, ObjectIdentifier};
+use der::asn1::{Any, BitString, SetOfVec};
+use der::oid::ObjectIdentifier;
 use der::{Decode, Encode};
 use tacita_core::rand_core::CryptoRng;
 use x509_cert::attr::Attribute;
-use x509_cert::ext::Extension;
-use x509_cert::ext::pkix::SubjectAltName;
 use x509_cert::request::{CertReq, CertReqInfo, ExtensionReq, Version};
 
-use super::{MAX_FIELDS_LEN, Name, Request, keys, oids, request, subject, too_long};
-use crate::{Error, KeyPair, Parameters};
+use super::encoding::too_long;
+use super::fields::{self, MAX_FIELDS_LEN};
+use super::{Name, Request, keys, name, oids, subject};
+use crate::{Error, KeyPair, Parameters, prover};
 
 /// The subject, names and attributes of a request. The key is bound to all of them.
+///
+/// ```
+/// use kem_pop::pkcs10::{Name, Template};
+/// use kem_pop::{Kem, Parameters, Preset};
+///
+/// let names = [Name::dns("s17.example.com")?, Name::ip([192, 0, 2, 17].into())];
+/// let template = Template::new("/O=Example/CN=sensor 17")?.names(names);
+///
+/// let rng = &mut kem_pop::rand_core::UnwrapErr(getrandom::SysRng);
+/// let (key, request) = template.generate(Parameters::new(Kem::MlKem512, Preset::Fast)?, rng)?;
+/// assert!(request.to_pem().starts_with("-----BEGIN CERTIFICATE REQUEST-----"));
+/// # Ok::<(), kem_pop::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Template {
@@ -52,6 +65,11 @@ impl Template {
         self
     }
 
+    /// Adds each name, as [`name`](Self::name) does.
+    pub fn names(self, names: impl IntoIterator<Item = Name>) -> Self {
+        names.into_iter().fold(self, Self::name)
+    }
+
     /// Adds an attribute, by its dotted identifier and its one value in DER. It could be the public key that
     /// is to sign renewals.
     ///
@@ -71,22 +89,32 @@ impl Template {
     /// Generates a key pair and its request.
     ///
     /// # Errors
-    /// [`Error::InvalidField`] if the request would name nobody, repeat an attribute, or have over 32 KiB
-    /// beside its key and its proof.
+    /// [`Error::InvalidField`] if the request would name nobody or repeat an attribute, or [`Error::Limit`] if
+    /// it would have over 32 KiB beside its key and its proof.
     pub fn generate(
         &self,
         parameters: Parameters,
         rng: &mut (impl CryptoRng + ?Sized),
     ) -> Result<(KeyPair, Request), Error> {
+        self.generate_from(parameters, &prover::draw_seed(rng))
+    }
+
+    fn generate_from(
+        &self,
+        parameters: Parameters,
+        seed: &[u8; 32],
+    ) -> Result<(KeyPair, Request), Error> {
         let mut info = self.info(parameters).map_err(too_long)?;
-        request::read_fields(&info)?;
-        let (key, proof) = crate::generate(parameters, &request::bound_attributes(&info)?, rng);
+        // The key gets no second chance, so whatever a verifier would refuse is refused now.
+        fields::read(&info)?;
+        let (key, proof) =
+            prover::generate_from(&parameters, seed, &fields::bound_attributes(&info)?);
         let encode = || {
-            info.public_key = keys::info(parameters.kem, key.public_key())?;
+            info.public_key = keys::info(parameters.kem, key.public_key().as_bytes())?;
             CertReq {
                 info,
                 algorithm: oids::proof(parameters),
-                signature: BitString::new(0, proof)?,
+                signature: BitString::from_bytes(proof.as_bytes())?,
             }
             .to_der()
         };
@@ -94,12 +122,12 @@ impl Template {
         Ok((key, request))
     }
 
-    /// With no key yet.
+    /// The request's body, with an empty key in place of the one that is yet to be generated.
     fn info(&self, parameters: Parameters) -> der::Result<CertReqInfo> {
         let mut attributes = self.attributes.clone();
         if !self.names.is_empty() {
             attributes.push(
-                ExtensionReq(vec![alternative_names(&self.names, &self.subject)?]).try_into()?,
+                ExtensionReq(vec![name::encode_all(&self.names, &self.subject)?]).try_into()?,
             );
         }
         let (subject, public_key) = (self.subject.clone(), keys::info(parameters.kem, &[])?);
@@ -110,22 +138,4 @@ impl Template {
             attributes: attributes.try_into()?,
         })
     }
-}
-
-/// RFC 5280 makes it critical where there is no subject.
-pub(super) fn alternative_names(
-    names: &[Name],
-    subject: &x509_cert::name::Name,
-) -> der::Result<Extension> {
-    extension(
-        &SubjectAltName(names.iter().map(|name| name.encoded.clone()).collect()),
-        subject.is_empty(),
-    )
-}
-
-pub(super) fn extension<T: AssociatedOid + Encode>(
-    value: &T,
-    critical: bool,
-) -> der::Result<Extension> {
-    Ok(Extension { extn_id: T::OID, critical, extn_value: OctetString::new(value.to_der()?)? })
 }

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use kem_pop::{Error, Kem, Parameters, Preset, verify};
+use kem_pop::{Error, Kem, Parameters, Preset};
 use shake::{ExtendableOutput, Shake128, Update, XofReader};
 
-use crate::common::{all, generate, parameters};
+use crate::common::{all, generate, parameters, sample};
 
 const Q: i64 = 3329;
 
@@ -13,21 +13,15 @@ const Q: i64 = 3329;
 fn every_preset_verifies() {
     // The largest take seconds, so each of their sizes is tried with only the first KEM of each family.
     let is_quick = |p: &Parameters| match p.preset() {
-        Preset::Paper(65_536) => p.kem() == Kem::MlKem512,
-        Preset::Paper(2048 | 4 | 8) => p.kem().public_key_len() < 10_000,
+        Preset::Paper65536 => p.kem() == Kem::MlKem512,
+        Preset::Paper2048 | Preset::Paper4 | Preset::Paper8 => p.kem().public_key_len() < 10_000,
         _ => true,
     };
     for p in all().filter(is_quick) {
-        let (key, proof) = generate(p, 1);
-        assert_eq!(
-            (key.public_key().len(), proof.len()),
-            (p.kem().public_key_len(), p.proof_len())
-        );
-        assert_eq!(
-            verify(p, key.public_key(), b"abc", &proof).unwrap().as_bytes(),
-            key.public_key(),
-            "{p:?}"
-        );
+        let (key, proof) = sample(p);
+        assert_eq!(key.public_key().as_bytes().len(), p.kem().public_key_len());
+        assert_eq!(key.private_key().len(), p.kem().private_key_len());
+        assert_eq!((proof.as_bytes().len(), proof.parameters()), (p.proof_len(), p));
     }
 }
 
@@ -38,9 +32,9 @@ fn names_are_read_as_they_are_shown() {
         assert_eq!(Parameters::new(kem.parse().unwrap(), preset.parse().unwrap()), Ok(p));
         assert_eq!(Preset::CHEAP.contains(&p.preset()), p.parties() <= 2048);
     }
-    assert_eq!("paper".parse(), Ok(Preset::Paper(256)));
+    assert_eq!("paper".parse(), Ok(Preset::Paper256));
     assert!("paper-16".parse::<Preset>().is_err() && "kyber512".parse::<Kem>().is_err());
-    for (kem, preset) in [(Kem::Frodo640Aes, Preset::Fast), (Kem::MlKem512, Preset::Paper(0))] {
+    for (kem, preset) in [(Kem::Frodo640Aes, Preset::Fast), (Kem::Frodo976Shake, Preset::Small)] {
         assert_eq!(Parameters::new(kem, preset), Err(Error::NoSuchPreset(kem, preset)));
     }
 }
@@ -119,7 +113,7 @@ fn ml_kem_secrets_and_errors_are_binomial() {
         let (mut secrets, mut errors) = (Vec::new(), Vec::new());
         for seed in 0..16 {
             let (key, _) = generate(parameters(kem, Preset::Fast), seed);
-            let (product, rho) = key.public_key().split_last_chunk::<32>().unwrap();
+            let (product, rho) = key.public_key().as_bytes().split_last_chunk::<32>().unwrap();
             let secret = twelve_bits(&key.private_key()[..product.len()]);
             for (rest, row) in twelve_bits(product).chunks_mut(256).zip(0..) {
                 for (secret, column) in secret.chunks(256).zip(0..) {

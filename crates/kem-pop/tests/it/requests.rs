@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 use tacita_core::Prg;
 use x509_cert::attr::Attribute;
 use x509_cert::ext::Extension;
-use x509_cert::ext::pkix::BasicConstraints;
+use x509_cert::ext::pkix::{BasicConstraints, SubjectAltName};
 use x509_cert::request::CertReq;
 
 use crate::common::parameters;
@@ -173,7 +173,7 @@ fn the_algorithms_are_bound() {
 fn sizes_and_presets_are_checked_first() {
     let request = sample(Kem::MlKem512);
     assert_eq!(
-        request.verify(&[Preset::Paper(256)]).unwrap_err(),
+        request.verify(&[Preset::Paper256]).unwrap_err(),
         Error::NotAccepted(Preset::Default)
     );
     assert!(matches!(outcome(&[request.as_der(), &[0]].concat()), Some(Error::Malformed(_))));
@@ -226,6 +226,26 @@ fn other_extensions_are_reported_and_none_may_repeat() {
     let hidden = Template::new("CN=a").unwrap().attribute("1.3.6.1.4.1.311.2.1.14", b"\x30\x00");
     assert!(matches!(generate(&hidden.unwrap(), Kem::MlKem512), Err(Error::InvalidField(_))));
     assert!(matches!(asking(2), Err(Error::InvalidField(_))));
+}
+
+#[test]
+fn a_name_that_cannot_be_shown_is_refused() {
+    let asking = |name: &[u8]| {
+        let names = vec![Any::from_der(name).unwrap()].to_der().unwrap();
+        let extn_value = OctetString::new(names).unwrap();
+        let extension = Extension { extn_id: SubjectAltName::OID, critical: false, extn_value };
+        let template = Template::new("CN=a").unwrap();
+        let template = template.attribute(EXTENSION_REQUEST, &vec![extension].to_der().unwrap());
+        generate(&template.unwrap(), Kem::MlKem512)
+    };
+    assert_eq!(
+        asking(b"\x82\x01a").unwrap().verify(Preset::CHEAP).unwrap().names()[0].value(),
+        "a"
+    );
+    // A registered id, a constructed DNS name, a DNS name that is not text, and a short IP address.
+    for name in [&b"\x88\x02\x2a\x03"[..], b"\xa2\x03\x16\x01a", b"\x82\x01\xff", b"\x87\x03abc"] {
+        assert!(matches!(asking(name), Err(Error::InvalidField(_))), "{name:x?}");
+    }
 }
 
 /// The key can never make a second proof, so the first names a signing key that speaks for it later.

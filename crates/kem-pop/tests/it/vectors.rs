@@ -1,42 +1,17 @@
 //! Known answers, and the keys in other implementations of their KEMs.
 
-use std::convert::Infallible;
-
 use frodo_kem::Algorithm;
-use kem_pop::rand_core::{TryCryptoRng, TryRng};
 use kem_pop::{Kem, KeyPair, Parameters, Preset};
 use sha2::{Digest, Sha256};
 use tacita_core::Prg;
 
-use crate::common::{generate, parameters};
-
-/// Gives the seed 00 01 02 and so on.
-struct Counting;
-
-impl TryRng for Counting {
-    type Error = Infallible;
-
-    fn try_next_u32(&mut self) -> Result<u32, Infallible> {
-        unreachable!("a seed is drawn as bytes")
-    }
-
-    fn try_next_u64(&mut self) -> Result<u64, Infallible> {
-        unreachable!("a seed is drawn as bytes")
-    }
-
-    fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
-        bytes.iter_mut().zip(0..).for_each(|(byte, number)| *byte = number);
-        Ok(())
-    }
-}
-
-impl TryCryptoRng for Counting {}
+use crate::common::{parameters, sample};
 
 fn fingerprint(parameters: Parameters) -> (usize, String) {
-    let (key, proof) = kem_pop::generate(parameters, b"abc", &mut Counting);
+    let (key, proof) = sample(parameters);
+    let (public, proof) = (key.public_key().as_bytes(), proof.as_bytes());
     assert_eq!(proof.len(), parameters.proof_len());
-    assert!(kem_pop::verify(parameters, key.public_key(), b"abc", &proof).is_ok());
-    let hash = Sha256::digest([key.public_key(), key.private_key(), &proof].concat());
+    let hash = Sha256::digest([public, key.private_key(), proof].concat());
     (proof.len(), hex::encode(&hash[..16]))
 }
 
@@ -67,8 +42,8 @@ fn the_known_answers_and_sizes_match() {
 fn the_other_kinds_of_proof_are_frozen() {
     let kinds = [
         (Kem::Frodo640Shake, Preset::Default),
-        (Kem::MlKem512, Preset::Paper(256)),
-        (Kem::Frodo640Aes, Preset::Paper(32)),
+        (Kem::MlKem512, Preset::Paper256),
+        (Kem::Frodo640Aes, Preset::Paper32),
     ];
     let found = kinds.map(|(kem, preset)| fingerprint(parameters(kem, preset)));
     assert_eq!(
@@ -84,10 +59,10 @@ fn the_other_kinds_of_proof_are_frozen() {
 #[test]
 fn ml_kem_keys_work_in_the_ml_kem_crate() {
     macro_rules! check {
-        ($($kem:ident),*) => {$(for preset in [Preset::Default, Preset::Paper(4)] {
+        ($($kem:ident),*) => {$(for preset in [Preset::Default, Preset::Paper4] {
             use ml_kem::{Decapsulate, DecapsulationKey, EncapsulationKey};
-            let (key, _) = generate(parameters(Kem::$kem, preset), 1);
-            let public = EncapsulationKey::<ml_kem::$kem>::new(key.public_key().try_into().unwrap()).unwrap();
+            let (key, _) = sample(parameters(Kem::$kem, preset));
+            let public = EncapsulationKey::<ml_kem::$kem>::new(key.public_key().as_bytes().try_into().unwrap()).unwrap();
             #[expect(deprecated, reason = "these keys have no seed")]
             let private = DecapsulationKey::<ml_kem::$kem>::from_expanded(key.private_key()[..].try_into().unwrap());
             let (ciphertext, secret) = public.encapsulate_deterministic(&[7; 32].into());
@@ -114,7 +89,7 @@ fn frodo_keys_work_in_the_frodo_kem_crate() {
         Algorithm::FrodoKem1344Shake,
     ];
     for (&kem, algorithm) in Kem::ALL[3..].iter().zip(algorithms) {
-        check(&generate(parameters(kem, Preset::Default), 1).0, algorithm);
+        check(&sample(parameters(kem, Preset::Default)).0, algorithm);
     }
-    check(&generate(parameters(Kem::Frodo640Aes, Preset::Paper(4)), 1).0, algorithms[0]);
+    check(&sample(parameters(Kem::Frodo640Aes, Preset::Paper4)).0, algorithms[0]);
 }
