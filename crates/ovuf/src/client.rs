@@ -1,4 +1,4 @@
-//! The client's side of a session, under either protocol.
+//! The client's side of a session, under either protocol. A session realises Figure 2 of the paper.
 
 use alloc::boxed::Box;
 use alloc::vec::Vec;
@@ -14,6 +14,33 @@ use crate::{Error, Protocol, PublicKey, Request, Value, ot, paper, vole, wire};
 
 /// A client in the middle of a session. It learns the function's value on its items, and the server
 /// learns how many there are.
+///
+/// ```
+/// use ovuf::{Client, Protocol, Step};
+/// # use ovuf::{PrivateKey, Request, Server, ServerStep};
+/// # let rng = &mut ovuf::rand_core::UnwrapErr(getrandom::SysRng);
+/// # let (key, mut server) = (PrivateKey::generate(rng), None::<Server>);
+/// # let public_key = key.public_key();
+///
+/// let (mut client, mut message) = Client::start(public_key, Protocol::Vole, ["fir", "oak"], rng)?;
+/// # let mut ask_server = |message: &[u8]| -> Result<Vec<u8>, ovuf::Error> {
+/// #     let (next, reply) = match server.take().map(|server| server.step(message)).transpose()? {
+/// #         None => Server::start(&key, &Request::from_bytes(message)?, rng)?,
+/// #         Some(ServerStep::Send(next, reply)) => (next, reply),
+/// #         Some(ServerStep::Done(answers)) => return Ok(answers),
+/// #     };
+/// #     server = Some(next);
+/// #     Ok(reply)
+/// # };
+/// let values = loop {
+///     match client.step(&ask_server(&message)?)? {
+///         Step::Send(next, bytes) => (client, message) = (next, bytes),
+///         Step::Done(values) => break values,
+///     }
+/// };
+/// assert_eq!(values[1].tag(), key.tags(["oak"])[0]);
+/// # Ok::<(), ovuf::Error>(())
+/// ```
 pub struct Client {
     pub(crate) query: Box<Query>,
     pub(crate) round: Box<Round>,
@@ -119,11 +146,11 @@ pub(crate) fn read_offer(
         Protocol::Vole => vole::TRANSFERS,
         Protocol::Paper => ot::extension::WIDTH,
     };
-    let (nonce, pairs) =
-        wire::read(offer, wire::OFFER, |reader| Ok((reader.array()?, reader.arrays(count)?)))?;
+    let (nonce, points) =
+        wire::read(offer, wire::OFFER, |reader| Ok((reader.array()?, reader.arrays(2 * count)?)))?;
     let early = Session::before_offer(&request.to_bytes(), nonce);
     let session = early.clone().with_offer(offer);
-    let pads = sender.pads(pairs, &early, &session)?;
+    let pads = sender.pads(points.as_chunks().0, &early, &session)?;
     Ok((session, pads))
 }
 

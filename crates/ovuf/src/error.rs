@@ -82,6 +82,9 @@ pub enum Error {
     /// The tags for a segment were not in order, not distinct, or not as many as announced.
     #[error("the tags are not sorted, distinct and as many as announced")]
     UnsortedTags,
+    /// The signer given to [`Manifest::sign_with`](crate::set::Manifest::sign_with) reported an error.
+    #[error("the signer did not sign the manifest")]
+    SignerFailed,
     /// Two rules each name a hash.
     #[error("a set can hold SHA-1 or NTLM digests, but not both")]
     TwoHashes,
@@ -94,6 +97,7 @@ pub enum Error {
 }
 
 impl Error {
+    #[inline]
     pub(crate) fn ensure_range(
         what: &'static str,
         found: u64,

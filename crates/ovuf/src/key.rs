@@ -2,6 +2,7 @@
 
 use alloc::vec::Vec;
 use core::fmt;
+use core::hash::{Hash, Hasher};
 
 use tacita_core::codec::Reader;
 use tacita_core::rand_core::CryptoRng;
@@ -18,13 +19,33 @@ pub(crate) const BATCH: usize = 512;
 pub(crate) const SMALL_BATCH: usize = 256;
 
 /// The key that evaluates the function. Publishers and query servers hold it.
-#[derive(Debug)]
+///
+/// ```
+/// # let rng = &mut ovuf::rand_core::UnwrapErr(getrandom::SysRng);
+/// let key = ovuf::PrivateKey::generate(rng);
+/// let tags = key.tags("ash\nelm\noak".lines());
+///
+/// let restored = ovuf::PrivateKey::from_bytes(&key.to_bytes())?;
+/// assert_eq!(restored.evaluate(["elm"])[0].tag(), tags[1]);
+/// # Ok::<(), ovuf::Error>(())
+/// ```
+#[derive(Clone, Debug)]
 pub struct PrivateKey {
     pub(crate) scalar: Secret<Scalar>,
     pub(crate) public: PublicKey,
 }
 
 /// The key that verifies the function's values.
+///
+/// ```
+/// # let key = ovuf::PrivateKey::generate(&mut ovuf::rand_core::UnwrapErr(getrandom::SysRng));
+/// let value = *key.evaluate(["oak"])[0].as_bytes();
+///
+/// let public = ovuf::PublicKey::from_bytes(&key.public_key().to_bytes())?;
+/// assert!(public.verify(b"oak", &value).is_ok());
+/// assert_eq!(public.verify(b"elm", &value).unwrap_err(), ovuf::Error::WrongValue);
+/// # Ok::<(), ovuf::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct PublicKey {
     pub(crate) point: G2,
@@ -34,9 +55,12 @@ pub struct PublicKey {
 }
 
 impl PrivateKey {
-    /// Makes a key.
+    /// Makes a key (Algorithm 1, step 1).
     pub fn generate(rng: &mut (impl CryptoRng + ?Sized)) -> Self {
-        let prg = &mut Prg::from_rng(rng);
+        Self::generate_from(&mut Prg::from_rng(rng))
+    }
+
+    fn generate_from(prg: &mut Prg) -> Self {
         loop {
             if let Some(key) = Self::from_scalar(scalar::random(prg)) {
                 return key;
@@ -88,8 +112,11 @@ impl PrivateKey {
     }
 
     fn values_of(&self, items: &[&[u8]]) -> Vec<Value> {
-        let batches = spread::map(items.chunks(BATCH), |batch| self.evaluate_batch(batch));
-        batches.into_iter().flatten().collect()
+        let mut values = Vec::with_capacity(items.len());
+        for batch in &mut spread::map(items.chunks(BATCH), |batch| self.evaluate_batch(batch)) {
+            values.append(batch);
+        }
+        values
     }
 
     fn tags_of(&self, items: &[&[u8]]) -> Vec<Tag> {
@@ -102,7 +129,7 @@ impl PrivateKey {
         let mut exponents: Secret<Vec<_>> = inputs.iter().map(|y| *self.scalar + y).collect();
         // An input is a hash of the public key, so nobody can find one that makes a zero.
         let _ = scalar::invert_all(&mut exponents);
-        self.public.values(&inputs, &Backend::multiply_generator(&exponents)).collect()
+        self.public.values(&inputs, &Backend::multiply_generator(&exponents))
     }
 
     fn from_scalar(scalar: Scalar) -> Option<Self> {
@@ -131,16 +158,17 @@ impl PublicKey {
         Backend::g2_encode(&self.point)
     }
 
-    /// Checks that `value` is the function's value on `item`, with two pairings.
+    /// Checks that `value` is the function's value on `item`, with two pairings (Algorithm 1, step 3).
     ///
     /// # Errors
     /// [`Error::WrongValue`] if it is not.
     pub fn verify(&self, item: &[u8], value: &[u8; G1_LEN]) -> Result<Value, Error> {
         let point = Backend::decode(value).ok_or(Error::WrongValue)?;
         let inputs = self.inputs(&[item]);
-        let sums = inputs.iter().map(|y| [&Scalar::one(), y].map(|k| Backend::multiply(&point, k)));
-        self.check(sums, &Scalar::one())?;
-        self.values(&inputs, &[point]).next().ok_or(Error::WrongValue)
+        let y = inputs.first().ok_or(Error::WrongValue)?;
+        let sums = [Backend::add(&Sum::default(), &point), Backend::multiply(&point, y)];
+        self.check(&[sums], &Scalar::one())?;
+        self.values(&inputs, &[point]).pop().ok_or(Error::WrongValue)
     }
 
     /// Checks many items and their values, with two pairings in all.
@@ -177,6 +205,8 @@ impl PublicKey {
         self.verify_points(&self.inputs(items), &points, prg)
     }
 
+    /// The small-exponents batch test. Errors cannot cancel, since the weights are drawn after the points are
+    /// fixed.
     pub(crate) fn verify_points(
         &self,
         inputs: &[Scalar],
@@ -200,21 +230,17 @@ impl PublicKey {
             Backend::weighted_sums(points, weights, &scaled, &mask)
         });
         if !points.is_empty() {
-            self.check(sums, &weights.iter().sum())?;
+            self.check(&sums, &weights.iter().sum())?;
         }
-        Ok(self.values(inputs, points).collect())
+        Ok(self.values(inputs, points))
     }
 
     /// `e(F, pk * g2^y) = e(g1, g2)`, with y moved to the left. Each part has the sum of some F under
     /// their weights, and under those times y.
-    fn check(
-        &self,
-        parts: impl IntoIterator<Item = [Sum; 2]>,
-        total_weight: &Scalar,
-    ) -> Result<(), Error> {
+    fn check(&self, parts: &[[Sum; 2]], total_weight: &Scalar) -> Result<(), Error> {
         let mut sums = [Sum::default(), Backend::multiply(&Backend::generator(), &-total_weight)];
         for part in parts {
-            for (sum, point) in sums.iter_mut().zip(Backend::normalize(&part).iter()) {
+            for (sum, point) in sums.iter_mut().zip(Backend::normalize(part).iter()) {
                 *sum = Backend::add(sum, point);
             }
         }
@@ -226,13 +252,18 @@ impl PublicKey {
         }
     }
 
-    fn values(&self, inputs: &[Scalar], points: &[G1]) -> impl Iterator<Item = Value> {
-        inputs.iter().zip(points).map(|(input, point)| {
-            let point = Backend::encode(point);
-            let mut transcript = self.transcript.clone();
-            transcript.absorb(labels::INPUT, &input.to_bytes()).absorb(labels::VALUE, &point);
-            Value::new(self.id, point, &transcript.secret(labels::TAG))
-        })
+    /// Gives each point its tag, which is H(y, F(y)) in Figure 5.
+    fn values(&self, inputs: &[Scalar], points: &[G1]) -> Vec<Value> {
+        inputs
+            .iter()
+            .zip(points)
+            .map(|(input, point)| {
+                let point = Backend::encode(point);
+                let mut transcript = self.transcript.clone();
+                transcript.absorb(labels::INPUT, &input.to_bytes()).absorb(labels::VALUE, &point);
+                Value::new(self.id, point, &transcript.secret(labels::TAG))
+            })
+            .collect()
     }
 
     fn from_point(point: &G2) -> Self {
@@ -256,6 +287,12 @@ impl PartialEq for PublicKey {
 }
 
 impl Eq for PublicKey {}
+
+impl Hash for PublicKey {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.id.hash(state);
+    }
+}
 
 impl fmt::Debug for PublicKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

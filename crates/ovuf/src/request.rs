@@ -7,7 +7,7 @@ use tacita_core::codec::Writer;
 use crate::{DecodeError, Error, PublicKey, ot, paper, vole, wire};
 
 /// A way to evaluate the function obliviously. All give the same values.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Protocol {
     /// Three round trips, and 3.1 kB for an item. It is our own design, with no outside review.

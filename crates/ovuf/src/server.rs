@@ -17,6 +17,34 @@ use crate::{Error, PrivateKey, Protocol, Request, ot, paper, vole, wire};
 ///
 /// It holds a copy of the key, which is wiped when the session ends. So it can move to another thread or
 /// task, and outlive the [`PrivateKey`].
+///
+/// ```
+/// use ovuf::{Request, Server, ServerStep};
+/// # use ovuf::{Client, PrivateKey, Protocol, Step};
+/// # let rng = &mut ovuf::rand_core::UnwrapErr(getrandom::SysRng);
+/// # let (key, quota) = (PrivateKey::generate(rng), 100);
+/// # let (client, first_message) = Client::start(key.public_key(), Protocol::Vole, ["oak"], rng)?;
+/// # let mut client = Some(client);
+/// # let mut ask_client = |reply: &[u8]| -> Result<Vec<u8>, ovuf::Error> {
+/// #     let Step::Send(next, message) = client.take().unwrap().step(reply)? else { panic!() };
+/// #     client = Some(next);
+/// #     Ok(message)
+/// # };
+///
+/// // The client chooses the protocol and the number of items, so look at both before doing any work.
+/// let request = Request::from_bytes(&first_message)?;
+/// assert!(request.protocol() == Protocol::Vole && request.items() <= quota);
+///
+/// let (mut server, mut reply) = Server::start(&key, &request, rng)?;
+/// let last_reply = loop {
+///     match server.step(&ask_client(&reply)?)? {
+///         ServerStep::Send(next, bytes) => (server, reply) = (next, bytes),
+///         ServerStep::Done(answers) => break answers,
+///     }
+/// };
+/// # assert!(matches!(client.unwrap().step(&last_reply)?, Step::Done(_)));
+/// # Ok::<(), ovuf::Error>(())
+/// ```
 pub struct Server {
     // Boxed, so that a server can move without leaving copies.
     key: Box<Secret<Scalar>>,
@@ -77,7 +105,10 @@ impl Server {
 
         let early = Session::before_offer(&request.to_bytes(), &nonce);
         let (receiver, pairs) = ot::Receiver::choose(&request.ot_key, &choices, &early, &mut prg);
-        let offer = Writer::new(wire::OFFER).bytes(&nonce).bytes(pairs.as_flattened()).finish();
+        let offer = Writer::new(wire::OFFER)
+            .bytes(&nonce)
+            .bytes(pairs.as_flattened().as_flattened())
+            .finish();
         let session = early.with_offer(&offer);
         let pads = receiver.pads(&choices, &session);
         let offered = Offered { session, items: request.items, choices, pads, prg };

@@ -19,7 +19,7 @@ pub struct Value {
 }
 
 /// A hash of an item and its value. A set lists the first bits of it.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Tag(pub(crate) u128);
 
 impl Value {
@@ -44,12 +44,14 @@ impl Value {
 
 impl Tag {
     /// Reads a tag. Tags sort as their bytes do.
+    #[inline]
     #[must_use]
     pub fn from_bytes(bytes: [u8; 16]) -> Self {
         Self(u128::from_be_bytes(bytes))
     }
 
     /// The tag, for sorting outside memory.
+    #[inline]
     #[must_use]
     pub fn to_bytes(self) -> [u8; 16] {
         self.0.to_be_bytes()

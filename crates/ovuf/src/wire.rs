@@ -49,13 +49,15 @@ pub(crate) fn read<'a, T>(
 }
 
 pub(crate) fn read_scalars(reader: &mut Reader<'_>, count: usize) -> Result<Vec<Scalar>, Error> {
-    Ok(reader.arrays(count)?.iter().map(scalar::decode).collect::<Result<_, _>>()?)
+    let encoded = reader.arrays(count)?;
+    let mut scalars = Vec::with_capacity(encoded.len());
+    for bytes in encoded {
+        scalars.push(scalar::decode(bytes)?);
+    }
+    Ok(scalars)
 }
 
-pub(crate) fn write_scalars(
-    writer: &mut Writer,
-    scalars: impl IntoIterator<Item = Scalar>,
-) -> Vec<u8> {
+pub(crate) fn write_scalars(writer: &mut Writer, scalars: &[Scalar]) -> Vec<u8> {
     for scalar in scalars {
         writer.bytes(&scalar.to_bytes());
     }
@@ -64,5 +66,5 @@ pub(crate) fn write_scalars(
 
 /// A private key under its header.
 pub(crate) fn secret(header: Header, key: &[u8; 32]) -> Secret<Vec<u8>> {
-    [header.kind, header.version].into_iter().chain(key.iter().copied()).collect()
+    Secret::new([&[header.kind, header.version][..], key].concat())
 }

@@ -37,10 +37,6 @@ impl Curve for Portable {
         sum.add_mixed(point)
     }
 
-    fn double(sum: &G1Projective) -> G1Projective {
-        sum.double()
-    }
-
     fn normalize(sums: &[G1Projective]) -> Secret<Vec<G1Affine>> {
         let mut points = Secret::new(vec![G1Affine::identity(); sums.len()]);
         G1Projective::batch_normalize(sums, &mut points);
@@ -54,8 +50,11 @@ impl Curve for Portable {
     fn multiply_generator(scalars: &[Scalar]) -> Secret<Vec<G1Affine>> {
         static TABLE: OnceBox<Vec<G1Affine>> = OnceBox::new();
         let widths = [WIDTH; FULL];
-        let table = TABLE
-            .get_or_init(|| Box::new(odd_multiples(&windows::weights::<Self>(&widths)).to_vec()));
+        let table = TABLE.get_or_init(|| {
+            let weights =
+                windows::weights(G1Projective::generator(), &widths, G1Projective::double);
+            Box::new(odd_multiples(&Self::normalize(&weights)).to_vec())
+        });
         let product = |scalar| {
             let terms = table.chunks(windows::entries(WIDTH)).zip(windows::digits(scalar, &widths));
             terms.fold(G1Projective::identity(), |sum, (row, digit)| sum + select(row, digit))
@@ -128,7 +127,7 @@ fn combine<const WINDOWS: usize>(odd_multiples: &[G1Affine], scalars: &[Scalar])
     (0..WINDOWS).rfold(G1Projective::identity(), |sum, window| {
         let column = digits.iter().filter_map(|digits| digits.get(window));
         let terms = odd_multiples.chunks(windows::entries(WIDTH)).zip(column);
-        terms.fold(windows::shift::<Portable>(sum, WIDTH), |sum, (row, &digit)| {
+        terms.fold(windows::shift(sum, WIDTH, G1Projective::double), |sum, (row, &digit)| {
             sum + select(row, digit)
         })
     })

@@ -1,11 +1,12 @@
 //! Constant-time multiplication by windows of odd, signed digits, on either backend.
+//!
+//! This is the regular signed-window recoding. No digit is zero, so every window costs one table scan and
+//! one addition, and no term is ever the identity.
 
 use alloc::vec::Vec;
 
-use tacita_core::Secret;
 use tacita_core::ct::Mask;
 
-use super::Curve;
 use crate::scalar::{self, Scalar};
 
 /// The width of a window, unless the point is fixed.
@@ -20,16 +21,15 @@ pub(super) const fn entries(width: usize) -> usize {
     1 << (width - 1)
 }
 
-/// The generator times each window's weight.
-pub(super) fn weights<C: Curve>(widths: &[usize]) -> Secret<Vec<C::Affine>> {
-    let mut weight = C::add(&C::Sum::default(), &C::generator());
-    let weights: Vec<_> = (widths.iter())
+/// `base` times each window's weight: 1, 2^`widths[0]`, and so on.
+pub(super) fn weights<S: Copy>(base: S, widths: &[usize], double: fn(&S) -> S) -> Vec<S> {
+    let mut weight = base;
+    (widths.iter())
         .map(|&width| {
-            let next = shift::<C>(weight, width);
+            let next = shift(weight, width, double);
             core::mem::replace(&mut weight, next)
         })
-        .collect();
-    C::normalize(&weights)
+        .collect()
 }
 
 /// Writes a scalar in odd digits, lowest first, each under 2^width in size.
@@ -60,6 +60,7 @@ pub(super) fn locate(digit: i8) -> (u8, Mask) {
     ((digit ^ sign).cast_unsigned() >> 1, Mask::from_bit(sign.cast_unsigned().into()))
 }
 
-pub(super) fn shift<C: Curve>(sum: C::Sum, bits: usize) -> C::Sum {
-    (0..bits).fold(sum, |sum, _| C::double(&sum))
+/// `sum` times 2^`bits`.
+pub(super) fn shift<S>(sum: S, bits: usize, double: fn(&S) -> S) -> S {
+    (0..bits).fold(sum, |sum, _| double(&sum))
 }

@@ -20,13 +20,16 @@ use crate::{DecodeError, Error, labels};
 pub(crate) type Pads = [Seed; 2];
 
 /// The receiver's two points in one transfer.
-type Pair = [u8; 64];
+type Pair = [[u8; 32]; 2];
 
+/// So many transfers share an inversion, and make one job for a thread.
 const BATCH: usize = 16;
 const INVALID: DecodeError = DecodeError::InvalidField("transfer point");
 
+/// The sender's secret a.
 pub(crate) struct Sender(Secret<Scalar>);
 
+/// A = aP, which serves all transfers of a session.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct SenderKey(RistrettoPoint);
 
@@ -40,34 +43,35 @@ impl Sender {
         (Self(scalar), key)
     }
 
+    /// Both pads of each transfer. `early` is the session before the offer, which holds the pairs.
     pub(crate) fn pads(
         &self,
         pairs: &[Pair],
         early: &Session,
         session: &Session,
     ) -> Result<Secret<Vec<Pads>>, Error> {
-        let keys = spread::map(pairs.iter().enumerate(), |(index, pair)| {
-            let (first, second) = (pair.first_chunk()?, pair.last_chunk()?);
-            let key = |side, own: &[u8; 32], other| {
-                Some(
-                    CompressedRistretto(*own).decompress()?
-                        + hash_to_point(early, index, side, other),
-                )
-            };
-            Some((index, [key(0, first, second)?, key(1, second, first)?]))
-        });
-        let keys: Vec<_> = keys.into_iter().collect::<Option<_>>().ok_or(INVALID)?;
         let half = Secret::new(self.0.div_by_2());
-        Ok(spread::flat_map(keys.chunks(BATCH), |keys| {
-            let shared = encode_doubles(
-                keys.iter().flat_map(|(_, keys)| keys.map(|key| *half * key)).collect(),
-            );
-            (keys.iter().zip(shared.as_chunks().0))
-                .map(|(&(index, _), [first, second])| {
-                    [pad(session, index, 0, first), pad(session, index, 1, second)]
-                })
-                .collect()
-        }))
+        let batches = spread::map(pairs.chunks(BATCH).enumerate(), |(batch, pairs)| {
+            let indices = BATCH * batch..;
+            let mut halves = Secret::new(Vec::with_capacity(2 * pairs.len()));
+            for (index, [first, second]) in indices.clone().zip(pairs) {
+                for (side, own, other) in [(0, first, second), (1, second, first)] {
+                    let own = CompressedRistretto(*own).decompress()?;
+                    halves.push(*half * (own + hash_to_point(early, index, side, other)));
+                }
+            }
+            let shared = encode_doubles(&halves);
+            let mut pads = Secret::new(Vec::with_capacity(pairs.len()));
+            for (index, [first, second]) in indices.zip(shared.as_chunks().0) {
+                pads.push([pad(session, index, 0, first), pad(session, index, 1, second)]);
+            }
+            Some(pads)
+        });
+        let mut pads = Secret::new(Vec::with_capacity(pairs.len()));
+        for batch in &batches {
+            pads.extend_from_slice(batch.as_ref().ok_or(INVALID)?);
+        }
+        Ok(pads)
     }
 }
 
@@ -92,23 +96,29 @@ impl Receiver {
         let table = RistrettoBasepointTable::create(&key.0);
         let coins: Secret<Vec<[[u8; 64]; 2]>> =
             choices.iter().map(|_| [prg.bytes(), prg.bytes()]).collect();
-        let scalar =
-            |[coins, _]: &[[u8; 64]; 2]| Secret::new(Scalar::from_bytes_mod_order_wide(coins));
-
-        let pairs = spread::map(
-            choices.iter().zip(coins.iter()).enumerate(),
-            |(index, (choice, coins))| {
-                let other = RistrettoPoint::from_uniform_bytes(&coins[1]).compress().0;
-                let own = RistrettoPoint::mul_base(&scalar(coins))
-                    - hash_to_point(early, index, side(*choice), &other);
-                let (mut first, mut second) = (to_block(&own.compress().0), to_block(&other));
+        let jobs = choices.chunks(BATCH).zip(coins.chunks(BATCH)).enumerate();
+        let batches = spread::map(jobs, |(batch, (choices, coins))| {
+            let mut pairs = Vec::with_capacity(choices.len());
+            let mut halves = Secret::new(Vec::with_capacity(choices.len()));
+            for (offset, (&choice, [for_own, for_other])) in choices.iter().zip(coins).enumerate() {
+                // The side not chosen is a random point. The chosen side then makes its key come out as bP.
+                let b = Secret::new(Scalar::from_bytes_mod_order_wide(for_own));
+                let other = RistrettoPoint::from_uniform_bytes(for_other).compress().0;
+                let hash = hash_to_point(early, BATCH * batch + offset, side(choice), &other);
+                let own = (RistrettoPoint::mul_base(&b) - hash).compress().0;
+                let (mut first, mut second) = (to_block(&own), to_block(&other));
                 choice.swap(&mut first, &mut second);
-                join([to_bytes(&first), to_bytes(&second)])
-            },
-        );
-        let shared = spread::flat_map(coins.chunks(BATCH), |coins| {
-            encode_doubles(coins.iter().map(|coins| &table * &scalar(coins).div_by_2()).collect())
+                pairs.push([to_bytes(&first), to_bytes(&second)]);
+                halves.push(&table * &b.div_by_2());
+            }
+            (pairs, encode_doubles(&halves))
         });
+        let mut pairs = Vec::with_capacity(choices.len());
+        let mut shared = Secret::new(Vec::with_capacity(choices.len()));
+        for (some_pairs, some_shared) in &batches {
+            pairs.extend_from_slice(some_pairs);
+            shared.extend_from_slice(some_shared);
+        }
         (Self(shared), pairs)
     }
 
@@ -121,9 +131,8 @@ impl Receiver {
 }
 
 /// Unlike the points themselves, their doubles can be encoded with one inversion among them.
-#[expect(clippy::needless_pass_by_value, reason = "it wipes them")]
-fn encode_doubles(points: Secret<Vec<RistrettoPoint>>) -> Secret<Vec<[u8; 32]>> {
-    Secret::new(RistrettoPoint::double_and_compress_batch(&*points))
+fn encode_doubles(points: &[RistrettoPoint]) -> Secret<Vec<[u8; 32]>> {
+    Secret::new(RistrettoPoint::double_and_compress_batch(points))
         .iter()
         .map(|point| point.0)
         .collect()
@@ -133,18 +142,14 @@ fn side(choice: Mask) -> u8 {
     choice.to_bit().to_le_bytes()[0]
 }
 
-fn join(halves: [[u8; 32]; 2]) -> [u8; 64] {
-    let mut whole = [0; 64];
-    whole.copy_from_slice(halves.as_flattened());
-    whole
-}
-
 fn hash_to_point(early: &Session, index: usize, side: u8, other: &[u8; 32]) -> RistrettoPoint {
     let mut transcript = early.hash_at(index, side);
     transcript.absorb(labels::OT_POINT, other);
-    RistrettoPoint::from_uniform_bytes(&join(
-        [labels::LOW, labels::HIGH].map(|half| transcript.digest(half)),
-    ))
+    let mut wide = [0; 64];
+    let (low, high) = wide.split_at_mut(32);
+    low.copy_from_slice(&transcript.digest(labels::LOW));
+    high.copy_from_slice(&transcript.digest(labels::HIGH));
+    RistrettoPoint::from_uniform_bytes(&wide)
 }
 
 fn pad(session: &Session, index: usize, side: u8, shared: &[u8; 32]) -> Seed {
@@ -161,8 +166,9 @@ mod tests {
         let prg = &mut Prg::new(&[1; 32]);
         let early = Session::before_offer(b"request", &[0; 32]);
         let session = early.clone().with_offer(b"offer");
-        let bits = [0, 1, 1, 0, 1];
-        let choices = bits.map(|bit| Mask::from_bit(bit as u64));
+        // More than one batch.
+        let bits = [0, 1, 1, 0, 1].repeat(4);
+        let choices = bits.iter().map(|&bit| Mask::from_bit(bit as u64)).collect::<Vec<_>>();
 
         let (sender, key) = Sender::new(prg);
         let (receiver, pairs) = Receiver::choose(&key, &choices, &early, prg);

@@ -1,5 +1,7 @@
 //! Extends 128 base transfers to any number, with the roles reversed.
 //!
+//! With the corrections that `paper` sends under these pads, it gives the correlated OT of the paper's Figure 3.
+//!
 //! This is the IKNP matrix with the column check of Roy's `SoftSpokenOT` (ePrint 2022/192) at k = 1. The
 //! proof of the older KOS check rests on a lemma that Roy refuted.
 
@@ -77,23 +79,26 @@ impl Sender {
         let weights = weights(&offered.session, sent);
 
         let transfers = offered.pads.iter().zip(offered.choices.iter());
-        let columns = spread::map(transfers.zip(sent.chunks(blocks)), |((pad, &choice), sent)| {
-            let mut column = stream::words(pad, blocks);
-            for (block, sent) in column.iter_mut().zip(sent) {
-                *block ^= keep_if(choice, sent);
-            }
-            column
-        });
-        let errors = spread::map(columns.iter().zip(offered.choices.iter()).zip(hashes), |job| {
-            let ((column, &choice), claimed) = job;
-            Secret::new(
-                hash(column, &weights)
-                    ^ keep_if(choice, choices_hash)
-                    ^ u128::from_le_bytes(*claimed),
-            )
-        });
+        let received = sent.chunks(blocks).zip(hashes);
+        let mut checked =
+            spread::map(transfers.zip(received), |((pad, &choice), (sent, claimed))| {
+                // This is the client's own column, XOR its choices if we chose 1. The hash is linear.
+                let mut column = stream::words(pad, blocks);
+                for (block, sent) in column.iter_mut().zip(sent) {
+                    *block ^= keep_if(choice, sent);
+                }
+                let expected = u128::from_le_bytes(*claimed) ^ keep_if(choice, choices_hash);
+                let error = Secret::new(hash(&column, &weights) ^ expected);
+                (column, error)
+            });
+        let (mut columns, mut errors) = (Vec::with_capacity(WIDTH), Secret::new(0));
+        // The results stay where they are, so that dropping them wipes each error.
+        for (column, error) in &mut checked {
+            columns.push(core::mem::take(column));
+            *errors |= **error;
+        }
         // One verdict for all columns, which the client learns from whether the session goes on.
-        if ct::declassified(errors.iter().fold(0, |any, error| any | **error) != 0) {
+        if ct::declassified(*errors != 0) {
             return Err(Error::InconsistentClient);
         }
         Ok(Self { rows: transpose(&columns), offset: Secret::new(pack(&offered.choices)) })
@@ -122,12 +127,14 @@ fn weights(session: &Session, sent: &[[u8; 16]]) -> Vec<FieldElement> {
     (1..sent.len() / WIDTH).map(|_| prg.bytes::<16>().into()).collect()
 }
 
+/// A linear universal hash: the blocks summed under their weights, plus the last one as a mask.
 fn hash(column: &[u128], weights: &[FieldElement]) -> u128 {
     let terms =
         column.iter().zip(weights).map(|(&block, &weight)| FieldElement::from(block) * weight);
     terms.fold(column.last().copied().unwrap_or(0), |sum, term| sum ^ u128::from(term))
 }
 
+/// Eklundh's transposition, on one square of 128 by 128 bits at a time.
 fn transpose(columns: &[Secret<Vec<u128>>]) -> Secret<Vec<u128>> {
     let blocks = columns.first().map_or(0, |column| column.len());
     let mut rows = Secret::new(Vec::with_capacity(WIDTH * blocks));

@@ -8,11 +8,11 @@ use tacita_core::codec::Writer;
 use tacita_core::ct::{self, Mask};
 use tacita_kernels::spread;
 
-use super::{BITS, COMMON, TERMS, TRANSFERS};
+use super::{COMMON, TERMS, TRANSFERS};
 use crate::backend::{Backend, Curve, G1};
 use crate::ot::Pads;
 use crate::ot::extension::{self, Columns};
-use crate::scalar::{self, Scalar};
+use crate::scalar::{self, BITS, Scalar};
 use crate::session::{self, Query, Session};
 use crate::{Error, wire};
 
@@ -35,7 +35,8 @@ pub(crate) struct AwaitShares {
 /// zeta / v for each item.
 pub(crate) struct AwaitAnswers(Secret<Vec<Scalar>>);
 
-/// Figure 6, steps 1 to 3: encodes each y and zeta, and chooses by their bits.
+/// Figure 7, steps 1 and 2, which begin Figure 6, steps 1 to 3: draws each zeta, encodes it together with y
+/// (Algorithm 3, the batched form of Algorithm 2), and chooses by their bits.
 pub(crate) fn start(
     session: Session,
     pads: &[Pads],
@@ -44,21 +45,22 @@ pub(crate) fn start(
     let Query { inputs, prg, .. } = query;
     let (seed, zetas) = (Secret::new(prg.bytes()), scalar::random_vector(inputs.len(), prg));
     let mut choices = Secret::new(Vec::with_capacity(inputs.len() * TRANSFERS));
-    for (item, numbers) in inputs.iter().zip(zetas.iter()).enumerate() {
+    for (item, (y, zeta)) in inputs.iter().zip(zetas.iter()).enumerate() {
         let gadget = super::gadget(&session, &seed, item);
         let mut random = |count| -> Secret<Vec<_>> {
             (0..count).map(|_| Mask::from_bit(u32::from_le_bytes(prg.bytes()).into())).collect()
         };
         let common = random(COMMON);
-        for number in <[_; 2]>::from(numbers) {
-            let own = random(BITS);
-            let terms = own.iter().chain(common.iter()).zip(gadget.iter().skip(BITS));
-            let rest =
-                terms.fold(*number, |rest, (&bit, g)| scalar::select(bit, &(rest - g), &rest));
+        for number in [y, zeta] {
+            // The random bits are worth their sum under gR. The other bits spell what is left of the number.
+            let (own, mut rest) = (random(BITS), Secret::new(*number));
+            for (&bit, g) in own.iter().chain(common.iter()).zip(gadget.split_at(BITS).1) {
+                *rest = scalar::select(bit, &(*rest - g), &rest);
+            }
             let words = Secret::new(scalar::words(&rest.to_bytes()));
-            let bits =
-                words.iter().flat_map(|word| (0..64).map(move |bit| Mask::from_bit(word >> bit)));
-            choices.extend(bits.take(BITS));
+            for (word, len) in words.iter().zip([64, 64, 64, BITS - 192]) {
+                choices.extend((0..len).map(|bit| Mask::from_bit(word >> bit)));
+            }
             choices.extend_from_slice(&own);
         }
         choices.extend_from_slice(&common);
@@ -68,7 +70,7 @@ pub(crate) fn start(
 }
 
 impl AwaitCorrections {
-    /// Figure 6, steps 4 and 5.
+    /// Figure 6, steps 4 and 5: sums what the transfers brought under the gadget, and reveals gR.
     pub(crate) fn read(&self, message: &[u8]) -> Result<(AwaitShares, Vec<u8>), Error> {
         let count = self.zetas.len() * 2 * TERMS;
         let corrections =
@@ -86,7 +88,7 @@ impl AwaitCorrections {
                     })
                     .sum()
             };
-            Secret::new([[(0, first), (1, second)].map(share)].into())
+            Secret::new([[share((0, first)), share((1, second))]].into())
         });
         let next = AwaitShares { session: self.session.clone(), zetas: self.zetas.clone(), shares };
         Ok((next, Writer::new(wire::PAPER_GADGETS).bytes(&*self.seed).finish()))
@@ -94,7 +96,7 @@ impl AwaitCorrections {
 }
 
 impl AwaitShares {
-    /// Figure 7, steps 3 and 4.
+    /// Figure 7, steps 3 and 4: checks the key, and only then sends each u.
     pub(crate) fn read(
         &self,
         message: &[u8],
@@ -107,6 +109,7 @@ impl AwaitShares {
         let points = spread::map(items.clone(), |(zeta, [_, d2])| {
             Backend::g2_encode(&Backend::g2_combine(d2, Some((&query.key.point, &-zeta))))
         });
+        // These are the server's g2^c2 only if it multiplied by the published key.
         // The server learns the verdict from whether the session goes on.
         if ct::declassified(super::key_check(&self.session, &points).ct_ne(claimed)).into() {
             return Err(Error::WrongKey);
@@ -120,7 +123,7 @@ impl AwaitShares {
         // The paper gives no value where v = 0. Here that item fails the last check.
         let _ = scalar::invert_all(&mut exponents);
         exponents.iter_mut().zip(self.zetas.iter()).for_each(|(inverse, zeta)| *inverse *= zeta);
-        let message = wire::write_scalars(&mut Writer::new(wire::PAPER_CLIENT_SHARES), ours);
+        let message = wire::write_scalars(&mut Writer::new(wire::PAPER_CLIENT_SHARES), &ours);
         Ok((AwaitAnswers(exponents), message))
     }
 }

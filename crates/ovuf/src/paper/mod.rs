@@ -1,10 +1,12 @@
-//! The paper's Figure 7, over the imperfect multiplication of its Figure 6.
+//! The paper's Figure 7, over the imperfect multiplicative-to-additive conversion (`MtA`) of its Figure 6.
 //!
 //! For each item the server draws phi and the client zeta. Two multiplications give them additive shares of
 //! phi y and of sk zeta, from which both learn v = (phi + zeta)(sk + y). Each then has a factor of the value.
 //!
 //! The client's two numbers each go into oblivious transfer as 255 bits and 335 random ones (Algorithm 3).
 //! The last 80 random bits are common to both.
+//!
+//! Figure 11 and Figure 12, the paper's optimisation, are left out: `docs/spec/ovuf.md` says why.
 
 pub(crate) mod client;
 pub(crate) mod server;
@@ -14,10 +16,9 @@ use core::iter;
 
 use crate::backend::G2_LEN;
 use crate::labels;
-use crate::scalar::{self, Scalar};
+use crate::scalar::{self, BITS, Scalar};
 use crate::session::Session;
 
-const BITS: usize = 255;
 /// Twice the statistical security parameter.
 const COMMON: usize = 80;
 /// The transfers of one item: those of each number's own, and then the common ones.
@@ -44,7 +45,7 @@ fn gadget(session: &Session, seed: &[u8; 32], item: usize) -> Vec<Scalar> {
     powers.take(BITS).chain(iter::repeat_with(|| scalar::random(&mut prg))).take(TERMS).collect()
 }
 
-/// Step 3: the hash of g2 to each of the server's shares of sk zeta.
+/// Figure 7, step 3: the hash of g2 to each of the server's shares of sk zeta.
 fn key_check(session: &Session, points: &[[u8; G2_LEN]]) -> [u8; 32] {
     session.hash().absorb(labels::SHARE, points.as_flattened()).digest(labels::KEY_CHECK)
 }

@@ -27,7 +27,8 @@ pub(crate) struct AwaitShares {
     pub(crate) shares: Vec<Scalar>,
 }
 
-/// Figure 6, steps 2 and 3: correlates the transfers of each y with phi, and those of each zeta with sk.
+/// Figure 7, steps 1 and 2, which begin Figure 6, steps 2 and 3: draws each phi, and correlates the transfers
+/// of y with it, and those of zeta with sk.
 pub(crate) fn start(
     offered: &mut Offered,
     message: &[u8],
@@ -40,24 +41,28 @@ pub(crate) fn start(
     let mut corrections = vec![[0; scalar::LEN]; offered.items * 2 * TERMS];
     let items = phis.iter().zip(corrections.chunks_mut(2 * TERMS)).enumerate();
     let pads = spread::map(items, |(item, (phi, corrections))| {
-        let terms = [(0, phi), (1, sk)].into_iter().flat_map(|(slot, factor)| {
-            super::terms(item, slot, &sender.rows).map(move |term| (slot, factor, term))
-        });
-        (corrections.iter_mut().zip(terms))
-            .map(|(correction, (slot, factor, (transfer, &row)))| {
+        let mut kept = Secret::new(Vec::with_capacity(2 * TERMS));
+        let (first, second) = corrections.split_at_mut(TERMS);
+        for (slot, factor, corrections) in [(0, phi, first), (1, sk, second)] {
+            let rows = super::terms(item, slot, &sender.rows);
+            for (correction, (transfer, &row)) in corrections.iter_mut().zip(rows) {
+                // A client that chose 0 has our pad. One that chose 1 has the other, which the correction
+                // turns into ours plus the factor.
                 let pad = |row| extension::pad(&session, transfer, slot, row);
-                let kept = pad(row);
-                *correction = (kept - pad(row ^ *sender.offset) + factor).to_bytes();
-                kept
-            })
-            .collect()
+                let ours = pad(row);
+                *correction = (ours - pad(row ^ *sender.offset) + factor).to_bytes();
+                kept.push(ours);
+            }
+        }
+        kept
     });
     let reply = Writer::new(wire::PAPER_CORRECTIONS).bytes(corrections.as_flattened()).finish();
     Ok((AwaitGadgets { session, phis, pads }, reply))
 }
 
 impl AwaitGadgets {
-    /// Figure 6, step 5, and Figure 7, steps 3 and 4.
+    /// Figure 6, step 5, and Figure 7, steps 3 and 4: finds the shares c1 and c2, and sends the key check and
+    /// each m.
     pub(crate) fn read(
         &self,
         message: &[u8],
@@ -67,8 +72,8 @@ impl AwaitGadgets {
         let items = self.phis.iter().zip(&self.pads).enumerate();
         let (points, shares): (Vec<_>, Vec<_>) = spread::map(items, |(item, (phi, pads))| {
             let gadget = super::gadget(&self.session, seed, item);
-            let [c1, c2] =
-                <[_; 2]>::from(pads.split_at(TERMS)).map(|pads| scalar::dot(&gadget, pads));
+            let (first, second) = pads.split_at(TERMS);
+            let (c1, c2) = (scalar::dot(&gadget, first), scalar::dot(&gadget, second));
             (Backend::g2_encode(&Backend::g2_combine(&c2, None)), phi * sk - c1 - c2)
         })
         .into_iter()
@@ -76,13 +81,13 @@ impl AwaitGadgets {
 
         let mut writer = Writer::new(wire::PAPER_SERVER_SHARES);
         writer.bytes(&super::key_check(&self.session, &points));
-        let reply = wire::write_scalars(&mut writer, shares.iter().copied());
+        let reply = wire::write_scalars(&mut writer, &shares);
         Ok((AwaitShares { phis: self.phis.clone(), shares }, reply))
     }
 }
 
 impl AwaitShares {
-    /// Figure 7, step 5.
+    /// Figure 7, step 5: answers h = g1^(phi / v).
     pub(crate) fn read(&self, message: &[u8]) -> Result<Vec<u8>, Error> {
         let count = self.shares.len();
         let theirs =

@@ -41,6 +41,7 @@ impl Shape {
         1 << self.prefix_bits
     }
 
+    #[inline]
     #[expect(clippy::cast_possible_truncation, reason = "a prefix has at most 20 bits")]
     pub(super) fn bucket_of(self, tag: Tag) -> u64 {
         tag.0.unbounded_shr(128 - self.prefix_bits) as u64

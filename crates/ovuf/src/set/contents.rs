@@ -1,18 +1,32 @@
 //! What a set holds, and looking items up in it.
 
-use alloc::collections::BinaryHeap;
 use alloc::string::String;
-use alloc::vec::{self, Vec};
-use core::cmp::Reverse;
+use alloc::vec;
+use alloc::vec::Vec;
 use core::iter;
-use core::ops::Range;
 
+use tacita_core::Secret;
 use tacita_core::codec::{Reader, Writer};
 
+use super::merge::Merge;
+use super::source::{Read, reading};
 use super::{Change, Files, Parameters, Rules, Segment, Source};
 use crate::{DecodeError, Error, PublicKey, Tag, Value};
 
 /// A set, as its manifest describes it. Whatever is done to it, it stays fit to be signed.
+///
+/// ```
+/// # use ovuf::set::*;
+/// # let rng = &mut ovuf::rand_core::UnwrapErr(getrandom::SysRng);
+/// let (key, mut files) = (ovuf::PrivateKey::generate(rng), Files::new());
+/// let mut set = Contents::new("trees", key.public_key(), Rules::default(), Parameters::new(1000, 40)?)?;
+/// set.apply(Change::Add, key.tags(["ash", "elm", "oak"]), &mut files)?;
+/// set.apply(Change::Remove, key.tags(["elm"]), &mut files)?;
+///
+/// // A client has no key, and gets its values from a session.
+/// assert_eq!(set.contains(&key.evaluate(["ash", "elm"]), &files)?, [true, false]);
+/// # Ok::<(), ovuf::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Contents {
     name: String,
@@ -127,7 +141,7 @@ impl Contents {
         self.segments.iter().try_for_each(|segment| segment.check(source))
     }
 
-    /// For each value, whether its item is in the set.
+    /// For each value, whether its item is in the set (Figure 5, step 3 of "Compute Intersection").
     ///
     /// It reads at most one bucket from each segment for each value, however large the set is.
     ///
@@ -139,28 +153,32 @@ impl Contents {
     /// [`Error::OtherKey`] if a value is from another key, [`Error::ChangedSet`], [`Error::Malformed`], or
     /// the source's.
     pub fn contains<S: Source>(&self, values: &[Value], source: &S) -> Result<Vec<bool>, S::Error> {
-        let tags =
-            values.iter().enumerate().map(|(position, value)| Ok((self.tag(value)?, position)));
-        let mut tags = tags.collect::<Result<Vec<_>, Error>>()?;
+        reading(source, |read| self.look_up(values, read))
+    }
+
+    fn look_up(&self, values: &[Value], read: &mut Read<'_>) -> Result<Vec<bool>, Error> {
+        // In the order of their tags, the values that share a bucket are side by side.
+        let mut tags = Secret::new(Vec::with_capacity(values.len()));
+        for (position, value) in values.iter().enumerate() {
+            tags.push((self.tag(value)?.0, position));
+        }
         tags.sort_unstable();
 
-        let mut found = alloc::vec![false; values.len()];
+        let mut found = vec![false; values.len()];
         for segment in &self.segments {
             let shape = segment.shape();
-            for group in tags.chunk_by(|a, b| shape.bucket_of(a.0) == shape.bucket_of(b.0)) {
-                let Some(&(first, _)) = group.first() else { continue };
-                let bucket = segment.bucket(shape.bucket_of(first), source)?;
-                for (tag, position) in group {
+            let bucket_of = |&(tag, _): &(u128, usize)| shape.bucket_of(Tag(tag));
+            for group in tags.chunk_by(|a, b| bucket_of(a) == bucket_of(b)) {
+                let Some(first) = group.first() else { continue };
+                let bucket = segment.bucket(bucket_of(first), read)?;
+                for &(tag, position) in group {
                     if let (Ok(_), Some(found)) =
-                        (bucket.binary_search(tag), found.get_mut(*position))
+                        (bucket.binary_search(&Tag(tag)), found.get_mut(position))
                     {
                         *found = segment.change == Change::Add;
                     }
                 }
             }
-        }
-        for (tag, _) in &mut tags {
-            zeroize::Zeroize::zeroize(&mut tag.0);
         }
         Ok(found)
     }
@@ -179,31 +197,12 @@ impl Contents {
         source: &S,
     ) -> impl Iterator<Item = Result<Tag, S::Error>> {
         let refusal = self.ensure_same_parameters(changes).err();
-        let segments = self.segments.iter().chain(changes).filter(|_| refusal.is_none());
-        let cursor = |segment| Cursor {
-            segment,
-            unread: 0..Segment::shape(segment).buckets(),
-            bucket: Vec::new().into_iter(),
-        };
-        let mut cursors: Vec<_> = segments.map(cursor).collect();
-        let mut to_advance: Vec<_> = (0..cursors.len()).collect();
-        // The least tag comes out first, and of equal ones the latest segment's.
-        let (mut heap, mut previous) = (BinaryHeap::new(), None);
-
-        let mut next = move || loop {
-            while let Some(position) = to_advance.pop() {
-                let Some(cursor) = cursors.get_mut(position) else { continue };
-                let adds = cursor.segment.change == Change::Add;
-                heap.extend(cursor.next(source)?.map(|tag| (Reverse(tag), position, adds)));
-            }
-            let Some((Reverse(tag), position, adds)) = heap.pop() else { return Ok(None) };
-            to_advance.push(position);
-            if previous.replace(tag) != Some(tag) && adds {
-                return Ok(Some(tag));
-            }
-        };
+        let segments = if refusal.is_none() { [&*self.segments, changes] } else { [&[][..]; 2] };
+        let mut merge = Merge::new(segments);
         let refusal = refusal.map(|error| Err(error.into()));
-        refusal.into_iter().chain(iter::from_fn(move || next().transpose()))
+        refusal
+            .into_iter()
+            .chain(iter::from_fn(move || reading(source, |read| merge.next(read)).transpose()))
     }
 
     /// What the set would list for a value.
@@ -238,23 +237,5 @@ impl Contents {
         writer.bytes(&[self.rules.to_byte(), self.parameters.false_positive_bits()]);
         writer.u64(self.parameters.capacity()).count(self.segments.len());
         self.segments.iter().for_each(|segment| segment.encode(writer));
-    }
-}
-
-/// A place in a segment.
-struct Cursor<'a> {
-    segment: &'a Segment,
-    unread: Range<u64>,
-    bucket: vec::IntoIter<Tag>,
-}
-
-impl Cursor<'_> {
-    fn next<S: Source>(&mut self, source: &S) -> Result<Option<Tag>, S::Error> {
-        while self.bucket.len() == 0
-            && let Some(number) = self.unread.next()
-        {
-            self.bucket = self.segment.bucket(number, source)?.into_iter();
-        }
-        Ok(self.bucket.next())
     }
 }

@@ -7,6 +7,7 @@ use tacita_core::Secret;
 use tacita_core::codec::Writer;
 
 use super::segment::Opening;
+use super::source::{Read, reading};
 use super::{Change, Contents, Manifest, Source, bucket};
 use crate::backend::G1_LEN;
 use crate::{DecodeError, Error, Value, wire};
@@ -18,6 +19,23 @@ const MAX_PATH_LEN: usize = 20;
 ///
 /// # Security
 /// It binds the publisher only as far as [`Parameters::collision_bits`](super::Parameters::collision_bits).
+///
+/// # Examples
+/// ```
+/// # use ovuf::set::*;
+/// # let rng = &mut ovuf::rand_core::UnwrapErr(getrandom::SysRng);
+/// # let (key, signer) = (ovuf::PrivateKey::generate(rng), SigningKey::generate(rng));
+/// # let mut set = Contents::new("trees", key.public_key(), Rules::default(), Parameters::new(1000, 80)?)?;
+/// # let mut files = Files::new();
+/// # set.apply(Change::Add, key.tags(["oak"]), &mut files)?;
+/// # let (manifest, values) = (Manifest::sign(&set, 0..1, None, &signer)?, key.evaluate(["oak"]));
+/// // A client has the value from its session.
+/// let bytes = Evidence::collect(manifest.contents(), b"oak", &values[0], &files)?.to_bytes();
+///
+/// // Anyone who has the manifest can check the result.
+/// assert_eq!(Evidence::from_bytes(&bytes)?.verify(&manifest)?, Finding::Present(b"oak"));
+/// # Ok::<(), ovuf::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Evidence {
     item: Secret<Vec<u8>>,
@@ -54,12 +72,21 @@ impl Evidence {
         value: &Value,
         source: &S,
     ) -> Result<Self, S::Error> {
+        reading(source, |read| Self::open(contents, item, value, read))
+    }
+
+    fn open(
+        contents: &Contents,
+        item: &[u8],
+        value: &Value,
+        read: &mut Read<'_>,
+    ) -> Result<Self, Error> {
         Error::ensure_range("the item's length", item.len() as u64, 0..=Self::MAX_ITEM_LEN as u64)?;
         ensure_normal(contents, item)?;
         let (tag, mut openings) = (contents.tag(value)?, Vec::new());
         for segment in contents.segments() {
             let number = segment.shape().bucket_of(tag);
-            let opening = segment.open(number, source)?;
+            let opening = segment.open(number, read)?;
             segment.verify(number, &opening)?;
             openings.push(opening);
         }

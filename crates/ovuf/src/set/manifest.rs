@@ -6,7 +6,8 @@ use alloc::vec::Vec;
 use core::ops::Range;
 
 use base16ct::HexDisplay;
-use ed25519_dalek::{Signature, Signer};
+use ed25519_dalek::ed25519::Signature;
+use ed25519_dalek::ed25519::signature::Signer;
 use tacita_core::Transcript;
 use tacita_core::codec::Writer;
 
@@ -17,6 +18,23 @@ use crate::{DecodeError, Error, labels, wire};
 const MAX_EPOCHS_SKIPPED: u64 = 100_000;
 
 /// One version of a set, with a signature that has been verified.
+///
+/// ```
+/// # use ovuf::set::*;
+/// # let rng = &mut ovuf::rand_core::UnwrapErr(getrandom::SysRng);
+/// # let (key, signer) = (ovuf::PrivateKey::generate(rng), SigningKey::generate(rng));
+/// # let mut set = Contents::new("trees", key.public_key(), Rules::default(), Parameters::new(1000, 80)?)?;
+/// let first = Manifest::sign(&set, 100..200, None, &signer)?;
+/// let second = Manifest::sign(&set, 150..250, Some(&first), &signer)?;
+///
+/// // A client that has seen the first takes the second, and then refuses to go back.
+/// let fetch = |name: &str| -> Result<Vec<u8>, ovuf::Error> { unreachable!("{name} is not between them") };
+/// let offered = Manifest::from_bytes(second.as_bytes(), &signer.verifying_key())?;
+/// offered.check_fresh(160)?;
+/// offered.check_follows(&first, fetch)?;
+/// assert_eq!(first.check_follows(&offered, fetch), Err(ovuf::Error::Rollback { found: 1, seen: 2 }));
+/// # Ok::<(), ovuf::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Manifest {
     contents: Contents,
@@ -46,8 +64,26 @@ impl Manifest {
         previous: Option<&Self>,
         key: &SigningKey,
     ) -> Result<Self, Error> {
-        let signer = key.verifying_key();
-        if previous.is_some_and(|previous| previous.signer != signer) {
+        Self::sign_with(contents, validity, previous, &key.verifying_key(), &key.0)
+    }
+
+    /// [`sign`](Self::sign), with an Ed25519 key that is kept elsewhere, such as in a hardware module.
+    ///
+    /// # Security
+    /// `key` is asked to sign a hash of 32 bytes. Whoever can have it sign bytes of their choice can make
+    /// manifests, so use it for nothing else.
+    ///
+    /// # Errors
+    /// Those of [`sign`](Self::sign), [`Error::SignerFailed`], or [`Error::BadSignature`] if `key` is not the
+    /// private half of `signer`.
+    pub fn sign_with(
+        contents: &Contents,
+        validity: Range<u64>,
+        previous: Option<&Self>,
+        signer: &VerifyingKey,
+        key: &dyn Signer<Signature>,
+    ) -> Result<Self, Error> {
+        if previous.is_some_and(|previous| previous.signer != *signer) {
             return Err(Error::BadSignature);
         }
         let (epoch, previous) =
@@ -56,8 +92,9 @@ impl Manifest {
         writer.u64(epoch.wrapping_add(1)).u64(validity.start).u64(validity.end).bytes(&previous);
         contents.encode(&mut writer);
         let mut bytes = writer.finish();
-        bytes.extend(key.0.sign(&id(&signer, &bytes)).to_bytes());
-        Self::from_bytes(&bytes, &signer)
+        let signature = key.try_sign(&id(signer, &bytes)).map_err(|_| Error::SignerFailed)?;
+        bytes.extend_from_slice(&signature.to_bytes());
+        Self::from_bytes(&bytes, signer)
     }
 
     /// Reads a manifest and verifies its signature. A client must also call

@@ -2,7 +2,6 @@
 //!
 //! Nodes are numbered from 1 at the root. The children of node n are 2n and 2n + 1.
 
-use alloc::vec;
 use alloc::vec::Vec;
 
 use tacita_core::Transcript;
@@ -17,13 +16,14 @@ pub(super) fn leaf(bucket: &[u8]) -> Hash {
 
 /// The root, and all other nodes in order. The number of leaves is a power of two.
 pub(super) fn tree(leaves: Vec<Hash>) -> (Hash, Vec<Hash>) {
-    let (mut level, mut below) = (leaves, vec![]);
+    let (mut level, mut below) = (leaves, Vec::new());
     loop {
         if let [root] = *level {
-            return (root, below.into_iter().rev().flatten().collect());
+            return (root, below);
         }
         let above = level.as_chunks().0.iter().map(parent).collect();
-        below.push(core::mem::replace(&mut level, above));
+        level.append(&mut below);
+        (below, level) = (level, above);
     }
 }
 

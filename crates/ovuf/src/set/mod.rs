@@ -1,5 +1,7 @@
 //! A published set: immutable files of tags, under a signed manifest (Figure 5 of the paper).
 //!
+//! The manifest also tells clients the function's key, which in the paper is the job of Figure 4.
+//!
 //! A publisher turns items into [`Tag`](crate::Tag)s, writes them as a [`Segment`], and signs the
 //! [`Contents`] into a [`Manifest`]. An update is one more segment. A client checks the manifest and every
 //! segment once, and then looks up the [`Value`](crate::Value)s that its sessions give it.
@@ -9,8 +11,11 @@ mod characters;
 mod contents;
 mod evidence;
 mod manifest;
+mod merge;
 mod merkle;
 mod parameters;
+#[cfg(feature = "pkcs8")]
+mod pkcs8;
 mod rules;
 mod segment;
 mod signer;
@@ -18,6 +23,7 @@ mod source;
 mod writer;
 
 pub use contents::Contents;
+pub use ed25519_dalek::ed25519;
 pub use evidence::{Evidence, Finding};
 pub use manifest::Manifest;
 pub use parameters::Parameters;

@@ -3,7 +3,7 @@
 use crate::{Error, Tag};
 
 /// A set's capacity and its rate of false positives, which together fix the length of its tags.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Parameters {
     capacity: u64,
     false_positive_bits: u8,
@@ -57,11 +57,13 @@ impl Parameters {
     }
 
     /// Clears the bits of a tag that the set does not list. The order of tags is kept.
+    #[inline]
     #[must_use]
     pub fn shorten(self, tag: Tag) -> Tag {
         Tag(tag.0 & !u128::MAX.unbounded_shr(self.tag_bits()))
     }
 
+    #[inline]
     pub(super) fn tag_bits(self) -> u32 {
         ceil_log2(self.capacity) + u32::from(self.false_positive_bits)
     }
@@ -72,6 +74,7 @@ impl Parameters {
     }
 }
 
+#[inline]
 pub(super) fn ceil_log2(number: u64) -> u32 {
     u64::BITS - number.saturating_sub(1).leading_zeros()
 }

@@ -12,7 +12,7 @@ use super::characters;
 use crate::{DecodeError, Error};
 
 /// One step of normalisation. The steps apply in the order of this list, however they were given.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Rule {
     /// Drops white space, and characters that show as nothing, at both ends.
@@ -31,7 +31,16 @@ pub enum Rule {
 }
 
 /// The normalisation that a publisher chose, and that clients must repeat.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+///
+/// ```
+/// use ovuf::set::{Rule, Rules};
+///
+/// let rules = Rules::new(&[Rule::Trim, Rule::Lowercase])?;
+/// assert_eq!(*rules.try_query_item(b" Oak\n")?.unwrap(), b"oak");
+/// assert!(rules.try_query_item(b"  ")?.is_none());
+/// # Ok::<(), ovuf::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Rules(u8);
 
 type Item = Secret<Vec<u8>>;

@@ -13,13 +13,14 @@ use tacita_core::codec::{Reader, Writer};
 
 use super::bucket::{self, Shape};
 use super::merkle::{self, Hash};
+use super::source::{Read, reading};
 use super::{Parameters, Source};
 use crate::{DecodeError, Error, Tag, labels, wire};
 
 pub(super) const HEADER_LEN: u64 = 2;
 
 /// What a segment does to the set. The last segment that holds a tag decides.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Change {
     /// Its items are in the set.
     Add,
@@ -80,17 +81,21 @@ impl Segment {
     /// # Errors
     /// [`Error::ChangedSet`], [`Error::Malformed`], or the source's.
     pub fn check<S: Source>(&self, source: &S) -> Result<(), S::Error> {
+        reading(source, |read| self.check_all(read))
+    }
+
+    fn check_all(&self, read: &mut Read<'_>) -> Result<(), Error> {
         for (name, header) in [(&self.data_name, wire::DATA), (&self.index_name, wire::INDEX)] {
             let mut bytes = [0; 2];
-            source.read(name, 0, &mut bytes)?;
+            read(name, 0, &mut bytes)?;
             wire::read(&bytes, header, |_| Ok(()))?;
         }
         let mut count = 0;
         for number in 0..self.shape().buckets() {
-            count += self.bucket(number, source)?.len() as u64;
+            count += self.bucket(number, read)?.len() as u64;
         }
         // More tags than the manifest admits would mean more false positives than it promises.
-        if count == self.count { Ok(()) } else { Err(Error::ChangedSet.into()) }
+        if count == self.count { Ok(()) } else { Err(Error::ChangedSet) }
     }
 
     pub(super) fn new(
@@ -133,22 +138,22 @@ impl Segment {
         Shape::new(self.parameters.tag_bits(), self.count)
     }
 
-    pub(super) fn bucket<S: Source>(&self, number: u64, source: &S) -> Result<Vec<Tag>, S::Error> {
-        Ok(self.verify(number, &self.open(number, source)?)?)
+    pub(super) fn bucket(&self, number: u64, read: &mut Read<'_>) -> Result<Vec<Tag>, Error> {
+        self.verify(number, &self.open(number, read)?)
     }
 
-    pub(super) fn open<S: Source>(&self, number: u64, source: &S) -> Result<Opening, S::Error> {
+    pub(super) fn open(&self, number: u64, read: &mut Read<'_>) -> Result<Opening, Error> {
         let mut bounds = [[0; 8]; 2];
-        source.read(&self.index_name, HEADER_LEN + 8 * number, bounds.as_flattened_mut())?;
+        read(&self.index_name, HEADER_LEN + 8 * number, bounds.as_flattened_mut())?;
         let [start, end] = bounds.map(u64::from_be_bytes);
         let len = end.checked_sub(start).and_then(|len| usize::try_from(len).ok());
         let len = len.filter(|&len| len <= bucket::MAX_LEN && end <= self.data_len);
 
         let mut opening = Opening { bucket: vec![0; len.ok_or(Error::ChangedSet)?], path: vec![] };
-        source.read(&self.data_name, start, &mut opening.bucket)?;
+        read(&self.data_name, start, &mut opening.bucket)?;
         for node in merkle::siblings(self.shape().buckets(), number) {
             let mut hash = [0; 32];
-            source.read(&self.index_name, self.node_offset(node), &mut hash)?;
+            read(&self.index_name, self.node_offset(node), &mut hash)?;
             opening.path.push(hash);
         }
         Ok(opening)

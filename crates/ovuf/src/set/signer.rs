@@ -8,12 +8,15 @@ use tacita_core::rand_core::CryptoRng;
 
 use crate::{DecodeError, Error, wire};
 
-/// The key that signs manifests.
+/// The key that signs manifests, and nothing else.
+///
+/// With the feature `pkcs8` it has `EncodePrivateKey` and `DecodePrivateKey`, and its public half has their
+/// counterparts.
 #[derive(Clone, Debug)]
 pub struct SigningKey(pub(super) ed25519_dalek::SigningKey);
 
 /// The key that clients pin.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct VerifyingKey(pub(super) ed25519_dalek::VerifyingKey);
 
 impl SigningKey {

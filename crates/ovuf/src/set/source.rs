@@ -21,6 +21,26 @@ pub trait Source {
 /// Files in memory, by name.
 pub type Files = BTreeMap<String, Vec<u8>>;
 
+/// [`Source::read`], without the source's own type of error.
+pub(super) type Read<'a> = dyn FnMut(&str, u64, &mut [u8]) -> Result<(), Error> + 'a;
+
+/// Lends a source to `work`, which can then be compiled once, here, and not for each source in each program.
+///
+/// `work` must stop at a failed read. The caller then gets the source's own error.
+pub(super) fn reading<S: Source, T>(
+    source: &S,
+    work: impl FnOnce(&mut Read<'_>) -> Result<T, Error>,
+) -> Result<T, S::Error> {
+    let mut failure = None;
+    let result = work(&mut |file, offset, buffer| {
+        source.read(file, offset, buffer).map_err(|error| {
+            failure = Some(error);
+            Error::ChangedSet
+        })
+    });
+    result.map_err(|error| failure.unwrap_or_else(|| error.into()))
+}
+
 impl Source for Files {
     type Error = Error;
 

@@ -20,7 +20,22 @@ impl Segment {
         tags: impl IntoIterator<Item = Tag>,
         files: &mut Files,
     ) -> Result<Self, Error> {
-        let mut tags: Vec<_> = tags.into_iter().map(|tag| parameters.shorten(tag)).collect();
+        let (segment, data, index) =
+            Self::from_list(change, parameters, tags.into_iter().collect())?;
+        files.insert(segment.data_file().0.into(), data);
+        files.insert(segment.index_file().0.into(), index);
+        Ok(segment)
+    }
+
+    /// The segment, its data and its index.
+    fn from_list(
+        change: Change,
+        parameters: Parameters,
+        mut tags: Vec<Tag>,
+    ) -> Result<(Self, Vec<u8>, Vec<u8>), Error> {
+        for tag in &mut tags {
+            *tag = parameters.shorten(*tag);
+        }
         tags.sort_unstable();
         tags.dedup();
         let (count, mut data) = (tags.len() as u64, Vec::new());
@@ -29,9 +44,7 @@ impl Segment {
                 data.extend_from_slice(bytes);
                 Ok::<_, Error>(())
             })?;
-        files.insert(segment.data_file().0.into(), data);
-        files.insert(segment.index_file().0.into(), index);
-        Ok(segment)
+        Ok((segment, data, index))
     }
 
     /// Streams a segment's data file to `sink`, and returns the segment and its index.
@@ -41,6 +54,23 @@ impl Segment {
     ///
     /// # Errors
     /// [`Error::OverCapacity`], [`Error::UnsortedTags`], or those of `tags` and `sink`.
+    ///
+    /// # Examples
+    /// ```
+    /// use ovuf::set::{Change, Parameters, Segment};
+    /// # let key = ovuf::PrivateKey::generate(&mut ovuf::rand_core::UnwrapErr(getrandom::SysRng));
+    ///
+    /// let parameters = Parameters::new(1000, 40)?;
+    /// let mut tags: Vec<_> = key.tags(["ash", "elm"]).into_iter().map(|t| parameters.shorten(t)).collect();
+    /// tags.sort();
+    /// tags.dedup();
+    ///
+    /// let (count, mut data) = (tags.len() as u64, Vec::new());
+    /// let sink = |bytes: &[u8]| Ok::<_, ovuf::Error>(data.extend_from_slice(bytes));
+    /// let (segment, index) = Segment::write(Change::Add, parameters, count, tags.into_iter().map(Ok), sink)?;
+    /// assert_eq!((segment.data_file().1, segment.index_file().1), (data.len() as u64, index.len() as u64));
+    /// # Ok::<(), ovuf::Error>(())
+    /// ```
     pub fn write<E: From<Error>>(
         change: Change,
         parameters: Parameters,

@@ -8,7 +8,7 @@ use tacita_core::{Secret, ct};
 use tacita_kernels::spread;
 
 use super::residue::{Residue, Wide};
-use super::{CHECK_COLUMNS, DEPTH, GROVE, Shares, TREES, columns, tree};
+use super::{CHECK_COLUMNS, DEPTH, Shares, TREES, TREES_PER_JOB, columns, tree};
 use crate::backend::{Backend, Curve, G1, G2_LEN};
 use crate::ot::Pads;
 use crate::scalar::{self, Scalar};
@@ -36,18 +36,19 @@ pub(crate) fn start(session: Session, pads: &[Pads], query: &mut Query) -> (Awai
     (client, message)
 }
 
-/// Grows the trees. Returns their sums, and the corrections that give every tree the first one's a.
+/// Steps 2 and 3: grows the trees. Returns their sums, and the corrections that give every tree the first one's a.
 pub(crate) fn commit(session: Session, pads: &[Pads], query: &mut Query) -> (AwaitKey, Vec<u8>) {
     let columns = CHECK_COLUMNS + query.inputs.len();
     let mut commitment = Vec::with_capacity(super::commitment_len(columns) + FRAME_LEN);
-    let mut grow = |(index, pads): (_, &[_; DEPTH])| {
+    let mut trees = Vec::with_capacity(TREES);
+    for (index, pads) in pads.as_chunks::<DEPTH>().0.iter().enumerate() {
         let root = stream::seed_from_bytes(&query.prg.bytes());
         let (leaves, sums) = tree::grow(&session, index, root, pads);
-        commitment.extend(sums.as_flattened().iter().flat_map(stream::seed_to_bytes));
-        leaves
-    };
-    let mut trees = Vec::with_capacity(TREES);
-    trees.extend(pads.as_chunks().0.iter().enumerate().map(&mut grow));
+        for sum in sums.as_flattened() {
+            commitment.extend_from_slice(&stream::seed_to_bytes(sum));
+        }
+        trees.push(leaves);
+    }
 
     // Shows `visit` each u of a tree, and returns each v.
     let expand = |(index, leaves), visit: &mut dyn FnMut(&Wide)| {
@@ -58,6 +59,7 @@ pub(crate) fn commit(session: Session, pads: &[Pads], query: &mut Query) -> (Awa
         });
         shares
     };
+    // The first tree's u is a. Each other tree's is corrected to it by f = a - u.
     let (mut trees, mut blinds) =
         (trees.iter().enumerate(), Secret::new(Vec::with_capacity(columns)));
     let first = trees.next().map(|tree| expand(tree, &mut |u| blinds.push(Residue::from_wide(u))));
@@ -81,19 +83,21 @@ pub(crate) fn commit(session: Session, pads: &[Pads], query: &mut Query) -> (Awa
 }
 
 impl AwaitKey {
-    /// Opens one random combination of the columns, in which column 0 hides the rest.
+    /// Step 4: opens one random combination of the columns, in which column 0 hides the rest.
     pub(crate) fn prove(&self, mut commitment: Vec<u8>) -> Vec<u8> {
         let challenge = super::challenge(&self.session, &commitment, self.blinds.len());
         let weights = super::residues(&challenge);
         let shares = spread::map(&self.shares, |shares| super::dot(&weights, shares));
-        let openings = [scalar::dot(&challenge, &self.blinds)].into_iter().chain(shares);
         // It is megabytes long, and fresh pages for a copy would cost more than moving it.
         commitment.splice(..0, Writer::new(wire::VOLE_CORRECTIONS).finish());
-        commitment.extend(openings.flat_map(|opening| opening.to_bytes()));
+        commitment.extend_from_slice(&scalar::dot(&challenge, &self.blinds).to_bytes());
+        for share in &shares {
+            commitment.extend_from_slice(&share.to_bytes());
+        }
         commitment
     }
 
-    /// Checks the server's key, and only then sends anything that depends on the items.
+    /// Step 7: checks the server's key, and only then sends anything that depends on the items.
     pub(crate) fn read(
         &self,
         message: &[u8],
@@ -114,25 +118,27 @@ impl AwaitKey {
         if ct::declassified(Backend::g2_encode(&expected).ct_ne(claimed)).into() {
             return Err(Error::WrongKey);
         }
-        let inputs =
-            query.inputs.iter().zip(blinds).zip(offsets).map(|((y, a), offset)| y * a + offset);
-        let message = wire::write_scalars(&mut Writer::new(wire::VOLE_INPUTS), inputs);
+        let mut inputs = offsets.to_vec();
+        for (t, (y, a)) in inputs.iter_mut().zip(query.inputs.iter().zip(blinds)) {
+            *t += y * a;
+        }
+        let message = wire::write_scalars(&mut Writer::new(wire::VOLE_INPUTS), &inputs);
         Ok((AwaitAnswers(Secret::new(blinds.into())), message))
     }
 
     /// V for each column: the shares, summed over the trees with the gadget's weights.
     pub(crate) fn combine(&self, seed: &[u8; 32]) -> Secret<Vec<Scalar>> {
         let gadget = super::gadget(&self.session, seed);
-        let parts =
-            spread::map(self.shares.chunks(GROVE).zip(gadget.chunks(GROVE)), |(shares, gadget)| {
-                super::combine(gadget, shares)
-            });
+        let parts = spread::map(
+            self.shares.chunks(TREES_PER_JOB).zip(gadget.chunks(TREES_PER_JOB)),
+            |(shares, gadget)| super::combine(gadget, shares),
+        );
         super::total(self.blinds.len(), &parts)
     }
 }
 
 impl AwaitAnswers {
-    /// The claimed values, which are still to be verified.
+    /// Step 8: the claimed values, which are still to be verified.
     pub(crate) fn read(&self, message: &[u8]) -> Result<Secret<Vec<G1>>, Error> {
         session::read_answers(message, &self.0, Backend::unblind)
     }

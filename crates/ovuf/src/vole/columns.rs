@@ -1,4 +1,7 @@
-//! Expands a tree's leaves into columns, and sums each column over the leaves.
+//! Step 3: expands a tree's leaves into columns, and sums each column over the leaves.
+//!
+//! The sums are of plain integers, a word at a time and with the carries left for later, so that they
+//! vectorise. Each column is reduced modulo q only once.
 
 use alloc::vec;
 use core::array;
@@ -39,20 +42,25 @@ pub(super) fn fold(
         for (stream, row) in streams.iter().zip(rows.iter_mut()) {
             stream.fill(start, (BLOCKS * first) as u64, row);
         }
-        let [plain, weighted] = vectorized(
-            #[inline(always)]
-            || sum(rows),
-        );
+        let [plain, weighted] = sum(rows);
         for column in 0..STRIDE.min(columns - first) {
             visit(&plain.column(column), &weighted.column(column));
         }
     }
 }
 
+/// The rows summed as they are, and each times its leaf's number.
+fn sum(rows: &[[[u8; 16]; BLOCKS * STRIDE]; LEAVES]) -> [Sums; 2] {
+    vectorized(
+        #[inline(always)]
+        || sum_words(rows),
+    )
+}
+
 #[inline(always)]
 #[expect(clippy::inline_always, reason = "it is compiled for the caller's vectors")]
 #[expect(clippy::indexing_slicing, reason = "every array has `WORDS` words")]
-fn sum(rows: &[[[u8; 16]; BLOCKS * STRIDE]; LEAVES]) -> [Sums; 2] {
+fn sum_words(rows: &[[[u8; 16]; BLOCKS * STRIDE]; LEAVES]) -> [Sums; 2] {
     let [mut plain, mut weighted] = [Sums([[0; WORDS]; 2]), Sums([[0; WORDS]; 2])];
     // With the leaves on the inside, the compiler keeps the sums in vector registers.
     for index in 0..WORDS {
@@ -74,7 +82,9 @@ impl Sums {
     #[expect(clippy::indexing_slicing, reason = "there are `STRIDE` columns")]
     fn column(&self, column: usize) -> Wide {
         array::from_fn(|word| {
-            let [whole, upper] = [0, 1].map(|half| self.0[half][2 * BLOCKS * column + word]);
+            let index = 2 * BLOCKS * column + word;
+            let (whole, upper) = (self.0[0][index], self.0[1][index]);
+            // The lower halves sum to less than 2^64, so they can be recovered from the wrapped sum.
             (i128::from(upper) << 32) + i128::from(whole.wrapping_sub(upper << 32))
         })
     }

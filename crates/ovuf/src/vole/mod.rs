@@ -1,10 +1,13 @@
 //! The default protocol. For a random a of the client's, the server learns z = a (sk + y) and answers
 //! g1^(1/z).
 //!
-//! The server's key is split into 96 secret digits D. For each digit the client grows a tree of 16 seeds,
-//! and the server learns all but seed D. Each column of the seeds' streams then gives the client a and v,
-//! and the server w = D a - v. Column 0 masks the consistency check, column 1 serves the key check, and
-//! each other column carries an item. `docs/spec/ovuf.md` has the steps and the argument.
+//! That is a vector oblivious linear evaluation (VOLE), built from small ones as in Roy's `SoftSpokenOT`. The
+//! server has 96 secret digits D. For each digit the client grows a GGM tree of 16 seeds, and the server
+//! learns all but seed D. Each column of the seeds' streams then gives the client a and v, and the server
+//! w = D a - v. A random combination of the digits, plus a public offset, is the key.
+//!
+//! Column 0 masks the consistency check, column 1 serves the key check, and each other column carries an
+//! item. The steps are numbered as in `docs/spec/ovuf.md`, which has the argument too.
 
 pub(crate) mod client;
 mod columns;
@@ -12,6 +15,7 @@ mod residue;
 pub(crate) mod server;
 mod tree;
 
+use alloc::vec;
 use alloc::vec::Vec;
 
 use tacita_core::Secret;
@@ -32,7 +36,7 @@ const TREES: usize = TRANSFERS / DEPTH;
 /// The columns that carry no item.
 const CHECK_COLUMNS: usize = 2;
 /// So many trees make one job for a thread.
-const GROVE: usize = 12;
+const TREES_PER_JOB: usize = 12;
 
 pub(crate) const MESSAGE_LEN_PER_ITEM: usize = (TREES - 1) * scalar::LEN;
 
@@ -41,15 +45,16 @@ fn commitment_len(columns: usize) -> usize {
     TRANSFERS * 32 + columns * MESSAGE_LEN_PER_ITEM
 }
 
-/// The weight of each column in the consistency check.
+/// Step 4: chi, the weight of each column in the consistency check.
 ///
 /// They must depend on the trees and all corrections, or a client cancels its errors and reads the key.
 pub(crate) fn challenge(session: &Session, commitment: &[u8], columns: usize) -> Vec<Scalar> {
     let mut prg = session.hash().absorb(labels::CORRECTIONS, commitment).prg(labels::CHALLENGE);
-    [Scalar::one()].into_iter().chain((1..columns).map(|_| scalar::random(&mut prg))).collect()
+    let weight = |column| if column == 0 { Scalar::one() } else { scalar::random(&mut prg) };
+    (0..columns).map(weight).collect()
 }
 
-/// The weight of each digit in the key.
+/// Step 6: G, the weight of each digit in the key.
 fn gadget(session: &Session, seed: &[u8; 32]) -> Vec<Scalar> {
     let mut prg = session.hash().absorb(labels::SEED, seed).prg(labels::GADGET);
     (0..TREES).map(|_| scalar::random(&mut prg)).collect()
@@ -79,13 +84,11 @@ fn total<'a>(
     columns: usize,
     parts: impl IntoIterator<Item = &'a Secret<Vec<Scalar>>>,
 ) -> Secret<Vec<Scalar>> {
-    let mut sums = zeros(columns);
+    let mut sums = Secret::new(vec![Scalar::zero(); columns]);
     for part in parts {
-        sums.iter_mut().zip(part.iter()).for_each(|(sum, term)| *sum += term);
+        for (sum, term) in sums.iter_mut().zip(part.iter()) {
+            *sum += term;
+        }
     }
     sums
-}
-
-fn zeros(columns: usize) -> Secret<Vec<Scalar>> {
-    (0..columns).map(|_| Scalar::zero()).collect()
 }

@@ -10,7 +10,7 @@ use tacita_kernels::spread;
 
 use super::residue::Residue;
 use super::tree::{self, Sums};
-use super::{CHECK_COLUMNS, DEPTH, GROVE, Shares, TRANSFERS, TREES, columns};
+use super::{CHECK_COLUMNS, DEPTH, Shares, TRANSFERS, TREES, TREES_PER_JOB, columns};
 use crate::backend::{Backend, Curve};
 use crate::scalar::{self, Scalar};
 use crate::session::{self, Offered, Session};
@@ -39,7 +39,7 @@ struct Part {
     shares: Secret<Vec<Scalar>>,
 }
 
-/// Checks that the client has one a for all digits, and then ties the digits to the key.
+/// Steps 5 and 6: checks that the client has one a for all digits, and then ties the digits to the key.
 pub(crate) fn start(
     offered: &mut Offered,
     message: &[u8],
@@ -66,9 +66,9 @@ pub(crate) fn start(
         })
         .collect();
 
-    let parts = spread::map(trees.chunks(GROVE), |trees| {
+    let parts = spread::map(trees.chunks(TREES_PER_JOB), |trees| {
         let (mut consistent, mut digits) = (Mask::TRUE, Secret::new(Scalar::zero()));
-        let mut all = Vec::with_capacity(GROVE);
+        let mut all = Vec::with_capacity(TREES_PER_JOB);
         for tree in trees {
             let (digit, shares) = tree.shares(&offered.session, columns)?;
             let expected = *digit * blind - tree.opening;
@@ -79,12 +79,15 @@ pub(crate) fn start(
         let weights: Vec<_> = trees.iter().map(|tree| *tree.weight).collect();
         Ok(Part { consistent, digits, shares: super::combine(&weights, &all) })
     });
-    let parts = parts.into_iter().collect::<Result<Vec<_>, DecodeError>>()?;
+    // The parts are borrowed, since moving one would leave a copy of its digits behind.
+    let parts = parts.iter().map(|part| part.as_ref().map_err(|&error| error));
+    let parts = parts.collect::<Result<Vec<_>, DecodeError>>()?;
     // One verdict for all trees, which the client learns from whether the session goes on.
     if !parts.iter().fold(Mask::TRUE, |all, part| all & part.consistent).declassify() {
         return Err(Error::InconsistentClient);
     }
 
+    // eta turns the digits' combination into the key, and K = g2^W shows that it is the published one.
     let eta = parts.iter().fold(*sk, |eta, part| eta - *part.digits);
     let shares = super::total(columns, parts.iter().map(|part| &part.shares));
     let [_, key_share, shares @ ..] = &**shares else { return Err(Error::InconsistentClient) };
@@ -101,8 +104,11 @@ impl Tree<'_> {
         session: &Session,
         columns: usize,
     ) -> Result<(Secret<Scalar>, Shares), DecodeError> {
-        let corrections = self.corrections.iter().map(Residue::decode_vartime);
-        let mut corrections = corrections.collect::<Result<Vec<_>, _>>()?.into_iter();
+        let mut corrections = Vec::with_capacity(self.corrections.len());
+        for correction in self.corrections {
+            corrections.push(Residue::decode_vartime(correction)?);
+        }
+        let mut corrections = corrections.iter().copied();
         let (digit, leaves) =
             tree::regrow(session, self.index, &self.sums, self.choices, self.pads);
 
@@ -119,6 +125,7 @@ impl Tree<'_> {
 }
 
 impl AwaitInputs {
+    /// Step 8: answers for each z = W + t.
     pub(crate) fn read(&self, message: &[u8]) -> Result<Vec<u8>, Error> {
         let inputs =
             wire::read(message, wire::VOLE_INPUTS, |r| wire::read_scalars(r, self.0.len()))?;

@@ -1,4 +1,7 @@
-//! A tree of seeds, of which four oblivious transfers reveal all leaves but one.
+//! A GGM tree of seeds, of which four oblivious transfers reveal all leaves but one: a punctured PRF.
+//!
+//! At each level the server knows every parent but one. It is given the XOR of all the children on the side
+//! that it chose, and so finds the unknown parent's child on that side. The other child is the next unknown.
 
 use tacita_core::Secret;
 use tacita_core::ct::Mask;
@@ -16,6 +19,7 @@ pub(super) type Leaves = Secret<[Seed; LEAVES]>;
 /// For each level, the XOR of its left nodes and that of its right nodes, each under a pad.
 pub(super) type Sums = [[Seed; 2]; DEPTH];
 
+/// Step 2, for the client.
 pub(super) fn grow(
     session: &Session,
     tree: usize,
@@ -34,7 +38,8 @@ pub(super) fn grow(
     (nodes, sums)
 }
 
-/// Returns the digit, which spells the side not chosen at each level, and all leaves but the digit's.
+/// Steps 1 and 2, for the server. Returns the digit, which spells the side not chosen at each level, and all
+/// leaves but the digit's.
 pub(super) fn regrow(
     session: &Session,
     tree: usize,

@@ -253,6 +253,24 @@ fn a_chain_cannot_skip_an_epoch() {
 }
 
 #[test]
+fn a_chain_is_followed_for_100_000_epochs_and_no_more() {
+    let mut publisher = Publisher::new(1);
+    let first = publisher.publish(Change::Add, &["a"]);
+    let follows = |skipped: u64| {
+        let epoch = (first.epoch() + skipped).to_be_bytes();
+        let distant = resign(&publisher, |body| body[2..10].copy_from_slice(&epoch)).unwrap();
+        let mut fetched = false;
+        let result = distant.check_follows(&first, |_| {
+            fetched = true;
+            Ok::<_, Error>(Vec::new())
+        });
+        (result, fetched)
+    };
+    assert_eq!(follows(100_000), (Err(Error::BrokenChain(100_000)), true));
+    assert!(matches!(follows(100_001), (Err(Error::OutOfRange { found: 100_001, .. }), false)));
+}
+
+#[test]
 fn evidence_cannot_be_bent() {
     let mut publisher = Publisher::new(1);
     let before = publisher.publish(Change::Add, &numbers(0..5000));

@@ -2,11 +2,14 @@
 
 use std::cell::Cell;
 use std::collections::BTreeSet;
+use std::hash::{BuildHasher, RandomState};
 
+use ovuf::set::ed25519::Signature;
+use ovuf::set::ed25519::signature::{self, Signer};
 use ovuf::set::{
     Change, Contents, Evidence, Files, Finding, Manifest, Parameters, Rule, Rules, Segment, Source,
 };
-use ovuf::{Client, Error, Protocol, Request, Server, Step, Tag, Value};
+use ovuf::{Client, Error, Protocol, PublicKey, Request, Server, Step, Tag, Value};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -310,7 +313,7 @@ fn a_set_is_refused_past_each_limit() {
     assert!(is_over(Segment::from_tags(Change::Add, largest, crowd, &mut Files::new()).err()));
 
     let mut publisher = Publisher::new(1);
-    let first = publisher.publish(Change::Add, &["a"]);
+    publisher.publish(Change::Add, &["a"]);
     let Publisher { mut set, signer, .. } = publisher;
     let segment = set.segments()[0].clone();
     assert!(is_over(set.append(&vec![segment.clone(); Contents::MAX_SEGMENTS]).err()));
@@ -321,9 +324,68 @@ fn a_set_is_refused_past_each_limit() {
     let named = |len| Contents::new(&"n".repeat(len), set.key(), set.rules(), set.parameters());
     assert!(named(Contents::MAX_NAME_LEN).is_ok());
     assert!(is_over(named(Contents::MAX_NAME_LEN + 1).err()));
+}
 
-    set.clear();
-    let next = |last| Manifest::sign(&set, 100..200, Some(&last), &signer).unwrap();
-    let distant = (0..=100_000).fold(first.clone(), |last, _| next(last));
-    assert!(is_over(distant.check_follows(&first, |_| unreachable!("nothing is fetched")).err()));
+#[test]
+fn public_keys_can_index_a_hash_set() {
+    let keys = |seed| {
+        let Publisher { key, signer, .. } = Publisher::new(seed);
+        (PublicKey::from_bytes(&key.public_key().to_bytes()).unwrap(), signer.verifying_key())
+    };
+    let [first, again, other] = [1, 1, 2].map(keys);
+    let hasher = RandomState::new();
+    assert_eq!(hasher.hash_one(&first), hasher.hash_one(&again));
+    assert_ne!(hasher.hash_one(&first.0), hasher.hash_one(&other.0));
+    assert_ne!(hasher.hash_one(first.1), hasher.hash_one(other.1));
+}
+
+#[test]
+fn a_manifest_can_be_signed_by_a_key_kept_elsewhere() {
+    struct Offline;
+    impl Signer<Signature> for Offline {
+        fn try_sign(&self, _: &[u8]) -> Result<Signature, signature::Error> {
+            Err(signature::Error::new())
+        }
+    }
+
+    let Publisher { set, signer, .. } = Publisher::new(1);
+    let sign =
+        |key: &dyn Signer<_>| Manifest::sign_with(&set, 0..1, None, &signer.verifying_key(), key);
+    let [same, other] = [signer.to_bytes().last_chunk().unwrap(), &[0; 32]]
+        .map(ed25519_dalek::SigningKey::from_bytes);
+    let expected = Manifest::sign(&set, 0..1, None, &signer).unwrap();
+    assert_eq!(sign(&same).unwrap().as_bytes(), expected.as_bytes());
+    assert_eq!(sign(&other).unwrap_err(), Error::BadSignature);
+    assert_eq!(sign(&Offline).unwrap_err(), Error::SignerFailed);
+}
+
+#[test]
+fn a_failed_read_gives_the_sources_own_error() {
+    #[derive(Debug, PartialEq)]
+    enum Failure {
+        Unreachable,
+        Set(Error),
+    }
+    impl From<Error> for Failure {
+        fn from(error: Error) -> Self {
+            Self::Set(error)
+        }
+    }
+    struct Down;
+    impl Source for Down {
+        type Error = Failure;
+        fn read(&self, _: &str, _: u64, _: &mut [u8]) -> Result<(), Failure> {
+            Err(Failure::Unreachable)
+        }
+    }
+
+    let mut publisher = Publisher::new(1);
+    publisher.publish(Change::Add, &["a"]);
+    let (set, values) = (&publisher.set, publisher.key.evaluate(["a"]));
+    assert_eq!(set.check(&Down), Err(Failure::Unreachable));
+    assert_eq!(set.contains(&values, &Down), Err(Failure::Unreachable));
+    assert_eq!(set.tags(&Down).next(), Some(Err(Failure::Unreachable)));
+    assert_eq!(Evidence::collect(set, b"a", &values[0], &Down).unwrap_err(), Failure::Unreachable);
+    let foreign = Publisher::new(2).key.evaluate(["a"]);
+    assert_eq!(set.contains(&foreign, &Down), Err(Failure::Set(Error::OtherKey)));
 }

@@ -66,6 +66,30 @@ fn digests_are_those_of_breach_lists() {
     }
 }
 
+#[cfg(feature = "pkcs8")]
+#[test]
+fn the_keys_of_manifests_have_the_encodings_of_rfc_8410() {
+    use ovuf::set::ed25519::pkcs8::{
+        DecodePrivateKey, DecodePublicKey, EncodePrivateKey, EncodePublicKey,
+    };
+    use ovuf::set::{SigningKey, VerifyingKey};
+
+    let signer = Publisher::new(1).signer;
+    let public = signer.verifying_key();
+    let der = |prefix, stored: &[u8]| [&hex::decode(prefix).unwrap(), &stored[2..]].concat();
+    let mut pkcs8 = der("302e020100300506032b657004220420", &signer.to_bytes());
+    let mut spki = der("302a300506032b6570032100", &public.to_bytes());
+    assert_eq!(signer.to_pkcs8_der().unwrap().as_bytes(), pkcs8);
+    assert_eq!(public.to_public_key_der().unwrap().as_bytes(), spki);
+    assert_eq!(SigningKey::from_pkcs8_der(&pkcs8).unwrap().verifying_key(), public);
+    assert_eq!(VerifyingKey::from_public_key_der(&spki).unwrap(), public);
+
+    // The same bytes under the identifier of X25519.
+    (pkcs8[11], spki[8]) = (0x6e, 0x6e);
+    assert!(SigningKey::from_pkcs8_der(&pkcs8).is_err());
+    assert!(VerifyingKey::from_public_key_der(&spki).is_err());
+}
+
 /// The same on every backend. A change here needs a new version of the format.
 #[test]
 fn seeded_sessions_are_frozen() {

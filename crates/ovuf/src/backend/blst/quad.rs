@@ -6,7 +6,7 @@
 
 use zeroize::Zeroize;
 
-use super::Fp;
+use super::field::Fp;
 
 /// A way to compute with quads, which this CPU can run.
 pub(super) trait Quads: Copy {
@@ -42,8 +42,8 @@ impl Quads for Serial {
     type Quad = [Fp; 4];
 
     #[inline]
-    fn pack(self, elements: [&Fp; 4]) -> [Fp; 4] {
-        elements.map(|element| *element)
+    fn pack(self, [a, b, c, d]: [&Fp; 4]) -> [Fp; 4] {
+        [*a, *b, *c, *d]
     }
 }
 
@@ -79,18 +79,19 @@ impl Quad for [Fp; 4] {
     }
 
     #[inline]
-    fn set_square(&mut self, a: &Self) {
-        *self = a.each_ref().map(Fp::squared);
+    fn set_square(&mut self, [a, b, c, d]: &Self) {
+        *self = [a.squared(), b.squared(), c.squared(), d.squared()];
     }
 }
 
 /// Groups of four. The last is filled up with copies of the last item.
-pub(super) fn fours<T: Copy>(mut items: impl Iterator<Item = T>) -> impl Iterator<Item = [T; 4]> {
-    core::iter::from_fn(move || {
-        let a = items.next()?;
-        let b = items.next().unwrap_or(a);
-        let c = items.next().unwrap_or(b);
-        Some([a, b, c, items.next().unwrap_or(c)])
+pub(super) fn fours<T>(items: &[T]) -> impl Iterator<Item = [&T; 4]> {
+    items.chunks(4).map(|group| match group {
+        [a, b, c, d] => [a, b, c, d],
+        [a, b, c] => [a, b, c, c],
+        [a, b] => [a, b, b, b],
+        [a] => [a; 4],
+        _ => unreachable!("a chunk has from one to four items"),
     })
 }
 

@@ -5,35 +5,47 @@ use alloc::vec::Vec;
 use bls12_381::{G1Affine, G1Projective};
 use tacita_core::Prg;
 
-use super::quad::{Quads, Serial};
+use super::kernel::Kernel;
+use super::quad::Serial;
 use super::{Blst, decompress, field, fixed_base, unblind, weighted};
 use crate::backend::Curve;
 use crate::scalar::{self, Scalar};
 
 #[test]
 fn all_quads_give_what_the_fastest_do() {
-    assert_matches_the_fastest(Serial);
+    assert_matches_the_fastest(&Serial);
     #[cfg(target_arch = "x86_64")]
-    if let Some(cpu) = super::x86::Avx2::detect() {
-        assert_matches_the_fastest(cpu);
+    if let Some(cpu) = tacita_kernels::detect_or_report!(Avx2) {
+        assert_matches_the_fastest(&cpu);
     }
 }
 
-fn assert_matches_the_fastest(quads: impl Quads) {
+fn assert_matches_the_fastest(kernel: &dyn Kernel) {
     let prg = &mut Prg::new(&[1; 32]);
     for len in 0..10 {
         let [logs, blinds] = [(); 2].map(|()| scalar::random_vector(len, prg));
         let points = Blst::multiply_generator(&logs);
-        assert!(*fixed_base::multiply(quads, &logs) == *points);
+        assert!(*fixed_base::multiply(kernel, &logs) == *points);
 
         let encoded: Vec<_> = points.iter().map(Blst::encode).collect();
-        let unblinded = unblind::multiply(quads, &encoded, &blinds).unwrap();
+        let unblinded = unblind::multiply(kernel, &encoded, &blinds).unwrap();
         assert!(*unblinded == *Blst::unblind(&encoded, &blinds).unwrap());
 
         let (short, mask) = ([Scalar::from(77); 10], scalar::random(prg));
-        let sums = weighted::sums(quads, &points, &short[..len], &blinds, &mask);
+        let sums = weighted::sums(kernel, &points, &short[..len], &blinds, &mask);
         let fastest = Blst::weighted_sums(&points, &short[..len], &blinds, &mask);
         assert!(*Blst::normalize(&sums) == *Blst::normalize(&fastest));
+    }
+}
+
+#[test]
+fn a_sum_that_meets_its_term_is_reported() {
+    let points = Blst::multiply_generator(&[1, 2, 3, 4, 5, 6].map(Scalar::from));
+    for (last, spoiled) in [(points[5], false), (points[4], true), (points[4].negated(), true)] {
+        let mut lanes = Serial.lanes(&points[..5]);
+        lanes.add(&[points[5], points[5], points[5], points[5], last]);
+        lanes.double();
+        assert_eq!(lanes.is_spoiled().declassify(), spoiled);
     }
 }
 
@@ -52,7 +64,7 @@ fn decompression_takes_what_the_bls12_381_crate_takes() {
             bytes[0] = bytes[0] & 0x1f | flags << 5;
             let theirs = G1Affine::from_compressed_unchecked(&bytes).into_option();
             let theirs = theirs.filter(|point| (!point.is_identity()).into());
-            let ours = decompress::points_vartime(Serial, &[bytes]);
+            let ours = decompress::points_vartime(&Serial, &[bytes]);
             assert_eq!(ours.map(|ours| Blst::encode(&ours[0])), theirs.map(|p| p.to_compressed()));
             taken += usize::from(theirs.is_some());
         }
@@ -75,8 +87,8 @@ fn points_of_order_3_and_11_are_refused() {
     assert_eq!(eleven * Scalar::from(11), G1Projective::identity());
 
     for small in [three, eleven.into()] {
-        let points = decompress::points_vartime(Serial, &[small.to_compressed()]).unwrap();
-        assert!(unblind::times_z_vartime(Serial, &points).is_none());
+        let points = decompress::points_vartime(&Serial, &[small.to_compressed()]).unwrap();
+        assert!(unblind::times_z_vartime(&Serial, &points).is_none());
         let batch = [G1Affine::generator().to_compressed(), small.to_compressed()];
         assert!(Blst::unblind(&batch, &[Scalar::from(5); 2]).is_none());
     }

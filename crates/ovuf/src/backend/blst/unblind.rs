@@ -2,24 +2,26 @@
 //!
 //! The subgroup check (Scott, ePrint 2021/1130) multiplies P by the curve's 64-bit parameter z, twice. That
 //! leaves zP, and an endomorphism gives z²P and z³P for free. With the scalar written in base z, the product
-//! then takes 63 doublings, where two halves would take 127.
+//! then takes 63 doublings, where the usual GLV split into two halves would take 127.
 //!
 //! Each step adds one of ±P ± zP ± z²P ± z³P to a doubled sum, whose coefficients are even. The two can be
 //! equal or opposite only by wrapping around q in the last step, for a negligible share of scalars.
 
 use alloc::vec;
 use alloc::vec::Vec;
-use core::iter;
 
 use tacita_core::Secret;
 use tacita_core::ct::Mask;
 
-use super::lanes::Lanes;
-use super::quad::Quads;
-use super::{Affine, Fp, decompress, select};
+use super::decompress;
+use super::field::Fp;
+use super::g1::Affine;
+use super::kernel::Kernel;
+use super::table::select;
 use crate::backend::G1_LEN;
 use crate::scalar::{self, Scalar};
 
+/// The size of the curve's parameter, which is negative.
 const Z: u64 = 0xd201_0000_0001_0000;
 /// The cube root of one for which (BETA x, -y) is z² (x, y), in the subgroup and nowhere else.
 const BETA: [u64; 6] = [
@@ -31,31 +33,40 @@ const BETA: [u64; 6] = [
     0,
 ];
 
+/// Each point times its scalar, unless one is malformed or outside the subgroup.
 pub(super) fn multiply(
-    quads: impl Quads,
+    kernel: &dyn Kernel,
     encoded: &[[u8; G1_LEN]],
     scalars: &[Scalar],
 ) -> Option<Secret<Vec<Affine>>> {
-    let points = decompress::points_vartime(quads, encoded)?;
+    let points = decompress::points_vartime(kernel, encoded)?;
     let beta = Fp::from_words(BETA);
     let endomorphism = |point: &Affine| Affine { x: &point.x * &beta, ..point.negated() };
-    let first = times_z_vartime(quads, &points)?;
-    let second = times_z_vartime(quads, &first)?;
+    let first = times_z_vartime(kernel, &points)?;
+    let second = times_z_vartime(kernel, &first)?;
     if !points.iter().zip(second.iter()).all(|(point, second)| endomorphism(point) == *second) {
         return None;
     }
     let third: Vec<_> = first.iter().map(endomorphism).collect();
 
-    // Each round splits every entry in two, so that a point's eight end up side by side.
+    // A point's table is P ± zP ± z²P ± z³P. Each round splits every entry in two, by subtracting and
+    // adding the next term, so that a point's eight entries end up side by side.
     let mut tables = Secret::new(points);
-    for (terms, copies) in [(&*first, 1), (&*second, 2), (&third, 4)] {
-        let twice: Vec<_> = tables.iter().flat_map(|&entry| [entry; 2]).collect();
-        let signed = terms.iter().flat_map(|term| iter::repeat_n([term.negated(), *term], copies));
-        let mut sums = Lanes::starting_at(quads, &twice);
-        sums.add(&signed.flatten().collect::<Vec<_>>());
+    for (terms, entries) in [(&*first, 1), (&*second, 2), (&third, 4)] {
+        let [mut twice, mut signed] = [(); 2].map(|()| Vec::with_capacity(2 * tables.len()));
+        for (table, term) in tables.chunks(entries).zip(terms) {
+            let pair = [term.negated(), *term];
+            for &entry in table {
+                twice.extend_from_slice(&[entry; 2]);
+                signed.extend_from_slice(&pair);
+            }
+        }
+        let mut sums = kernel.lanes(&twice);
+        sums.add(&signed);
         tables = sums.sums();
     }
 
+    // One bit from each of the four digits picks an entry and its sign. The rest is double-and-add.
     let digits = signs(scalars);
     let column = |terms: &mut [Affine], bit: u32| {
         for ((term, table), digits) in terms.iter_mut().zip(tables.chunks(8)).zip(digits.iter()) {
@@ -65,7 +76,7 @@ pub(super) fn multiply(
     };
     let mut terms = Secret::new(vec![Affine::default(); encoded.len()]);
     column(&mut terms, 63);
-    let mut sums = Lanes::starting_at(quads, &terms);
+    let mut sums = kernel.lanes(&terms);
     for bit in (0..63).rev() {
         column(&mut terms, bit);
         sums.double();
@@ -74,9 +85,14 @@ pub(super) fn multiply(
     Some(sums.sums())
 }
 
+/// Each point times z, by double-and-add.
+///
 /// A multiple this short is never plus or minus a point of the subgroup, so a failure is a refusal.
-pub(super) fn times_z_vartime(quads: impl Quads, points: &[Affine]) -> Option<Secret<Vec<Affine>>> {
-    let mut sums = Lanes::starting_at(quads, points);
+pub(super) fn times_z_vartime(
+    kernel: &dyn Kernel,
+    points: &[Affine],
+) -> Option<Secret<Vec<Affine>>> {
+    let mut sums = kernel.lanes(points);
     for bit in (0..63).rev() {
         sums.double();
         if Z >> bit & 1 == 1 {

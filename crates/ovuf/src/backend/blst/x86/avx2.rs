@@ -14,9 +14,10 @@ use core::arch::x86_64::{
     _mm256_sub_epi64,
 };
 
-use super::super::Fp;
+use tacita_kernels::cpu::Avx2;
+
+use super::super::field::Fp;
 use super::super::quad::{Quad, Quads};
-use super::Avx2;
 use super::limbs::{self, splat};
 
 macro_rules! for_each_limb {
@@ -78,44 +79,49 @@ fn set_difference(out: &mut Limbs, a: &Limbs, b: &Limbs) {
     *out = subtract(a, b);
 }
 
-/// Montgomery's product. A sum gets 14 terms under 17 · 2^56 and 14 under 2^56, so it fits its lane. The
-/// result is under (68p / 2^392 + 1) p, which is under 2p.
+/// Montgomery's product, a row at a time (CIOS). A sum gets 14 terms under 17 · 2^56 and 14 under 2^56, so
+/// it fits its lane and no row needs carries. The result is under (68p / 2^392 + 1) p, which is under 2p.
 #[target_feature(enable = "avx2")]
 fn multiply(a: &mut Limbs, b: &Limbs) {
     let mut sums = [splat(0); LIMBS];
-    for_each_limb!(I, {
-        let limb = a[I];
-        sums[0] = multiply_add::<0>(sums[0], limb, b);
-        let factor = clearing_factor(sums[0]);
-        for_each_limb!(J, {
-            if (1..LIMBS - 1).contains(&J) {
-                sums[J] = multiply_add::<J>(sums[J], limb, b);
-            }
-        });
-        sums[LIMBS - 1] = product::<{ LIMBS - 1 }>(limb, b);
-        drop_lowest(&mut sums, factor);
-    });
+    for_each_limb!(I, { multiply_row(&mut sums, a[I], b) });
     *a = carry(sums);
 }
 
+/// Adds `limb * b` to the sums, of which the last is zero, and divides by 2^28 modulo p.
+#[inline]
 #[target_feature(enable = "avx2")]
-#[expect(clippy::reversed_empty_ranges, reason = "the last limbs have none after them")]
+fn multiply_row(sums: &mut Limbs, limb: __m256i, b: &Limbs) {
+    sums[0] = multiply_add::<0>(sums[0], limb, b);
+    let factor = clearing_factor(sums[0]);
+    unroll!(J, { sums[J] = multiply_add::<J>(sums[J], limb, b) }, 1 2 3 4 5 6 7 8 9 10 11 12);
+    sums[LIMBS - 1] = product::<{ LIMBS - 1 }>(limb, b);
+    drop_lowest(sums, factor);
+}
+
+#[target_feature(enable = "avx2")]
 fn set_square(out: &mut Limbs, a: &Limbs) {
     let mut sums = [splat(0); LIMBS];
-    for_each_limb!(I, {
-        sums[I] = multiply_add::<I>(sums[I], a[I], a);
-        let (factor, twice) = (clearing_factor(sums[0]), _mm256_add_epi64(a[I], a[I]));
-        for_each_limb!(J, {
-            if (I + 1..LIMBS - 1).contains(&J) {
-                sums[J] = multiply_add::<J>(sums[J], twice, a);
-            }
-        });
-        if I != LIMBS - 1 {
-            sums[LIMBS - 1] = product::<{ LIMBS - 1 }>(twice, a);
-        }
-        drop_lowest(&mut sums, factor);
-    });
+    for_each_limb!(I, { square_row::<I>(&mut sums, a) });
     *out = carry(sums);
+}
+
+/// Like [`multiply_row`], but each product of two different limbs is made once, in the lower one's row, and
+/// doubled.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn square_row<const I: usize>(sums: &mut Limbs, a: &Limbs) {
+    sums[I] = multiply_add::<I>(sums[I], a[I], a);
+    let (factor, twice) = (clearing_factor(sums[0]), _mm256_add_epi64(a[I], a[I]));
+    unroll!(J, {
+        if const { J > I } {
+            sums[J] = multiply_add::<J>(sums[J], twice, a);
+        }
+    }, 1 2 3 4 5 6 7 8 9 10 11 12);
+    if const { I < LIMBS - 1 } {
+        sums[LIMBS - 1] = product::<{ LIMBS - 1 }>(twice, a);
+    }
+    drop_lowest(sums, factor);
 }
 
 /// The multiple of p that clears the low bits of `lowest`. It is asked for early, since it takes a while.
@@ -129,13 +135,10 @@ fn clearing_factor(lowest: __m256i) -> __m256i {
 #[inline]
 #[target_feature(enable = "avx2")]
 fn drop_lowest(sums: &mut Limbs, factor: __m256i) {
-    for_each_limb!(J, {
-        sums[J] = multiply_add::<J>(sums[J], factor, &P_IN_LANES);
-        if J == 1 {
-            sums[1] = _mm256_add_epi64(sums[1], high_bits(sums[0]));
-        }
-    });
-    for_each_limb!(J, { sums[J] = sums.get(J + 1).copied().unwrap_or(splat(0)) });
+    let lowest = multiply_add::<0>(sums[0], factor, &P_IN_LANES);
+    sums[0] = _mm256_add_epi64(multiply_add::<1>(sums[1], factor, &P_IN_LANES), high_bits(lowest));
+    unroll!(J, { sums[J - 1] = multiply_add::<J>(sums[J], factor, &P_IN_LANES) }, 2 3 4 5 6 7 8 9 10 11 12 13);
+    sums[LIMBS - 1] = splat(0);
 }
 
 #[target_feature(enable = "avx2")]

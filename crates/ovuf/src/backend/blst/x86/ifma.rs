@@ -13,9 +13,10 @@ use core::arch::x86_64::{
     _mm256_srai_epi64, _mm256_sub_epi64,
 };
 
+use tacita_kernels::cpu::Ifma;
+
 use super::super::field::{self, Fp};
 use super::super::quad::{Quad, Quads};
-use super::Ifma;
 use super::limbs::{self, splat};
 
 macro_rules! for_each_limb {

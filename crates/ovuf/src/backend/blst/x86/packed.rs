@@ -91,19 +91,19 @@ macro_rules! quads_on {
 
         #[cfg(test)]
         mod tests {
-            use super::super::packed::tests::{assert_matches_blst, found};
+            use super::super::packed::tests::assert_matches_blst;
             use super::*;
             use crate::backend::blst::quad::every_operation;
 
             #[test]
             fn matches_blst() {
-                let Some(cpu) = found($cpu::detect()) else { return };
+                let Some(cpu) = tacita_kernels::detect_or_report!($cpu) else { return };
                 assert_matches_blst(cpu);
             }
 
             #[test]
             fn the_largest_limbs_overflow_nothing() {
-                let Some(cpu) = found($cpu::detect()) else { return };
+                let Some(cpu) = tacita_kernels::detect_or_report!($cpu) else { return };
                 let mut limbs = [splat(MASK); LIMBS];
                 limbs[LIMBS - 1] = splat(2 * P[LIMBS - 1] - 1);
                 let (fast, zero) = (Packed { limbs, magnitude: 1, cpu }, cpu.splat(&Fp::default()));
@@ -117,22 +117,13 @@ macro_rules! quads_on {
 
 #[cfg(test)]
 pub(super) mod tests {
-    extern crate std;
-
     use alloc::vec::Vec;
 
     use blst::blst_fp;
     use tacita_core::Prg;
 
-    use crate::backend::blst::Fp;
+    use crate::backend::blst::field::Fp;
     use crate::backend::blst::quad::{Quad, Quads, every_operation};
-
-    pub(in super::super) fn found<T>(cpu: Option<T>) -> Option<T> {
-        if cpu.is_none() {
-            std::eprintln!("skipped: no {}", core::any::type_name::<T>());
-        }
-        cpu
-    }
 
     pub(in super::super) fn assert_matches_blst(quads: impl Quads) {
         let (prg, zero) = (&mut Prg::new(&[1; 32]), Fp::default());

@@ -1,4 +1,6 @@
 //! The table scan, 32 bytes at a time.
+//!
+//! Every byte of `distance` starts at the wanted index and counts down, so it is zero at exactly that entry.
 
 use core::arch::asm;
 use core::arch::x86_64::{
@@ -7,25 +9,20 @@ use core::arch::x86_64::{
 };
 use core::mem::transmute;
 
-use super::super::Affine;
-use super::{Avx2, Ifma};
+use tacita_kernels::cpu::{Avx2, Ifma};
 
-impl Avx2 {
-    #[inline]
-    #[expect(clippy::unused_self, reason = "holding the token is what makes the call safe")]
-    pub(in super::super) fn scan(self, table: &[Affine], wanted: u8) -> Affine {
-        // SAFETY: only `detect` makes an `Avx2`, and only on a CPU that has the instructions.
-        unsafe { with_blends(table, wanted) }
-    }
+use super::super::g1::Affine;
+
+#[inline]
+pub(in super::super) fn scan_avx2(_: Avx2, table: &[Affine], wanted: u8) -> Affine {
+    // SAFETY: the token proves that the CPU has AVX2.
+    unsafe { with_blends(table, wanted) }
 }
 
-impl Ifma {
-    #[inline]
-    #[expect(clippy::unused_self, reason = "holding the token is what makes the call safe")]
-    pub(in super::super) fn scan(self, table: &[Affine], wanted: u8) -> Affine {
-        // SAFETY: only `detect` makes an `Ifma`, and only on a CPU that has the instructions.
-        unsafe { with_ternary_logic(table, wanted) }
-    }
+#[inline]
+pub(in super::super) fn scan_ifma(_: Ifma, table: &[Affine], wanted: u8) -> Affine {
+    // SAFETY: the token proves that the CPU has AVX-512F and AVX-512VL.
+    unsafe { with_ternary_logic(table, wanted) }
 }
 
 #[target_feature(enable = "avx2")]
@@ -76,24 +73,4 @@ fn with_ternary_logic(table: &[Affine], wanted: u8) -> Affine {
     }
     // SAFETY: both types are 96 plain bytes, and these are an entry's or all zero.
     unsafe { transmute::<[__m256i; 3], Affine>([a, b, c]) }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::super::super::{Blst, scan_portable};
-    use super::super::packed::tests::found;
-    use super::*;
-    use crate::backend::windows;
-
-    #[test]
-    fn both_match_the_portable_scan() {
-        let (avx2, ifma) = (found(Avx2::detect()), found(Ifma::detect()));
-        let table = windows::weights::<Blst>(&[1; 64]);
-        for (len, wanted) in (1..=64u8).flat_map(|len| (0..len).map(move |wanted| (len, wanted))) {
-            let table = &table[..len.into()];
-            let plain = scan_portable(table, wanted);
-            assert!(avx2.is_none_or(|cpu| cpu.scan(table, wanted) == plain));
-            assert!(ifma.is_none_or(|cpu| cpu.scan(table, wanted) == plain));
-        }
-    }
 }
