@@ -2,10 +2,10 @@
 
 use alloc::vec::Vec;
 
-use sha2::{Digest, Sha256};
 use tacita_core::Secret;
 use tacita_core::ct::{self, Block};
 
+use crate::hashes::sha256;
 use crate::keys::public_keys_in;
 use crate::{Clock, Credential, Error, Kem, Peer, PublicKey, Refusal, Verify};
 
@@ -67,8 +67,7 @@ impl AllowList {
             algorithms.push(key.kem());
             list.push(key, algorithms.len() <= MAX_READY_KEYS);
         }
-        list.ids =
-            list.keys.iter().map(|der| ct::to_block(&Sha256::digest(&**der).into())).collect();
+        list.ids = list.keys.iter().map(|der| ct::to_block(&sha256(der))).collect();
         // An unknown id is answered in the commonest KEM, so that it looks like most of the known ones.
         let count = |kem: &&Kem| algorithms.iter().filter(|other| other == kem).count();
         if let Some(&commonest) =
@@ -97,7 +96,7 @@ impl Verify for AllowList {
         const UNLISTED: Error = Error::Refused(Refusal::Unlisted);
         let id = ct::to_block(&match credential {
             Credential::KeyId(id) => *id,
-            Credential::RawKey(der) => Sha256::digest(der).into(),
+            Credential::RawKey(der) => sha256(der),
             Credential::Chain(_) => credential.key()?.id(),
         });
         // Which key the peer named is no secret from us. An unlisted one costs the same work, on the stand-in.

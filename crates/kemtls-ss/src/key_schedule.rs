@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use subtle::ConstantTimeEq;
-use tacita_core::ct;
+use tacita_core::{Buffer, Secret, ct};
 
 use crate::suite::{Expander, Hash, Key, Short};
 use crate::wire::{ClientHello, Kind, Message};
@@ -20,7 +20,7 @@ pub(crate) struct KeySchedule {
 /// A secret that protects one direction, or that exports.
 pub(crate) struct Traffic {
     pub(crate) suite: Suite,
-    secret: Key,
+    secret: Buffer,
 }
 
 impl KeySchedule {
@@ -35,6 +35,7 @@ impl KeySchedule {
     }
 
     /// Moves on to the next secret, with a KEM's secret or else with zeros.
+    #[inline(never)]
     pub(crate) fn mix(&mut self, shared: Option<&[u8]>) {
         let (suite, zeros) = (self.suite, [0; 48].split_at(self.suite.hash_len()).0);
         let derive = |secret: Expander| {
@@ -46,6 +47,7 @@ impl KeySchedule {
     }
 
     /// Derives from the latest secret and the transcript so far.
+    #[inline(never)]
     pub(crate) fn derive(&self, label: &[u8]) -> Traffic {
         let secret = self.latest().expand(label, &self.transcript.digest(), self.suite.hash_len());
         Traffic { suite: self.suite, secret }
@@ -104,7 +106,7 @@ pub(crate) fn key_check(
 }
 
 impl Traffic {
-    pub(crate) fn key_and_iv(&self) -> (Short, Key) {
+    pub(crate) fn key_and_iv(&self) -> (Short, Buffer) {
         let secret = self.suite.expander(&self.secret);
         (
             secret.expand_short(labels::KEY, &[], self.suite.key_len()),
@@ -125,7 +127,9 @@ impl Traffic {
         }
         let (hash, child) =
             (self.suite.hash().with(context), self.child(label, &self.suite.hash().digest()));
-        Ok(self.suite.expander(&child.secret).expand(labels::EXPORTER, &hash.digest(), len))
+        let mut output =
+            self.suite.expander(&child.secret).expand(labels::EXPORTER, &hash.digest(), len);
+        Ok(Secret::new(core::mem::take(&mut output)))
     }
 
     fn child(&self, label: &[u8], context: &[u8]) -> Self {

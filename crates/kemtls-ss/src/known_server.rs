@@ -2,9 +2,9 @@
 
 use alloc::vec::Vec;
 
-use sha2::{Digest, Sha256};
 use tacita_core::codec::{Header, Reader, Writer};
 
+use crate::hashes::sha256;
 use crate::wire::{self, ReadTls};
 use crate::{
     Clock, Credential, DecodeError, Error, KeyError, Peer, PublicKey, SemiStaticKey, Time, Verify,
@@ -93,7 +93,7 @@ impl KnownServer {
         let (body, checksum) = bytes.split_last_chunk::<32>().ok_or(DecodeError::Truncated)?;
         Reader::exact(body, |reader| {
             reader.header(HEADER)?;
-            if Sha256::digest(body) != *checksum {
+            if sha256(body) != *checksum {
                 return Err(DecodeError::InvalidField("checksum").into());
             }
             if reader.is_empty() {
@@ -101,9 +101,11 @@ impl KnownServer {
             }
             let key = PublicKey::from_spki_der(reader.string()?)?;
             let expires = Some(Time::Unix(reader.u64()?)).filter(|&end| end != Time::MAX);
-            let chain =
-                (0..reader.count(wire::MAX_CHAIN_ENTRIES)?).map(|_| reader.string().map(Vec::from));
-            let peer = Peer { key, expires, chain: chain.collect::<Result<_, _>>()? };
+            let mut chain = Vec::new();
+            for _ in 0..reader.count(wire::MAX_CHAIN_ENTRIES)? {
+                chain.push(reader.string()?.into());
+            }
+            let peer = Peer { key, chain, expires };
             let known = Self { peer: Some(peer), semi_static: None };
             match reader.vector::<2>()? {
                 [] => Ok(known),
@@ -122,12 +124,12 @@ impl KnownServer {
             for certificate in chain {
                 writer.string(certificate);
             }
-            writer.bytes(&wire::vector::<2>(
-                &self.semi_static.as_ref().map(SemiStaticKey::to_body).unwrap_or_default(),
-            ));
+            let announced =
+                self.semi_static.as_ref().map(SemiStaticKey::to_body).unwrap_or_default();
+            writer.bytes(&wire::length::<2>(announced.len())).bytes(&announced);
         }
         let body = writer.finish();
-        [&body[..], &Sha256::digest(&body)].concat()
+        [&body[..], &sha256(&body)].concat()
     }
 
     /// The server, unless its certificate has expired.

@@ -24,3 +24,6 @@ pub(crate) const KEY: &[u8] = b"key";
 pub(crate) const IV: &[u8] = b"iv";
 pub(crate) const UPDATE: &[u8] = b"traffic upd";
 pub(crate) const EXPORTER: &[u8] = b"exporter";
+
+/// The last input of X-Wing's combiner.
+pub(crate) const X_WING: &[u8] = br"\.//^\";

@@ -3,6 +3,9 @@
 #![no_std]
 #![deny(clippy::expect_used, clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)]
 
+// Many steps are `#[inline(never)]`. Each has one caller, into which the compiler would fold it and then optimise it
+// all over again. That costs build time and stack, and gains no speed.
+
 extern crate alloc;
 #[cfg(feature = "std")]
 extern crate std;
@@ -15,6 +18,7 @@ mod coins;
 mod connection;
 mod credential;
 mod error;
+mod hashes;
 mod kems;
 mod key_schedule;
 mod keys;

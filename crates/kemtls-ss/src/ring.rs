@@ -1,6 +1,6 @@
 //! A server's semi-static keys. Each is first accepted, then announced, and at last erased.
 
-use alloc::collections::{BTreeMap, BTreeSet};
+use alloc::collections::BTreeSet;
 use alloc::vec::Vec;
 use core::fmt;
 use core::num::NonZero;
@@ -83,13 +83,16 @@ pub struct KeyRing {
     max_early_data: u32,
     /// The latest time that was ever given.
     now: Time,
-    keys: BTreeMap<u64, Entry>,
+    /// In the order of their periods. There are seldom more than three.
+    keys: Vec<Entry>,
 }
 
 #[derive(Debug)]
 struct Entry {
+    period: u64,
     key: Slot<Held>,
-    announced: Range<Time>,
+    /// The key is announced from the start of this, and erased at its end. It is accepted from before.
+    lifetime: Range<Time>,
     /// `None` if hellos for this key may have been seen and forgotten.
     register: Option<BTreeSet<[u8; 32]>>,
 }
@@ -134,7 +137,7 @@ impl KeyRing {
     /// A ring with no keys, which refuses early data.
     #[must_use]
     pub fn new(kem: Kem) -> Self {
-        Self { kem, max_early_data: 0, now: Time::MIN, keys: BTreeMap::new() }
+        Self { kem, max_early_data: 0, now: Time::MIN, keys: Vec::new() }
     }
 
     /// Announces that a first flight may bring so many bytes of early data, up to 16,384, with 22 for each
@@ -169,11 +172,9 @@ impl KeyRing {
                 next_key = lifetime.start;
                 break;
             }
-            self.keys.entry(period).or_insert_with(|| Entry {
-                key: Slot::new(Held::Plain(PrivateKey::generate(self.kem, rng))),
-                announced: lifetime,
-                register: Some(BTreeSet::new()),
-            });
+            if self.entry(period).is_none() {
+                self.insert(period, PrivateKey::generate(self.kem, rng), lifetime, true);
+            }
         }
         self.tick(now).map_or(next_key, |time| time.min(next_key))
     }
@@ -199,18 +200,15 @@ impl KeyRing {
         is_new: bool,
     ) -> Result<(), Error> {
         let key = PrivateKey::from_seed(self.kem, seed)?;
-        if lifetime.end <= self.now
-            || self.keys.get(&period).is_some_and(|old| {
-                old.with_key(|old| old.public_key() == key.public_key()) != Some(true)
-            })
-        {
+        let is_same = |old: &dyn Decapsulate| old.public_key() == key.public_key();
+        let repeats = self.entry(period).map(|old| old.with_key(is_same) == Some(true));
+        if lifetime.end <= self.now || repeats == Some(false) {
             return Err(Error::Misuse("the period is over, or has another key"));
         }
-        self.keys.entry(period).or_insert(Entry {
-            key: Slot::new(Held::Plain(key)),
-            announced: lifetime,
-            register: is_new.then(BTreeSet::new),
-        });
+        // The same key again changes nothing, so it cannot reset the replay register.
+        if repeats.is_none() {
+            self.insert(period, key, lifetime, is_new);
+        }
         Ok(())
     }
 
@@ -219,15 +217,17 @@ impl KeyRing {
     pub fn tick(&mut self, now: Time) -> Option<Time> {
         let now = now.max(self.now);
         self.now = now;
-        self.keys.retain(|_, entry| now < entry.announced.end);
-        let times =
-            self.keys.values().flat_map(|entry| [entry.announced.start, entry.announced.end]);
-        times.filter(|&time| time > now).min()
+        self.keys.retain(|entry| now < entry.lifetime.end);
+        let next_change = |Entry { lifetime, .. }: &Entry| {
+            if now < lifetime.start { lifetime.start.min(lifetime.end) } else { lifetime.end }
+        };
+        self.keys.iter().map(next_change).min()
     }
 
     /// What [`SemiStaticKeys::admit_early_data`] must do.
     pub fn register(&mut self, period: u64, hello: &[u8; 32]) -> u32 {
-        let register = self.keys.get_mut(&period).and_then(|entry| entry.register.as_mut());
+        let entry = self.keys.iter_mut().find(|entry| entry.period == period);
+        let register = entry.and_then(|entry| entry.register.as_mut());
         let is_first = self.max_early_data > 0
             && register.is_some_and(|seen| seen.len() < REGISTER_LEN && seen.insert(*hello));
         if is_first { self.max_early_data } else { 0 }
@@ -237,7 +237,7 @@ impl KeyRing {
     #[cfg(feature = "std")]
     pub(crate) fn lock_keys(&mut self) -> std::io::Result<()> {
         let mut result = Ok(());
-        for slot in self.keys.values_mut().map(|entry| entry.key.get_mut()) {
+        for slot in self.keys.iter_mut().map(|entry| entry.key.get_mut()) {
             *slot = match slot.take() {
                 Some(Held::Plain(key)) => crate::keys::LockedKey::new(key)
                     .map(Held::Locked)
@@ -247,6 +247,18 @@ impl KeyRing {
             };
         }
         result
+    }
+
+    fn entry(&self, period: u64) -> Option<&Entry> {
+        self.keys.iter().find(|entry| entry.period == period)
+    }
+
+    /// The period has no key yet.
+    fn insert(&mut self, period: u64, key: PrivateKey, lifetime: Range<Time>, is_new: bool) {
+        let key = Slot::new(Held::Plain(key));
+        let place = self.keys.partition_point(|entry| entry.period < period);
+        self.keys
+            .insert(place, Entry { period, key, lifetime, register: is_new.then(BTreeSet::new) });
     }
 }
 
@@ -274,7 +286,7 @@ impl SemiStaticKeys for KeyRing {
     /// Without the time of day, nothing would ever end a key.
     fn keep_time(&self, now: Clock) -> bool {
         let Clock::At(now) = now else { return false };
-        let over = self.keys.values().filter(|entry| entry.announced.end <= now);
+        let over = self.keys.iter().filter(|entry| entry.lifetime.end <= now);
         over.filter(|entry| !entry.key.clear()).count() == 0
     }
 
@@ -284,14 +296,14 @@ impl SemiStaticKeys for KeyRing {
 
     fn announced_at(&self, now: Clock) -> Option<SemiStaticKey> {
         let now = now.time().map_or(self.now, |now| now.max(self.now));
-        let mut due = self.keys.iter().rev().filter(|(_, entry)| entry.announced.contains(&now));
-        due.find_map(|(&period, entry)| {
+        let mut due = self.keys.iter().rev().filter(|entry| entry.lifetime.contains(&now));
+        due.find_map(|entry| {
             let key = entry.with_key(|key| key.public_key().clone())?;
-            Some(SemiStaticKey { period, key, max_early_data: self.max_early_data })
+            Some(SemiStaticKey { period: entry.period, key, max_early_data: self.max_early_data })
         })
     }
 
     fn decapsulate(&self, period: u64, ciphertext: &[u8]) -> Option<Secret<Vec<u8>>> {
-        self.keys.get(&period)?.with_key(|key| key.decapsulate(ciphertext))?.ok()
+        self.entry(period)?.with_key(|key| key.decapsulate(ciphertext))?.ok()
     }
 }

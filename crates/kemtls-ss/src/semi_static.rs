@@ -63,6 +63,7 @@ impl SemiStaticKey {
             .u64(self.period)
             .bytes(&self.key.kem().code().to_be_bytes())
             .bytes(&self.max_early_data.to_be_bytes());
-        writer.bytes(&wire::vector::<2>(self.key.as_bytes())).finish()
+        let key = self.key.as_bytes();
+        writer.bytes(&wire::length::<2>(key.len())).bytes(key).finish()
     }
 }

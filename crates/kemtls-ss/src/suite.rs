@@ -7,7 +7,7 @@ use core::ops::Deref;
 use hkdf::Hkdf;
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::{Digest, Sha256, Sha384};
-use tacita_core::Secret;
+use tacita_core::{Buffer, Secret};
 use zeroize::Zeroize;
 
 pub(crate) type Key = Secret<Vec<u8>>;
@@ -60,6 +60,7 @@ impl Suite {
         if self == Self::Aes256Gcm { 48 } else { 32 }
     }
 
+    #[inline(never)]
     pub(crate) fn hash(self) -> Hash {
         if self == Self::Aes256Gcm {
             Hash::Sha384(Box::default())
@@ -70,6 +71,7 @@ impl Suite {
 
     /// HMAC, which is also HKDF-Extract with the salt as its key.
     pub(crate) fn mac(self, key: &[u8], data: &[u8]) -> Short {
+        #[inline(never)]
         fn mac<M: Mac + KeyInit>(key: &[u8], data: &[u8]) -> Short {
             let mac = M::new_from_slice(key).unwrap_or_else(|_| unreachable!("HMAC takes any key"));
             Short::new(mac.chain_update(data).finalize().as_bytes())
@@ -82,6 +84,7 @@ impl Suite {
     }
 
     /// The secret is a hash.
+    #[inline(never)]
     pub(crate) fn expander(self, secret: &[u8]) -> Expander {
         let expander = if self == Self::Aes256Gcm {
             Hkdf::from_prk(secret).map(Box::new).map(Expander::Sha384)
@@ -94,8 +97,9 @@ impl Suite {
 
 impl Expander {
     /// HKDF-Expand-Label. The label and the context are short, and `len` is at most 255 hashes.
-    pub(crate) fn expand(&self, label: &[u8], context: &[u8], len: usize) -> Key {
-        let mut key = Secret::new(alloc::vec![0; len]);
+    #[inline(never)]
+    pub(crate) fn expand(&self, label: &[u8], context: &[u8], len: usize) -> Buffer {
+        let mut key = Buffer::zeros(len);
         self.fill(label, context, &mut key);
         key
     }
@@ -107,6 +111,7 @@ impl Expander {
         key
     }
 
+    #[inline(never)]
     fn fill(&self, label: &[u8], context: &[u8], key: &mut [u8]) {
         let [low, high, ..] = key.len().to_le_bytes();
         let [label_len, context_len] =
@@ -121,6 +126,7 @@ impl Expander {
 }
 
 impl Hash {
+    #[inline(never)]
     pub(crate) fn add(&mut self, bytes: &[u8]) {
         match self {
             Self::Sha256(hash) => hash.update(bytes),
@@ -133,6 +139,7 @@ impl Hash {
         self
     }
 
+    #[inline(never)]
     pub(crate) fn digest(&self) -> Short {
         match self {
             Self::Sha256(hash) => Short::new(&Sha256::clone(hash).finalize()),

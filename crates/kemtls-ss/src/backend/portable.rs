@@ -24,12 +24,14 @@ macro_rules! sizes {
         }
 
         impl Public {
+            #[inline(never)]
             pub(crate) fn new(kem: Kem, bytes: &[u8]) -> Option<Self> {
                 Some(match kem {
                     $($kems => Self::$size(EncapsulationKey::new(bytes.try_into().ok()?).ok()?.into()),)*
                 })
             }
 
+            #[inline(never)]
             pub(crate) fn encapsulate(&self, coins: &[u8; 32]) -> (Vec<u8>, Key) {
                 match self {
                     $(Self::$size(key) => {
@@ -41,24 +43,28 @@ macro_rules! sizes {
         }
 
         impl Private {
+            #[inline(never)]
             pub(crate) fn from_seed(kem: Kem, seed: &[u8; 64]) -> Self {
                 match kem {
                     $($kems => Self::$size(DecapsulationKey::from_seed((*seed).into()).into()),)*
                 }
             }
 
+            #[inline(never)]
             pub(crate) fn from_expanded(kem: Kem, bytes: &[u8]) -> Option<Self> {
                 Some(match kem {
                     $($kems => Self::$size(DecapsulationKey::from_expanded(bytes.try_into().ok()?).ok()?.into()),)*
                 })
             }
 
+            #[inline(never)]
             pub(crate) fn to_expanded(&self) -> Key {
                 match self {
                     $(Self::$size(key) => Secret::new(key.to_expanded_bytes().to_vec()),)*
                 }
             }
 
+            #[inline(never)]
             pub(crate) fn public(&self) -> Public {
                 match self {
                     $(Self::$size(key) => Public::$size(key.encapsulation_key().clone().into()),)*
@@ -66,12 +72,14 @@ macro_rules! sizes {
             }
 
             /// The public key's encoding, with more after it.
+            #[inline(never)]
             pub(crate) fn public_bytes(&self, more: &[u8]) -> Vec<u8> {
                 match self {
                     $(Self::$size(key) => [&key.encapsulation_key().to_bytes(), more].concat(),)*
                 }
             }
 
+            #[inline(never)]
             pub(crate) fn decapsulate(&self, ciphertext: &[u8]) -> Option<Key> {
                 match self {
                     $(Self::$size(key) => Some(Secret::new(key.decapsulate(ciphertext.try_into().ok()?).to_vec())),)*

@@ -11,12 +11,13 @@ impl ClientHandshake<'_> {
     pub(super) fn start_full(&mut self, channel: &mut Channel, secret: &[u8]) -> Expect {
         self.schedule.mix(None);
         self.schedule.mix(Some(secret));
-        channel.incoming.set_keys([self.schedule.derive(labels::SERVER_HANDSHAKE)]);
+        channel.incoming.set_key(self.schedule.derive(labels::SERVER_HANDSHAKE));
         channel.outgoing.set_key(self.schedule.derive(labels::CLIENT_HANDSHAKE));
         Expect::FullExtensions
     }
 
     /// Verifies the server's credential before anything is encapsulated to its key.
+    #[inline(never)]
     pub(super) fn read_certificate(
         &mut self,
         channel: &mut Channel,
@@ -39,7 +40,7 @@ impl ClientHandshake<'_> {
         self.schedule.record(message.bytes);
 
         self.send_encapsulation(channel)?;
-        channel.incoming.set_keys([self.schedule.derive(labels::SERVER_AUTHENTICATED)]);
+        channel.incoming.set_key(self.schedule.derive(labels::SERVER_AUTHENTICATED));
         channel.outgoing.set_key(self.schedule.derive(labels::CLIENT_AUTHENTICATED));
         match request {
             Some(kems) if self.hello.policy == RetryPolicy::Anonymous => {

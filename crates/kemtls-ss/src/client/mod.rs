@@ -68,6 +68,7 @@ struct Pending {
 }
 
 impl<'a> ClientHandshake<'a> {
+    #[inline(never)]
     pub(crate) fn start(
         config: &'a ClientConfig,
         known: &KnownServer,
@@ -158,6 +159,7 @@ impl<'a> ClientHandshake<'a> {
         Ok((this, channel))
     }
 
+    #[inline(never)]
     fn read_hello(
         &mut self,
         channel: &mut Channel,
@@ -233,6 +235,7 @@ impl<'a> ClientHandshake<'a> {
         }
     }
 
+    #[inline(never)]
     fn read_encapsulation(
         &mut self,
         channel: &mut Channel,
@@ -282,7 +285,7 @@ impl<'a> ClientHandshake<'a> {
     /// Checks the server's Finished. Only then is anything that it said released.
     fn read_finished(&mut self, channel: &mut Channel, message: Message<'_>) -> Result<(), Error> {
         self.schedule.check_finished(labels::SERVER_FINISHED, message)?;
-        channel.incoming.set_keys([self.schedule.derive(labels::SERVER_APPLICATION)]);
+        channel.incoming.set_key(self.schedule.derive(labels::SERVER_APPLICATION));
         channel.exporter = Some(self.schedule.derive(labels::EXPORTER_MASTER));
 
         let (mut known, stored) =

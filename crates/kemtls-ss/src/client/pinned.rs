@@ -10,6 +10,7 @@ impl ClientHandshake<'_> {
     /// Sends the client's identity, under the period's secret or else the ephemeral one, and the secret for the
     /// server's long-term key. Unless the hello has settled that as `long_term`, its ciphertext goes first, as in
     /// the paper. Returns the secret for the server's answer.
+    #[inline(never)]
     pub(super) fn send_flight(
         &mut self,
         channel: &mut Channel,
@@ -43,7 +44,7 @@ impl ClientHandshake<'_> {
     ) -> Expect {
         self.schedule.mix(Some(ephemeral));
         self.schedule.mix(Some(long_term));
-        channel.incoming.set_keys([self.schedule.derive(labels::SERVER_HANDSHAKE)]);
+        channel.incoming.set_key(self.schedule.derive(labels::SERVER_HANDSHAKE));
         channel.outgoing.set_key(self.schedule.derive(labels::CLIENT_HANDSHAKE));
         Expect::Proof(None)
     }
@@ -57,7 +58,7 @@ impl ClientHandshake<'_> {
     ) -> Expect {
         if self.identity().is_some() {
             if let Some(for_server) = for_server {
-                channel.incoming.set_keys([for_server]);
+                channel.incoming.set_key(for_server);
             }
             return Expect::Encapsulation;
         }
@@ -67,7 +68,7 @@ impl ClientHandshake<'_> {
 
     /// Moves on to the keys that only the holders of both long-term keys have.
     pub(super) fn await_extensions(&self, channel: &mut Channel) -> Expect {
-        channel.incoming.set_keys([self.schedule.derive(labels::SERVER_AUTHENTICATED)]);
+        channel.incoming.set_key(self.schedule.derive(labels::SERVER_AUTHENTICATED));
         let own = self.schedule.derive(labels::CLIENT_AUTHENTICATED);
         if self.hello.early_data && channel.mode == Some(Mode::Matching) {
             return Expect::KeyOrExtensions(Some(own));

@@ -311,16 +311,20 @@ impl<'a> Connection<'a> {
     ) -> Result<Self, Error> {
         let (handshake, channel) =
             scrubbed(|| ClientHandshake::start(config, server, now, Coins::new(rng)))?;
-        Ok(Self::new(Box::new(handshake), channel, true))
+        Ok(Self::new(Some(Box::new(handshake)), channel, true))
     }
 
     fn start_server(config: &'a ServerConfig, now: Clock, rng: &mut dyn CryptoRng) -> Self {
         let (handshake, channel) =
             ServerHandshake::start(config, now, scrubbed(|| Coins::new(rng)));
-        Self::new(Box::new(handshake), channel, false)
+        Self::new(Some(Box::new(handshake)), channel, false)
     }
 
-    fn new(handshake: Box<dyn Handshake + 'a>, channel: Channel, is_client: bool) -> Self {
+    pub(crate) fn new(
+        handshake: Option<Box<dyn Handshake + 'a>>,
+        channel: Channel,
+        is_client: bool,
+    ) -> Self {
         let state = State {
             channel,
             reassembly: Reassembly::default(),
@@ -333,7 +337,7 @@ impl<'a> Connection<'a> {
             empty_records: 0,
             cancellations: 0,
         };
-        Self { handshake: Some(handshake), state: Box::new(state) }
+        Self { handshake, state: Box::new(state) }
     }
 
     fn ensure_alive(&self) -> Result<(), Error> {
@@ -360,7 +364,7 @@ impl<'a> Connection<'a> {
         let error =
             self.handshake.as_ref().and_then(|handshake| handshake.refusal()).unwrap_or(error);
         channel.outgoing.forget_key();
-        channel.incoming.set_keys([]);
+        channel.incoming.forget_keys();
         (self.handshake, channel.exporter, *write_end, *failure) =
             (None, None, End::Closed, Some(error));
         error
@@ -379,25 +383,24 @@ impl fmt::Debug for Connection<'_> {
 
 #[cfg(test)]
 mod tests {
-    use tacita_core::Prg;
-
     use super::*;
-    use crate::{ClientAuth, Identity, Kem, PrivateKey};
+    use crate::key_schedule::KeySchedule;
+    use crate::{Suite, labels};
+
+    /// An established connection that reads and writes under one key. A real handshake would add nothing here,
+    /// and this binary would have to compile all of it.
+    fn established() -> Connection<'static> {
+        let mut schedule = KeySchedule::new(Suite::Aes128Gcm, None, b"hello");
+        schedule.mix(None);
+        let mut channel = Channel::new(0);
+        channel.incoming.set_key(schedule.derive(labels::CLIENT_APPLICATION));
+        channel.outgoing.set_key(schedule.derive(labels::CLIENT_APPLICATION));
+        Connection::new(None, channel, true)
+    }
 
     #[test]
     fn a_key_is_replaced_before_it_wears_out() {
-        let (rng, now) = (&mut Prg::new(&[0; 32]), Clock::SkipDateChecks);
-        let key = PrivateKey::generate(Kem::MlKem512, rng);
-        let (known, client) = (KnownServer::pinned(key.public_key().clone()), ClientConfig::new());
-        let server = ServerConfig::new(Identity::new(key), ClientAuth::none());
-        let (mut near, mut far) = (
-            Connection::client(&client, &known, now, rng).unwrap(),
-            Connection::server(&server, now, rng),
-        );
-        while !far.is_established() {
-            near.consume_outgoing(far.receive(near.outgoing()).unwrap());
-            far.consume_outgoing(near.receive(far.outgoing()).unwrap());
-        }
+        let (mut near, mut far) = (established(), established());
         for byte in 0..50 {
             near.write(&[byte]).unwrap();
             assert!(near.state.channel.outgoing.records_under_key() < RECORDS_PER_KEY);

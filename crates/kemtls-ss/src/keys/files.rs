@@ -97,6 +97,7 @@ impl PrivateKey {
     }
 
     /// RFC 9935 has three forms, which their tags tell apart: `seed`, `both` and `expandedKey`.
+    #[inline(never)]
     fn from_any_form(kem: Kem, body: &[u8]) -> Result<Self, KeyError> {
         match body {
             // X-Wing's only form, which some early ML-KEM keys have too.

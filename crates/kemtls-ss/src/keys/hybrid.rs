@@ -1,14 +1,13 @@
 //! X25519 beside ML-KEM-768. Both hybrids put it last in keys and ciphertexts, and differ only in how they
 //! combine the secrets.
 
-use sha3::{Digest, Sha3_256};
-use shake::{ExtendableOutput, Shake256, Update, XofReader};
 use subtle::ConstantTimeEq;
 use tacita_core::{Secret, ct};
 
 use super::x25519;
+use crate::hashes::{sha3_256, shake256};
 use crate::suite::Key;
-use crate::{Alert, Error, Kem};
+use crate::{Alert, Error, Kem, labels};
 
 /// What a key is for.
 #[derive(Clone, Copy)]
@@ -28,26 +27,29 @@ pub(super) fn split(kem: Kem, bytes: &[u8]) -> (&[u8], Option<&[u8; 32]>) {
     }
 }
 
-/// ML-KEM's seed, and any key for X25519.
+/// ML-KEM's seed, and any key for X25519. X-Wing's seed is stretched into both, with SHAKE256.
 pub(super) fn expand(kem: Kem, seed: &[u8]) -> (Secret<[u8; 64]>, Option<x25519::Key>) {
     let mut lattice = Secret::new([0; 64]);
     if kem != Kem::MlKem768X25519 {
         lattice.copy_from_slice(seed);
         return (lattice, None);
     }
-    let (mut stream, mut scalar) =
-        (Shake256::default().chain(seed).finalize_xof(), Secret::new([0; 32]));
-    stream.read(&mut *lattice);
-    stream.read(&mut *scalar);
+    let (mut both, mut scalar) = (Secret::new([0; 96]), Secret::new([0; 32]));
+    shake256(&[seed], &mut *both);
+    let (for_lattice, for_curve) = both.split_at(64);
+    lattice.copy_from_slice(for_lattice);
+    scalar.copy_from_slice(for_curve);
     (lattice, Some(x25519::Key::new(&scalar)))
 }
 
+/// The hybrid's secret, from ML-KEM's and X25519's. The sender's point came in the ciphertext, and the
+/// recipient's is in the public key.
 pub(super) fn combine(
     role: Role,
     lattice: &[u8],
     curve: &[u8; 32],
-    sent: &[u8; 32],
-    own: &[u8; 32],
+    sender_point: &[u8; 32],
+    recipient_point: &[u8; 32],
 ) -> Result<Key, Error> {
     match role {
         Role::Ephemeral => {
@@ -58,10 +60,8 @@ pub(super) fn combine(
             Ok(Secret::new([lattice, curve].concat()))
         }
         Role::Static => {
-            let parts = [lattice, curve, sent, own, br"\.//^\"];
-            Ok(Secret::new(
-                parts.iter().fold(Sha3_256::new(), Digest::chain_update).finalize().to_vec(),
-            ))
+            let parts = [lattice, curve, sender_point, recipient_point, labels::X_WING];
+            Ok(Secret::new(sha3_256(&parts).to_vec()))
         }
     }
 }

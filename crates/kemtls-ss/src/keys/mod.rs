@@ -16,8 +16,6 @@ use alloc::sync::Arc as Shared;
 use alloc::vec::Vec;
 use core::{fmt, hash};
 
-use sha2::{Digest, Sha256};
-use shake::{ExtendableOutput, Shake256, XofReader};
 use subtle::ConstantTimeEq;
 use tacita_core::rand_core::CryptoRng;
 use tacita_core::{Buffer, Prg, Secret};
@@ -29,6 +27,7 @@ pub(crate) use self::locked::LockedKey;
 pub(crate) use self::opener::Opener;
 pub use self::pem::certificates_from_pem;
 pub(crate) use self::pem::public_keys_in;
+use crate::hashes::{sha256, shake256};
 use crate::suite::Key;
 use crate::wipe::scrubbed;
 use crate::{Alert, Error, Kem, KeyError, backend, labels};
@@ -105,7 +104,7 @@ impl PublicKey {
     /// The SHA-256 of its `SubjectPublicKeyInfo`.
     #[must_use]
     pub fn id(&self) -> [u8; 32] {
-        Sha256::digest(&*Buffer::from(self.to_spki_der())).into()
+        sha256(&Buffer::from(self.to_spki_der()))
     }
 
     /// A key whose private half nobody knows, since it comes from a hash. A ciphertext for it looks like one
@@ -113,23 +112,25 @@ impl PublicKey {
     #[must_use]
     pub fn unowned(kem: Kem) -> Self {
         const MODULUS: u32 = 3329;
-        let mut stream =
-            shake::Update::chain(Shake256::default(), labels::UNOWNED_KEY).finalize_xof();
         let (polynomials_len, len) =
             kem.pick([(768, 800), (1152, 1184), (1536, 1568), (1152, 1216)]);
+        // Two pairs in three are kept, so twice the length is ample. The stream is the same every time, and a
+        // test makes each KEM's key.
+        let mut stream = alloc::vec![0; 2 * len];
+        shake256(&[labels::UNOWNED_KEY], &mut stream);
+        let mut stream = stream.as_slice();
         let mut bytes = Vec::with_capacity(len);
-        // Three bytes hold two coefficients, which must both be below the modulus.
-        while bytes.len() < polynomials_len {
-            let mut pair = [0; 4];
-            stream.read(pair.split_at_mut(3).0);
-            let number = u32::from_le_bytes(pair);
-            if number & 0xfff < MODULUS && number >> 12 < MODULUS {
-                bytes.extend_from_slice(pair.split_at(3).0);
+        // Rejection sampling. Three bytes hold two coefficients, which must both be below the modulus.
+        while bytes.len() < polynomials_len
+            && let Some(&[low, middle, high]) = stream.split_off(..3)
+        {
+            let pair = u32::from_le_bytes([low, middle, high, 0]);
+            if pair & 0xfff < MODULUS && pair >> 12 < MODULUS {
+                bytes.extend_from_slice(&[low, middle, high]);
             }
         }
         // Any bytes are a matrix's seed, and an X25519 point.
-        bytes.resize(len, 0);
-        stream.read(bytes.split_at_mut(polynomials_len).1);
+        bytes.extend_from_slice(stream.get(..len - polynomials_len).unwrap_or_default());
         Self::from_bytes(kem, &bytes)
             .unwrap_or_else(|_| unreachable!("its coefficients are reduced"))
     }
@@ -141,6 +142,7 @@ impl PublicKey {
     }
 
     /// A ciphertext, and its secret.
+    #[inline(never)]
     pub(crate) fn encapsulate(&self, role: Role, prg: &mut Prg) -> Result<(Vec<u8>, Key), Error> {
         let (mut ciphertext, secret) = self.forms.lattice.encapsulate(&Secret::new(prg.bytes()));
         let Some(own_point) = hybrid::split(self.kem, self.as_bytes()).1 else {

@@ -3,7 +3,7 @@
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 
-use tacita_core::ct;
+use tacita_core::{Buffer, ct};
 
 #[cfg(feature = "aws-lc")]
 use self::aws_lc::Aead;
@@ -11,16 +11,16 @@ use self::aws_lc::Aead;
 use self::portable::Aead;
 use super::{HEADER_LEN, TAG_LEN};
 use crate::key_schedule::Traffic;
-use crate::suite::Key;
 
 pub(super) struct Cipher {
     pub(super) traffic: Traffic,
     aead: Box<Aead>,
-    iv: Key,
+    iv: Buffer,
     pub(super) sequence: u64,
 }
 
 impl Cipher {
+    #[inline(never)]
     pub(super) fn new(traffic: Traffic) -> Self {
         let (key, iv) = traffic.key_and_iv();
         Self { aead: Box::new(Aead::new(traffic.suite, &key)), traffic, iv, sequence: 0 }

@@ -53,14 +53,31 @@ impl Incoming {
         }
     }
 
-    pub(crate) fn set_keys(&mut self, candidates: impl IntoIterator<Item = Traffic>) {
-        self.ciphers = candidates.into_iter().map(Cipher::new).collect();
-        (self.is_untried, self.generation) = (true, self.generation + 1);
+    /// Moves on to the key of a new stage.
+    #[inline(never)]
+    pub(crate) fn set_key(&mut self, traffic: Traffic) {
+        self.forget_keys();
+        self.add_candidate(traffic);
     }
 
+    /// Ends the present keys. Until [`add_candidate`](Self::add_candidate), no protected record is taken.
+    #[inline(never)]
+    pub(crate) fn forget_keys(&mut self) {
+        self.ciphers.clear();
+        self.is_untried = true;
+        self.generation += 1;
+    }
+
+    /// Adds a key that the next record may be under. [`chosen`](Self::chosen) then tells which it was.
+    pub(crate) fn add_candidate(&mut self, traffic: Traffic) {
+        self.ciphers.push(Cipher::new(traffic));
+    }
+
+    /// Follows the peer's `KeyUpdate`.
     pub(crate) fn update_key(&mut self) {
-        let next = self.ciphers.pop().map(|cipher| cipher.traffic.updated());
-        self.set_keys(next);
+        if let Some(cipher) = self.ciphers.pop() {
+            self.set_key(cipher.traffic.updated());
+        }
     }
 
     /// The last record's content, and whatever follows it.

@@ -7,6 +7,7 @@ use crate::wire::{self, CredentialType, Message};
 use crate::{Alert, Error, Identity, Mode, RetryPolicy, labels};
 
 impl<'a> Session<'a> {
+    #[inline(never)]
     pub(super) fn start_full(&mut self, channel: &mut Channel) -> Result<Expect<'a>, Error> {
         let shows_raw_keys = self.config.shows_raw_keys;
         let can_show = |identity: &Identity, kind| match kind {
@@ -33,7 +34,7 @@ impl<'a> Session<'a> {
         line.schedule.mix(None);
         line.schedule.mix(Some(&secret));
         channel.outgoing.set_key(line.schedule.derive(labels::SERVER_HANDSHAKE));
-        channel.incoming.set_keys([line.schedule.derive(labels::CLIENT_HANDSHAKE)]);
+        channel.incoming.set_key(line.schedule.derive(labels::CLIENT_HANDSHAKE));
 
         channel.send(&mut line.schedule, &self.chosen.to_message());
         if asks {
@@ -44,6 +45,7 @@ impl<'a> Session<'a> {
         Ok(Expect::FullEncapsulation(line))
     }
 
+    #[inline(never)]
     pub(super) fn read_full_encapsulation(
         &self,
         channel: &mut Channel,
@@ -52,7 +54,7 @@ impl<'a> Session<'a> {
     ) -> Result<Expect<'a>, Error> {
         line.read_encapsulation(message)?;
         channel.outgoing.set_key(line.schedule.derive(labels::SERVER_AUTHENTICATED));
-        channel.incoming.set_keys([line.schedule.derive(labels::CLIENT_AUTHENTICATED)]);
+        channel.incoming.set_key(line.schedule.derive(labels::CLIENT_AUTHENTICATED));
         if self.config.clients.verifier.is_some() {
             if self.hello.policy == RetryPolicy::Anonymous {
                 channel.send_finished(&mut line.schedule, labels::SERVER_VERIFY);
@@ -63,6 +65,7 @@ impl<'a> Session<'a> {
         Ok(Expect::FirstFinished(line))
     }
 
+    #[inline(never)]
     pub(super) fn read_full_certificate(
         &mut self,
         channel: &mut Channel,

@@ -129,7 +129,7 @@ impl Handshake for ServerHandshake<'_> {
                 Alert::DECODE_ERROR
                     .unless(message.body.is_empty(), "an EndOfEarlyData is not empty")?;
                 line.schedule.record(message.bytes);
-                channel.incoming.set_keys([next]);
+                channel.incoming.set_key(next);
                 Expect::LastFinished(line, exporter)
             }
             (Expect::LastFinished(mut line, exporter), Kind::Finished) => {
@@ -184,6 +184,7 @@ impl Handshake for ServerHandshake<'_> {
 }
 
 impl<'a> Session<'a> {
+    #[inline(never)]
     fn new(
         config: &'a ServerConfig,
         now: Clock,
@@ -287,7 +288,7 @@ impl Line<'_> {
 
     fn read_finished(&mut self, channel: &mut Channel, message: Message<'_>) -> Result<(), Error> {
         self.schedule.check_finished(labels::CLIENT_FINISHED, message)?;
-        channel.incoming.set_keys([self.schedule.derive(labels::CLIENT_APPLICATION)]);
+        channel.incoming.set_key(self.schedule.derive(labels::CLIENT_APPLICATION));
         Ok(())
     }
 }

@@ -6,12 +6,12 @@
 use alloc::vec::Vec;
 use core::mem;
 
-use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 use tacita_core::ct;
 
 use super::{AfterCertificate, DISCARD_BUDGET, Expect, Line, Session};
 use crate::channel::Channel;
+use crate::hashes::sha256;
 use crate::key_schedule::{KeySchedule, key_check};
 use crate::suite::Key;
 use crate::wire::{self, Message};
@@ -22,6 +22,7 @@ type LongTerm<'a> = (&'a Identity, Key);
 
 impl<'a> Session<'a> {
     /// With the period's key and the client's first suite, it waits to see whether the next record opens.
+    #[inline(never)]
     pub(super) fn start_pinned(&mut self, channel: &mut Channel) -> Result<Expect<'a>, Error> {
         let long_term = self.open_long_term()?;
         let Some(period_secret) = self.open_semi_static()? else {
@@ -39,6 +40,7 @@ impl<'a> Session<'a> {
     }
 
     /// Gives up on any first flight, and lets the ephemeral secret stand in for the period's.
+    #[inline(never)]
     pub(super) fn retry(
         &mut self,
         channel: &mut Channel,
@@ -69,6 +71,7 @@ impl<'a> Session<'a> {
     }
 
     /// The paper's ciphertext for our long-term key. Which key opened its record tells which is meant.
+    #[inline(never)]
     pub(super) fn read_pinned_encapsulation(
         &mut self,
         channel: &mut Channel,
@@ -83,6 +86,7 @@ impl<'a> Session<'a> {
     }
 
     /// Answers the client's certificate with all that the server has to say.
+    #[inline(never)]
     pub(super) fn read_pinned_certificate(
         &mut self,
         channel: &mut Channel,
@@ -131,10 +135,10 @@ impl<'a> Session<'a> {
         channel.early_data_accepted = self.chosen.early_data;
 
         if let Some(early) = early_data.filter(|_| self.chosen.early_data) {
-            channel.incoming.set_keys([early]);
+            channel.incoming.set_key(early);
             return Ok(Expect::EndOfEarlyData(line, from_client, exporter));
         }
-        channel.incoming.set_keys([from_client]);
+        channel.incoming.set_key(from_client);
         Ok(Expect::LastFinished(line, exporter))
     }
 
@@ -182,7 +186,7 @@ impl<'a> Session<'a> {
 
     /// Takes the handshake keys, once the long-term key's secret is in the schedule.
     fn await_certificate(&self, channel: &mut Channel, line: &Line<'_>) -> AfterCertificate {
-        channel.incoming.set_keys([line.schedule.derive(labels::CLIENT_HANDSHAKE)]);
+        channel.incoming.set_key(line.schedule.derive(labels::CLIENT_HANDSHAKE));
         let own = line.schedule.derive(labels::SERVER_HANDSHAKE);
         if self.mode == Mode::Retry {
             channel.outgoing.set_key(own);
@@ -199,11 +203,13 @@ impl<'a> Session<'a> {
         own_hello: &[u8],
         secret: &[u8],
     ) -> Expect<'a> {
-        let lines: Vec<_> =
-            self.identities.iter().map(|identity| self.line(identity, own_hello, secret)).collect();
-        channel
-            .incoming
-            .set_keys(lines.iter().map(|line| line.schedule.derive(labels::EARLY_HANDSHAKE)));
+        let mut lines = Vec::with_capacity(self.identities.len());
+        channel.incoming.forget_keys();
+        for identity in &self.identities {
+            let line = self.line(identity, own_hello, secret);
+            channel.incoming.add_candidate(line.schedule.derive(labels::EARLY_HANDSHAKE));
+            lines.push(line);
+        }
         Expect::PinnedEncapsulation(lines)
     }
 
@@ -212,8 +218,6 @@ impl<'a> Session<'a> {
         let is_for_us = self.chosen.protocol.is_none()
             || self.chosen.protocol.as_ref() == self.hello.protocols.first();
         let ring = self.ring_for(line.identity).filter(|_| is_for_us);
-        ring.map_or(0, |ring| {
-            ring.admit_early_data(period, &Sha256::digest(&self.hello_bytes).into()) as usize
-        })
+        ring.map_or(0, |ring| ring.admit_early_data(period, &sha256(&self.hello_bytes)) as usize)
     }
 }

@@ -151,10 +151,22 @@ impl From<Error> for io::Error {
 
 #[cfg(test)]
 mod tests {
-    use tacita_core::Prg;
-
     use super::*;
-    use crate::{ClientAuth, ClientConfig, Identity, Kem, PrivateKey, ServerConfig, Time};
+    use crate::channel::{Channel, Handshake};
+    use crate::wire::Message;
+
+    /// A record with a `ClientHello` whose body is empty.
+    const HELLO: [u8; 9] = [22, 3, 3, 0, 4, 1, 0, 0, 0];
+
+    /// Answers each message with itself, and waits for more.
+    struct Echo;
+
+    impl Handshake for Echo {
+        fn handle(&mut self, channel: &mut Channel, message: Message<'_>) -> Result<bool, Error> {
+            channel.outgoing.queue(message.bytes);
+            Ok(false)
+        }
+    }
 
     /// Delivers one flight, and takes whatever is written.
     struct OneFlight<'a>(&'a [u8], usize);
@@ -180,17 +192,12 @@ mod tests {
 
     #[test]
     fn a_hello_that_was_held_back_is_not_answered() {
-        let rng = &mut Prg::new(&[0; 32]);
-        let key = PrivateKey::generate(Kem::MlKem512, rng);
-        let (known, client) = (KnownServer::pinned(key.public_key().clone()), ClientConfig::new());
-        let server = ServerConfig::new(Identity::new(key), ClientAuth::none());
-        let client = Connection::client(&client, &known, Time::now(), rng).unwrap();
         for is_late in [false, true] {
-            let mut pump = Pump::new(Connection::server(&server, Time::now(), rng));
+            let mut pump = Pump::new(Connection::new(Some(Box::new(Echo)), Channel::new(0), false));
             if is_late {
                 pump.handshake_deadline -= MAX_HANDSHAKE_TIME;
             }
-            let mut socket = OneFlight(client.outgoing(), 0);
+            let mut socket = OneFlight(&HELLO, 0);
             let result = pump.handshake(&mut socket).map_err(|error| error.kind());
             let expected =
                 if is_late { Poll::Ready(Err(ErrorKind::TimedOut)) } else { Poll::Pending };

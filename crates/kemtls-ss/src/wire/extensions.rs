@@ -4,7 +4,9 @@ use alloc::vec::Vec;
 
 use tacita_core::codec::Reader;
 
-use super::{Kind, ReadTls, length, message, read_context, read_list, vector};
+use super::{
+    EMPTY_CONTEXT, Kind, ReadTls, append_vector, length, message_of, read_context, read_list,
+};
 use crate::record::{MAX_INNER_LEN, MIN_RECORD_LIMIT};
 use crate::{Alert, DecodeError, Error, Kem};
 
@@ -36,6 +38,10 @@ pub(crate) enum CredentialType {
 /// The extensions that have not been read yet.
 pub(super) struct Extensions<'a>(Vec<(u16, &'a [u8])>);
 
+/// A list of extensions on its way out.
+#[derive(Default)]
+pub(super) struct ExtensionWriter(Vec<u8>);
+
 /// The message `EncryptedExtensions`.
 #[derive(Clone, Default)]
 pub(crate) struct Negotiated {
@@ -54,23 +60,35 @@ impl CredentialType {
 }
 
 impl<'a> Extensions<'a> {
+    #[inline(never)]
     pub(super) fn read(reader: &mut Reader<'a>) -> Result<Self, Error> {
-        let mut list =
+        let list =
             read_list(reader.vector::<2>()?, |reader| Ok((reader.u16()?, reader.vector::<2>()?)))?;
-        list.sort_unstable_by_key(|&(number, _)| number);
-        let are_distinct = list.is_sorted_by(|a, b| a.0 < b.0);
-        Alert::ILLEGAL_PARAMETER
-            .unless(are_distinct, "an extension is repeated")
-            .map(|()| Self(list))
+        // The numbers are kept in order, so that even a hello of 2000 extensions is cheap to check.
+        let mut seen = Vec::with_capacity(list.len());
+        for (number, _) in &list {
+            let Err(place) = seen.binary_search(number) else {
+                return Err(Alert::ILLEGAL_PARAMETER.because("an extension is repeated"));
+            };
+            seen.insert(place, *number);
+        }
+        Ok(Self(list))
     }
 
+    /// Takes an extension out of the list, if it is there. `read` must use all of its body.
     pub(super) fn optional<T>(
         &mut self,
         number: u16,
         read: impl FnOnce(&mut Reader<'a>) -> Result<T, Error>,
     ) -> Result<Option<T>, Error> {
-        let place = self.0.iter().position(|&(other, _)| other == number);
-        place.map(|place| Reader::exact(self.0.swap_remove(place).1, read)).transpose()
+        let Some(body) = self.take(number) else { return Ok(None) };
+        Reader::exact(body, read).map(Some)
+    }
+
+    #[inline(never)]
+    fn take(&mut self, number: u16) -> Option<&'a [u8]> {
+        let place = self.0.iter().position(|&(other, _)| other == number)?;
+        Some(self.0.swap_remove(place).1)
     }
 
     pub(super) fn required<T>(
@@ -99,7 +117,10 @@ impl<'a> Extensions<'a> {
 
     pub(super) fn protocols(&mut self) -> Result<Vec<Vec<u8>>, Error> {
         let names = |reader: &mut Reader<'a>| {
-            read_list(filled(reader.vector::<2>()?)?, |r| Ok(filled(r.vector::<1>()?)?.into()))
+            read_list(
+                non_empty(reader.vector::<2>()?)?,
+                |r| Ok(non_empty(r.vector::<1>()?)?.into()),
+            )
         };
         Ok(self.optional(ALPN, names)?.unwrap_or_default())
     }
@@ -111,6 +132,7 @@ impl<'a> Extensions<'a> {
 }
 
 impl Negotiated {
+    #[inline(never)]
     pub(crate) fn read(body: &[u8]) -> Result<Self, Error> {
         let mut all = Reader::exact(body, Extensions::read)?;
         let illegal = Alert::ILLEGAL_PARAMETER.because("the server's choice is invalid");
@@ -130,24 +152,69 @@ impl Negotiated {
     }
 
     pub(crate) fn to_message(&self) -> Vec<u8> {
-        let list = write(&[
-            (SERVER_NAME, self.knows_name.then(Vec::new)),
-            (ALPN, write_protocols(self.protocol.as_slice())),
-            (CLIENT_TYPE, self.client_type.map(|kind| [kind as u8].into())),
-            (SERVER_TYPE, self.server_type.map(|kind| [kind as u8].into())),
-            (RECORD_LIMIT, self.record_limit.map(|limit| length::<2>(limit).into())),
-            (EARLY_DATA, self.early_data.then(Vec::new)),
-        ]);
-        message(Kind::EncryptedExtensions, &list)
+        let mut list = ExtensionWriter::default();
+        if self.knows_name {
+            list.add(SERVER_NAME, &[]);
+        }
+        list.add_protocols(self.protocol.as_slice());
+        if let Some(kind) = self.client_type {
+            list.add(CLIENT_TYPE, &[&[kind as u8]]);
+        }
+        if let Some(kind) = self.server_type {
+            list.add(SERVER_TYPE, &[&[kind as u8]]);
+        }
+        if let Some(limit) = self.record_limit {
+            list.add(RECORD_LIMIT, &[&length::<2>(limit)]);
+        }
+        if self.early_data {
+            list.add(EARLY_DATA, &[]);
+        }
+        list.into_message(Kind::EncryptedExtensions, &[])
     }
 }
 
-/// The message `CertificateRequest`, for keys of these KEMs.
-pub(crate) fn request(kems: &[Kem]) -> Vec<u8> {
-    let list = write(&[(AUTH_KEMS, Some(write_numbers(kems.iter().map(|kem| kem.code()))))]);
-    message(Kind::CertificateRequest, &[&[0], &*list].concat())
+impl ExtensionWriter {
+    /// Adds an extension whose body is these parts.
+    #[inline(never)]
+    pub(super) fn add(&mut self, number: u16, parts: &[&[u8]]) {
+        self.0.extend_from_slice(&number.to_be_bytes());
+        append_vector::<2>(&mut self.0, parts);
+    }
+
+    /// Adds `signature_algorithms`, which here names the KEMs that the peer's key may have.
+    pub(super) fn add_kems(&mut self, kems: &[Kem]) {
+        let mut codes = Vec::with_capacity(2 * kems.len());
+        for kem in kems {
+            codes.extend_from_slice(&kem.code().to_be_bytes());
+        }
+        self.add(AUTH_KEMS, &[&length::<2>(codes.len()), &codes]);
+    }
+
+    /// Adds ALPN, unless there are no names.
+    pub(super) fn add_protocols(&mut self, names: &[Vec<u8>]) {
+        let mut list = Vec::new();
+        for name in names {
+            append_vector::<1>(&mut list, &[name]);
+        }
+        if !names.is_empty() {
+            self.add(ALPN, &[&length::<2>(list.len()), &list]);
+        }
+    }
+
+    /// A message of these fields, and then the list.
+    pub(super) fn into_message(self, kind: Kind, fields: &[&[u8]]) -> Vec<u8> {
+        message_of(kind, &[&fields.concat(), &length::<2>(self.0.len()), &self.0])
+    }
 }
 
+/// The message `CertificateRequest` (CR), for keys of these KEMs.
+pub(crate) fn request(kems: &[Kem]) -> Vec<u8> {
+    let mut list = ExtensionWriter::default();
+    list.add_kems(kems);
+    list.into_message(Kind::CertificateRequest, &[EMPTY_CONTEXT])
+}
+
+/// The KEMs that a `CertificateRequest` accepts.
 pub(crate) fn read_request(body: &[u8]) -> Result<Vec<Kem>, Error> {
     let mut all =
         Reader::exact(body, |reader| read_context(reader).and_then(|()| Extensions::read(reader)))?;
@@ -156,36 +223,22 @@ pub(crate) fn read_request(body: &[u8]) -> Result<Vec<Kem>, Error> {
 
 /// Those that this release knows.
 pub(super) fn read_kems(reader: &mut Reader<'_>) -> Result<Vec<Kem>, Error> {
-    Ok(read_numbers(reader.vector::<2>()?)?.into_iter().filter_map(Kem::from_code).collect())
-}
-
-pub(super) fn read_numbers(bytes: &[u8]) -> Result<Vec<u16>, Error> {
-    read_list(filled(bytes)?, |reader| Ok(reader.u16()?))
-}
-
-pub(super) fn filled(bytes: &[u8]) -> Result<&[u8], DecodeError> {
-    if bytes.is_empty() { Err(DecodeError::InvalidField("empty list")) } else { Ok(bytes) }
-}
-
-/// The extensions that have a body.
-pub(super) fn write(extensions: &[(u16, Option<Vec<u8>>)]) -> Vec<u8> {
-    let present = extensions.iter().filter_map(|(number, body)| Some((number, body.as_ref()?)));
-    let len = present.clone().map(|(_, body)| 4 + body.len()).sum();
-    let mut list = Vec::with_capacity(2 + len);
-    list.extend(length::<2>(len));
-    for (number, body) in present {
-        list.extend(number.to_be_bytes());
-        list.extend(length::<2>(body.len()));
-        list.extend_from_slice(body);
+    let mut kems = Vec::new();
+    for &code in read_numbers(reader.vector::<2>()?)? {
+        kems.extend(Kem::from_code(u16::from_be_bytes(code)));
     }
-    list
+    Ok(kems)
 }
 
-pub(super) fn write_numbers(numbers: impl IntoIterator<Item = u16>) -> Vec<u8> {
-    vector::<2>(&numbers.into_iter().flat_map(u16::to_be_bytes).collect::<Vec<_>>())
+/// A list of at least one 16-bit number, each still in its two bytes.
+pub(super) fn read_numbers(bytes: &[u8]) -> Result<&[[u8; 2]], Error> {
+    match non_empty(bytes)?.as_chunks() {
+        (numbers, []) => Ok(numbers),
+        _ => Err(DecodeError::Truncated.into()),
+    }
 }
 
-pub(super) fn write_protocols(names: &[Vec<u8>]) -> Option<Vec<u8>> {
-    (!names.is_empty())
-        .then(|| vector::<2>(&names.iter().flat_map(|name| vector::<1>(name)).collect::<Vec<_>>()))
+/// Refuses a vector that is empty.
+pub(super) fn non_empty(bytes: &[u8]) -> Result<&[u8], DecodeError> {
+    if bytes.is_empty() { Err(DecodeError::InvalidField("empty list")) } else { Ok(bytes) }
 }

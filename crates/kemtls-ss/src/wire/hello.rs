@@ -5,15 +5,20 @@ use alloc::vec::Vec;
 use tacita_core::codec::Reader;
 
 use super::extensions::{
-    self, ALPN, AUTH_KEMS, CLIENT_TYPE, EARLY_DATA, Extensions, GROUPS, KEMTLS, KEY_SHARE,
-    LONG_TERM, RECORD_LIMIT, SEMI_STATIC, SERVER_NAME, SERVER_TYPE, VERSIONS, filled, read_numbers,
-    write_numbers,
+    self, AUTH_KEMS, CLIENT_TYPE, EARLY_DATA, ExtensionWriter, Extensions, GROUPS, KEMTLS,
+    KEY_SHARE, LONG_TERM, RECORD_LIMIT, SEMI_STATIC, SERVER_NAME, SERVER_TYPE, VERSIONS, non_empty,
+    read_numbers,
 };
-use super::{CredentialType, Kind, Negotiated, ReadTls, length, message_of, vector};
+use super::{CredentialType, Kind, Negotiated, ReadTls, length};
 use crate::{Alert, Error, Kem, Mode, RetryPolicy, Suite};
 
 const LEGACY_VERSION: [u8; 2] = [3, 3];
-const TLS_1_3: u16 = 0x0304;
+const TLS_1_3: [u8; 2] = [3, 4];
+const EMPTY_SESSION_ID: &[u8] = &[0];
+const NO_COMPRESSION: u8 = 0;
+/// The only type of name in `server_name`.
+const HOST_NAME: u8 = 0;
+/// The version of this protocol, in the `kemtls` extension.
 const VERSION: u8 = 1;
 
 /// The values of the `kemtls` extension in a client's hello: whether it knows the server's key, and which
@@ -62,6 +67,7 @@ pub(crate) struct ServerHello<'a> {
 
 impl ClientHello {
     /// Ignores the extensions that it does not know.
+    #[inline(never)]
     pub(crate) fn read(body: &[u8]) -> Result<Self, Error> {
         let (random, suites, compression, mut all) = Reader::exact(body, |reader| {
             Ok::<_, Error>((
@@ -82,14 +88,14 @@ impl ClientHello {
         let groups = all.required(GROUPS, |reader| read_numbers(reader.vector::<2>()?))?;
         let hello = Self {
             random,
-            suites: suites.into_iter().map(Suite::from_code).collect(),
+            suites: suites.iter().map(|&code| Suite::from_code(u16::from_be_bytes(code))).collect(),
             is_pinned,
             policy,
             long_term: all.optional(LONG_TERM, |reader| {
-                Ok((filled(reader.vector::<2>()?)?.into(), *reader.array()?))
+                Ok((non_empty(reader.vector::<2>()?)?.into(), *reader.array()?))
             })?,
             semi_static: all.optional(SEMI_STATIC, |reader| {
-                Ok((reader.u64()?, filled(reader.vector::<2>()?)?.into()))
+                Ok((reader.u64()?, non_empty(reader.vector::<2>()?)?.into()))
             })?,
             group,
             key_share: key_share.into(),
@@ -102,7 +108,7 @@ impl ClientHello {
                 _ => Err(Alert::ILLEGAL_PARAMETER.because(INVALID)),
             })?,
             server_types: all.optional(SERVER_TYPE, |reader| {
-                Ok(filled(reader.vector::<1>()?)?
+                Ok(non_empty(reader.vector::<1>()?)?
                     .iter()
                     .copied()
                     .filter_map(CredentialType::from_byte)
@@ -114,56 +120,89 @@ impl ClientHello {
             record_limit: all.record_limit()?,
             early_data: all.flag(EARLY_DATA)?,
         };
-        let hashes: Vec<_> = hello.suites.iter().flatten().map(|suite| suite.hash_len()).collect();
-        let fits_intent = if is_pinned {
-            hello.server_types.is_none() && hello.server_kems.len() <= 1
-        } else {
-            hello.semi_static.is_none()
-        };
-        let is_valid = fits_intent
-            && hello.long_term.is_some() == (is_pinned && policy == RetryPolicy::Anonymous)
-            && compression == [0]
-            && groups.contains(&group.group())
-            && hashes.iter().min() == hashes.iter().max()
-            && (hello.semi_static.is_some() || !hello.early_data);
-        Alert::ILLEGAL_PARAMETER.unless(is_valid, INVALID).map(|()| hello)
+        let is_valid = hello.is_consistent()
+            && compression == [NO_COMPRESSION]
+            && groups.contains(&group.group().to_be_bytes());
+        Alert::ILLEGAL_PARAMETER.unless(is_valid, INVALID)?;
+        Ok(hello)
     }
 
+    /// Whether the extensions fit the intent, and one another.
+    fn is_consistent(&self) -> bool {
+        let fits_intent = if self.is_pinned {
+            // It asks for no certificate, and names only the KEM of the key that it knows.
+            self.server_types.is_none() && self.server_kems.len() <= 1
+        } else {
+            self.semi_static.is_none()
+        };
+        // The client hashes its hello before it learns the suite, so all must have one hash.
+        let mut hash_lens = self.suites.iter().flatten().map(|suite| suite.hash_len());
+        let first_len = hash_lens.next();
+        fits_intent
+            && hash_lens.all(|len| Some(len) == first_len)
+            && self.long_term.is_some() == (self.is_pinned && self.policy == RetryPolicy::Anonymous)
+            && (self.semi_static.is_some() || !self.early_data)
+    }
+
+    #[inline(never)]
     pub(crate) fn to_message(&self) -> Vec<u8> {
-        let types = |types: &[CredentialType]| {
-            vector::<1>(&types.iter().map(|&kind| kind as u8).collect::<Vec<_>>())
-        };
-        let semi_static = |(period, ciphertext): &(u64, Vec<u8>)| {
-            [&period.to_be_bytes()[..], &length::<2>(ciphertext.len()), ciphertext].concat()
-        };
-        let long_term = |(ciphertext, check): &(Vec<u8>, [u8; 16])| {
-            [&length::<2>(ciphertext.len())[..], ciphertext, check].concat()
-        };
-        let intent =
-            INTENTS.into_iter().find(|known| (known.1, known.2) == (self.is_pinned, self.policy));
-        let list = extensions::write(&[
-            (KEMTLS, intent.map(|(intent, ..)| [VERSION, intent].into())),
-            (SEMI_STATIC, self.semi_static.as_ref().map(semi_static)),
-            (LONG_TERM, self.long_term.as_ref().map(long_term)),
-            (VERSIONS, Some(vector::<1>(&TLS_1_3.to_be_bytes()))),
-            (KEY_SHARE, Some(vector::<2>(&write_share(self.group, &self.key_share)))),
-            (GROUPS, Some(write_numbers([self.group.group()]))),
-            (AUTH_KEMS, Some(write_numbers(self.server_kems.iter().map(|kem| kem.code())))),
-            (CLIENT_TYPE, self.client_type.map(|kind| types(&[kind]))),
-            (SERVER_TYPE, self.server_types.as_deref().map(types)),
-            (
-                SERVER_NAME,
-                self.name.as_ref().map(|name| vector::<2>(&[&[0], &*vector::<2>(name)].concat())),
-            ),
-            (ALPN, extensions::write_protocols(&self.protocols)),
-            (RECORD_LIMIT, self.record_limit.map(|limit| length::<2>(limit).into())),
-            (EARLY_DATA, self.early_data.then(Vec::new)),
-        ]);
-        let suites = write_numbers(self.suites.iter().flatten().map(|&suite| suite as u16));
-        message_of(
-            Kind::ClientHello,
-            &[&LEGACY_VERSION, &self.random, &[0], &suites, &[1, 0], &list],
-        )
+        let mut list = ExtensionWriter::default();
+        for (intent, is_pinned, policy) in INTENTS {
+            if (is_pinned, policy) == (self.is_pinned, self.policy) {
+                list.add(KEMTLS, &[&[VERSION, intent]]);
+            }
+        }
+        if let Some((period, ciphertext)) = &self.semi_static {
+            list.add(
+                SEMI_STATIC,
+                &[&period.to_be_bytes(), &length::<2>(ciphertext.len()), ciphertext],
+            );
+        }
+        if let Some((ciphertext, check)) = &self.long_term {
+            list.add(LONG_TERM, &[&length::<2>(ciphertext.len()), ciphertext, check]);
+        }
+        // The next three are lists of one entry, each after the list's length.
+        let (group, share) = (self.group.group().to_be_bytes(), &self.key_share);
+        list.add(VERSIONS, &[&length::<1>(2), &TLS_1_3]);
+        list.add(
+            KEY_SHARE,
+            &[&length::<2>(4 + share.len()), &group, &length::<2>(share.len()), share],
+        );
+        list.add(GROUPS, &[&length::<2>(2), &group]);
+        list.add_kems(&self.server_kems);
+        if let Some(kind) = self.client_type {
+            list.add(CLIENT_TYPE, &[&length::<1>(1), &[kind as u8]]);
+        }
+        if let Some(kinds) = &self.server_types {
+            let kinds: Vec<_> = kinds.iter().map(|&kind| kind as u8).collect();
+            list.add(SERVER_TYPE, &[&length::<1>(kinds.len()), &kinds]);
+        }
+        if let Some(name) = &self.name {
+            let len = name.len();
+            list.add(SERVER_NAME, &[&length::<2>(3 + len), &[HOST_NAME], &length::<2>(len), name]);
+        }
+        list.add_protocols(&self.protocols);
+        if let Some(limit) = self.record_limit {
+            list.add(RECORD_LIMIT, &[&length::<2>(limit)]);
+        }
+        if self.early_data {
+            list.add(EARLY_DATA, &[]);
+        }
+
+        let mut suites = Vec::with_capacity(2 * self.suites.len());
+        for &suite in self.suites.iter().flatten() {
+            suites.extend_from_slice(&(suite as u16).to_be_bytes());
+        }
+        let fields = [
+            &LEGACY_VERSION,
+            &self.random[..],
+            EMPTY_SESSION_ID,
+            &length::<2>(suites.len()),
+            &suites,
+            &length::<1>(1),
+            &[NO_COMPRESSION],
+        ];
+        list.into_message(Kind::ClientHello, &fields)
     }
 
     /// Checks that the server chose only among what this hello offered.
@@ -188,6 +227,7 @@ impl ClientHello {
 }
 
 impl<'a> ServerHello<'a> {
+    #[inline(never)]
     pub(crate) fn read(body: &'a [u8]) -> Result<Self, Error> {
         let (random, suite, compression, mut all) = Reader::exact(body, |reader| {
             Ok::<_, Error>((
@@ -197,27 +237,29 @@ impl<'a> ServerHello<'a> {
                 Extensions::read(reader)?,
             ))
         })?;
-        let has_version = all.required(VERSIONS, |reader| Ok(reader.u16()?))? == TLS_1_3;
+        let has_version = all.required(VERSIONS, |reader| Ok(*reader.array()?))? == TLS_1_3;
         let outcome = read_kemtls(&mut all, has_version)?;
         let mode = [Mode::Matching, Mode::Retry, Mode::Full]
             .into_iter()
             .find(|&mode| mode as u8 == outcome);
         let (group, ciphertext) = all.required(KEY_SHARE, read_share)?;
         all.finish()?;
-        let (Some(suite), Some(mode), [0]) = (suite, mode, compression) else {
+        let (Some(suite), Some(mode), [NO_COMPRESSION]) = (suite, mode, compression) else {
             return Err(Alert::ILLEGAL_PARAMETER.because(INVALID));
         };
         Ok(Self { random, suite, mode, group, ciphertext })
     }
 
+    #[inline(never)]
     pub(crate) fn to_message(&self) -> Vec<u8> {
-        let list = extensions::write(&[
-            (KEMTLS, Some([VERSION, self.mode as u8].into())),
-            (VERSIONS, Some(TLS_1_3.to_be_bytes().into())),
-            (KEY_SHARE, Some(write_share(self.group, self.ciphertext))),
-        ]);
+        let (mut list, group) = (ExtensionWriter::default(), self.group.group().to_be_bytes());
+        list.add(KEMTLS, &[&[VERSION, self.mode as u8]]);
+        list.add(VERSIONS, &[&TLS_1_3]);
+        list.add(KEY_SHARE, &[&group, &length::<2>(self.ciphertext.len()), self.ciphertext]);
         let suite = (self.suite as u16).to_be_bytes();
-        message_of(Kind::ServerHello, &[&LEGACY_VERSION, &self.random, &[0], &suite, &[0], &list])
+        let fields =
+            [&LEGACY_VERSION, &self.random[..], EMPTY_SESSION_ID, &suite, &[NO_COMPRESSION]];
+        list.into_message(Kind::ServerHello, &fields)
     }
 }
 
@@ -246,11 +288,7 @@ fn read_share<'a>(reader: &mut Reader<'a>) -> Result<(Kem, &'a [u8]), Error> {
     ))
 }
 
-fn write_share(group: Kem, share: &[u8]) -> Vec<u8> {
-    [&group.group().to_be_bytes()[..], &length::<2>(share.len()), share].concat()
-}
-
 fn read_name(reader: &mut Reader<'_>) -> Result<Vec<u8>, Error> {
-    Alert::ILLEGAL_PARAMETER.unless(*reader.array()? == [0], INVALID)?;
-    Ok(filled(reader.vector::<2>()?)?.into())
+    Alert::ILLEGAL_PARAMETER.unless(*reader.array()? == [HOST_NAME], INVALID)?;
+    Ok(non_empty(reader.vector::<2>()?)?.into())
 }

@@ -6,16 +6,19 @@ mod reassembly;
 
 use alloc::vec::Vec;
 
-use sha2::{Digest, Sha256};
 use tacita_core::codec::Reader;
 
 pub(crate) use self::extensions::{CredentialType, Negotiated, read_request, request};
 pub(crate) use self::hello::{ClientHello, ServerHello};
 pub(crate) use self::reassembly::Reassembly;
+use crate::hashes::sha256;
 use crate::{Alert, DecodeError, Error, Kem, PublicKey};
 
 pub(crate) const MAX_CERTIFICATE_LEN: usize = 1 << 15;
 pub(crate) const MAX_CHAIN_ENTRIES: usize = 4;
+
+/// A `certificate_request_context`, which is always empty since there is no authentication after the handshake.
+const EMPTY_CONTEXT: &[u8] = &[0];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -81,22 +84,33 @@ pub(crate) fn message(kind: Kind, body: &[u8]) -> Vec<u8> {
 }
 
 /// A message whose body is these parts.
+#[inline(never)]
 fn message_of(kind: Kind, parts: &[&[u8]]) -> Vec<u8> {
-    let len = parts.iter().map(|part| part.len()).sum();
-    let mut bytes = Vec::with_capacity(4 + len);
+    let mut bytes = Vec::with_capacity(4 + total_len(parts));
     bytes.push(kind as u8);
-    bytes.extend(length::<3>(len));
-    for part in parts {
-        bytes.extend_from_slice(part);
-    }
+    append_vector::<3>(&mut bytes, parts);
     bytes
 }
 
-/// The caller has kept the length within `N` bytes.
-pub(crate) fn vector<const N: usize>(bytes: &[u8]) -> Vec<u8> {
-    [&length::<N>(bytes.len())[..], bytes].concat()
+/// Appends the parts as one vector of TLS, whose length has `N` bytes.
+pub(crate) fn append_vector<const N: usize>(out: &mut Vec<u8>, parts: &[&[u8]]) {
+    append(out, &length::<N>(total_len(parts)), parts);
 }
 
+#[inline(never)]
+fn append(out: &mut Vec<u8>, first: &[u8], rest: &[&[u8]]) {
+    out.extend_from_slice(first);
+    for part in rest {
+        out.extend_from_slice(part);
+    }
+}
+
+#[inline(never)]
+fn total_len(parts: &[&[u8]]) -> usize {
+    parts.iter().map(|part| part.len()).sum()
+}
+
+/// A length in `N` bytes. The caller has kept it within those.
 pub(crate) fn length<const N: usize>(len: usize) -> [u8; N] {
     debug_assert!(len >> (8 * N) == 0);
     len.to_be_bytes().last_chunk().copied().unwrap_or([0; N])
@@ -104,12 +118,11 @@ pub(crate) fn length<const N: usize>(len: usize) -> [u8; N] {
 
 /// What stands for the pinned key in the transcript.
 pub(crate) fn server_key(key: &PublicKey) -> Vec<u8> {
-    [&[0xfd, 0, 0, 34][..], &key.kem().code().to_be_bytes(), &Sha256::digest(key.as_bytes())]
-        .concat()
+    [&[0xfd, 0, 0, 34][..], &key.kem().code().to_be_bytes(), &sha256(key.as_bytes())].concat()
 }
 
 pub(crate) fn encapsulation(ciphertext: &[u8]) -> Vec<u8> {
-    message_of(Kind::Encapsulation, &[&[0], &length::<2>(ciphertext.len()), ciphertext])
+    message_of(Kind::Encapsulation, &[EMPTY_CONTEXT, &length::<2>(ciphertext.len()), ciphertext])
 }
 
 pub(crate) fn read_encapsulation(body: &[u8], kem: Kem) -> Result<&[u8], Error> {
@@ -126,18 +139,13 @@ pub(crate) fn ensure_ciphertext(ciphertext: &[u8], kem: Kem) -> Result<(), Error
 
 pub(crate) fn certificate(entries: &[Vec<u8>]) -> Vec<u8> {
     let len: usize = entries.iter().map(|entry| entry.len() + 5).sum();
+    // Sized once, since a client's identity must not be left behind in freed memory.
     let mut bytes = Vec::with_capacity(len + 8);
-    bytes.extend(
-        [Kind::Certificate as u8]
-            .into_iter()
-            .chain(length::<3>(len + 4))
-            .chain([0])
-            .chain(length::<3>(len)),
-    );
+    let header = [&length::<3>(len + 4), EMPTY_CONTEXT, &length::<3>(len)];
+    append(&mut bytes, &[Kind::Certificate as u8], &header);
     for entry in entries {
-        for part in [&length::<3>(entry.len())[..], entry, &[0, 0]] {
-            bytes.extend_from_slice(part);
-        }
+        // Each ends in an empty list of extensions.
+        append(&mut bytes, &length::<3>(entry.len()), &[entry, &[0, 0]]);
     }
     bytes
 }
@@ -170,7 +178,11 @@ fn read_list<'a, T>(
     entry: impl Fn(&mut Reader<'a>) -> Result<T, Error>,
 ) -> Result<Vec<T>, Error> {
     Reader::exact(bytes, |reader| {
-        core::iter::from_fn(|| (!reader.is_empty()).then(|| entry(reader))).collect()
+        let mut entries = Vec::new();
+        while !reader.is_empty() {
+            entries.push(entry(reader)?);
+        }
+        Ok(entries)
     })
 }
 

@@ -4,22 +4,37 @@
 mod avx2;
 mod states;
 
-use keccak::{Backend, BackendClosure, Keccak, ParState1600, State1600};
+use keccak::{Backend, BackendClosure, Keccak, ParState1600};
 
-pub use self::states::{Scratch, States, Words};
+pub use self::states::{Scratch, State, States, Words};
 #[cfg(target_arch = "x86_64")]
 use crate::cpu::{Avx2, Avx512};
 
 /// Permutes the first `count` states, and perhaps the others. `scratch` is left as secret as they are.
 #[inline]
 pub fn permute(states: &mut States, count: usize, scratch: &mut Scratch) {
-    // With AVX-512, the `keccak` crate has rotations and three-input logic, which our kernel lacks.
     #[cfg(target_arch = "x86_64")]
-    if let Some(cpu) = Avx2::detect().filter(|_| Avx512::detect().is_none()) {
+    if let Some(cpu) = kernel_if_faster() {
         return avx2::permute(cpu, states, scratch);
     }
     let _ = scratch;
     permute_portably(states, count);
+}
+
+/// The same for states that lie one after another, as suits a caller that reads whole blocks from each.
+///
+/// It leaves copies of them on the stack, for the caller to wipe.
+pub fn permute_apart(states: &mut [State; 4], count: usize) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(cpu) = kernel_if_faster().filter(|_| count > 1) {
+        let mut together = States::default();
+        interleave(states, &mut together);
+        avx2::permute(cpu, &mut together, &mut Scratch::default());
+        return separate(&together, states);
+    }
+    // Four lanes cost about as much as two states alone, whether or not all are used.
+    let count = if count > 1 && lanes() == 4 { 4 } else { count };
+    permute_with_crate(states.split_at_mut(count).0);
 }
 
 /// How many states are worth holding back to permute together: four, or one on a CPU without the lanes.
@@ -29,7 +44,7 @@ pub fn lanes() -> usize {
 
     impl BackendClosure for HasLanes<'_> {
         fn call_once<B: Backend>(self) {
-            *self.0 = size_of::<ParState1600<B>>() > size_of::<State1600>();
+            *self.0 = size_of::<ParState1600<B>>() > size_of::<State>();
         }
     }
 
@@ -52,8 +67,23 @@ pub fn compare_twins(words: &[[u64; 4]; 25]) {
     }
 }
 
+/// With AVX-512, the `keccak` crate has rotations and three-input logic, which our kernel lacks.
+#[cfg(target_arch = "x86_64")]
+#[inline]
+fn kernel_if_faster() -> Option<Avx2> {
+    Avx2::detect().filter(|_| Avx512::detect().is_none())
+}
+
 fn permute_portably(states: &mut States, count: usize) {
-    struct Permute<'a>(&'a mut [State1600]);
+    let mut apart = [[0; 25]; 4];
+    separate(states, &mut apart);
+    permute_with_crate(apart.split_at_mut(count).0);
+    interleave(&apart, states);
+    tacita_core::wipe(&mut apart);
+}
+
+fn permute_with_crate(states: &mut [State]) {
+    struct Permute<'a>(&'a mut [State]);
 
     impl BackendClosure for Permute<'_> {
         fn call_once<B: Backend>(self) {
@@ -63,19 +93,23 @@ fn permute_portably(states: &mut States, count: usize) {
         }
     }
 
-    let mut apart = [[0; 25]; 4];
-    let [a, b, c, d] = &mut apart;
+    Keccak::new().with_backend(Permute(states));
+}
+
+#[inline]
+fn separate(states: &States, [a, b, c, d]: &mut [State; 4]) {
     for (words, ((a, b), (c, d))) in states.iter().zip(a.iter_mut().zip(b).zip(c.iter_mut().zip(d)))
     {
         [*a, *b, *c, *d] = words.0;
     }
-    Keccak::new().with_backend(Permute(apart.split_at_mut(count).0));
-    let [a, b, c, d] = &apart;
+}
+
+#[inline]
+fn interleave([a, b, c, d]: &[State; 4], states: &mut States) {
     for (words, ((&a, &b), (&c, &d))) in states.iter_mut().zip(a.iter().zip(b).zip(c.iter().zip(d)))
     {
         words.0 = [a, b, c, d];
     }
-    tacita_core::wipe(&mut apart);
 }
 
 #[cfg(all(test, target_arch = "x86_64"))]
@@ -93,6 +127,19 @@ mod tests {
             compare_twins(
                 &[[(); 4]; 25].map(|words| words.map(|()| u64::from_le_bytes(prg.bytes()))),
             );
+        }
+    }
+
+    #[test]
+    fn states_that_lie_apart_are_permuted_as_each_would_be_alone() {
+        let prg = &mut Prg::new(&[2; 32]);
+        for count in 0..=4 {
+            let mut states =
+                [[(); 25]; 4].map(|state| state.map(|()| u64::from_le_bytes(prg.bytes())));
+            let mut alone = states;
+            Keccak::new().with_f1600(|permute| alone.iter_mut().for_each(permute));
+            permute_apart(&mut states, count);
+            assert!(states.iter().zip(&alone).take(count).all(|(a, b)| a == b));
         }
     }
 }

@@ -1,5 +1,8 @@
 //! Four Keccak states, laid out for vectors.
 
+/// The 25 words of one state.
+pub type State = [u64; 25];
+
 /// The same word of each state.
 #[derive(Clone, Copy, Default)]
 #[expect(missing_debug_implementations, reason = "states may be secret")]

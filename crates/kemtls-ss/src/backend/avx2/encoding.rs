@@ -60,6 +60,7 @@ impl Unpacker {
 
 /// Takes `32 * bits` bytes.
 #[target_feature(enable = "avx2")]
+#[inline(never)]
 pub(super) fn unpack(bytes: &[u8], bits: u8) -> Poly {
     let (mut padded, mut poly, unpacker) = ([0; POLY_LEN + SLACK], ZERO, Unpacker::new(bits));
     padded[..bytes.len()].copy_from_slice(bytes);
@@ -71,6 +72,7 @@ pub(super) fn unpack(bytes: &[u8], bits: u8) -> Poly {
 
 /// Algorithm 5. It takes coefficients in `0..2^bits`, and appends their bytes.
 #[target_feature(enable = "avx2")]
+#[inline(never)]
 pub(super) fn pack(poly: &Poly, bits: u8, out: &mut Vec<u8>) {
     let (mut padded, d, len) = ([0; POLY_LEN + SLACK], i64::from(bits), usize::from(bits));
     // A shift by 64 gives zero.
@@ -95,6 +97,7 @@ pub(super) fn pack(poly: &Poly, bits: u8, out: &mut Vec<u8>) {
 /// Rounds any coefficients to at most 11 bits, and appends their bytes.
 #[target_feature(enable = "avx2")]
 #[expect(clippy::cast_possible_truncation, reason = "the ratio is below 2^12")]
+#[inline(never)]
 pub(super) fn compress(poly: &mut Poly, bits: u8, out: &mut Vec<u8>) {
     // 2^(12 + bits) / q, rounded down.
     let ratio = _mm256_set1_epi16((const { (1 << 23) / Q as i32 } >> (11 - bits)) as i16);
@@ -116,6 +119,7 @@ pub(super) fn compress(poly: &mut Poly, bits: u8, out: &mut Vec<u8>) {
 
 /// Takes `32 * bits` bytes, and gives coefficients in `0..q`.
 #[target_feature(enable = "avx2")]
+#[inline(never)]
 pub(super) fn decompress(bytes: &[u8], bits: u8) -> Poly {
     let mut poly = unpack(bytes, bits);
     for x in &mut poly {

@@ -8,8 +8,7 @@ use core::arch::x86_64::{
     _mm256_set1_epi16, _mm256_setzero_si256, _mm256_sub_epi16,
 };
 
-use sha3::{Digest, Sha3_256, Sha3_512};
-use shake::{ExtendableOutput, Shake256, Update};
+use sha3::{Digest, Sha3_512};
 use subtle::{ConditionallySelectable, ConstantTimeEq};
 use tacita_core::{Buffer, Secret, ct};
 
@@ -18,6 +17,7 @@ use super::ntt::{self, Multiplier, dot, transpose};
 use super::sample;
 use super::vector::{Poly, Q, ZERO, add, canonical};
 use crate::Kem;
+use crate::hashes::{sha3_256, shake256};
 use crate::suite::Key;
 
 const MAX_RANK: usize = 4;
@@ -35,7 +35,7 @@ pub(super) struct Parameters {
 pub(super) struct Public {
     parameters: Parameters,
     /// The matrix by rows, and then t. All are transformed.
-    polys: Secret<Vec<Poly>>,
+    polys: Buffer<Poly>,
     hash: Secret<[u8; 32]>,
 }
 
@@ -43,7 +43,7 @@ pub(super) struct Private {
     pub(super) public: Public,
     pub(super) public_bytes: Buffer,
     /// Transformed.
-    pub(super) s: Secret<Vec<Poly>>,
+    pub(super) s: Buffer<Poly>,
     pub(super) z: Key,
 }
 
@@ -74,9 +74,9 @@ impl Parameters {
 
     /// The matrix, with room for t.
     #[target_feature(enable = "avx2")]
-    fn expand(self, rho: &[u8]) -> Secret<Vec<Poly>> {
+    fn expand(self, rho: &[u8]) -> Buffer<Poly> {
         let k = self.k();
-        let mut polys = Secret::new(vec![ZERO; k * k + k]);
+        let mut polys = Buffer::from(vec![ZERO; k * k + k]);
         sample::matrix_vartime(rho, self.rank, &mut polys[..k * k]);
         polys
     }
@@ -85,6 +85,7 @@ impl Parameters {
 impl Public {
     /// With the checks of section 7.2.
     #[target_feature(enable = "avx2")]
+    #[inline(never)]
     pub(super) fn new(parameters: Parameters, bytes: &[u8]) -> Option<Self> {
         if bytes.len() != parameters.public_len() {
             return None;
@@ -104,8 +105,9 @@ impl Public {
 
     /// Algorithm 17.
     #[target_feature(enable = "avx2")]
+    #[inline(never)]
     pub(super) fn encapsulate(&self, message: &[u8]) -> (Vec<u8>, Key) {
-        let both = g(message, &*self.hash);
+        let both = g([message, &*self.hash]);
         let (secret, coins) = both.split_at(32);
         (self.encrypt(message, coins), Secret::new(secret.into()))
     }
@@ -139,10 +141,11 @@ impl Public {
 impl Private {
     /// Algorithms 13 and 16.
     #[target_feature(enable = "avx2")]
+    #[inline(never)]
     pub(super) fn from_seed(parameters: Parameters, seed: &[u8; 64]) -> Self {
         let (Parameters { rank, is_wide, .. }, k, (d, z)) =
             (parameters, parameters.k(), seed.split_at(32));
-        let mut both = g(d, &[rank]);
+        let mut both = g([d, &[rank]]);
         let (rho, sigma) = both.split_at_mut(32);
         // The matrix's seed is part of the public key.
         ct::declassify(rho);
@@ -165,18 +168,19 @@ impl Private {
         }
         public_bytes.extend_from_slice(rho);
         let public = Public { parameters, polys, hash: h(&public_bytes) };
-        Self { public, public_bytes, s: Secret::new(s.to_vec()), z: Secret::new(z.into()) }
+        Self { public, public_bytes, s: s.to_vec().into(), z: Secret::new(z.into()) }
     }
 
     /// With the checks of section 7.3, and those of its public key.
     #[target_feature(enable = "avx2")]
+    #[inline(never)]
     pub(super) fn from_expanded(parameters: Parameters, bytes: &[u8]) -> Option<Self> {
         let (packed, rest) = bytes.split_at_checked(POLY_LEN * parameters.k())?;
         let (rest, z) = rest.split_last_chunk::<32>()?;
         let (public_bytes, hash) = rest.split_last_chunk::<32>()?;
         let public =
             Public::new(parameters, public_bytes).filter(|key| key.hash.ct_eq(hash).into())?;
-        let mut s = Secret::new(vec![ZERO; parameters.k()]);
+        let mut s = Buffer::from(vec![ZERO; parameters.k()]);
         unpack_transformed(packed, &mut s);
         Some(Self {
             public,
@@ -188,13 +192,14 @@ impl Private {
 
     /// Algorithm 18, after the check of the ciphertext's length.
     #[target_feature(enable = "avx2")]
+    #[inline(never)]
     pub(super) fn decapsulate(&self, ciphertext: &[u8]) -> Option<Key> {
         if ciphertext.len() != self.public.parameters.ciphertext_len() {
             return None;
         }
         let (expected, mut secret) = self.public.encapsulate(&self.decrypt(ciphertext));
         let (expected, mut rejection) = (Buffer::from(expected), Secret::new([0; 32]));
-        Shake256::default().chain(&*self.z).chain(ciphertext).finalize_xof_into(&mut *rejection);
+        shake256(&[&self.z, ciphertext], &mut *rejection);
         let difference = expected.iter().zip(ciphertext).fold(0, |all, (a, b)| all | (a ^ b));
         let differs = difference.ct_ne(&0);
         for (byte, other) in secret.iter_mut().zip(&*rejection) {
@@ -242,10 +247,17 @@ fn unpack_transformed(bytes: &[u8], polys: &mut [Poly]) {
     }
 }
 
-fn g(first: &[u8], second: &[u8]) -> Secret<[u8; 64]> {
-    Secret::new(Sha3_512::new_with_prefix(first).chain_update(second).finalize().into())
+/// The hash G of Section 4.1, of two parts that are joined.
+#[inline(never)]
+fn g(parts: [&[u8]; 2]) -> Secret<[u8; 64]> {
+    let mut hash = Sha3_512::new();
+    for part in parts {
+        hash.update(part);
+    }
+    Secret::new(hash.finalize().into())
 }
 
+/// The hash H of Section 4.1.
 fn h(bytes: &[u8]) -> Secret<[u8; 32]> {
-    Secret::new(Sha3_256::digest(bytes).into())
+    sha3_256(&[bytes])
 }

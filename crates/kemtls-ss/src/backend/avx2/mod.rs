@@ -15,32 +15,33 @@ mod vector;
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 
+use tacita_kernels::cpu::Avx2;
+
 #[cfg(feature = "std")]
 use super::memory;
 use super::portable;
 use crate::Kem;
 use crate::suite::Key;
 
-cpufeatures::new!(cpu, "avx2");
-
 #[derive(Clone)]
 pub(crate) struct Public(Choice<ml_kem::Public, portable::Public>);
 
 pub(crate) struct Private(Choice<ml_kem::Private, portable::Private>);
 
-/// `Kernel` is made only on a CPU that has AVX2. It is boxed, or the bytes that a `Twin` leaves unused
+/// A key of the kernel, with the token that lets it be used, or a key of its portable twin. The first is
+/// boxed, or the bytes that a `Twin` leaves unused
 /// would carry whatever the stack held onto the heap.
 #[derive(Clone)]
 enum Choice<K, T> {
-    Kernel(Box<K>),
+    Kernel(Avx2, Box<K>),
     Twin(T),
 }
 
 impl Public {
     pub(crate) fn new(kem: Kem, bytes: &[u8]) -> Option<Self> {
-        Some(Self(if cpu::get() {
-            // SAFETY: the CPU has AVX2.
-            Choice::Kernel(unsafe { ml_kem::Public::new(kem.into(), bytes) }?.into())
+        Some(Self(if let Some(cpu) = Avx2::detect() {
+            // SAFETY: the token shows that the CPU has AVX2.
+            Choice::Kernel(cpu, unsafe { ml_kem::Public::new(kem.into(), bytes) }?.into())
         } else {
             Choice::Twin(portable::Public::new(kem, bytes)?)
         }))
@@ -48,8 +49,8 @@ impl Public {
 
     pub(crate) fn encapsulate(&self, coins: &[u8; 32]) -> (Vec<u8>, Key) {
         match &self.0 {
-            // SAFETY: the key shows that the CPU has AVX2.
-            Choice::Kernel(key) => unsafe { key.encapsulate(coins) },
+            // SAFETY: the token beside the key shows that the CPU has AVX2.
+            Choice::Kernel(_, key) => unsafe { key.encapsulate(coins) },
             Choice::Twin(key) => key.encapsulate(coins),
         }
     }
@@ -57,18 +58,21 @@ impl Public {
 
 impl Private {
     pub(crate) fn from_seed(kem: Kem, seed: &[u8; 64]) -> Self {
-        Self(if cpu::get() {
-            // SAFETY: the CPU has AVX2.
-            Choice::Kernel(unsafe { ml_kem::Private::from_seed(kem.into(), seed) }.into())
+        Self(if let Some(cpu) = Avx2::detect() {
+            // SAFETY: the token shows that the CPU has AVX2.
+            Choice::Kernel(cpu, unsafe { ml_kem::Private::from_seed(kem.into(), seed) }.into())
         } else {
             Choice::Twin(portable::Private::from_seed(kem, seed))
         })
     }
 
     pub(crate) fn from_expanded(kem: Kem, bytes: &[u8]) -> Option<Self> {
-        Some(Self(if cpu::get() {
-            // SAFETY: the CPU has AVX2.
-            Choice::Kernel(unsafe { ml_kem::Private::from_expanded(kem.into(), bytes) }?.into())
+        Some(Self(if let Some(cpu) = Avx2::detect() {
+            // SAFETY: the token shows that the CPU has AVX2.
+            Choice::Kernel(
+                cpu,
+                unsafe { ml_kem::Private::from_expanded(kem.into(), bytes) }?.into(),
+            )
         } else {
             Choice::Twin(portable::Private::from_expanded(kem, bytes)?)
         }))
@@ -78,7 +82,7 @@ impl Private {
     #[cfg(feature = "std")]
     pub(crate) fn lock(&self) -> std::io::Result<bool> {
         match &self.0 {
-            Choice::Kernel(key) => {
+            Choice::Kernel(_, key) => {
                 memory::lock(&key.s).and_then(|()| memory::lock(&key.z)).map(|()| true)
             }
             Choice::Twin(key) => key.lock(),
@@ -87,22 +91,22 @@ impl Private {
 
     pub(crate) fn public(&self) -> Public {
         Public(match &self.0 {
-            Choice::Kernel(key) => Choice::Kernel(key.public.clone().into()),
+            Choice::Kernel(cpu, key) => Choice::Kernel(*cpu, key.public.clone().into()),
             Choice::Twin(key) => Choice::Twin(key.public()),
         })
     }
 
     pub(crate) fn public_bytes(&self, more: &[u8]) -> Vec<u8> {
         match &self.0 {
-            Choice::Kernel(key) => [&key.public_bytes, more].concat(),
+            Choice::Kernel(_, key) => [&key.public_bytes, more].concat(),
             Choice::Twin(key) => key.public_bytes(more),
         }
     }
 
     pub(crate) fn decapsulate(&self, ciphertext: &[u8]) -> Option<Key> {
         match &self.0 {
-            // SAFETY: the key shows that the CPU has AVX2.
-            Choice::Kernel(key) => unsafe { key.decapsulate(ciphertext) },
+            // SAFETY: the token beside the key shows that the CPU has AVX2.
+            Choice::Kernel(_, key) => unsafe { key.decapsulate(ciphertext) },
             Choice::Twin(key) => key.decapsulate(ciphertext),
         }
     }
@@ -111,12 +115,8 @@ impl Private {
 /// Runs a test of the kernel, if this CPU can.
 #[cfg(test)]
 fn with_avx2(test: unsafe fn()) {
-    extern crate std;
-
-    if cpu::get() {
+    if tacita_kernels::detect_or_report!(Avx2).is_some() {
         // SAFETY: a test needs nothing but AVX2.
         unsafe { test() }
-    } else {
-        std::eprintln!("skipped: this CPU has no AVX2");
     }
 }

@@ -34,6 +34,7 @@ pub(super) type Multiplier = [Poly; 2];
 
 /// Algorithm 9. It takes at most q in size, to which each layer adds 3q/4, and gives at most q/2.
 #[target_feature(enable = "avx2")]
+#[inline(never)]
 pub(super) fn forward(poly: &mut Poly) {
     let factors = &mut FORWARD.iter();
     forward_layer::<8>(poly, factors);
@@ -52,6 +53,7 @@ pub(super) fn forward(poly: &mut Poly) {
 /// Algorithm 10, times R. It takes anything, and gives at most 8q in size: each layer doubles the bound,
 /// from 3q/4 to 6q, and after a reduction from q/2.
 #[target_feature(enable = "avx2")]
+#[inline(never)]
 pub(super) fn inverse(poly: &mut Poly) {
     for x in &mut *poly {
         *x = SCALE.times(*x);
@@ -94,6 +96,7 @@ fn inverse_layer<const DISTANCE: usize>(poly: &mut Poly, factors: &mut Iter<'_, 
 
 /// Takes what [`forward`] gave.
 #[target_feature(enable = "avx2")]
+#[inline(never)]
 pub(super) fn prepare(poly: &Poly, [straight, crossed]: &mut Multiplier) {
     for (index, &x) in poly.iter().enumerate() {
         straight[index] = GAMMAS[index].times(x);
@@ -104,6 +107,7 @@ pub(super) fn prepare(poly: &Poly, [straight, crossed]: &mut Multiplier) {
 /// The sum of the products of Algorithm 11, divided by R, over every `step`th of `polys`. It takes up to
 /// four of them, below 2^12 in size, and gives at most q.
 #[target_feature(enable = "avx2")]
+#[inline(never)]
 pub(super) fn dot(polys: &[Poly], step: usize, multipliers: &[Multiplier]) -> Poly {
     let mut sum = ZERO;
     for (index, sum) in sum.iter_mut().enumerate() {

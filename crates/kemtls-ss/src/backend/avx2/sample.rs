@@ -7,7 +7,7 @@ use core::arch::x86_64::{
     _mm256_set1_epi16, _mm256_set1_epi64x, _mm256_shuffle_epi8, _mm256_srl_epi16, _mm256_sub_epi16,
 };
 
-use keccak::{Backend, BackendClosure, Keccak, ParState1600, State1600};
+use tacita_kernels::keccak::{State, permute_apart};
 
 use super::encoding::{SLACK, Unpacker};
 use super::ntt::transpose;
@@ -28,13 +28,14 @@ static MEMBERS: [i64; 256] = {
 
 /// Up to four SHAKE streams, each of a seed and a suffix of its own.
 struct Streams {
-    states: [State1600; 4],
+    states: [State; 4],
     len: usize,
 }
 
 /// Algorithm 7, for each entry of the matrix by rows. Its time depends on the seed, which is part of the
 /// public key.
 #[target_feature(enable = "avx2")]
+#[inline(never)]
 pub(super) fn matrix_vartime(seed: &[u8], rank: u8, entries: &mut [Poly]) {
     let mut places = (0..rank).flat_map(|row| (0..rank).map(move |column| [column, row]));
     for batch in entries.chunks_mut(4) {
@@ -56,6 +57,7 @@ pub(super) fn matrix_vartime(seed: &[u8], rank: u8, entries: &mut [Poly]) {
 
 /// Algorithm 8 on the PRF's outputs, counting from zero. Eta is 3 for the first `wide`, and then 2.
 #[target_feature(enable = "avx2")]
+#[inline(never)]
 pub(super) fn noise(seed: &[u8], wide: u8, polys: &mut [Poly]) {
     // The number of bits that are set in each number below eight. It is looked up within a register.
     let weights = _mm256_set1_epi64x(0x0302_0201_0201_0100);
@@ -116,7 +118,7 @@ fn keep_small_vartime(
 }
 
 #[inline]
-fn to_bytes(state: &State1600) -> [u8; 200] {
+fn to_bytes(state: &State) -> [u8; 200] {
     let mut bytes = [0; 200];
     for (bytes, word) in bytes.as_chunks_mut().0.iter_mut().zip(state) {
         *bytes = word.to_le_bytes();
@@ -144,18 +146,8 @@ impl Streams {
     }
 
     /// The states, each of which starts with its stream's next block.
-    fn next(&mut self) -> &[State1600] {
-        Keccak::new().with_backend(&mut *self);
+    fn next(&mut self) -> &[State] {
+        permute_apart(&mut self.states, self.len);
         &self.states[..self.len]
-    }
-}
-
-impl BackendClosure for &mut Streams {
-    fn call_once<B: Backend>(self) {
-        // Four lanes cost as much as two states alone, whether or not all are used.
-        let states = &mut self.states[..if self.len == 1 { 1 } else { 4 }];
-        let (batches, rest) = ParState1600::<B>::slice_as_chunks_mut(states);
-        batches.iter_mut().for_each(B::get_par_f1600());
-        rest.iter_mut().for_each(B::get_f1600());
     }
 }
