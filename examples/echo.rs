@@ -15,7 +15,7 @@ fn main() -> io::Result<()> {
     let [server_key, client_key] =
         [(); 2].map(|()| PrivateKey::generate(Kem::MlKem768, &mut rng()));
     let mut known = KnownServer::pinned(server_key.public_key().clone());
-    let clients: AllowList = [client_key.public_key()].into_iter().collect();
+    let clients = AllowList::from_iter([client_key.public_key()]);
     let keys = RotatingRing::generating(KeyRing::new(Kem::MlKem768), Schedule::default(), rng())?;
     let server =
         ServerConfig::new(Identity::new(server_key), ClientAuth::required(clients)).ring(keys);
@@ -23,8 +23,8 @@ fn main() -> io::Result<()> {
     let listener = TcpListener::bind("127.0.0.1:0")?;
     let address = listener.local_addr()?;
     std::thread::spawn(move || -> io::Result<()> {
-        let (mut stream, mut line) =
-            (Stream::accept(&server, listener.accept()?.0, &mut rng())?, String::new());
+        let mut stream = Stream::accept(&server, listener.accept()?.0, &mut rng())?;
+        let mut line = String::new();
         BufReader::new(&mut stream).read_line(&mut line)?;
         stream.write_all(line.as_bytes())?;
         stream.close()

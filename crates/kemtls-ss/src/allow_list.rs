@@ -29,11 +29,13 @@ const MAX_READY_KEYS: usize = if cfg!(target_os = "none") { 0 } else { 1024 };
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct AllowList {
+    /// Each key's id, in the form that is searched in constant time.
     ids: Secret<Vec<Block>>,
     /// Each key's `SubjectPublicKeyInfo`, and then the stand-in's.
     keys: Vec<Secret<Vec<u8>>>,
     /// The same keys, or none, so that the time of a handshake does not show a key's place.
     ready: Vec<PublicKey>,
+    /// A key that nobody owns, which is used in the place of an unlisted one.
     stand_in: Option<PublicKey>,
 }
 

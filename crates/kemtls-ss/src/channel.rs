@@ -2,16 +2,18 @@
 
 use alloc::vec::Vec;
 
-use crate::key_schedule::{KeySchedule, Traffic};
+use crate::key_schedule::{KeySchedule, TrafficSecret};
 use crate::record::{Incoming, Outgoing};
 use crate::wire::Message;
 use crate::{Error, KnownServer, Mode, Peer};
 
+/// The record layer in both directions, and what the handshake has settled so far.
 pub(crate) struct Channel {
     pub(crate) incoming: Incoming,
     pub(crate) outgoing: Outgoing,
     pub(crate) max_certificate_len: usize,
     pub(crate) mode: Option<Mode>,
+    /// What ALPN chose.
     pub(crate) protocol: Option<Vec<u8>>,
     /// Whether data may be written before the peer's Finished.
     pub(crate) may_write_early: bool,
@@ -22,7 +24,7 @@ pub(crate) struct Channel {
 
     /// These three are set only once the peer's Finished has been verified.
     pub(crate) peer: Option<Peer>,
-    pub(crate) exporter: Option<Traffic>,
+    pub(crate) exporter: Option<TrafficSecret>,
     pub(crate) known_server: Option<KnownServer>,
 }
 
@@ -31,7 +33,8 @@ pub(crate) trait Handshake: Send + Sync {
     /// Takes the next message. Returns whether the handshake is over.
     fn handle(&mut self, channel: &mut Channel, message: Message<'_>) -> Result<bool, Error>;
 
-    /// Decides about a record that the new keys did not open.
+    /// Decides about a record that the new keys did not open. Only a server has reason to go on: the record may
+    /// be of a first flight that it cannot read, or early data that it refused.
     fn handle_unopened(&mut self, _: &mut Channel, _wire_len: usize) -> Result<(), Error> {
         Err(Incoming::BAD_MAC)
     }
@@ -64,9 +67,9 @@ impl Channel {
         }
     }
 
-    /// Queues a message, and records it in the transcript.
+    /// Queues a message, and adds it to the transcript.
     pub(crate) fn send(&mut self, schedule: &mut KeySchedule, message: &[u8]) {
-        schedule.record(message);
+        schedule.add_message(message);
         self.outgoing.queue(message);
     }
 

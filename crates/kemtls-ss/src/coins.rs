@@ -5,7 +5,10 @@ use alloc::boxed::Box;
 use tacita_core::rand_core::CryptoRng;
 use tacita_core::{Prg, Secret};
 
-/// A seed that never moves, and that cannot give again what it has given.
+/// The seed of all of a handshake's randomness, so that the caller's generator is needed only at the start.
+///
+/// It is boxed, so that moving it leaves no copy. Each draw replaces it, so a thief of its state cannot make
+/// earlier coins again.
 pub(crate) struct Coins(Box<Secret<[u8; 32]>>);
 
 impl Coins {

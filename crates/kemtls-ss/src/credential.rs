@@ -17,6 +17,7 @@ pub struct Identity {
     raw: Buffer,
     pub(crate) shown_as: CredentialType,
     pub(crate) chain: Vec<Vec<u8>>,
+    /// The names that it answers to, as a server.
     pub(crate) names: Vec<String>,
 }
 
@@ -148,6 +149,7 @@ impl Identity {
         self.key.public_key()
     }
 
+    /// The Certificate message that shows it in this way.
     pub(crate) fn message(&self, shown_as: CredentialType) -> Buffer {
         match shown_as {
             CredentialType::Chain => wire::certificate(&self.chain).into(),

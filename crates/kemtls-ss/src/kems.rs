@@ -9,7 +9,7 @@ use tacita_core::rand_core::CryptoRng;
 
 use crate::Error;
 
-/// A KEM.
+/// A KEM. The paper's `KEM_e`, `KEM_c` and `KEM_s` may each be any of these.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Kem {
@@ -58,6 +58,7 @@ impl Kem {
         Self::ALL.iter().copied().find(|kem| kem.code() == code)
     }
 
+    /// This KEM's entry in a table that has the order of [`ALL`](Self::ALL).
     pub(crate) fn pick<T>(self, [small, medium, large, hybrid]: [T; 4]) -> T {
         match self {
             Self::MlKem512 => small,

@@ -1,69 +1,93 @@
-//! The chain of secrets, and the transcript that every key is bound to.
+//! The key schedule: the chain of secrets, and the transcript that every key is bound to.
+//!
+//! Each KEM's secret moves the chain on by one step ([`KeySchedule::mix`]), and each stage's traffic secret is
+//! derived from the latest step ([`KeySchedule::derive`]). The names are those of the paper's Table 1, and the
+//! numbers are its stages:
+//!
+//! ```text
+//! Matching (Figure 4)            Retry (Figure 5)               Full KEMTLS
+//! K_t → ES    1 EHTS             K_e → ES    1 EHTS             0   → ES
+//! K_s → HS    2 SHTS, 3 CHTS,    K_s → HS    2 SHTS, 3 CHTS     K_e → HS    SHTS, CHTS
+//!             4 ETS                                             K_s → AHS   SAHTS, CAHTS
+//! K_e → IMS
+//! K_c → MS    5 SAHTS, 6 CAHTS,  K_c → MS    5 SAHTS, 6 CAHTS,  K_c → MS    SATS, CATS
+//!             7 SATS, 8 CATS                 7 SATS, 8 CATS
+//! ```
+//!
+//! `K_t` is the secret that is encapsulated to the server's semi-static key for period t, `K_s` to its
+//! long-term key, `K_e` to the client's ephemeral key, and `K_c` to the client's long-term key. The anonymous
+//! flights have no stage 1.
 
 use alloc::vec::Vec;
 
 use subtle::ConstantTimeEq;
 use tacita_core::{Buffer, Secret, ct};
 
-use crate::suite::{Expander, Hash, Key, Short};
+use crate::suite::{Expander, Hash, HashOutput, SharedSecret};
 use crate::wire::{ClientHello, Kind, Message};
 use crate::{Alert, Error, PublicKey, Suite, labels, wire};
 
-/// Holds only the latest secret of the chain.
+/// Holds only the latest secret of the chain, so that nothing earlier can be stolen from it.
 #[derive(Clone)]
 pub(crate) struct KeySchedule {
     pub(crate) suite: Suite,
     transcript: Hash,
+    /// `None` until the first [`mix`](Self::mix).
     secret: Option<Expander>,
 }
 
-/// A secret that protects one direction, or that exports.
-pub(crate) struct Traffic {
+/// A stage's secret, which protects the records of one direction. The exporter's secret is one too.
+pub(crate) struct TrafficSecret {
     pub(crate) suite: Suite,
     secret: Buffer,
 }
 
 impl KeySchedule {
-    /// Where the client knows the server's key, the transcript opens with that, though it is never sent.
+    /// Where the client knows the server's key, the transcript opens with that, though it is never sent. The
+    /// paper has the server's certificate (SC) in that place.
     pub(crate) fn new(suite: Suite, pinned: Option<&PublicKey>, client_hello: &[u8]) -> Self {
         let transcript = suite.hash().with(&pinned.map(wire::server_key).unwrap_or_default());
         Self { suite, transcript: transcript.with(client_hello), secret: None }
     }
 
-    pub(crate) fn record(&mut self, message: &[u8]) {
+    pub(crate) fn add_message(&mut self, message: &[u8]) {
         self.transcript.add(message);
     }
 
-    /// Moves on to the next secret, with a KEM's secret or else with zeros.
+    /// Moves on to the next secret of the chain: HKDF-Extract of a KEM's secret, salted with one that is
+    /// derived from the last. Where there is no such secret, as for a client with no key, it takes zeros.
     #[inline(never)]
     pub(crate) fn mix(&mut self, shared: Option<&[u8]>) {
-        let (suite, zeros) = (self.suite, [0; 48].split_at(self.suite.hash_len()).0);
-        let derive = |secret: Expander| {
-            secret.expand_short(labels::DERIVED, &suite.hash().digest(), zeros.len())
-        };
-        let salt = self.secret.take().map(derive);
-        let next = suite.mac(salt.as_ref().map_or(zeros, |salt| salt), shared.unwrap_or(zeros));
+        let suite = self.suite;
+        let zeros = [0; 48].split_at(suite.hash_len()).0;
+        let salt = self.secret.take().map(|last| {
+            last.expand_short(labels::DERIVED, &suite.hash().digest(), suite.hash_len())
+        });
+        let next = suite.mac(salt.as_deref().unwrap_or(zeros), shared.unwrap_or(zeros));
         self.secret = Some(suite.expander(&next));
     }
 
-    /// Derives from the latest secret and the transcript so far.
+    /// A stage's secret, from the latest of the chain and the transcript so far: TLS's Derive-Secret.
     #[inline(never)]
-    pub(crate) fn derive(&self, label: &[u8]) -> Traffic {
+    pub(crate) fn derive(&self, label: &[u8]) -> TrafficSecret {
         let secret = self.latest().expand(label, &self.transcript.digest(), self.suite.hash_len());
-        Traffic { suite: self.suite, secret }
+        TrafficSecret { suite: self.suite, secret }
     }
 
-    /// Ties a secret that a replay would repeat to the transcript so far, which has the server's randomness.
-    pub(crate) fn bind(&self, traffic: &Traffic) -> Traffic {
+    /// Makes SHTS+ from SHTS. A replayed first flight would repeat SHTS, so this ties it to the transcript so
+    /// far, which has the server's randomness.
+    pub(crate) fn bind(&self, traffic: &TrafficSecret) -> TrafficSecret {
         traffic.child(labels::SERVER_HANDSHAKE_BOUND, &self.transcript.digest())
     }
 
+    /// A Finished message: the MAC of the transcript, under the key that `label` derives (`fk_s` or `fk_c`).
+    /// The server's proof of its key has the same form.
     pub(crate) fn finished(&self, label: &[u8]) -> Vec<u8> {
         let key = self.latest().expand_short(label, &[], self.suite.hash_len());
         wire::message(Kind::Finished, &self.suite.mac(&key, &self.transcript.digest()))
     }
 
-    /// Checks the peer's Finished, or the server's proof of its key, and records it.
+    /// Checks the peer's Finished, or the server's proof of its key, and adds it to the transcript.
     pub(crate) fn check_finished(
         &mut self,
         label: &[u8],
@@ -71,7 +95,7 @@ impl KeySchedule {
     ) -> Result<(), Error> {
         // The peer learns the verdict from whether the handshake goes on.
         let matches = ct::declassified(self.finished(label).ct_eq(message.bytes));
-        self.record(message.bytes);
+        self.add_message(message.bytes);
         Alert::DECRYPT_ERROR.unless(
             matches.into(),
             "the peer has not proved its key: a message was changed, or one side has the wrong key",
@@ -94,7 +118,7 @@ pub(crate) fn key_check(
     hello: &ClientHello,
 ) -> [u8; 16] {
     let mut schedule = KeySchedule::new(suite, Some(server), &hello.random);
-    schedule.record(&hello.key_share);
+    schedule.add_message(&hello.key_share);
     schedule.mix(Some(secret));
     let mut check = [0; 16];
     check.copy_from_slice(&schedule.latest().expand_short(
@@ -105,8 +129,9 @@ pub(crate) fn key_check(
     check
 }
 
-impl Traffic {
-    pub(crate) fn key_and_iv(&self) -> (Short, Buffer) {
+impl TrafficSecret {
+    /// The AEAD's key and IV (RFC 8446, Section 7.3).
+    pub(crate) fn key_and_iv(&self) -> (HashOutput, Buffer) {
         let secret = self.suite.expander(&self.secret);
         (
             secret.expand_short(labels::KEY, &[], self.suite.key_len()),
@@ -114,21 +139,27 @@ impl Traffic {
         )
     }
 
+    /// The secret after a `KeyUpdate` (RFC 8446, Section 7.2).
     pub(crate) fn updated(&self) -> Self {
         self.child(labels::UPDATE, &[])
     }
 
-    /// RFC 8446, section 7.5.
-    pub(crate) fn export(&self, label: &[u8], context: &[u8], len: usize) -> Result<Key, Error> {
+    /// TLS-Exporter (RFC 8446, Section 7.5). The limits are those of HKDF-Expand-Label.
+    pub(crate) fn export(
+        &self,
+        label: &[u8],
+        context: &[u8],
+        len: usize,
+    ) -> Result<SharedSecret, Error> {
         if label.len() > 249 || len > 255 * self.suite.hash_len() {
             return Err(Error::Misuse(
                 "an exporter's label has at most 249 bytes, and its output 255 hashes",
             ));
         }
-        let (hash, child) =
-            (self.suite.hash().with(context), self.child(label, &self.suite.hash().digest()));
+        let for_label = self.child(label, &self.suite.hash().digest());
+        let context = self.suite.hash().with(context).digest();
         let mut output =
-            self.suite.expander(&child.secret).expand(labels::EXPORTER, &hash.digest(), len);
+            self.suite.expander(&for_label.secret).expand(labels::EXPORTER, &context, len);
         Ok(Secret::new(core::mem::take(&mut output)))
     }
 

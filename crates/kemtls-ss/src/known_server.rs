@@ -13,7 +13,7 @@ use crate::{
 const HEADER: Header = Header { kind: 0x70, version: 1 };
 
 /// A server's long-term key and its latest semi-static one, as far as a client knows them. The default
-/// knows neither.
+/// knows neither. These are the client's inputs in the paper's Section 3.1.
 ///
 /// It is public, but whoever can change it can pose as the server. Write it atomically.
 ///
@@ -100,6 +100,7 @@ impl KnownServer {
                 return Ok(Self::default());
             }
             let key = PublicKey::from_spki_der(reader.string()?)?;
+            // All ones stands for a trust that has no end.
             let expires = Some(Time::Unix(reader.u64()?)).filter(|&end| end != Time::MAX);
             let mut chain = Vec::new();
             for _ in 0..reader.count(wire::MAX_CHAIN_ENTRIES)? {

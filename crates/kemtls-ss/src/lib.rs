@@ -3,8 +3,8 @@
 #![no_std]
 #![deny(clippy::expect_used, clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)]
 
-// Many steps are `#[inline(never)]`. Each has one caller, into which the compiler would fold it and then optimise it
-// all over again. That costs build time and stack, and gains no speed.
+// Many steps are `#[inline(never)]`. Most have one caller, into which the compiler would fold it and then
+// optimise it all over again. That costs build time and stack, and gains no speed.
 
 extern crate alloc;
 #[cfg(feature = "std")]

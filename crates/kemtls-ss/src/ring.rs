@@ -1,4 +1,8 @@
 //! A server's semi-static keys. Each is first accepted, then announced, and at last erased.
+//!
+//! This is "Key Lifetime", "Clocks" and "Time-Period Transition" in the paper's Section 3.1. Its transition
+//! phase is a [`Schedule`]'s lead. In the model of its Section 4.2, `NextPeriod` is making a key in
+//! [`KeyRing::rotate`], and `EndCurrentPeriod` is erasing one in [`KeyRing::tick`].
 
 use alloc::collections::BTreeSet;
 use alloc::vec::Vec;
@@ -93,10 +97,12 @@ struct Entry {
     key: Slot<Held>,
     /// The key is announced from the start of this, and erased at its end. It is accepted from before.
     lifetime: Range<Time>,
+    /// The hash of each hello that has brought early data, so that a replay of it brings none.
     /// `None` if hellos for this key may have been seen and forgotten.
     register: Option<BTreeSet<[u8; 32]>>,
 }
 
+/// The paper's `sk_s^t`, in ordinary memory or kept out of swap.
 enum Held {
     Plain(PrivateKey),
     #[cfg(feature = "std")]
@@ -287,7 +293,9 @@ impl SemiStaticKeys for KeyRing {
     fn keep_time(&self, now: Clock) -> bool {
         let Clock::At(now) = now else { return false };
         let over = self.keys.iter().filter(|entry| entry.lifetime.end <= now);
-        over.filter(|entry| !entry.key.clear()).count() == 0
+        // A key that another connection is using cannot be erased now. This one then does without the ring.
+        let in_use = over.filter(|entry| !entry.key.clear()).count();
+        in_use == 0
     }
 
     fn announced(&self) -> Option<SemiStaticKey> {

@@ -9,13 +9,15 @@ use crate::{Alert, Error, Kem, PublicKey};
 
 const HEADER: Header = Header { kind: 0x71, version: 1 };
 
+/// The most wire bytes of early data that a key can allow.
 pub(crate) const MAX_EARLY_DATA: u32 = 1 << 14;
 
-/// The public half of a semi-static key, as a server announces it.
+/// The public half of a semi-static key, as a server announces it: the paper's `pk_s^t`, with its period t.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct SemiStaticKey {
     pub(crate) period: u64,
     pub(crate) key: PublicKey,
+    /// How many wire bytes of early data a first flight under this key may bring.
     pub(crate) max_early_data: u32,
 }
 
@@ -43,6 +45,7 @@ impl SemiStaticKey {
         self.period
     }
 
+    /// Reads the body of `ServerPublicKey` (SPK).
     pub(crate) fn from_body(body: &[u8]) -> Result<Self, Error> {
         Reader::exact(body, |reader| {
             let (period, kem, max_early_data) =

@@ -1,4 +1,7 @@
-//! A place whose value can be dropped through a shared reference. Nothing here ever waits.
+//! A place whose value can be dropped through a shared reference.
+//!
+//! Connections share a `ServerConfig` and only borrow it, yet each must be able to erase a semi-static key that
+//! is over. The lock here is only ever tried, so nothing waits, and it needs no operating system.
 
 #[cfg(target_has_atomic = "ptr")]
 #[derive(Debug)]
@@ -22,7 +25,9 @@ impl<T> Slot<T> {
 
     /// Drops the value, unless it is in use at this moment. Returns whether it is gone.
     pub(crate) fn clear(&self) -> bool {
-        self.with(|_| ()).is_none() || self.0.try_write().map(|mut value| *value = None).is_some()
+        // Looking first keeps an empty slot from being locked for writing again and again.
+        let is_gone = self.with(|_| ()).is_none();
+        is_gone || self.0.try_write().map(|mut value| *value = None).is_some()
     }
 }
 

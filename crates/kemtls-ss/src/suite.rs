@@ -10,7 +10,8 @@ use sha2::{Digest, Sha256, Sha384};
 use tacita_core::{Buffer, Secret};
 use zeroize::Zeroize;
 
-pub(crate) type Key = Secret<Vec<u8>>;
+/// A KEM's shared secret.
+pub(crate) type SharedSecret = Secret<Vec<u8>>;
 
 /// A cipher suite of TLS 1.3.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -31,13 +32,14 @@ pub(crate) enum Hash {
     Sha384(Box<Sha384>),
 }
 
-/// A hash, or a secret that is no longer and lives only on the stack. It costs no allocation.
-pub(crate) struct Short {
+/// The output of a hash, or a secret of at most that length. It lives on the stack, and is wiped.
+pub(crate) struct HashOutput {
     bytes: [u8; 48],
     len: usize,
 }
 
-/// A secret as HMAC's key. Setting that up is half the cost of an expansion, so it is done once.
+/// HKDF's pseudorandom key (PRK), set up as HMAC's key. That is half the cost of an expansion, so it is done
+/// once for each secret.
 #[derive(Clone)]
 pub(crate) enum Expander {
     Sha256(Box<Hkdf<Sha256>>),
@@ -70,11 +72,11 @@ impl Suite {
     }
 
     /// HMAC, which is also HKDF-Extract with the salt as its key.
-    pub(crate) fn mac(self, key: &[u8], data: &[u8]) -> Short {
+    pub(crate) fn mac(self, key: &[u8], data: &[u8]) -> HashOutput {
         #[inline(never)]
-        fn mac<M: Mac + KeyInit>(key: &[u8], data: &[u8]) -> Short {
+        fn mac<M: Mac + KeyInit>(key: &[u8], data: &[u8]) -> HashOutput {
             let mac = M::new_from_slice(key).unwrap_or_else(|_| unreachable!("HMAC takes any key"));
-            Short::new(mac.chain_update(data).finalize().as_bytes())
+            HashOutput::new(mac.chain_update(data).finalize().as_bytes())
         }
         if self == Self::Aes256Gcm {
             mac::<Hmac<Sha384>>(key, data)
@@ -83,7 +85,7 @@ impl Suite {
         }
     }
 
-    /// The secret is a hash.
+    /// Readies a secret, which has the hash's length, for HKDF-Expand.
     #[inline(never)]
     pub(crate) fn expander(self, secret: &[u8]) -> Expander {
         let expander = if self == Self::Aes256Gcm {
@@ -96,7 +98,8 @@ impl Suite {
 }
 
 impl Expander {
-    /// HKDF-Expand-Label. The label and the context are short, and `len` is at most 255 hashes.
+    /// HKDF-Expand-Label (RFC 8446, Section 7.1). The label and the context are short, and `len` is at most
+    /// 255 hashes.
     #[inline(never)]
     pub(crate) fn expand(&self, label: &[u8], context: &[u8], len: usize) -> Buffer {
         let mut key = Buffer::zeros(len);
@@ -105,14 +108,15 @@ impl Expander {
     }
 
     /// The same, for at most one hash that is used at once.
-    pub(crate) fn expand_short(&self, label: &[u8], context: &[u8], len: usize) -> Short {
-        let mut key = Short { bytes: [0; 48], len };
+    pub(crate) fn expand_short(&self, label: &[u8], context: &[u8], len: usize) -> HashOutput {
+        let mut key = HashOutput { bytes: [0; 48], len };
         self.fill(label, context, key.bytes.split_at_mut(len).0);
         key
     }
 
     #[inline(never)]
     fn fill(&self, label: &[u8], context: &[u8], key: &mut [u8]) {
+        // The info is an `HkdfLabel`: the output's length, and then the label and the context as vectors.
         let [low, high, ..] = key.len().to_le_bytes();
         let [label_len, context_len] =
             [6 + label.len(), context.len()].map(|len| len.to_le_bytes()[0]);
@@ -140,15 +144,15 @@ impl Hash {
     }
 
     #[inline(never)]
-    pub(crate) fn digest(&self) -> Short {
+    pub(crate) fn digest(&self) -> HashOutput {
         match self {
-            Self::Sha256(hash) => Short::new(&Sha256::clone(hash).finalize()),
-            Self::Sha384(hash) => Short::new(&Sha384::clone(hash).finalize()),
+            Self::Sha256(hash) => HashOutput::new(&Sha256::clone(hash).finalize()),
+            Self::Sha384(hash) => HashOutput::new(&Sha384::clone(hash).finalize()),
         }
     }
 }
 
-impl Short {
+impl HashOutput {
     fn new(bytes: &[u8]) -> Self {
         let mut short = Self { bytes: [0; 48], len: bytes.len() };
         short.bytes.split_at_mut(bytes.len()).0.copy_from_slice(bytes);
@@ -156,7 +160,7 @@ impl Short {
     }
 }
 
-impl Deref for Short {
+impl Deref for HashOutput {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
@@ -164,7 +168,7 @@ impl Deref for Short {
     }
 }
 
-impl Drop for Short {
+impl Drop for HashOutput {
     fn drop(&mut self) {
         self.bytes.as_mut_slice().zeroize();
     }

@@ -10,8 +10,9 @@ use ml_kem::{MlKem512, MlKem768, MlKem1024};
 use tacita_core::Secret;
 
 use crate::Kem;
-use crate::suite::Key;
+use crate::suite::SharedSecret;
 
+/// The crate has a type for each size, and we choose the size at run time. So each key is an enum of the three.
 macro_rules! sizes {
     ($($size:ident for $kems:pat,)*) => {
         #[derive(Clone)]
@@ -32,7 +33,7 @@ macro_rules! sizes {
             }
 
             #[inline(never)]
-            pub(crate) fn encapsulate(&self, coins: &[u8; 32]) -> (Vec<u8>, Key) {
+            pub(crate) fn encapsulate(&self, coins: &[u8; 32]) -> (Vec<u8>, SharedSecret) {
                 match self {
                     $(Self::$size(key) => {
                         let (ciphertext, secret) = key.encapsulate_deterministic(coins.into());
@@ -58,7 +59,7 @@ macro_rules! sizes {
             }
 
             #[inline(never)]
-            pub(crate) fn to_expanded(&self) -> Key {
+            pub(crate) fn to_expanded(&self) -> SharedSecret {
                 match self {
                     $(Self::$size(key) => Secret::new(key.to_expanded_bytes().to_vec()),)*
                 }
@@ -80,7 +81,7 @@ macro_rules! sizes {
             }
 
             #[inline(never)]
-            pub(crate) fn decapsulate(&self, ciphertext: &[u8]) -> Option<Key> {
+            pub(crate) fn decapsulate(&self, ciphertext: &[u8]) -> Option<SharedSecret> {
                 match self {
                     $(Self::$size(key) => Some(Secret::new(key.decapsulate(ciphertext.try_into().ok()?).to_vec())),)*
                 }

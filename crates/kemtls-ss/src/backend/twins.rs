@@ -64,7 +64,7 @@ fn compare_private(
     }
 }
 
-fn bare((ciphertext, secret): (Vec<u8>, crate::suite::Key)) -> [Vec<u8>; 2] {
+fn bare((ciphertext, secret): (Vec<u8>, crate::suite::SharedSecret)) -> [Vec<u8>; 2] {
     [ciphertext, secret.to_vec()]
 }
 

@@ -6,8 +6,8 @@ use alloc::vec::Vec;
 use core::fmt;
 
 use crate::record::{MAX_INNER_LEN, MIN_RECORD_LIMIT};
-use crate::wire::MAX_CERTIFICATE_LEN;
-use crate::{Error, Identity, Kem, RetryPolicy, Suite, Verify};
+use crate::wire::{ClientHello, CredentialType, MAX_CERTIFICATE_LEN};
+use crate::{Error, Identity, Kem, Peer, RetryPolicy, Suite, Verify};
 
 /// A client's settings, which any number of connections share.
 ///
@@ -134,7 +134,42 @@ impl ClientConfig {
         Self { write_before_finished: true, ..self }
     }
 
-    /// The first suite.
+    /// What a hello offers to this server, or to one whose key is not known. Its randomness and its
+    /// ciphertexts are still to come.
+    pub(super) fn hello(&self, server: Option<&Peer>, key_share: Vec<u8>) -> ClientHello {
+        let wants_raw_key =
+            server.is_none() && self.verifier.as_ref().is_some_and(|own| !own.wants_chain());
+        // With no identity to protect, a full handshake need not wait for the server's proof.
+        let policy = if server.is_none() && self.identity.is_none() {
+            RetryPolicy::Identify
+        } else {
+            self.retry
+        };
+        let shown_as = self.identity.as_ref().map(|own| own.shown_as);
+        ClientHello {
+            random: [0; 32],
+            suites: self.suites.iter().copied().map(Some).collect(),
+            is_pinned: server.is_some(),
+            policy,
+            long_term: None,
+            semi_static: None,
+            group: self.group,
+            key_share,
+            server_kems: match server {
+                Some(server) => vec![server.key.kem()],
+                None => self.server_kems.clone(),
+            },
+            // On either side, a chain is what no extension means.
+            client_type: shown_as.filter(|&kind| kind != CredentialType::Chain),
+            server_types: wants_raw_key.then(|| vec![CredentialType::RawKey]),
+            name: self.name.clone(),
+            protocols: self.protocols.clone(),
+            record_limit: self.record_limit,
+            early_data: false,
+        }
+    }
+
+    /// Checks the limits of a hello, and returns the first suite, which protects the first flight.
     pub(super) fn validate(&self) -> Result<Suite, Error> {
         let suite = self
             .suites

@@ -1,26 +1,42 @@
 //! The client's handshake: its hello, and what all modes share.
+//!
+//! [`ClientHandshake::start`] sends the first flight, and [`Handshake::handle`] is the state machine for each
+//! message after it. `pinned` has the steps of the paper's Figure 4 (matching time periods) and Figure 5
+//! (unmatching ones), and `full` those of plain KEMTLS. Comments name messages and secrets as the paper and
+//! `docs/spec/kemtls.md` do, and `key_schedule` has a table of the stages.
+//!
+//! The client waits for these in turn, where `*` may be absent:
+//!
+//! ```text
+//! Matching        SH  SKC*  SPK*  EE  SF
+//! Retry           SH  SV*  SKC*  SPK*  EE  SF
+//! Full            SH  EE  CR*  SPK*  SCert  SV*  SKC*  SF
+//! ```
 
 mod config;
 mod full;
 mod pinned;
 
 use alloc::boxed::Box;
-use alloc::vec;
+
 use alloc::vec::Vec;
 use core::mem;
 
 pub use self::config::ClientConfig;
 use crate::channel::{Channel, Handshake};
 use crate::coins::Coins;
-use crate::key_schedule::{KeySchedule, Traffic, key_check};
-use crate::keys::{Opener, Role};
+use crate::key_schedule::{KeySchedule, TrafficSecret, key_check};
+use crate::keys::{Role, SecretHalf};
 use crate::record::MAX_INNER_LEN;
-use crate::suite::Key;
-use crate::wire::{self, ClientHello, CredentialType, Kind, Message, Negotiated, ServerHello};
+use crate::suite::SharedSecret;
+use crate::wire::{
+    self, ClientHello, CredentialType, EncryptedExtensions, Kind, Message, ServerHello,
+};
 use crate::{
     Alert, Clock, Error, Identity, Kem, KnownServer, Mode, Peer, RetryPolicy, SemiStaticKey, labels,
 };
 
+/// All that a client keeps until its handshake is over.
 pub(crate) struct ClientHandshake<'a> {
     config: &'a ClientConfig,
     now: Clock,
@@ -30,44 +46,59 @@ pub(crate) struct ClientHandshake<'a> {
     expect: Expect,
     /// Known from the start, or verified on the way.
     server: Option<Peer>,
+    /// The semi-static key that the first flight went under.
     stored_key: Option<SemiStaticKey>,
-    /// It is not trusted before the server's Finished.
+    /// The one that the server has announced. It is not trusted before the server's Finished: the paper's
+    /// Section 3.1 shows how a forged one would give away the client's identity.
     announced_key: Option<SemiStaticKey>,
 }
 
 /// The next message, and what is kept only until it comes.
 enum Expect {
+    /// `ServerHello` (SH), which says which mode runs.
     Hello(Box<Pending>),
-    /// The server's proof of its key. In full KEMTLS, with the KEMs that it accepts of ours.
+    /// The server's proof of its key (SV). In full KEMTLS, with the KEMs that it accepts of ours.
     Proof(Option<Vec<Kem>>),
-    /// The ciphertext for our own key.
+    /// `ServerKEMCiphertext` (SKC), the ciphertext for our own key.
     Encapsulation,
-    /// With the key for our Finished, if early data keeps us from using it yet.
-    KeyOrExtensions(Option<Traffic>),
-    /// Which comes before ours, with our key for that if it is not in use yet.
-    FirstFinished(Option<Traffic>),
+    /// `EncryptedExtensions` (EE), perhaps after `ServerPublicKey` (SPK). With CAHTS, if we still write under
+    /// the key of early data.
+    KeyOrExtensions(Option<TrafficSecret>),
+    /// The server's Finished (SF), where it comes before ours. With CAHTS, as above.
+    FirstFinished(Option<TrafficSecret>),
+    /// `EncryptedExtensions` in full KEMTLS, where it comes straight after the hello.
     FullExtensions,
-    /// Or a request for ours, or a semi-static key, in that order.
+    /// The server's certificate, perhaps after a request for ours and then a semi-static key.
     Certificate {
         server_type: CredentialType,
         /// The KEMs that the server accepts, if it has asked for our key.
         request: Option<Vec<Kem>>,
     },
-    /// Which comes after ours.
+    /// The server's Finished, where it comes after ours.
     LastFinished,
+    /// A message is being handled, or the handshake is over.
     Nothing,
 }
 
-/// What the hello left open.
+/// What the client keeps from its hello until the server's.
 struct Pending {
-    ephemeral: Opener,
-    /// The secret of the hello's ciphertext for the server's long-term key, if it had one.
-    long_term: Option<Key>,
-    /// Any first flight's secret for the server, and its schedule.
-    first_flight: Option<(Traffic, KeySchedule)>,
+    /// The paper's `sk_e`.
+    ephemeral: SecretHalf,
+    /// `K_s`, if the hello had the ciphertext for the server's long-term key.
+    long_term: Option<SharedSecret>,
+    /// `None` if there was no semi-static key to send one under.
+    first_flight: Option<FirstFlight>,
+}
+
+/// Where the first flight has left the keys. It counts only if the server could read that flight.
+struct FirstFlight {
+    schedule: KeySchedule,
+    /// SHTS.
+    for_server: TrafficSecret,
 }
 
 impl<'a> ClientHandshake<'a> {
+    /// Sends `ClientHello` (CH), and with a semi-static key the rest of the first flight of Figure 4.
     #[inline(never)]
     pub(crate) fn start(
         config: &'a ClientConfig,
@@ -75,90 +106,71 @@ impl<'a> ClientHandshake<'a> {
         now: Clock,
         mut coins: Coins,
     ) -> Result<(Self, Channel), Error> {
-        let (suite, server) = (config.validate()?, known.peer_at(now));
-        let wants_chain = match (server, &config.verifier) {
-            (Some(_), _) => None,
-            (None, Some(verifier)) => Some(verifier.wants_chain()),
-            (None, None) => {
-                return Err(Error::Misuse(
-                    "no key of the server's is known, and there is no verifier",
-                ));
-            }
-        };
+        let suite = config.validate()?;
+        let server = known.peer_at(now);
+        if server.is_none() && config.verifier.is_none() {
+            return Err(Error::Misuse("no key of the server's is known, and there is no verifier"));
+        }
+        // A semi-static key is trusted no longer than the long-term key that vouched for it.
         let stored_key = server.and(known.semi_static.clone());
-        let mut prg = coins.draw();
-        let ephemeral = Opener::new(config.group, &config.group.draw_seed(&mut prg));
-        let sealed = stored_key
-            .as_ref()
-            .map(|stored| stored.key.encapsulate(Role::Static, &mut prg))
-            .transpose()?;
-        let (ciphertext, period_secret) = sealed.unzip();
-        let early_room =
-            stored_key.as_ref().filter(|_| config.early_data).map_or(0, |key| key.max_early_data);
 
-        let mut hello = ClientHello {
-            random: prg.bytes(),
-            suites: config.suites.iter().copied().map(Some).collect(),
-            is_pinned: server.is_some(),
-            // With no identity to protect, a full handshake need not wait for the server's proof.
-            policy: if server.is_none() && config.identity.is_none() {
-                RetryPolicy::Identify
-            } else {
-                config.retry
-            },
-            long_term: None,
-            semi_static: stored_key.as_ref().map(|key| key.period).zip(ciphertext),
-            group: config.group,
-            key_share: ephemeral.public_bytes(),
-            server_kems: server
-                .map_or_else(|| config.server_kems.clone(), |server| vec![server.key.kem()]),
-            client_type: config
-                .identity
-                .as_ref()
-                .map(|own| own.shown_as)
-                .filter(|&kind| kind != CredentialType::Chain),
-            server_types: (wants_chain == Some(false)).then(|| vec![CredentialType::RawKey]),
-            name: config.name.clone(),
-            protocols: config.protocols.clone(),
-            record_limit: config.record_limit,
-            early_data: early_room > 0,
-        };
+        // The ephemeral key pair (pk_e, sk_e).
+        let mut prg = coins.draw();
+        let ephemeral = SecretHalf::new(config.group, &config.group.draw_seed(&mut prg));
+        let mut hello = config.hello(server, ephemeral.public_bytes());
+
+        // The paper's `SemiStaticKEMCiphertext` (SSKC), which here is an extension of the hello.
+        let (mut period_secret, mut early_room) = (None, 0);
+        if let Some(stored) = &stored_key {
+            let (ciphertext, secret) = stored.key.encapsulate(Role::Static, &mut prg)?;
+            hello.semi_static = Some((stored.period, ciphertext));
+            period_secret = Some(secret);
+            early_room = if config.early_data { stored.max_early_data } else { 0 };
+        }
+        hello.early_data = early_room > 0;
+        // The paper's nonce n_c.
+        hello.random = prg.bytes();
+
+        // In the anonymous flights C_s goes in the hello too, so that a server which cannot read the rest can
+        // still prove its key at once.
         let mut long_term = None;
         if let Some(Peer { key, .. }) = server.filter(|_| config.retry == RetryPolicy::Anonymous) {
             let (ciphertext, secret) = key.encapsulate(Role::Static, &mut coins.draw())?;
             hello.long_term = Some((ciphertext, key_check(suite, key, &secret, &hello)));
             long_term = Some(secret);
         }
-        let (message, mut channel) = (hello.to_message(), Channel::new(config.max_certificate_len));
+
+        let message = hello.to_message();
+        let mut channel = Channel::new(config.max_certificate_len);
         channel.incoming.limit = config.record_limit.unwrap_or(MAX_INNER_LEN);
         channel.early_room = early_room as usize;
         channel.outgoing.queue(&message);
-
-        let schedule = KeySchedule::new(suite, server.map(|server| &server.key), &message);
-        let (server, expect) = (server.cloned(), Expect::Nothing);
         let mut this = Self {
             config,
             now,
             coins,
             hello,
-            schedule,
-            expect,
-            server,
+            schedule: KeySchedule::new(suite, server.map(|server| &server.key), &message),
+            expect: Expect::Nothing,
+            server: server.cloned(),
             stored_key,
             announced_key: None,
         };
         let mut first_flight = None;
         if let Some(secret) = period_secret {
-            // The flight is left out of the transcript if the server cannot read it.
+            // If the server cannot read this flight, its keys are the rejected stages 1' to 4' of Figure 5, and
+            // it stays out of the transcript. So its schedule is set aside until the server answers.
             let after_hello = this.schedule.clone();
             let for_server = this.send_flight(&mut channel, &secret, long_term.as_ref())?;
-            first_flight = Some((for_server, mem::replace(&mut this.schedule, after_hello)));
+            let schedule = mem::replace(&mut this.schedule, after_hello);
+            first_flight = Some(FirstFlight { schedule, for_server });
         }
         channel.outgoing.end_flight(1);
         this.expect = Expect::Hello(Box::new(Pending { ephemeral, long_term, first_flight }));
         Ok((this, channel))
     }
 
+    /// Takes `ServerHello`: decapsulates `C_e`, and goes on in the mode that the server chose.
     #[inline(never)]
     fn read_hello(
         &mut self,
@@ -167,6 +179,7 @@ impl<'a> ClientHandshake<'a> {
         Pending { ephemeral, long_term, first_flight }: Pending,
     ) -> Result<Expect, Error> {
         let ServerHello { suite, mode, group, ciphertext, .. } = ServerHello::read(message.body)?;
+        // Anyone can forge this message, so it must not talk a client out of a key that it knows.
         let fits = match mode {
             Mode::Matching => first_flight.is_some() && suite == self.schedule.suite,
             Mode::Retry => self.hello.is_pinned,
@@ -175,27 +188,35 @@ impl<'a> ClientHandshake<'a> {
         let was_offered =
             fits && group == self.hello.group && self.hello.suites.contains(&Some(suite));
         Alert::ILLEGAL_PARAMETER.unless(was_offered, "the server chose what was not offered")?;
-        let secret = ephemeral.open(Role::Ephemeral, ciphertext)?;
-        (channel.mode, channel.early_room, self.schedule.suite) = (Some(mode), 0, suite);
+        let ephemeral_secret = ephemeral.decapsulate(Role::Ephemeral, ciphertext)?;
+        channel.mode = Some(mode);
+        // Early data ends when the server answers.
+        channel.early_room = 0;
+        // All the suites that were offered have one hash, so the transcript stands.
+        self.schedule.suite = suite;
 
-        if let Some((for_server, schedule)) = first_flight.filter(|_| mode == Mode::Matching) {
-            self.schedule = schedule;
-            self.schedule.record(message.bytes);
-            let bound = self.schedule.bind(&for_server);
-            self.schedule.mix(Some(&secret));
+        if let Some(flight) = first_flight.filter(|_| mode == Mode::Matching) {
+            // Figure 4: the first flight stands, and K_e gives IMS.
+            self.schedule = flight.schedule;
+            self.schedule.add_message(message.bytes);
+            let bound = self.schedule.bind(&flight.for_server);
+            self.schedule.mix(Some(&ephemeral_secret));
             return Ok(self.await_encapsulation(channel, Some(bound)));
         }
-        self.schedule.record(message.bytes);
+        self.schedule.add_message(message.bytes);
         if mode == Mode::Full {
-            return Ok(self.start_full(channel, &secret));
+            return Ok(self.start_full(channel, &ephemeral_secret));
         }
         if let Some(long_term) = long_term {
-            return Ok(self.await_proof(channel, &secret, &long_term));
+            return Ok(self.await_proof(channel, &ephemeral_secret, &long_term));
         }
-        let for_server = self.send_flight(channel, &secret, None)?;
+        // Figure 5: the flight is sent anew, with K_e in the place of K_t.
+        let for_server = self.send_flight(channel, &ephemeral_secret, None)?;
         Ok(self.await_encapsulation(channel, Some(for_server)))
     }
 
+    /// Takes the server's proof (SV), and only then shows who we are.
+    ///
     /// Only the holder of the server's key can have made this, and it covers the server's hello. So the
     /// ephemeral secret is that server's too, and a later thief of its key cannot read what follows.
     fn read_proof(
@@ -216,7 +237,8 @@ impl<'a> ClientHandshake<'a> {
         self.config.identity.as_ref()
     }
 
-    /// Sends a ciphertext for the server's long-term key, and mixes its secret in.
+    /// Sends `ClientKEMCiphertext` (CKC), which has `C_s`, and mixes in `K_s`. Only the holder of the server's
+    /// long-term key can follow from here, which is the server's implicit authentication.
     fn send_encapsulation(&mut self, channel: &mut Channel) -> Result<(), Error> {
         let server = self.server.as_ref().ok_or(Error::OUT_OF_ORDER)?;
         let (ciphertext, secret) = server.key.encapsulate(Role::Static, &mut self.coins.draw())?;
@@ -225,16 +247,20 @@ impl<'a> ClientHandshake<'a> {
         Ok(())
     }
 
+    /// Sends `ClientCertificate` (CC), which is empty if the client has no identity.
     fn send_credential(&mut self, channel: &mut Channel) {
         let Some(identity) = self.identity() else {
             return channel.send(&mut self.schedule, &wire::certificate(&[]));
         };
         channel.send(&mut self.schedule, &identity.message(identity.shown_as));
         if identity.shown_as == CredentialType::Chain {
+            // A chain's length would tell clients apart. A raw key or an id has its KEM's length.
             channel.outgoing.end_flight(self.config.chain_padding);
         }
     }
 
+    /// Takes `ServerKEMCiphertext` (SKC), which has `C_c`. Mixing in `K_c` gives MS, and is the client's
+    /// implicit authentication.
     #[inline(never)]
     fn read_encapsulation(
         &mut self,
@@ -242,15 +268,17 @@ impl<'a> ClientHandshake<'a> {
         message: Message<'_>,
     ) -> Result<Expect, Error> {
         let Identity { key, shown_as, .. } = self.identity().ok_or(Error::OUT_OF_ORDER)?;
-        let ciphertext = wire::read_encapsulation(message.body, key.public_key().kem());
-        let secret = key.decapsulate(ciphertext.map_err(|error| match (error, shown_as) {
+        let ciphertext = match wire::read_encapsulation(message.body, key.public_key().kem()) {
             // A server answers an id that it does not know in the KEM that most of its clients have.
-            (Error::Protocol(Alert::ILLEGAL_PARAMETER, _), CredentialType::KeyId) => {
-                Alert::DECRYPT_ERROR.because("the server answers for another key than ours")
+            Err(Error::Protocol(Alert::ILLEGAL_PARAMETER, _))
+                if *shown_as == CredentialType::KeyId =>
+            {
+                Err(Alert::DECRYPT_ERROR.because("the server answers for another key than ours"))
             }
-            _ => error,
-        })?)?;
-        self.schedule.record(message.bytes);
+            other => other,
+        };
+        let secret = key.decapsulate(ciphertext?)?;
+        self.schedule.add_message(message.bytes);
         self.schedule.mix(Some(&secret));
         Ok(if self.hello.is_pinned {
             self.await_extensions(channel)
@@ -259,54 +287,61 @@ impl<'a> ClientHandshake<'a> {
         })
     }
 
+    /// Takes `EncryptedExtensions` (EE).
     fn read_extensions(
         &mut self,
         channel: &mut Channel,
         message: Message<'_>,
-    ) -> Result<Negotiated, Error> {
-        let chosen = Negotiated::read(message.body)?;
+    ) -> Result<EncryptedExtensions, Error> {
+        let chosen = EncryptedExtensions::read(message.body)?;
         self.hello.check(&chosen)?;
         let is_possible = !chosen.early_data || channel.mode == Some(Mode::Matching);
         Alert::ILLEGAL_PARAMETER
             .unless(is_possible, "the server accepts early data that it cannot have read")?;
-        self.schedule.record(message.bytes);
+        self.schedule.add_message(message.bytes);
         channel.outgoing.limit = chosen.record_limit.unwrap_or(MAX_INNER_LEN);
-        (channel.protocol, channel.early_data_accepted) =
-            (chosen.protocol.clone(), chosen.early_data);
+        channel.protocol.clone_from(&chosen.protocol);
+        channel.early_data_accepted = chosen.early_data;
         Ok(chosen)
     }
 
+    /// Takes `ServerPublicKey` (SPK), of which there is at most one.
     fn read_semi_static_key(&mut self, message: Message<'_>) -> Result<(), Error> {
-        self.schedule.record(message.bytes);
+        self.schedule.add_message(message.bytes);
         let earlier = self.announced_key.replace(SemiStaticKey::from_body(message.body)?);
         earlier.map_or(Ok(()), |_| Err(Error::OUT_OF_ORDER))
     }
 
-    /// Checks the server's Finished. Only then is anything that it said released.
+    /// Checks the server's Finished (SF), its explicit authentication. Only then is anything that it said
+    /// released.
     fn read_finished(&mut self, channel: &mut Channel, message: Message<'_>) -> Result<(), Error> {
         self.schedule.check_finished(labels::SERVER_FINISHED, message)?;
+        // Stage 7 (SATS) protects the server's data.
         channel.incoming.set_key(self.schedule.derive(labels::SERVER_APPLICATION));
         channel.exporter = Some(self.schedule.derive(labels::EXPORTER_MASTER));
 
-        let (mut known, stored) =
-            (KnownServer { peer: self.server.clone(), semi_static: None }, self.stored_key.take());
+        let stored = self.stored_key.take();
+        let mut known = KnownServer { peer: self.server.clone(), semi_static: None };
         if let Some(key) = self.announced_key.take() {
             let illegal = Alert::ILLEGAL_PARAMETER
                 .because("the semi-static key is of another KEM than the server's");
             known = known.with_semi_static(key).or(Err(illegal))?;
         }
         let is_news = match channel.mode {
+            // The paper's time-period transition: the next key replaces the one that we used.
             Some(Mode::Matching) => known.period() > stored.map(|key| key.period),
             // Even for an earlier period, since the server may have been reset.
             Some(Mode::Retry) => known.semi_static != stored,
             _ => true,
         };
-        (channel.known_server, channel.peer) = (is_news.then_some(known), self.server.take());
+        channel.known_server = is_news.then_some(known);
+        channel.peer = self.server.take();
         Ok(())
     }
 
-    /// Answers the server's Finished with ours, under `authenticated` if that is not yet our key.
-    fn finish_last(&mut self, channel: &mut Channel, authenticated: Option<Traffic>) {
+    /// Ends any early data, and answers the server's Finished with ours. `authenticated` is CAHTS, if that is
+    /// not yet our key.
+    fn finish_last(&mut self, channel: &mut Channel, authenticated: Option<TrafficSecret>) {
         if channel.early_data_accepted {
             channel.send(&mut self.schedule, &wire::message(Kind::EndOfEarlyData, &[]));
         }
@@ -316,14 +351,17 @@ impl<'a> ClientHandshake<'a> {
         self.send_finished(channel);
     }
 
+    /// Sends the client's Finished (CF), its explicit authentication.
     fn send_finished(&mut self, channel: &mut Channel) {
         channel.send_finished(&mut self.schedule, labels::CLIENT_FINISHED);
+        // Stage 8 (CATS) protects the client's data.
         channel.outgoing.set_key(self.schedule.derive(labels::CLIENT_APPLICATION));
     }
 }
 
 impl Handshake for ClientHandshake<'_> {
     fn handle(&mut self, channel: &mut Channel, message: Message<'_>) -> Result<bool, Error> {
+        // A request for our certificate may not follow a semi-static key.
         let has_key = self.announced_key.is_some();
         self.expect = match (mem::replace(&mut self.expect, Expect::Nothing), message.kind) {
             (Expect::Hello(pending), Kind::ServerHello) => {
@@ -357,7 +395,7 @@ impl Handshake for ClientHandshake<'_> {
             (Expect::Certificate { server_type, request: None }, Kind::CertificateRequest)
                 if !has_key =>
             {
-                self.schedule.record(message.bytes);
+                self.schedule.add_message(message.bytes);
                 Expect::Certificate {
                     server_type,
                     request: Some(wire::read_request(message.body)?),

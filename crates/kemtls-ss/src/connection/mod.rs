@@ -21,8 +21,13 @@ use crate::{Alert, ClientConfig, Clock, Error, KnownServer, Mode, Peer, ServerCo
 
 /// No more data is taken while so much waits to be sent.
 const MAX_PENDING: usize = 1 << 16;
-/// A key is replaced before it has sealed so many records.
+/// A key is replaced before it has sealed so many records. That is under AES-GCM's limit in RFC 8446, Section
+/// 5.5.
 const RECORDS_PER_KEY: u64 = if cfg!(test) { 8 } else { 1 << 24 };
+
+/// The levels of an alert.
+const WARNING: u8 = 1;
+const FATAL: u8 = 2;
 
 /// One side of a connection. It borrows its configuration until the handshake is over.
 ///
@@ -54,6 +59,7 @@ pub struct Connection<'a> {
     state: Box<State>,
 }
 
+/// All that outlives the handshake, and so borrows nothing.
 struct State {
     channel: Channel,
     reassembly: Reassembly,
@@ -61,13 +67,16 @@ struct State {
     unread: Range<usize>,
     early_data: Secret<Vec<u8>>,
     is_client: bool,
+    /// Once set, every call returns it.
     failure: Option<Error>,
     read_end: End,
     write_end: End,
+    /// These two count what a peer could otherwise send without end, to no effect.
     empty_records: u8,
     cancellations: u8,
 }
 
+/// The state of one direction.
 #[derive(PartialEq)]
 enum End {
     Open,
@@ -153,6 +162,7 @@ impl<'a> Connection<'a> {
         }
         let mut taken = 0;
         for part in data.chunks(self.state.channel.outgoing.room()) {
+            // The last records under a key are kept for the `KeyUpdate`, or an alert.
             let is_worn = self.state.channel.outgoing.records_under_key() + 2 >= RECORDS_PER_KEY;
             if self.outgoing().len() >= MAX_PENDING || (is_worn && !self.is_established()) {
                 break;
@@ -216,7 +226,7 @@ impl<'a> Connection<'a> {
     /// Ends this direction, with `close_notify`. The other stays open, unless the handshake was not over.
     pub fn close(&mut self) {
         if self.can_write() && self.is_established() {
-            self.state.channel.outgoing.write(Content::Alert, &[1, Alert::CLOSE_NOTIFY.0], 0);
+            self.state.channel.outgoing.write(Content::Alert, &[WARNING, Alert::CLOSE_NOTIFY.0], 0);
             self.state.channel.outgoing.forget_key();
             self.state.write_end = End::Closed;
         } else if self.handshake.is_some() {
@@ -344,6 +354,7 @@ impl<'a> Connection<'a> {
         self.state.failure.map_or(Ok(()), Err)
     }
 
+    /// Queues any alert, wipes the keys, and stays failed. Returns the error for the caller.
     fn fail(&mut self, error: Error) -> Error {
         let State { channel, write_end, failure, .. } = &mut *self.state;
         channel.outgoing.end_flight(1);
@@ -354,19 +365,18 @@ impl<'a> Connection<'a> {
             {
                 alert = Alert::HANDSHAKE_FAILURE;
             }
-            channel.outgoing.write(
-                Content::Alert,
-                &[1 + u8::from(alert != Alert::CLOSE_NOTIFY), alert.0],
-                0,
-            );
+            let level = if alert == Alert::CLOSE_NOTIFY { WARNING } else { FATAL };
+            channel.outgoing.write(Content::Alert, &[level, alert.0], 0);
         }
         // The peer hears only what a trusted one would have. Our own caller gets the real cause.
         let error =
             self.handshake.as_ref().and_then(|handshake| handshake.refusal()).unwrap_or(error);
         channel.outgoing.forget_key();
         channel.incoming.forget_keys();
-        (self.handshake, channel.exporter, *write_end, *failure) =
-            (None, None, End::Closed, Some(error));
+        channel.exporter = None;
+        self.handshake = None;
+        *write_end = End::Closed;
+        *failure = Some(error);
         error
     }
 }

@@ -8,7 +8,9 @@ use crate::wipe::scrubbed;
 use crate::wire::{Kind, Message};
 use crate::{Alert, Error};
 
+/// So many records in a row may be empty.
 const MAX_EMPTY_RECORDS: u8 = 32;
+/// So many `user_canceled` alerts are ignored.
 const MAX_CANCELLATIONS: u8 = 4;
 
 impl Connection<'_> {
@@ -33,6 +35,7 @@ impl Connection<'_> {
 
     fn next_record(&mut self, input: &mut &[u8]) -> Result<Option<Record>, Error> {
         if self.is_peer_closed() {
+            // Whatever follows `close_notify` is ignored (RFC 8446, Section 6.1).
             *input = &[];
         }
         if input.is_empty() || !self.state.unread.is_empty() {
@@ -53,11 +56,13 @@ impl Connection<'_> {
         };
         let state = &mut *self.state;
         state.empty_records = if len == 0 { state.empty_records + 1 } else { 0 };
+        // Only data may be empty, and nothing may come between the parts of a message (RFC 8446, Section 5.1).
         let is_sound = (len > 0
             || (content == Content::Data && state.empty_records <= MAX_EMPTY_RECORDS))
             && (content == Content::Handshake || state.reassembly.is_empty());
         Alert::UNEXPECTED_MESSAGE.unless(is_sound, "a record is empty, or interrupts a message")?;
 
+        // The handlers need all of the connection, so the record is taken out of it meanwhile.
         let mut body = Buffer::default();
         state.channel.incoming.swap_body(&mut body);
         let data = body.split_at(len).0;
@@ -70,6 +75,8 @@ impl Connection<'_> {
         result
     }
 
+    /// Handles each message that this record completes. One that changes the key must end the record, or what
+    /// follows it would pass as protected by the new key.
     fn handle_messages(&mut self, mut data: &[u8]) -> Result<(), Error> {
         while !data.is_empty()
             && let Some(whole) =
@@ -99,6 +106,7 @@ impl Connection<'_> {
             return Ok(());
         }
         match (message.kind, message.body) {
+            // The body says whether the peer asks for our key to change too.
             (Kind::KeyUpdate, [1]) if *write_end == End::Open => *write_end = End::OwesUpdate,
             (Kind::KeyUpdate, [0 | 1]) => {}
             (Kind::KeyUpdate, _) => {
@@ -115,6 +123,7 @@ impl Connection<'_> {
             return Err(Alert::DECODE_ERROR.because("an alert is malformed"));
         };
         match Alert(number) {
+            // During a handshake this could be forged, so there it is an error like any other.
             Alert::CLOSE_NOTIFY if self.handshake.is_none() => self.state.read_end = End::Closed,
             Alert::USER_CANCELED if self.state.cancellations < MAX_CANCELLATIONS => {
                 self.state.cancellations += 1;

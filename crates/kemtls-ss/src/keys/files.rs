@@ -10,7 +10,7 @@ use pkcs8::{AlgorithmIdentifierRef, PrivateKeyInfoRef, SubjectPublicKeyInfoRef, 
 use subtle::ConstantTimeEq;
 use tacita_core::Secret;
 
-use super::{Opener, PrivateKey, PublicKey};
+use super::{PrivateKey, PublicKey, SecretHalf};
 use crate::wipe::scrubbed;
 use crate::{Error, Kem, KeyError, backend};
 
@@ -121,7 +121,8 @@ impl PrivateKey {
     /// The backend checks the public half and its hash. A trial ties the secret half to them.
     fn from_expanded(kem: Kem, bytes: &[u8]) -> Option<Self> {
         let lattice = backend::Private::from_expanded(kem, bytes)?;
-        let key = Self::assemble(Opener { kem, lattice, curve: None }, Secret::new(bytes.into()));
+        let key =
+            Self::assemble(SecretHalf { kem, lattice, curve: None }, Secret::new(bytes.into()));
         key.public.is_opened_by(&key).ok()?.then_some(key)
     }
 }

@@ -6,14 +6,14 @@ use tacita_core::{Secret, ct};
 
 use super::x25519;
 use crate::hashes::{sha3_256, shake256};
-use crate::suite::Key;
+use crate::suite::SharedSecret;
 use crate::{Alert, Error, Kem, labels};
 
 /// What a key is for.
 #[derive(Clone, Copy)]
 pub(crate) enum Role {
-    /// One use. The secrets are joined, which leans on the transcript and is not secure against chosen
-    /// ciphertexts by itself.
+    /// One use, as TLS's `X25519MLKEM768`. The secrets are joined, which leans on the transcript and is not
+    /// secure against chosen ciphertexts by itself.
     Ephemeral,
     /// Many uses, as X-Wing.
     Static,
@@ -50,10 +50,10 @@ pub(super) fn combine(
     curve: &[u8; 32],
     sender_point: &[u8; 32],
     recipient_point: &[u8; 32],
-) -> Result<Key, Error> {
+) -> Result<SharedSecret, Error> {
     match role {
         Role::Ephemeral => {
-            // Only the peer's point decides this.
+            // RFC 8446, Section 7.4.2, refuses a product of zero. Only the peer's point decides this.
             let is_sound = ct::declassified(curve.ct_ne(&[0; 32]));
             Alert::ILLEGAL_PARAMETER
                 .unless(is_sound.into(), "the peer's point has a small order")?;

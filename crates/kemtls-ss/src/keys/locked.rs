@@ -5,7 +5,7 @@ use std::io;
 
 use tacita_core::Secret;
 
-use super::{Decapsulate, PrivateKey, PublicKey, Role, hybrid, opener};
+use super::{Decapsulate, PrivateKey, PublicKey, Role, hybrid, secret_half};
 use crate::wipe::scrubbed;
 use crate::{Error, backend};
 
@@ -19,9 +19,9 @@ pub(crate) struct LockedKey {
 
 impl LockedKey {
     /// The key must have been made from a seed.
-    pub(crate) fn new(PrivateKey { public, source, opener }: PrivateKey) -> io::Result<Self> {
+    pub(crate) fn new(PrivateKey { public, source, secret }: PrivateKey) -> io::Result<Self> {
         backend::memory::lock(&source)?;
-        let lattice = opener.lattice.lock()?.then_some(opener.lattice);
+        let lattice = secret.lattice.lock()?.then_some(secret.lattice);
         Ok(Self { public, seed: source, lattice })
     }
 }
@@ -38,7 +38,13 @@ impl Decapsulate for LockedKey {
             let lattice = (self.lattice.as_ref())
                 .unwrap_or_else(|| fresh.insert(backend::Private::from_seed(kem, &lattice_seed)));
             let point = hybrid::split(kem, self.public.as_bytes()).1;
-            opener::open(kem, lattice, curve.as_ref().zip(point), Role::Static, ciphertext)
+            secret_half::decapsulate(
+                kem,
+                lattice,
+                curve.as_ref().zip(point),
+                Role::Static,
+                ciphertext,
+            )
         })
     }
 }

@@ -5,8 +5,8 @@ mod foreign;
 mod hybrid;
 #[cfg(feature = "std")]
 mod locked;
-mod opener;
 mod pem;
+mod secret_half;
 mod x25519;
 
 #[cfg(not(target_has_atomic = "ptr"))]
@@ -24,11 +24,11 @@ pub use self::foreign::ForeignKey;
 pub(crate) use self::hybrid::Role;
 #[cfg(feature = "std")]
 pub(crate) use self::locked::LockedKey;
-pub(crate) use self::opener::Opener;
 pub use self::pem::certificates_from_pem;
 pub(crate) use self::pem::public_keys_in;
+pub(crate) use self::secret_half::SecretHalf;
 use crate::hashes::{sha256, shake256};
-use crate::suite::Key;
+use crate::suite::SharedSecret;
 use crate::wipe::scrubbed;
 use crate::{Alert, Error, Kem, KeyError, backend, labels};
 
@@ -41,7 +41,8 @@ pub trait Decapsulate: Send + Sync {
     /// The shared secret of a ciphertext, which has the KEM's length.
     ///
     /// # Errors
-    /// [`KeyError::Unreachable`] if the key cannot be reached. A wrong ciphertext must give a wrong secret, and no error.
+    /// [`KeyError::Unreachable`] if the key cannot be reached. A wrong ciphertext must give a wrong secret,
+    /// and no error.
     fn decapsulate(&self, ciphertext: &[u8]) -> Result<Secret<Vec<u8>>, Error>;
 }
 
@@ -52,7 +53,8 @@ pub struct PublicKey {
     forms: Shared<Forms>,
 }
 
-/// A public key as it is sent, and as it is used. The second takes longer to make than an encapsulation.
+/// A public key as it is sent, and with its matrix expanded. Expanding takes longer than an encapsulation, so
+/// it is done once.
 #[derive(Clone)]
 struct Forms {
     bytes: Buffer,
@@ -77,7 +79,7 @@ pub struct PrivateKey {
     public: PublicKey,
     /// The seed, or else the expanded key that it came as.
     source: Secret<Vec<u8>>,
-    opener: Opener,
+    secret: SecretHalf,
 }
 
 impl PublicKey {
@@ -141,20 +143,23 @@ impl PublicKey {
             .or(Err(Alert::ILLEGAL_PARAMETER.because("the peer's public key is invalid")))
     }
 
-    /// A ciphertext, and its secret.
+    /// The paper's Encaps: a ciphertext, and its secret.
     #[inline(never)]
-    pub(crate) fn encapsulate(&self, role: Role, prg: &mut Prg) -> Result<(Vec<u8>, Key), Error> {
+    pub(crate) fn encapsulate(
+        &self,
+        role: Role,
+        prg: &mut Prg,
+    ) -> Result<(Vec<u8>, SharedSecret), Error> {
         let (mut ciphertext, secret) = self.forms.lattice.encapsulate(&Secret::new(prg.bytes()));
-        let Some(own_point) = hybrid::split(self.kem, self.as_bytes()).1 else {
+        let Some(recipient) = hybrid::split(self.kem, self.as_bytes()).1 else {
             return Ok((ciphertext, secret));
         };
+        // X25519 as a KEM: its ciphertext is a fresh public point.
         let curve = x25519::Key::new(&Secret::new(prg.bytes()));
-        let point = curve.public_point();
-        ciphertext.extend(point);
-        Ok((
-            ciphertext,
-            hybrid::combine(role, &secret, &curve.agree(own_point), &point, own_point)?,
-        ))
+        let sender = curve.public_point();
+        ciphertext.extend(sender);
+        let secret = hybrid::combine(role, &secret, &curve.agree(recipient), &sender, recipient)?;
+        Ok((ciphertext, secret))
     }
 
     /// Whether `key` recovers a secret that is encapsulated to this key: a pairwise consistency test. The
@@ -202,12 +207,12 @@ impl PrivateKey {
     }
 
     fn expand(kem: Kem, seed: Secret<Vec<u8>>) -> Self {
-        scrubbed(|| Self::assemble(Opener::new(kem, &seed), seed))
+        scrubbed(|| Self::assemble(SecretHalf::new(kem, &seed), seed))
     }
 
-    fn assemble(opener: Opener, source: Secret<Vec<u8>>) -> Self {
-        let public = PublicKey::new(opener.kem, opener.public_bytes(), opener.lattice.public());
-        Self { public, source, opener }
+    fn assemble(secret: SecretHalf, source: Secret<Vec<u8>>) -> Self {
+        let public = PublicKey::new(secret.kem, secret.public_bytes(), secret.lattice.public());
+        Self { public, source, secret }
     }
 }
 
@@ -217,7 +222,7 @@ impl Decapsulate for PrivateKey {
     }
 
     fn decapsulate(&self, ciphertext: &[u8]) -> Result<Secret<Vec<u8>>, Error> {
-        scrubbed(|| self.opener.open(Role::Static, ciphertext))
+        scrubbed(|| self.secret.decapsulate(Role::Static, ciphertext))
     }
 }
 
@@ -276,12 +281,12 @@ mod tests {
             key.public.encapsulate(Role::Ephemeral, &mut Prg::new(&[9; 32])).unwrap();
         assert_eq!(
             (secret.len(), &*secret),
-            (64, &*key.opener.open(Role::Ephemeral, &ciphertext).unwrap())
+            (64, &*key.secret.decapsulate(Role::Ephemeral, &ciphertext).unwrap())
         );
         ciphertext[1088..].fill(0);
         assert!(
-            key.opener.open(Role::Ephemeral, &ciphertext).is_err()
-                && key.opener.open(Role::Static, &ciphertext).is_ok()
+            key.secret.decapsulate(Role::Ephemeral, &ciphertext).is_err()
+                && key.secret.decapsulate(Role::Static, &ciphertext).is_ok()
         );
     }
 }

@@ -10,10 +10,11 @@ use self::aws_lc::Aead;
 #[cfg(not(feature = "aws-lc"))]
 use self::portable::Aead;
 use super::{HEADER_LEN, TAG_LEN};
-use crate::key_schedule::Traffic;
+use crate::key_schedule::TrafficSecret;
 
 pub(super) struct Cipher {
-    pub(super) traffic: Traffic,
+    /// What the key came from, and the next one will.
+    pub(super) traffic: TrafficSecret,
     aead: Box<Aead>,
     iv: Buffer,
     pub(super) sequence: u64,
@@ -21,7 +22,7 @@ pub(super) struct Cipher {
 
 impl Cipher {
     #[inline(never)]
-    pub(super) fn new(traffic: Traffic) -> Self {
+    pub(super) fn new(traffic: TrafficSecret) -> Self {
         let (key, iv) = traffic.key_and_iv();
         Self { aead: Box::new(Aead::new(traffic.suite, &key)), traffic, iv, sequence: 0 }
     }
@@ -53,6 +54,7 @@ impl Cipher {
         opened
     }
 
+    /// The exclusive or of the IV and the sequence number (RFC 8446, Section 5.3).
     fn nonce(&self) -> [u8; 12] {
         let mut nonce = [0; 12];
         nonce[4..].copy_from_slice(&self.sequence.to_be_bytes());

@@ -7,15 +7,19 @@ use tacita_core::{Buffer, ct};
 
 use super::cipher::Cipher;
 use super::{Content, HEADER_LEN, MAX_INNER_LEN, TAG_LEN, VERSION};
-use crate::key_schedule::Traffic;
+use crate::key_schedule::TrafficSecret;
 use crate::{Alert, Error};
 
+/// The keys for reading, and the one record that is being read.
 pub(crate) struct Incoming {
+    /// As much of the record's header as has come.
     header: Vec<u8>,
     /// It only grows, and holds the last record until the next begins.
     body: Buffer,
+    /// How much of the body has come.
     filled: usize,
-    /// The keys that the next record may be under. There is one at most, once any has opened a record.
+    /// The keys that the next record may be under. There are several only while a server with several long-term
+    /// keys does not know which the client means. The first that opens a record is the only one kept.
     ciphers: Vec<Cipher>,
     /// Whether no record has opened under these keys yet.
     is_untried: bool,
@@ -23,6 +27,7 @@ pub(crate) struct Incoming {
     pub(crate) chosen: usize,
     /// Counts the changes of key.
     pub(crate) generation: u64,
+    /// Whether a record has opened under any key. From then on, an alert in the clear is a forgery.
     has_opened_any: bool,
     /// Our record size limit.
     pub(crate) limit: usize,
@@ -55,7 +60,7 @@ impl Incoming {
 
     /// Moves on to the key of a new stage.
     #[inline(never)]
-    pub(crate) fn set_key(&mut self, traffic: Traffic) {
+    pub(crate) fn set_key(&mut self, traffic: TrafficSecret) {
         self.forget_keys();
         self.add_candidate(traffic);
     }
@@ -69,7 +74,7 @@ impl Incoming {
     }
 
     /// Adds a key that the next record may be under. [`chosen`](Self::chosen) then tells which it was.
-    pub(crate) fn add_candidate(&mut self, traffic: Traffic) {
+    pub(crate) fn add_candidate(&mut self, traffic: TrafficSecret) {
         self.ciphers.push(Cipher::new(traffic));
     }
 
@@ -103,6 +108,7 @@ impl Incoming {
             );
         }
         let part = next(len - self.filled);
+        // A protected record that came in one piece is decrypted from where it lies, which saves a copy.
         if outer == Content::Data && part.len() == len {
             self.header.clear();
             return self.open(header, len, Some(part)).map(Some);
@@ -121,6 +127,7 @@ impl Incoming {
         }
     }
 
+    /// Checks a header against the state of the keys, and returns the record's outer type and its length.
     fn check(
         &self,
         [content, major, minor, high, low]: [u8; HEADER_LEN],
@@ -174,7 +181,8 @@ impl Incoming {
             self.ciphers.truncate(1);
             (self.chosen, self.has_opened_any) = (chosen, true);
         }
-        // The search reads only the padding and the type. What is done with the content shows both anyway.
+        // The true type is the last byte that is not zero (RFC 8446, Section 5.4). The search reads only the
+        // padding and the type. What is done with the content shows both anyway.
         let typed = text
             .iter()
             .map(|&byte| ct::declassified(byte))

@@ -20,6 +20,7 @@ pub const MAX_RECORD_LEN: usize = HEADER_LEN + MAX_INNER_LEN + TAG_LEN;
 pub(crate) const MAX_INNER_LEN: usize = (1 << 14) + 1;
 pub(crate) const MIN_RECORD_LIMIT: usize = 512;
 
+/// A record's type. A protected record says `Data` outside, and has its true type inside.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Content {
     Alert = 21,

@@ -6,11 +6,13 @@ use tacita_core::Buffer;
 
 use super::cipher::Cipher;
 use super::{Content, MAX_INNER_LEN, TAG_LEN, VERSION};
-use crate::key_schedule::Traffic;
+use crate::key_schedule::TrafficSecret;
 use crate::wire;
 
+/// The key for writing, and the records that wait to be sent.
 pub(crate) struct Outgoing {
     bytes: Vec<u8>,
+    /// How many of the bytes have been sent already.
     sent: usize,
     cipher: Option<Cipher>,
     /// Handshake messages that will share records, until the key changes or the flight ends.
@@ -36,6 +38,7 @@ impl Outgoing {
 
     pub(crate) fn consume(&mut self, len: usize) {
         self.sent += len.min(self.pending().len());
+        // The rest is moved up only once it is the smaller part, so that sending in small pieces stays linear.
         if self.sent > self.pending().len() {
             self.bytes.drain(..self.sent);
             self.sent = 0;
@@ -50,7 +53,8 @@ impl Outgoing {
         self.cipher.as_ref().map_or(0, |cipher| cipher.sequence)
     }
 
-    pub(crate) fn set_key(&mut self, traffic: Traffic) {
+    /// Moves on to the key of a new stage. Messages that are queued still go under the old one.
+    pub(crate) fn set_key(&mut self, traffic: TrafficSecret) {
         self.end_flight(1);
         self.cipher = Some(Cipher::new(traffic));
     }
@@ -70,14 +74,15 @@ impl Outgoing {
         self.flight = [&self.flight, message].concat().into();
     }
 
-    /// Writes the queued messages, padded to a multiple of `block` bytes.
+    /// Writes the queued messages, padded to a multiple of `block` bytes. The sizes of the records depend
+    /// only on the padded length.
     pub(crate) fn end_flight(&mut self, block: usize) {
         let flight = core::mem::take(&mut self.flight);
         let (mut rest, mut padded) = (&flight[..], flight.len().next_multiple_of(block));
         while padded > 0 {
             let len = padded.min(self.room());
             padded -= len;
-            // Each later record needs a byte of its own.
+            // A handshake record may not be all padding, so a byte of content is held back for each later one.
             let own = rest.len().saturating_sub(padded.div_ceil(self.room())).clamp(1, len);
             let Some(content) = rest.split_off(..own) else { break };
             self.write(Content::Handshake, content, len - own);

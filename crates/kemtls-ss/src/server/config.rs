@@ -153,7 +153,8 @@ impl ServerConfig {
         self.rings.iter().map(|ring| &**ring).filter(|ring| ring.keep_time(now)).collect()
     }
 
-    /// The identities that a hello could mean.
+    /// The identities that a hello could mean. They have a KEM that it takes, and the name that it asks for. If
+    /// none has that name, those with no names answer, and all do if it asks for none.
     pub(super) fn identities_for(&self, hello: &ClientHello) -> Vec<&Identity> {
         let asked = hello.name.as_deref().unwrap_or_default();
         let has_name = |identity: &Identity| {

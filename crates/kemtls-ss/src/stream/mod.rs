@@ -25,10 +25,12 @@ trait Socket {
     fn flush(&mut self) -> Poll<io::Result<()>>;
 }
 
-/// All progress is kept here, so a poll may be abandoned at any point.
+/// Moves bytes between a connection and a socket. All progress is kept here, so a poll may be abandoned at any
+/// point.
 struct Pump<'a> {
     connection: Connection<'a>,
     input: Box<[u8]>,
+    /// The part of `input` that the connection has not taken yet.
     unread: Range<usize>,
     handshake_deadline: Instant,
 }
@@ -50,6 +52,7 @@ impl<'a> Pump<'a> {
         }
     }
 
+    /// Passes on what a client has learnt of its server, which it may have even if the handshake then failed.
     fn learn(&mut self, known: Option<&mut KnownServer>) {
         if let Some(known) = known
             && let Some(news) = self.connection.take_known_server()
@@ -95,6 +98,7 @@ impl<'a> Pump<'a> {
         socket.flush()
     }
 
+    /// Sends all that the connection has to send.
     fn push(&mut self, socket: &mut dyn Socket) -> Poll<io::Result<()>> {
         while !self.connection.outgoing().is_empty() {
             match ready!(socket.write(self.connection.outgoing()))? {
@@ -107,6 +111,7 @@ impl<'a> Pump<'a> {
 
     /// Gives the connection more input.
     fn pull(&mut self, socket: &mut dyn Socket) -> Poll<io::Result<()>> {
+        // A connection that has failed says so, before anything waits for the socket.
         self.connection.receive(&[])?;
         if self.unread.is_empty() {
             self.unread = 0..ready!(socket.read(&mut self.input))?;

@@ -12,6 +12,7 @@ use crate::{Alert, DecodeError, Error, Kem};
 
 pub(super) const SERVER_NAME: u16 = 0;
 pub(super) const GROUPS: u16 = 10;
+/// `signature_algorithms`, which here names the KEMs of long-term keys.
 pub(super) const AUTH_KEMS: u16 = 13;
 pub(super) const ALPN: u16 = 16;
 pub(super) const CLIENT_TYPE: u16 = 19;
@@ -20,8 +21,11 @@ pub(super) const RECORD_LIMIT: u16 = 28;
 pub(super) const EARLY_DATA: u16 = 42;
 pub(super) const VERSIONS: u16 = 43;
 pub(super) const KEY_SHARE: u16 = 51;
+/// Ours: the protocol's version, and the client's intent or the server's mode.
 pub(super) const KEMTLS: u16 = 0xff60;
+/// Ours: the paper's `SemiStaticKEMCiphertext`, which is a period and `C_t`.
 pub(super) const SEMI_STATIC: u16 = 0xff61;
+/// Ours: `C_s` and its check, in the anonymous flights.
 pub(super) const LONG_TERM: u16 = 0xff62;
 
 pub(super) const UNASKED: Error =
@@ -42,9 +46,10 @@ pub(super) struct Extensions<'a>(Vec<(u16, &'a [u8])>);
 #[derive(Default)]
 pub(super) struct ExtensionWriter(Vec<u8>);
 
-/// The message `EncryptedExtensions`.
+/// The message `EncryptedExtensions` (EE): the server's choices among what the hello offered.
 #[derive(Clone, Default)]
-pub(crate) struct Negotiated {
+pub(crate) struct EncryptedExtensions {
+    /// Whether it acknowledges `server_name`. Our own servers never do.
     pub(crate) knows_name: bool,
     pub(crate) protocol: Option<Vec<u8>>,
     pub(crate) client_type: Option<CredentialType>,
@@ -102,10 +107,12 @@ impl<'a> Extensions<'a> {
         )
     }
 
+    /// Whether an extension with an empty body is there.
     pub(super) fn flag(&mut self, number: u16) -> Result<bool, Error> {
         Ok(self.optional(number, |_| Ok(()))?.is_some())
     }
 
+    /// `record_size_limit` (RFC 8449). One above the most that a record can hold means that most.
     pub(super) fn record_limit(&mut self) -> Result<Option<usize>, Error> {
         self.optional(RECORD_LIMIT, |reader| {
             let limit = usize::from(reader.u16()?);
@@ -115,6 +122,7 @@ impl<'a> Extensions<'a> {
         })
     }
 
+    /// ALPN's names (RFC 7301), or none.
     pub(super) fn protocols(&mut self) -> Result<Vec<Vec<u8>>, Error> {
         let names = |reader: &mut Reader<'a>| {
             read_list(
@@ -125,13 +133,13 @@ impl<'a> Extensions<'a> {
         Ok(self.optional(ALPN, names)?.unwrap_or_default())
     }
 
-    /// For a client, which knows every extension that it offered.
+    /// Refuses any that are left. This is for a client, which knows every extension that it offered.
     pub(super) fn finish(self) -> Result<(), Error> {
         if self.0.is_empty() { Ok(()) } else { Err(UNASKED) }
     }
 }
 
-impl Negotiated {
+impl EncryptedExtensions {
     #[inline(never)]
     pub(crate) fn read(body: &[u8]) -> Result<Self, Error> {
         let mut all = Reader::exact(body, Extensions::read)?;
@@ -148,6 +156,7 @@ impl Negotiated {
             record_limit: all.record_limit()?,
             early_data: all.flag(EARLY_DATA)?,
         };
+        // A server chooses one protocol at most.
         if protocols.is_empty() { all.finish().map(|()| negotiated) } else { Err(illegal) }
     }
 
@@ -221,7 +230,7 @@ pub(crate) fn read_request(body: &[u8]) -> Result<Vec<Kem>, Error> {
     all.required(AUTH_KEMS, read_kems)
 }
 
-/// Those that this release knows.
+/// The KEMs in `signature_algorithms`, without those that this release does not know.
 pub(super) fn read_kems(reader: &mut Reader<'_>) -> Result<Vec<Kem>, Error> {
     let mut kems = Vec::new();
     for &code in read_numbers(reader.vector::<2>()?)? {

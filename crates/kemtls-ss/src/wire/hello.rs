@@ -9,7 +9,7 @@ use super::extensions::{
     KEY_SHARE, LONG_TERM, RECORD_LIMIT, SEMI_STATIC, SERVER_NAME, SERVER_TYPE, VERSIONS, non_empty,
     read_numbers,
 };
-use super::{CredentialType, Kind, Negotiated, ReadTls, length};
+use super::{CredentialType, EncryptedExtensions, Kind, ReadTls, length};
 use crate::{Alert, Error, Kem, Mode, RetryPolicy, Suite};
 
 const LEGACY_VERSION: [u8; 2] = [3, 3];
@@ -33,7 +33,9 @@ const INTENTS: [(u8, bool, RetryPolicy); 4] = [
 const OTHER_VERSION: &str = "the peer speaks another version of the protocol";
 const INVALID: &str = "a hello has a field that this protocol does not allow";
 
+/// The paper's `ClientHello` (CH), with its `SemiStaticKEMCiphertext` (SSKC) inside.
 pub(crate) struct ClientHello {
+    /// The paper's nonce `n_c`.
     pub(crate) random: [u8; 32],
     /// The first protects the first flight. `None` is a suite that this release does not know.
     pub(crate) suites: Vec<Option<Suite>>,
@@ -43,12 +45,14 @@ pub(crate) struct ClientHello {
     /// From a pinned client under the anonymous policy: a ciphertext for the server's long-term key, and the
     /// check that tells which key that is.
     pub(crate) long_term: Option<(Vec<u8>, [u8; 16])>,
-    /// A period, and a ciphertext for its key.
+    /// SSKC: the paper's period `t_{s,c}`, and the ciphertext `C_t` for its key.
     pub(crate) semi_static: Option<(u64, Vec<u8>)>,
     pub(crate) group: Kem,
+    /// The paper's `pk_e`, a key of the KEM `group`.
     pub(crate) key_share: Vec<u8>,
     /// What the server's key may be.
     pub(crate) server_kems: Vec<Kem>,
+    /// How the client will show its key, and how the server may show its own. `None` means a chain.
     pub(crate) client_type: Option<CredentialType>,
     pub(crate) server_types: Option<Vec<CredentialType>>,
     pub(crate) name: Option<Vec<u8>>,
@@ -57,11 +61,13 @@ pub(crate) struct ClientHello {
     pub(crate) early_data: bool,
 }
 
+/// The paper's `ServerHello` (SH), which here also says which mode runs.
 pub(crate) struct ServerHello<'a> {
     pub(crate) random: [u8; 32],
     pub(crate) suite: Suite,
     pub(crate) mode: Mode,
     pub(crate) group: Kem,
+    /// The paper's `C_e`.
     pub(crate) ciphertext: &'a [u8],
 }
 
@@ -206,7 +212,8 @@ impl ClientHello {
     }
 
     /// Checks that the server chose only among what this hello offered.
-    pub(crate) fn check(&self, chosen: &Negotiated) -> Result<(), Error> {
+    pub(crate) fn check(&self, chosen: &EncryptedExtensions) -> Result<(), Error> {
+        // For each extension: whether it is answered, and whether it was offered.
         let answers = [
             (chosen.knows_name, self.name.is_some()),
             (chosen.protocol.is_some(), !self.protocols.is_empty()),
@@ -279,6 +286,7 @@ fn read_kemtls(all: &mut Extensions<'_>, has_tls_version: bool) -> Result<u8, Er
     })
 }
 
+/// A `KeyShareEntry`: a public key from the client, or a ciphertext from the server.
 fn read_share<'a>(reader: &mut Reader<'a>) -> Result<(Kem, &'a [u8]), Error> {
     let (group, share) = (reader.u16()?, reader.vector::<2>()?);
     let kem = Kem::ALL.iter().find(|kem| kem.group() == group);

@@ -8,7 +8,7 @@ use alloc::vec::Vec;
 
 use tacita_core::codec::Reader;
 
-pub(crate) use self::extensions::{CredentialType, Negotiated, read_request, request};
+pub(crate) use self::extensions::{CredentialType, EncryptedExtensions, read_request, request};
 pub(crate) use self::hello::{ClientHello, ServerHello};
 pub(crate) use self::reassembly::Reassembly;
 use crate::hashes::sha256;
@@ -20,21 +20,31 @@ pub(crate) const MAX_CHAIN_ENTRIES: usize = 4;
 /// A `certificate_request_context`, which is always empty since there is no authentication after the handshake.
 const EMPTY_CONTEXT: &[u8] = &[0];
 
+/// A message's type, with the short names that the paper and the specification give it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Kind {
+    /// CH. It has the paper's `SemiStaticKEMCiphertext` (SSKC) as an extension.
     ClientHello = 1,
+    /// SH.
     ServerHello = 2,
+    /// EOED.
     EndOfEarlyData = 5,
+    /// EE.
     EncryptedExtensions = 8,
+    /// `ClientCertificate` (CC), or in full KEMTLS also the server's (`SCert`).
     Certificate = 11,
+    /// CR, only in full KEMTLS.
     CertificateRequest = 13,
-    /// Also the server's proof of its key, which comes before any Finished.
+    /// SF and CF. Also the server's proof of its key (SV), which comes before either.
     Finished = 20,
     KeyUpdate = 24,
+    /// `ClientKEMCiphertext` (CKC) from the client, and `ServerKEMCiphertext` (SKC) from the server.
     Encapsulation = 30,
+    /// SPK, which announces a semi-static key.
     ServerPublicKey = 33,
 }
 
+/// A whole message, whose body has yet to be parsed.
 #[derive(Clone, Copy)]
 pub(crate) struct Message<'a> {
     pub(crate) kind: Kind,
@@ -116,15 +126,18 @@ pub(crate) fn length<const N: usize>(len: usize) -> [u8; N] {
     len.to_be_bytes().last_chunk().copied().unwrap_or([0; N])
 }
 
-/// What stands for the pinned key in the transcript.
+/// What stands for the pinned key in the transcript. It has the form of a message, of a type that is never
+/// sent: the KEM, and the hash of the key.
 pub(crate) fn server_key(key: &PublicKey) -> Vec<u8> {
     [&[0xfd, 0, 0, 34][..], &key.kem().code().to_be_bytes(), &sha256(key.as_bytes())].concat()
 }
 
+/// The message CKC or SKC.
 pub(crate) fn encapsulation(ciphertext: &[u8]) -> Vec<u8> {
     message_of(Kind::Encapsulation, &[EMPTY_CONTEXT, &length::<2>(ciphertext.len()), ciphertext])
 }
 
+/// The ciphertext of CKC or SKC, which must have this KEM's length.
 pub(crate) fn read_encapsulation(body: &[u8], kem: Kem) -> Result<&[u8], Error> {
     let ciphertext = Reader::exact(body, |reader| {
         read_context(reader).and_then(|()| Ok(reader.vector::<2>()?))
@@ -137,6 +150,8 @@ pub(crate) fn ensure_ciphertext(ciphertext: &[u8], kem: Kem) -> Result<(), Error
         .unless(ciphertext.len() == kem.ciphertext_len(), "a ciphertext has the wrong length")
 }
 
+/// A Certificate message (RFC 8446, Section 4.4.2). Its entries are a chain, one raw key, one key's id, or
+/// none.
 pub(crate) fn certificate(entries: &[Vec<u8>]) -> Vec<u8> {
     let len: usize = entries.iter().map(|entry| entry.len() + 5).sum();
     // Sized once, since a client's identity must not be left behind in freed memory.
@@ -150,6 +165,7 @@ pub(crate) fn certificate(entries: &[Vec<u8>]) -> Vec<u8> {
     bytes
 }
 
+/// The entries of a Certificate message.
 pub(crate) fn read_certificate(body: &[u8]) -> Result<Vec<&[u8]>, Error> {
     let list = Reader::exact(body, |reader| {
         read_context(reader).and_then(|()| Ok(reader.vector::<3>()?))
@@ -186,6 +202,7 @@ fn read_list<'a, T>(
     })
 }
 
+/// A big-endian integer of up to three bytes.
 fn number(bytes: &[u8]) -> usize {
     bytes.iter().fold(0, |number, &byte| number << 8 | usize::from(byte))
 }

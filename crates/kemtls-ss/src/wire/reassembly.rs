@@ -7,6 +7,7 @@ use crate::{Alert, Error};
 
 const HEADER_LEN: usize = 4;
 
+/// The start of a message whose end has not come yet.
 #[derive(Default)]
 pub(crate) struct Reassembly {
     bytes: Buffer,
@@ -14,9 +15,11 @@ pub(crate) struct Reassembly {
     expected: Option<(Kind, usize)>,
 }
 
+/// A message, with its header.
 pub(crate) enum Whole<'a> {
     /// It came in one piece, and stays where it is.
     Borrowed(Kind, &'a [u8]),
+    /// It came in pieces, which were copied together.
     Gathered(Kind, Buffer),
 }
 
@@ -31,6 +34,7 @@ impl Reassembly {
         input: &mut &'a [u8],
         max_certificate_len: usize,
     ) -> Result<Option<Whole<'a>>, Error> {
+        // Most messages lie whole in one record, and need no copy.
         if let Some(&header) = input.first_chunk().filter(|_| self.is_empty()) {
             let (kind, len) = read_header(header, max_certificate_len)?;
             if let Some(bytes) = input.split_off(..len) {
@@ -41,6 +45,7 @@ impl Reassembly {
             self.fill_to(HEADER_LEN, input);
             let Some(&header) = self.bytes.as_array() else { return Ok(None) };
             let (kind, len) = read_header(header, max_certificate_len)?;
+            // Sized once, so that growing leaves no copy behind.
             self.bytes.reserve_exact(len - HEADER_LEN);
             self.expected = Some((kind, len));
         }

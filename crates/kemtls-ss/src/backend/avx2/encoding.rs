@@ -18,7 +18,11 @@ pub(super) const POLY_LEN: usize = 384;
 /// Loads and stores have sixteen bytes, and so may pass the end of what they mean by up to so many.
 pub(super) const SLACK: usize = 16;
 
-/// Algorithm 6, without its reduction, for sixteen coefficients at a time.
+/// Algorithm 6, `ByteDecode`, without its reduction, for sixteen coefficients at a time.
+///
+/// Eight coefficients fill exactly `bits` bytes, so each half of a register is loaded from a whole byte on. A
+/// byte shuffle gives each 32-bit lane the four bytes that its pair of coefficients starts in. Shifts then
+/// align the pair, and move its second to the lane's upper half.
 pub(super) struct Unpacker {
     bits: usize,
     /// These two move each pair of coefficients to the bottom of a 32-bit lane.
@@ -34,6 +38,7 @@ impl Unpacker {
     #[target_feature(enable = "avx2")]
     pub(super) fn new(bits: u8) -> Self {
         let d = i32::from(bits);
+        // The bit at which each pair starts. Its byte, and the next three, are the sources of that lane.
         let starts = _mm256_setr_epi32(0, 2 * d, 4 * d, 6 * d, 0, 2 * d, 4 * d, 6 * d);
         let first =
             _mm256_mullo_epi32(_mm256_srli_epi32::<3>(starts), _mm256_set1_epi32(0x0101_0101));
@@ -58,7 +63,7 @@ impl Unpacker {
     }
 }
 
-/// Takes `32 * bits` bytes.
+/// Algorithm 6 for a whole polynomial. It takes `32 * bits` bytes.
 #[target_feature(enable = "avx2")]
 #[inline(never)]
 pub(super) fn unpack(bytes: &[u8], bits: u8) -> Poly {
@@ -70,12 +75,16 @@ pub(super) fn unpack(bytes: &[u8], bits: u8) -> Poly {
     poly
 }
 
-/// Algorithm 5. It takes coefficients in `0..2^bits`, and appends their bytes.
+/// Algorithm 5, `ByteEncode`. It takes coefficients in `0..2^bits`, and appends their bytes.
+///
+/// Neighbours are joined three times over: two in 32 bits, four in 64, and eight in 128. Those eight are `bits`
+/// whole bytes, and each store overwrites the unused end of the last.
 #[target_feature(enable = "avx2")]
 #[inline(never)]
 pub(super) fn pack(poly: &Poly, bits: u8, out: &mut Vec<u8>) {
     let (mut padded, d, len) = ([0; POLY_LEN + SLACK], i64::from(bits), usize::from(bits));
-    // A shift by 64 gives zero.
+    // The second four go above the first, and what overflows 64 bits goes to the upper lane. A shift by 64
+    // gives zero.
     let up = _mm256_setr_epi64x(4 * d, 64, 4 * d, 64);
     let down = _mm256_setr_epi64x(0, 64 - 4 * d, 0, 64 - 4 * d);
     for (index, &x) in poly.iter().enumerate() {
@@ -94,7 +103,11 @@ pub(super) fn pack(poly: &Poly, bits: u8, out: &mut Vec<u8>) {
     out.extend_from_slice(&padded[..32 * len]);
 }
 
-/// Rounds any coefficients to at most 11 bits, and appends their bytes.
+/// Compress and then `ByteEncode`. It takes any coefficients, rounds x·2^bits/q for at most 11 bits, and
+/// appends the bytes.
+///
+/// A division could leak x by its time. So the quotient is estimated with a multiplication, and its remainder,
+/// which is exact in 16 bits, says how much to add.
 #[target_feature(enable = "avx2")]
 #[expect(clippy::cast_possible_truncation, reason = "the ratio is below 2^12")]
 #[inline(never)]
@@ -109,6 +122,7 @@ pub(super) fn compress(poly: &mut Poly, bits: u8, out: &mut Vec<u8>) {
             _mm256_mullo_epi16(residue, _mm256_set1_epi16(1 << bits)),
             _mm256_mullo_epi16(estimate, _mm256_set1_epi16(Q)),
         );
+        // Rounding adds one past q/2, and another past 3q/2. A comparison that holds gives −1.
         let once = _mm256_cmpgt_epi16(rest, _mm256_set1_epi16(Q / 2));
         let twice = _mm256_cmpgt_epi16(rest, _mm256_set1_epi16(Q + Q / 2));
         let rounded = _mm256_sub_epi16(_mm256_sub_epi16(estimate, once), twice);
@@ -117,12 +131,13 @@ pub(super) fn compress(poly: &mut Poly, bits: u8, out: &mut Vec<u8>) {
     pack(poly, bits, out);
 }
 
-/// Takes `32 * bits` bytes, and gives coefficients in `0..q`.
+/// `ByteDecode` and then Decompress. It takes `32 * bits` bytes, and gives coefficients in `0..q`.
 #[target_feature(enable = "avx2")]
 #[inline(never)]
 pub(super) fn decompress(bytes: &[u8], bits: u8) -> Poly {
     let mut poly = unpack(bytes, bits);
     for x in &mut poly {
+        // x/2^bits in fixed point with 15 bits, by which `mulhrs` multiplies q and rounds.
         let fraction = _mm256_mullo_epi16(*x, _mm256_set1_epi16(1 << (15 - bits)));
         *x = _mm256_mulhrs_epi16(fraction, _mm256_set1_epi16(Q));
     }

@@ -18,33 +18,40 @@ use super::sample;
 use super::vector::{Poly, Q, ZERO, add, canonical};
 use crate::Kem;
 use crate::hashes::{sha3_256, shake256};
-use crate::suite::Key;
+use crate::suite::SharedSecret;
 
 const MAX_RANK: usize = 4;
 
+/// A row of the standard's Table 2. η₂ is 2 in all of them.
 #[derive(Clone, Copy)]
 pub(super) struct Parameters {
+    /// k.
     rank: u8,
-    /// Whether eta 1 is 3, and not 2.
+    /// Whether η₁ is 3, and not 2.
     is_wide: bool,
+    /// `d_u` and `d_v`: how many bits a ciphertext keeps of each coefficient of u and of v.
     u_bits: u8,
     v_bits: u8,
 }
 
+/// An encapsulation key, expanded.
 #[derive(Clone)]
 pub(super) struct Public {
     parameters: Parameters,
-    /// The matrix by rows, and then t. All are transformed.
+    /// The matrix Â by rows, and then t̂. All are transformed, and so transposed.
     polys: Buffer<Poly>,
+    /// H(ek).
     hash: Secret<[u8; 32]>,
 }
 
+/// A decapsulation key.
 pub(super) struct Private {
     pub(super) public: Public,
     pub(super) public_bytes: Buffer,
-    /// Transformed.
+    /// The secret vector, transformed.
     pub(super) s: Buffer<Poly>,
-    pub(super) z: Key,
+    /// The secret for implicit rejection.
+    pub(super) z: SharedSecret,
 }
 
 impl From<Kem> for Parameters {
@@ -72,7 +79,7 @@ impl Parameters {
         32 * usize::from(self.u_bits * self.rank + self.v_bits)
     }
 
-    /// The matrix, with room for t.
+    /// The matrix of the seed ρ, with room for t̂ after it.
     #[target_feature(enable = "avx2")]
     fn expand(self, rho: &[u8]) -> Buffer<Poly> {
         let k = self.k();
@@ -83,7 +90,7 @@ impl Parameters {
 }
 
 impl Public {
-    /// With the checks of section 7.2.
+    /// Decodes a key, with the type check and the modulus check of Section 7.2.
     #[target_feature(enable = "avx2")]
     #[inline(never)]
     pub(super) fn new(parameters: Parameters, bytes: &[u8]) -> Option<Self> {
@@ -103,24 +110,27 @@ impl Public {
         is_reduced.then(|| Self { parameters, polys, hash: h(bytes) })
     }
 
-    /// Algorithm 17.
+    /// Algorithm 17, `ML-KEM.Encaps_internal`.
     #[target_feature(enable = "avx2")]
     #[inline(never)]
-    pub(super) fn encapsulate(&self, message: &[u8]) -> (Vec<u8>, Key) {
+    pub(super) fn encapsulate(&self, message: &[u8]) -> (Vec<u8>, SharedSecret) {
         let both = g([message, &*self.hash]);
         let (secret, coins) = both.split_at(32);
         (self.encrypt(message, coins), Secret::new(secret.into()))
     }
 
-    /// Algorithm 14.
+    /// Algorithm 14, K-PKE.Encrypt.
     #[target_feature(enable = "avx2")]
     fn encrypt(&self, message: &[u8], coins: &[u8]) -> Vec<u8> {
         let Parameters { rank, is_wide, u_bits, v_bits } = self.parameters;
-        let (k, mut noise, mut y) =
-            (self.parameters.k(), [ZERO; 2 * MAX_RANK + 1], [[ZERO; 2]; MAX_RANK]);
+        let k = self.parameters.k();
+        // The noise is y, e₁ and e₂, in the order of their counters.
+        let mut noise = [ZERO; 2 * MAX_RANK + 1];
+        let mut y = [[ZERO; 2]; MAX_RANK];
         sample::noise(coins, if is_wide { rank } else { 0 }, &mut noise[..=2 * k]);
         let y = transform(&mut noise[..k], &mut y);
 
+        // u = Aᵀy + e₁.
         let mut ciphertext = Vec::with_capacity(self.parameters.ciphertext_len());
         for (column, error) in noise[k..2 * k].iter().enumerate() {
             let mut u = dot(&self.polys[column..], k, y);
@@ -128,7 +138,7 @@ impl Public {
             add(&mut u, error);
             compress(&mut u, u_bits, &mut ciphertext);
         }
-        // The sum stays below 9q, and so within 16 bits.
+        // v = tᵀy + e₂ + μ. The sum stays below 9q, and so within 16 bits.
         let mut v = dot(&self.polys[k * k..], 1, y);
         ntt::inverse(&mut v);
         add(&mut v, &noise[2 * k]);
@@ -139,22 +149,27 @@ impl Public {
 }
 
 impl Private {
-    /// Algorithms 13 and 16.
+    /// Algorithm 16, `ML-KEM.KeyGen_internal`, and within it Algorithm 13, K-PKE.KeyGen. The seed is d and
+    /// then z.
     #[target_feature(enable = "avx2")]
     #[inline(never)]
     pub(super) fn from_seed(parameters: Parameters, seed: &[u8; 64]) -> Self {
-        let (Parameters { rank, is_wide, .. }, k, (d, z)) =
-            (parameters, parameters.k(), seed.split_at(32));
+        let Parameters { rank, is_wide, .. } = parameters;
+        let k = parameters.k();
+        let (d, z) = seed.split_at(32);
         let mut both = g([d, &[rank]]);
         let (rho, sigma) = both.split_at_mut(32);
         // The matrix's seed is part of the public key.
         ct::declassify(rho);
-        let (mut polys, mut noise, mut multipliers) =
-            (parameters.expand(rho), [ZERO; 2 * MAX_RANK], [[ZERO; 2]; MAX_RANK]);
+        let mut polys = parameters.expand(rho);
+        // The noise is s and e, in the order of their counters.
+        let mut noise = [ZERO; 2 * MAX_RANK];
+        let mut multipliers = [[ZERO; 2]; MAX_RANK];
         sample::noise(sigma, if is_wide { 2 * rank } else { 0 }, &mut noise[..2 * k]);
         let (s, errors) = noise[..2 * k].split_at_mut(k);
         let multipliers = transform(s, &mut multipliers);
 
+        // t = As + e, which stays transformed. It is kept transposed, and encoded in the order of the standard.
         let mut public_bytes = Buffer::from(Vec::with_capacity(parameters.public_len()));
         for (row, error) in errors.iter_mut().enumerate() {
             let mut t = dot(&polys[row * k..], 1, multipliers);
@@ -171,7 +186,8 @@ impl Private {
         Self { public, public_bytes, s: s.to_vec().into(), z: Secret::new(z.into()) }
     }
 
-    /// With the checks of section 7.3, and those of its public key.
+    /// Decodes the standard's form of a key, with the type and hash checks of Section 7.3, and the checks of
+    /// its public key.
     #[target_feature(enable = "avx2")]
     #[inline(never)]
     pub(super) fn from_expanded(parameters: Parameters, bytes: &[u8]) -> Option<Self> {
@@ -190,13 +206,15 @@ impl Private {
         })
     }
 
-    /// Algorithm 18, after the check of the ciphertext's length.
+    /// Algorithm 18, `ML-KEM.Decaps_internal`, after the check of the ciphertext's length.
     #[target_feature(enable = "avx2")]
     #[inline(never)]
-    pub(super) fn decapsulate(&self, ciphertext: &[u8]) -> Option<Key> {
+    pub(super) fn decapsulate(&self, ciphertext: &[u8]) -> Option<SharedSecret> {
         if ciphertext.len() != self.public.parameters.ciphertext_len() {
             return None;
         }
+        // The Fujisaki-Okamoto check: encrypt the message again. If that gives another ciphertext, the secret
+        // is J(z ‖ c) instead, and nothing may show which it was.
         let (expected, mut secret) = self.public.encapsulate(&self.decrypt(ciphertext));
         let (expected, mut rejection) = (Buffer::from(expected), Secret::new([0; 32]));
         shake256(&[&self.z, ciphertext], &mut *rejection);
@@ -208,7 +226,7 @@ impl Private {
         Some(secret)
     }
 
-    /// Algorithm 15.
+    /// Algorithm 15, K-PKE.Decrypt.
     #[target_feature(enable = "avx2")]
     fn decrypt(&self, ciphertext: &[u8]) -> Buffer {
         let Parameters { u_bits, v_bits, .. } = self.public.parameters;
@@ -219,7 +237,7 @@ impl Private {
         }
         let mut w = dot(&self.s, 1, transform(&mut u[..k], &mut multipliers));
         ntt::inverse(&mut w);
-        // The difference stays below 9q, and so within 16 bits.
+        // w = v − sᵀu. The difference stays below 9q, and so within 16 bits.
         for (w, v) in w.iter_mut().zip(&decompress(&ciphertext[k * len..], v_bits)) {
             *w = _mm256_sub_epi16(*v, *w);
         }
@@ -239,6 +257,7 @@ fn transform<'a>(polys: &mut [Poly], room: &'a mut [Multiplier]) -> &'a [Multipl
     &room[..polys.len()]
 }
 
+/// Decodes polynomials that the standard keeps transformed, into our transposed form.
 #[target_feature(enable = "avx2")]
 fn unpack_transformed(bytes: &[u8], polys: &mut [Poly]) {
     for (poly, bytes) in polys.iter_mut().zip(bytes.chunks(POLY_LEN)) {

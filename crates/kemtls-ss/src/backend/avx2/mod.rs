@@ -1,4 +1,12 @@
-//! The choice between the AVX2 kernel and its twin, which is made once for each key.
+//! ML-KEM on AVX2, and the choice between it and its portable twin, which is made once for each key.
+//!
+//! A polynomial's 256 coefficients lie in sixteen registers of sixteen 16-bit lanes. `vector` has the
+//! arithmetic of one register, `ntt` the transform and the products, `encoding` and `sample` turn bytes into
+//! polynomials and back, and `ml_kem` follows FIPS 203 on top of those. The rank k is a run-time value, so
+//! one copy of the code serves all three sizes.
+//!
+//! Coefficients are signed, and are reduced only where they could leave 16 bits. So each function says how
+//! large, in absolute value, the coefficients are that it takes and gives.
 
 #![expect(unsafe_code, reason = "this is the crate's one home for it")]
 #![expect(
@@ -21,7 +29,7 @@ use tacita_kernels::cpu::Avx2;
 use super::memory;
 use super::portable;
 use crate::Kem;
-use crate::suite::Key;
+use crate::suite::SharedSecret;
 
 #[derive(Clone)]
 pub(crate) struct Public(Choice<ml_kem::Public, portable::Public>);
@@ -47,7 +55,7 @@ impl Public {
         }))
     }
 
-    pub(crate) fn encapsulate(&self, coins: &[u8; 32]) -> (Vec<u8>, Key) {
+    pub(crate) fn encapsulate(&self, coins: &[u8; 32]) -> (Vec<u8>, SharedSecret) {
         match &self.0 {
             // SAFETY: the token beside the key shows that the CPU has AVX2.
             Choice::Kernel(_, key) => unsafe { key.encapsulate(coins) },
@@ -103,7 +111,7 @@ impl Private {
         }
     }
 
-    pub(crate) fn decapsulate(&self, ciphertext: &[u8]) -> Option<Key> {
+    pub(crate) fn decapsulate(&self, ciphertext: &[u8]) -> Option<SharedSecret> {
         match &self.0 {
             // SAFETY: the token beside the key shows that the CPU has AVX2.
             Choice::Kernel(_, key) => unsafe { key.decapsulate(ciphertext) },

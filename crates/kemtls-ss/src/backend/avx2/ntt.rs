@@ -1,7 +1,14 @@
-//! The NTT of FIPS 203, and products of transformed polynomials.
+//! The number-theoretic transform (FIPS 203, Section 4.3), and products of transformed polynomials.
 //!
-//! A transformed polynomial is kept [transposed](transpose). Every butterfly is then between two whole
-//! registers, and the two coefficients of each residue stay side by side for `madd`.
+//! The transform has seven layers of butterflies, between coefficients that are 128, 64 and so on down to 2
+//! apart. In the first four layers the two ends of each butterfly lie in the same lane of two registers, so
+//! sixteen butterflies take one step. In the last three they would lie within one register. Instead of
+//! shuffling for each of those layers, the polynomial is [transposed](transpose) once, which puts them in
+//! separate registers too. It then stays transposed for as long as it is transformed, since products do not
+//! depend on the order.
+//!
+//! A transformed polynomial is 128 residues `a + bX`, each modulo its own `X² − γ`. The transposition moves
+//! `a` and `b` as a pair. That suits `madd`, which multiplies two pairs of lanes and adds the two products.
 
 use core::arch::x86_64::{
     _mm256_add_epi16, _mm256_add_epi32, _mm256_blend_epi16, _mm256_madd_epi16, _mm256_mulhi_epi16,
@@ -20,19 +27,22 @@ const TRANSPOSED: usize = 4;
 /// The runs of butterflies that share their factors, in all layers.
 const GROUPS: usize = 1 + 2 + 4 + 8 + 2 + 4 + 8;
 
+/// The twiddle factors: powers of ζ = 17 for [`forward`], and their inverses for [`inverse`].
 static FORWARD: [Factor; GROUPS] = twiddles(false);
 static BACKWARD: [Factor; GROUPS] = twiddles(true);
+/// The γ of each residue, for [`prepare`].
 static GAMMAS: [Factor; 16] = gammas();
 /// R, which undoes the division in [`dot`].
 pub(super) const R: Factor = Factor::new([2285; 16]);
-/// R / 128.
+/// R / 128. It ends the inverse transform's scaling, and undoes the division in [`dot`] too.
 const SCALE: Factor = Factor::new([512; 16]);
 
 /// A transformed polynomial, ready to multiply others. For each residue `a + bX` it has the pairs
-/// `(a, b * gamma)` and `(b, a)`.
+/// `(a, bγ)` and `(b, a)`. With another residue's pair `(c, d)`, `madd` then gives `ca + dbγ` and `cb + da`,
+/// which are the two coefficients of the product (Algorithm 12, `BaseCaseMultiply`).
 pub(super) type Multiplier = [Poly; 2];
 
-/// Algorithm 9. It takes at most q in size, to which each layer adds 3q/4, and gives at most q/2.
+/// Algorithm 9, NTT. It takes at most q in size, to which each layer adds 3q/4, and gives at most q/2.
 #[target_feature(enable = "avx2")]
 #[inline(never)]
 pub(super) fn forward(poly: &mut Poly) {
@@ -50,11 +60,12 @@ pub(super) fn forward(poly: &mut Poly) {
     }
 }
 
-/// Algorithm 10, times R. It takes anything, and gives at most 8q in size: each layer doubles the bound,
-/// from 3q/4 to 6q, and after a reduction from q/2.
+/// Algorithm 10, the inverse NTT, times R. It takes anything, and gives at most 8q in size: each layer
+/// doubles the bound, from 3q/4 to 6q, and after a reduction from q/2.
 #[target_feature(enable = "avx2")]
 #[inline(never)]
 pub(super) fn inverse(poly: &mut Poly) {
+    // The standard scales last. Doing it first also brings any input down to 3q/4.
     for x in &mut *poly {
         *x = SCALE.times(*x);
     }
@@ -72,6 +83,7 @@ pub(super) fn inverse(poly: &mut Poly) {
     inverse_layer::<8>(poly, factors);
 }
 
+/// One layer of Cooley-Tukey butterflies, (x, y) to (x + ζy, x − ζy), between registers `DISTANCE` apart.
 #[target_feature(enable = "avx2")]
 fn forward_layer<const DISTANCE: usize>(poly: &mut Poly, factors: &mut Iter<'_, Factor>) {
     for (group, factor) in poly.chunks_exact_mut(2 * DISTANCE).zip(factors) {
@@ -83,7 +95,8 @@ fn forward_layer<const DISTANCE: usize>(poly: &mut Poly, factors: &mut Iter<'_, 
     }
 }
 
-/// It takes its factors from the back.
+/// One layer of Gentleman-Sande butterflies, (x, y) to (x + y, (x − y)/ζ), which undoes [`forward_layer`] but
+/// for a factor of 2. The layers run in reverse, so it takes its factors from the back.
 #[target_feature(enable = "avx2")]
 fn inverse_layer<const DISTANCE: usize>(poly: &mut Poly, factors: &mut Iter<'_, Factor>) {
     for (group, factor) in poly.chunks_exact_mut(2 * DISTANCE).rev().zip(factors.rev()) {
@@ -94,7 +107,7 @@ fn inverse_layer<const DISTANCE: usize>(poly: &mut Poly, factors: &mut Iter<'_, 
     }
 }
 
-/// Takes what [`forward`] gave.
+/// Makes the multiplier of what [`forward`] gave. A vector's is made once, and serves every row of the matrix.
 #[target_feature(enable = "avx2")]
 #[inline(never)]
 pub(super) fn prepare(poly: &Poly, [straight, crossed]: &mut Multiplier) {
@@ -104,8 +117,11 @@ pub(super) fn prepare(poly: &Poly, [straight, crossed]: &mut Multiplier) {
     }
 }
 
-/// The sum of the products of Algorithm 11, divided by R, over every `step`th of `polys`. It takes up to
-/// four of them, below 2^12 in size, and gives at most q.
+/// The inner product of the multipliers with every `step`th of `polys`, divided by R. A step of 1 takes a row
+/// of the matrix, and a step of k a column.
+///
+/// Each term is Algorithm 11, `MultiplyNTTs`. The terms are added in 32 bits, and reduced only once. It takes
+/// up to four of them, below 2^12 in size, and gives at most q.
 #[target_feature(enable = "avx2")]
 #[inline(never)]
 pub(super) fn dot(polys: &[Poly], step: usize, multipliers: &[Multiplier]) -> Poly {
@@ -117,7 +133,8 @@ pub(super) fn dot(polys: &[Poly], step: usize, multipliers: &[Multiplier]) -> Po
             even = _mm256_add_epi32(even, _mm256_madd_epi16(x, straight[index]));
             odd = _mm256_add_epi32(odd, _mm256_madd_epi16(x, crossed[index]));
         }
-        // Montgomery's reduction of both sums at once.
+        // The sums' low halves go side by side in one register, and their high halves in another. Montgomery's
+        // reduction, as in `Factor::times`, then serves both at once.
         let low = _mm256_blend_epi16::<0xaa>(even, _mm256_slli_epi32::<16>(odd));
         let high = _mm256_blend_epi16::<0xaa>(_mm256_srli_epi32::<16>(even), odd);
         let quotient = _mm256_mullo_epi16(low, _mm256_set1_epi16(Q_INVERSE));
@@ -126,10 +143,12 @@ pub(super) fn dot(polys: &[Poly], step: usize, multipliers: &[Multiplier]) -> Po
     sum
 }
 
-/// Transposes each half of a polynomial, as eight by eight pairs of coefficients.
+/// Transposes each half of a polynomial, as a matrix of eight registers by eight pairs of coefficients. It is
+/// its own inverse.
 #[target_feature(enable = "avx2")]
 pub(super) fn transpose(poly: &mut Poly) {
     for half in poly.as_chunks_mut::<8>().0 {
+        // First each block of four by four, within the 128-bit halves of the registers.
         for quarter in half.as_chunks_mut::<4>().0 {
             let [a, b, c, d] = *quarter;
             let (e, f) = (_mm256_unpacklo_epi32(a, b), _mm256_unpacklo_epi32(c, d));
@@ -141,6 +160,7 @@ pub(super) fn transpose(poly: &mut Poly) {
                 _mm256_unpackhi_epi64(g, h),
             ];
         }
+        // Then the two blocks off the diagonal change places.
         for row in 0..4 {
             let (x, y) = (half[row], half[row + 4]);
             half[row] = _mm256_permute2x128_si256::<0x20>(x, y);
@@ -149,6 +169,9 @@ pub(super) fn transpose(poly: &mut Poly) {
     }
 }
 
+/// The factors of each group of butterflies, in the order that [`forward`] meets them. In Algorithm 9, block
+/// i of layer l uses ζ to the power BitRev7(2^l + i). Once transposed, a register's lanes are in different
+/// blocks.
 const fn twiddles(is_inverse: bool) -> [Factor; GROUPS] {
     let (mut table, mut group, mut layer, mut register) = ([R; GROUPS], 0, 0, 0);
     while group < GROUPS {
@@ -188,10 +211,12 @@ const fn place(register: usize, lane: usize) -> usize {
     128 * (register / 8) + 16 * (lane / 2) + 2 * (register % 8) + lane % 2
 }
 
+/// The standard's `BitRev7`.
 const fn bit_reversed(index: usize) -> usize {
     index.reverse_bits() >> (usize::BITS - 7)
 }
 
+/// A power of ζ = 17, which has order 256 modulo q.
 const fn zeta_to(mut exponent: usize) -> i32 {
     let mut power = 1;
     while exponent > 0 {

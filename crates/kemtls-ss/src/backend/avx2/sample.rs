@@ -1,4 +1,7 @@
-//! The matrix and the noise, from four SHAKE streams at a time.
+//! The matrix and the noise (FIPS 203, Section 4.2.2), from four SHAKE streams at a time.
+//!
+//! Each polynomial has a stream of its own, whose input is shorter than a block. So the streams' states are
+//! set up directly, with their padding, and go through the four-lane Keccak together.
 
 use core::arch::x86_64::{
     _mm_add_epi16, _mm_cvtsi32_si128, _mm_cvtsi64_si128, _mm_set1_epi16, _mm_shuffle_epi8,
@@ -16,7 +19,8 @@ use super::vector::{Poly, Q, load_bytes, store_bytes};
 const SHAKE128_RATE: usize = 168;
 const SHAKE256_RATE: usize = 136;
 
-/// For each set of eight 16-bit lanes, the offsets of its members, one to a byte.
+/// For each subset of eight 16-bit lanes, given as a bit mask: the byte offsets of its members, in order and
+/// one to a byte. A shuffle by those moves the members to the front.
 static MEMBERS: [i64; 256] = {
     let (mut table, mut set) = ([0; 256], 1_usize);
     while set < 256 {
@@ -32,14 +36,15 @@ struct Streams {
     len: usize,
 }
 
-/// Algorithm 7, for each entry of the matrix by rows. Its time depends on the seed, which is part of the
-/// public key.
+/// Algorithm 7, `SampleNTT`, for each entry of the matrix by rows. Its time depends on the seed, which is
+/// part of the public key.
 #[target_feature(enable = "avx2")]
 #[inline(never)]
 pub(super) fn matrix_vartime(seed: &[u8], rank: u8, entries: &mut [Poly]) {
     let mut places = (0..rank).flat_map(|row| (0..rank).map(move |column| [column, row]));
     for batch in entries.chunks_mut(4) {
         let mut streams = Streams::new(SHAKE128_RATE, seed, places.by_ref().take(batch.len()));
+        // A polynomial is 512 bytes of accepted coefficients. Most take three blocks, and a few take four.
         let (mut kept, mut lens) = ([[0; 512 + 2 * SLACK]; 4], [0; 4]);
         while lens[..batch.len()].iter().any(|&len| len < 512) {
             for (lane, state) in streams.next().iter().enumerate() {
@@ -55,7 +60,10 @@ pub(super) fn matrix_vartime(seed: &[u8], rank: u8, entries: &mut [Poly]) {
     }
 }
 
-/// Algorithm 8 on the PRF's outputs, counting from zero. Eta is 3 for the first `wide`, and then 2.
+/// Algorithm 8, `SamplePolyCBD`, on the PRF's outputs for the counters from zero on. η is 3 for the first
+/// `wide` polynomials, and then 2.
+///
+/// A coefficient is the number of ones in η bits, less that in the next η.
 #[target_feature(enable = "avx2")]
 #[inline(never)]
 pub(super) fn noise(seed: &[u8], wide: u8, polys: &mut [Poly]) {
@@ -65,6 +73,7 @@ pub(super) fn noise(seed: &[u8], wide: u8, polys: &mut [Poly]) {
         let counters = (first..).take(batch.len());
         let mut streams = Streams::new(SHAKE256_RATE, seed, counters.clone().map(|n| [n]));
         let mut bytes = [[0; 2 * SHAKE256_RATE]; 4];
+        // A polynomial takes 64η bytes, which is one block for η = 2 and two for η = 3.
         for block in 0..=usize::from(first < wide) {
             for (bytes, state) in bytes.iter_mut().zip(streams.next()) {
                 bytes.as_chunks_mut::<SHAKE256_RATE>().0[block]
@@ -87,7 +96,8 @@ pub(super) fn noise(seed: &[u8], wide: u8, polys: &mut [Poly]) {
     }
 }
 
-/// Appends a block's candidates that are below q to `len` bytes of `kept`, until there are 256 or more.
+/// The rejection step: appends a block's 12-bit candidates that are below q to `len` bytes of `kept`, until
+/// there are 256 or more. Returns the new length.
 #[target_feature(enable = "avx2")]
 fn keep_small_vartime(
     block: &[u8; 200],
@@ -101,6 +111,7 @@ fn keep_small_vartime(
         }
         let candidates = unpacker.get(block, index);
         let is_small = _mm256_cmpgt_epi16(_mm256_set1_epi16(Q), candidates);
+        // One bit for each candidate: a mask for each half of the register.
         let [low, _, high, _] =
             _mm256_movemask_epi8(_mm256_packs_epi16(is_small, is_small)).to_le_bytes();
         for (half, set) in [
@@ -108,8 +119,10 @@ fn keep_small_vartime(
             (_mm256_extracti128_si256::<1>(candidates), high),
         ] {
             let offsets = _mm_cvtsi64_si128(MEMBERS[usize::from(set)]);
+            // Each offset n becomes the two bytes n and n + 1.
             let sources =
                 _mm_add_epi16(_mm_unpacklo_epi8(offsets, offsets), _mm_set1_epi16(0x0100));
+            // All eight lanes are stored, and the next store overwrites those that were rejected.
             store_bytes(&mut kept[len..], _mm_shuffle_epi8(half, sources));
             len += 2 * set.count_ones() as usize;
         }
@@ -138,6 +151,7 @@ impl Streams {
             for (word, bytes) in state.iter_mut().zip(seed.as_chunks().0) {
                 *word = u64::from_le_bytes(*bytes);
             }
+            // SHAKE's padding: 0x1f after the input, and a last bit at the end of the block.
             state[4] = suffix.iter().rfold(0x1f, |word, &byte| word << 8 | u64::from(byte));
             state[rate / 8 - 1] = 1 << 63;
             streams.len += 1;

@@ -1,4 +1,7 @@
 //! Sixteen coefficients in a register, and their arithmetic modulo q.
+//!
+//! AVX2 gives the low and the high half of a 16-bit product in separate instructions. Both reductions here are
+//! built from those halves, so no value ever widens to 32 bits.
 
 use core::arch::x86_64::{
     __m128i, __m256i, _mm256_add_epi16, _mm256_and_si256, _mm256_mulhi_epi16, _mm256_mulhrs_epi16,
@@ -11,31 +14,42 @@ pub(super) const Q: i16 = 3329;
 pub(super) const Q_INVERSE: i16 = -3327;
 pub(super) const ZERO: Poly = [load([0; 16]); 16];
 
+/// 256 coefficients. Register r has those from 16r on, unless the polynomial is transformed: see `ntt`.
 pub(super) type Poly = [__m256i; 16];
 
-/// Constants to multiply by: each times R, and that times the inverse of q.
+/// A constant for each lane, ready for Montgomery multiplication.
+///
+/// It holds c·R mod q, so that the reduction's division by R leaves a plain product. It also holds that times
+/// the inverse of q, which saves one multiplication of four.
 #[derive(Clone, Copy)]
-pub(super) struct Factor([__m256i; 2]);
+pub(super) struct Factor {
+    scaled: __m256i,
+    over_q: __m256i,
+}
 
 impl Factor {
     /// The values are in `0..q`.
     #[expect(clippy::cast_possible_truncation, reason = "it is a residue")]
     pub(super) const fn new(values: [i32; 16]) -> Self {
-        let (mut scaled, mut twisted, mut lane) = ([0; 16], [0; 16], 0);
+        let (mut scaled, mut over_q, mut lane) = ([0; 16], [0; 16], 0);
         while lane < 16 {
+            // The residue nearest to zero, which keeps products small.
             scaled[lane] = (((values[lane] << 16) + Q as i32 / 2) % Q as i32) as i16 - Q / 2;
-            twisted[lane] = scaled[lane].wrapping_mul(Q_INVERSE);
+            over_q[lane] = scaled[lane].wrapping_mul(Q_INVERSE);
             lane += 1;
         }
-        Self([load(scaled), load(twisted)])
+        Self { scaled: load(scaled), over_q: load(over_q) }
     }
 
-    /// Takes anything, and gives at most 2497 in size, which is 3q/4.
+    /// Montgomery multiplication by the constants. It takes anything, and gives at most 2497 in size, which
+    /// is 3q/4.
     #[inline]
     #[target_feature(enable = "avx2")]
     pub(super) fn times(&self, x: __m256i) -> __m256i {
-        let multiple = _mm256_mulhi_epi16(_mm256_mullo_epi16(x, self.0[1]), _mm256_set1_epi16(Q));
-        _mm256_sub_epi16(_mm256_mulhi_epi16(x, self.0[0]), multiple)
+        // This multiple of q has the same low half as the product. So their difference is an exact multiple
+        // of R, and the difference of the high halves is the quotient.
+        let multiple = _mm256_mulhi_epi16(_mm256_mullo_epi16(x, self.over_q), _mm256_set1_epi16(Q));
+        _mm256_sub_epi16(_mm256_mulhi_epi16(x, self.scaled), multiple)
     }
 }
 
@@ -49,7 +63,7 @@ pub(super) fn reduce(x: __m256i) -> __m256i {
     _mm256_sub_epi16(x, _mm256_mullo_epi16(quotient, _mm256_set1_epi16(Q)))
 }
 
-/// Takes anything, and gives the residue in `0..q`.
+/// Takes anything, and gives the residue in `0..q`, by adding q to each lane that is still negative.
 #[inline]
 #[target_feature(enable = "avx2")]
 pub(super) fn canonical(x: __m256i) -> __m256i {
@@ -57,7 +71,7 @@ pub(super) fn canonical(x: __m256i) -> __m256i {
     _mm256_add_epi16(x, _mm256_and_si256(_mm256_srai_epi16::<15>(x), _mm256_set1_epi16(Q)))
 }
 
-/// It does not reduce.
+/// Adds a polynomial to another. It does not reduce.
 #[target_feature(enable = "avx2")]
 pub(super) fn add(sum: &mut Poly, other: &Poly) {
     for (x, y) in sum.iter_mut().zip(other) {

@@ -4,18 +4,20 @@ use alloc::boxed::Box;
 use alloc::vec::Vec;
 
 use super::{Kem, Role, hybrid, x25519};
-use crate::suite::Key;
+use crate::suite::SharedSecret;
 use crate::{Alert, Error, backend};
 
+/// What decapsulates, without the seed and the expanded public key that a `PrivateKey` also keeps.
+///
 /// Whoever makes or uses one must wipe the stack.
-pub(crate) struct Opener {
+pub(crate) struct SecretHalf {
     pub(super) kem: Kem,
     pub(super) lattice: backend::Private,
     /// With its public point. Unboxed, a `None` would carry whatever the stack held onto the heap.
     pub(super) curve: Option<Box<(x25519::Key, [u8; 32])>>,
 }
 
-impl Opener {
+impl SecretHalf {
     /// The seed has the KEM's length.
     pub(crate) fn new(kem: Kem, seed: &[u8]) -> Self {
         let (lattice_seed, curve) = hybrid::expand(kem, seed);
@@ -32,20 +34,21 @@ impl Opener {
         self.lattice.public_bytes(self.curve.as_deref().map_or(&[], |(_, point)| point))
     }
 
-    pub(crate) fn open(&self, role: Role, ciphertext: &[u8]) -> Result<Key, Error> {
+    /// The paper's Decaps.
+    pub(crate) fn decapsulate(&self, role: Role, ciphertext: &[u8]) -> Result<SharedSecret, Error> {
         let curve = self.curve.as_deref().map(|(key, point)| (key, point));
-        open(self.kem, &self.lattice, curve, role, ciphertext)
+        decapsulate(self.kem, &self.lattice, curve, role, ciphertext)
     }
 }
 
 /// Decapsulates with a key's parts. Its X25519 half, if it has one, comes with its public point.
-pub(super) fn open(
+pub(super) fn decapsulate(
     kem: Kem,
     lattice: &backend::Private,
     curve: Option<(&x25519::Key, &[u8; 32])>,
     role: Role,
     ciphertext: &[u8],
-) -> Result<Key, Error> {
+) -> Result<SharedSecret, Error> {
     let wrong = Alert::ILLEGAL_PARAMETER.because("a ciphertext has the wrong length");
     let (ciphertext, point) = hybrid::split(kem, ciphertext);
     let secret = lattice.decapsulate(ciphertext).ok_or(wrong)?;
