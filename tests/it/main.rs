@@ -6,6 +6,7 @@ mod kemtls;
 mod key_files;
 mod limits;
 mod pop;
+mod released;
 mod set;
 mod ssh_login;
 mod sshd;

@@ -8,7 +8,7 @@ mod privacy;
 mod publishing;
 mod republishing;
 mod serving;
-mod web_server;
+pub(crate) mod web_server;
 
 use std::fs;
 use std::ops::{Deref, Range};
