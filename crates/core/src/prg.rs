@@ -30,7 +30,7 @@ impl Prg {
     /// The next `N` bytes.
     pub fn bytes<const N: usize>(&mut self) -> [u8; N] {
         let mut bytes = [0; N];
-        self.0.fill_bytes(&mut bytes);
+        self.fill_bytes(&mut bytes);
         bytes
     }
 }
@@ -46,6 +46,8 @@ impl TryRng for Prg {
         self.0.try_next_u64()
     }
 
+    // Or each crate that draws bytes would compile every backend of `ChaCha20` again.
+    #[inline(never)]
     fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
         self.0.try_fill_bytes(bytes)
     }

@@ -39,7 +39,6 @@ impl Stream {
     ///
     /// # Panics
     /// If it does not have 16, 24 or 32 bytes.
-    #[inline]
     #[must_use]
     pub fn new(key: &[u8]) -> Self {
         #[cfg(target_arch = "x86_64")]
@@ -56,7 +55,6 @@ impl Stream {
     }
 
     /// The same with numbers that are `step` apart.
-    #[inline]
     pub fn fill_in_steps(&self, start: u128, first: u64, step: u64, blocks: &mut [[u8; 16]]) {
         let counter = Counter { start, first, step };
         match &self.0 {

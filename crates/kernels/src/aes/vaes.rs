@@ -15,7 +15,6 @@ use crate::cpu::Vaes;
 type Blocks = [__m256i; 2];
 
 /// Fills a quarter of `blocks` from each quarter of `keys`.
-#[inline]
 pub(super) fn fill_four(_: Vaes, keys: &[u8], starts: &[u128; 4], blocks: &mut [[u8; 16]]) {
     // SAFETY: only a CPU with the instructions can make the token.
     unsafe {

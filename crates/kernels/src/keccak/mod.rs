@@ -11,7 +11,6 @@ pub use self::states::{Scratch, State, States, Words};
 use crate::cpu::{Avx2, Avx512};
 
 /// Permutes the first `count` states, and perhaps the others. `scratch` is left as secret as they are.
-#[inline]
 pub fn permute(states: &mut States, count: usize, scratch: &mut Scratch) {
     #[cfg(target_arch = "x86_64")]
     if let Some(cpu) = kernel_if_faster() {

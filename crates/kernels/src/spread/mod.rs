@@ -1,21 +1,25 @@
 //! Work that the `parallel` feature spreads over threads. Results never depend on how many there are.
 
+#[cfg(feature = "parallel")]
+mod pool;
+#[cfg(not(feature = "parallel"))]
+mod serial;
+
 use alloc::vec::Vec;
 
-#[cfg(feature = "parallel")]
-use rayon::prelude::*;
 use tacita_core::{Secret, Zeroize};
+
+#[cfg(feature = "parallel")]
+use self::pool as threads;
+#[cfg(not(feature = "parallel"))]
+use self::serial as threads;
 
 /// Does each job. The results keep the jobs' order.
 pub fn map<T: Send, U: Send>(
     jobs: impl IntoIterator<Item = T>,
     work: impl Fn(T) -> U + Send + Sync,
 ) -> Vec<U> {
-    #[cfg(feature = "parallel")]
-    let jobs = Vec::from_iter(jobs).into_par_iter().with_max_len(1);
-    #[cfg(not(feature = "parallel"))]
-    let jobs = jobs.into_iter();
-    jobs.map(work).collect()
+    threads::map(jobs, work)
 }
 
 /// The same for jobs that take time to make: other threads start on the first while this one makes the rest.
@@ -23,17 +27,7 @@ pub fn map_as_made<T: Send, U: Send>(
     jobs: impl ExactSizeIterator<Item = T> + Send,
     work: impl Fn(T) -> U + Send + Sync,
 ) -> Vec<U> {
-    #[cfg(feature = "parallel")]
-    if rayon::current_num_threads() > 1 {
-        let mut results: Vec<_> = (0..jobs.len()).map(|_| None).collect();
-        rayon::scope(|scope| {
-            for (job, result) in jobs.zip(&mut results) {
-                scope.spawn(|_| *result = Some(work(job)));
-            }
-        });
-        return results.into_iter().flatten().collect();
-    }
-    jobs.map(work).collect()
+    threads::map_as_made(jobs, work)
 }
 
 /// Does two jobs of different kinds.
@@ -41,19 +35,13 @@ pub fn join<A: Send, B: Send>(
     a: impl FnOnce() -> A + Send,
     b: impl FnOnce() -> B + Send,
 ) -> (A, B) {
-    #[cfg(feature = "parallel")]
-    return rayon::join(a, b);
-    #[cfg(not(feature = "parallel"))]
-    (a(), b())
+    threads::join(a, b)
 }
 
 /// Does `work` on one of the pool's threads. A thread outside the pool must sleep and be woken each time that
 /// it spreads jobs, which is felt when they are short.
 pub fn enter<T: Send>(work: impl FnOnce() -> T + Send) -> T {
-    #[cfg(feature = "parallel")]
-    return rayon::scope(|_| work());
-    #[cfg(not(feature = "parallel"))]
-    work()
+    threads::enter(work)
 }
 
 /// Does each job, and joins their secret results.
@@ -67,4 +55,20 @@ pub fn flat_map<T: Send, U: Copy + Send + Zeroize>(
         whole.extend_from_slice(&part);
     }
     whole
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn results_keep_the_order_of_their_jobs() {
+        for count in [0u32, 1, 2, 100] {
+            let squares: Vec<_> = (0..count).map(|n| n * n).collect();
+            assert_eq!(map(0..count, |n| n * n), squares);
+            assert_eq!(enter(|| map_as_made(0..count, |n| n * n)), squares);
+            assert_eq!(*flat_map(0..count, |n| Secret::new([n * n].into())), squares);
+        }
+        assert_eq!(join(|| 1, || "two"), (1, "two"));
+    }
 }
