@@ -46,6 +46,17 @@ pub struct Manifest {
     bytes: Vec<u8>,
 }
 
+/// A walk from a manifest back to one seen before, which waits for one of the manifests between them.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Chain {
+    signer: VerifyingKey,
+    /// The epoch and the id of the manifest that it waits for.
+    next: (u64, [u8; 32]),
+    /// Those of the manifest where it must end.
+    seen: (u64, [u8; 32]),
+}
+
 impl Manifest {
     /// No manifest is longer.
     pub const MAX_LEN: usize = 1 << 14;
@@ -185,6 +196,20 @@ impl Manifest {
         seen: &Self,
         mut fetch: impl FnMut(&str) -> Result<Vec<u8>, E>,
     ) -> Result<(), E> {
+        let mut rest = self.chain_to(seen)?;
+        while let Some(chain) = rest {
+            let earlier = fetch(&chain.file())?;
+            rest = chain.step(&earlier)?;
+        }
+        Ok(())
+    }
+
+    /// [`check_follows`](Self::check_follows) in steps, for a caller that cannot wait for a file. The check
+    /// has passed once there is no chain left.
+    ///
+    /// # Errors
+    /// [`Error::Rollback`], [`Error::Fork`], or [`Error::OutOfRange`] if they are over 100,000 epochs apart.
+    pub fn chain_to(&self, seen: &Self) -> Result<Option<Chain>, Error> {
         let rollback = Error::Rollback { found: self.epoch, seen: seen.epoch };
         let skipped = self.epoch.checked_sub(seen.epoch).ok_or(rollback)?;
         Error::ensure_range(
@@ -193,13 +218,42 @@ impl Manifest {
             0..=MAX_EPOCHS_SKIPPED,
         )?;
 
-        let mut id = if skipped == 0 { self.id } else { self.previous };
-        for epoch in (0..self.epoch).rev().take_while(|&epoch| epoch > seen.epoch) {
-            let earlier = Self::from_bytes(&fetch(&archive_name(&id))?, &self.signer).ok();
-            let earlier = earlier.filter(|earlier| earlier.id == id && earlier.epoch == epoch);
-            id = earlier.ok_or(Error::BrokenChain(epoch))?.previous;
+        let next = if skipped == 0 { (self.epoch, self.id) } else { self.predecessor() };
+        Chain { signer: self.signer, next, seen: (seen.epoch, seen.id) }.unless_ended()
+    }
+
+    /// Epochs count from 1, so this does not wrap.
+    fn predecessor(&self) -> (u64, [u8; 32]) {
+        (self.epoch - 1, self.previous)
+    }
+}
+
+impl Chain {
+    /// The name of the file that it waits for.
+    #[must_use]
+    pub fn file(&self) -> String {
+        archive_name(&self.next.1)
+    }
+
+    /// Takes that file, and returns what is left of the walk.
+    ///
+    /// # Errors
+    /// [`Error::BrokenChain`] if it is another file, or [`Error::Fork`].
+    pub fn step(self, file: &[u8]) -> Result<Option<Self>, Error> {
+        let earlier = Manifest::from_bytes(file, &self.signer).ok();
+        let earlier = earlier.filter(|earlier| (earlier.epoch, earlier.id) == self.next);
+        let next = earlier.ok_or(Error::BrokenChain(self.next.0))?.predecessor();
+        Self { next, ..self }.unless_ended()
+    }
+
+    fn unless_ended(self) -> Result<Option<Self>, Error> {
+        if self.next.0 > self.seen.0 {
+            Ok(Some(self))
+        } else if self.next == self.seen {
+            Ok(None)
+        } else {
+            Err(Error::Fork(self.seen.0))
         }
-        if id == seen.id { Ok(()) } else { Err(Error::Fork(seen.epoch).into()) }
     }
 }
 

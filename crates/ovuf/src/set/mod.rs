@@ -25,7 +25,7 @@ mod writer;
 pub use contents::Contents;
 pub use ed25519_dalek::ed25519;
 pub use evidence::{Evidence, Finding};
-pub use manifest::Manifest;
+pub use manifest::{Chain, Manifest};
 pub use parameters::Parameters;
 pub use rules::{Rule, Rules};
 pub use segment::{Change, Segment};
