@@ -1,10 +1,8 @@
 //! The time of day, in Unix seconds.
 
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, UNIX_EPOCH};
 
-pub(crate) fn now() -> u64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_secs())
-}
+pub(crate) use tacita_system::now;
 
 /// As RFC 3339 writes it.
 pub(crate) fn date(seconds: u64) -> String {

@@ -63,5 +63,6 @@ pub(crate) fn write(path: &Path, label: &str, der: &[u8]) -> Result<Vec<String>>
     if !(path.is_file() && input::read(path, MAX_FILE_LEN).is_ok_and(is_same_kind)) {
         files::ensure_absent(path)?;
     }
-    files::replace(path, text.as_bytes(), Readers::Anyone).map(|()| Vec::new())
+    files::replace(path, text.as_bytes(), Readers::Anyone)?;
+    Ok(Vec::new())
 }

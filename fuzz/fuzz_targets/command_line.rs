@@ -1,28 +1,6 @@
-//! The command line's own parsers, compiled from its source.
+//! The command line's own parsers: item files and PEM keys.
 
 #![no_main]
-#![allow(dead_code, reason = "only the parsers are called")]
-
-#[path = "../../src/args/mod.rs"]
-mod args;
-#[path = "../../src/clock.rs"]
-mod clock;
-#[path = "../../src/files.rs"]
-mod files;
-#[path = "../../src/input.rs"]
-mod input;
-#[path = "../../src/log.rs"]
-mod log;
-#[path = "../../src/net/mod.rs"]
-mod net;
-#[path = "../../src/output.rs"]
-mod output;
-#[path = "../../src/pem_files.rs"]
-mod pem_files;
-#[path = "../../src/process.rs"]
-mod process;
-#[path = "../../src/set/mod.rs"]
-mod set;
 
 use std::sync::LazyLock;
 
@@ -32,6 +10,5 @@ static FILE: LazyLock<NamedTempFile> = LazyLock::new(|| NamedTempFile::new().unw
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     std::fs::write(FILE.path(), bytes).unwrap();
-    let _ = pem_files::read_private_key(FILE.path(), Some(FILE.path()));
-    set::fuzz::parse_as_everything(FILE.path(), bytes);
+    tacita::fuzzing::read_as_everything(FILE.path());
 });

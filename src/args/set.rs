@@ -8,10 +8,9 @@ use clap::Subcommand;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use ovuf::Protocol;
 use ovuf::set::{Parameters, Rule};
+use tacita_set::publisher::Share;
 
 use super::duration;
-
-const MAX_SHARDS: u64 = 1 << 20;
 
 /// `None` is the word `none`.
 type MaybeRule = Option<Rule>;
@@ -301,27 +300,11 @@ pub(crate) struct Verify {
     pub(crate) public_key: PathBuf,
 }
 
-/// The items whose position is `index`, modulo `count`.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Share {
-    pub(crate) index: u64,
-    pub(crate) count: u64,
-}
-
-impl Share {
-    pub(crate) const ALL: Self = Self { index: 0, count: 1 };
-
-    /// Schedulers count from 0 or from 1, so shard N is shard 0.
-    pub(crate) fn new(index: u64, count: u64) -> Option<Self> {
-        ((1..=MAX_SHARDS).contains(&count) && index <= count)
-            .then(|| Self { index: index % count, count })
-    }
-}
-
 fn share(text: &str) -> Result<Share, String> {
     let parse = |(index, count): (&str, &str)| Share::new(index.parse().ok()?, count.parse().ok()?);
-    (text.split_once('/').and_then(parse))
-        .ok_or_else(|| format!("give I/N, with I from 0 to N, and N from 1 to {MAX_SHARDS}"))
+    (text.split_once('/').and_then(parse)).ok_or_else(|| {
+        format!("give I/N, with I from 0 to N, and N from 1 to {}", Share::MAX_COUNT)
+    })
 }
 
 fn id(text: &str) -> Result<[u8; 32], &'static str> {

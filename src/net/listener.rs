@@ -1,16 +1,17 @@
-//! Accepting connections, up to a cap, until the process is told to stop.
+//! A server's socket, which is served until the process is told to stop.
 
 use std::io;
 use std::net::{IpAddr, SocketAddr};
 use std::num::NonZero;
+use std::pin::Pin;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use tacita_system::net::{Notice, accept_until, with_host};
 use tokio::net::{TcpListener, TcpSocket, TcpStream, lookup_host};
 use tokio::signal::unix::{Signal, SignalKind, signal};
-use tokio::task::JoinSet;
-use tokio::time::sleep;
+use tokio::sync::oneshot;
 
 use crate::log;
 use crate::output::{count, note};
@@ -22,6 +23,9 @@ pub(crate) struct Listener {
     socket: TcpListener,
     stop: Stop,
 }
+
+/// Ends when a server should stop listening.
+type Stopping = Pin<Box<dyn Future<Output = ()> + Send>>;
 
 /// SIGINT and SIGTERM.
 struct Stop([Signal; 2]);
@@ -59,37 +63,44 @@ impl Listener {
         grace: Duration,
         mut serve: impl FnMut(TcpStream) -> F,
     ) {
-        let Self { socket, mut stop } = self;
-        let mut open = JoinSet::new();
-        loop {
-            let accepted = tokio::select! {
-                () = stop.wait() => break,
-                Some(_) = open.join_next() => continue,
-                accepted = socket.accept(), if open.len() < max_connections.get() => accepted,
-            };
-            match accepted {
-                Ok((stream, peer)) => {
-                    // This fails only on a connection that is dead already.
-                    let _ = stream.set_nodelay(true);
-                    let connection = serve(stream);
-                    open.spawn(async move {
-                        connection.await.unwrap_or_else(|error| note(format!("{peer}: {error:#}")));
-                    });
-                }
-                Err(error) => {
-                    note(format!("cannot accept a connection: {error}"));
-                    sleep(Duration::from_millis(100)).await;
-                }
-            }
-        }
-        drop(socket);
-        note(format!("stopping, with {} open", count(open.len(), "connection")));
+        let serve = |stream, peer| {
+            let connection = serve(stream);
+            async move { connection.await.unwrap_or_else(|error| note(format!("{peer}: {error:#}"))) }
+        };
+        let notify = |notice| match notice {
+            Notice::CannotAccept(error) => note_cannot_accept(&error),
+            Notice::Stopping(open) => note_stopping(open),
+        };
+        self.hand_to(|socket, stop| {
+            accept_until(socket, stop, max_connections, grace, serve, notify)
+        })
+        .await;
+    }
+
+    /// Runs a server that accepts for itself. One signal asks it to stop. A second drops it, and gives `None`.
+    pub(crate) async fn hand_to<F: Future>(
+        self,
+        serve: impl FnOnce(TcpListener, Stopping) -> F,
+    ) -> Option<F::Output> {
+        let (Self { socket, mut stop }, (ask, asked)) = (self, oneshot::channel());
+        let signals = async {
+            stop.wait().await;
+            let _ = ask.send(());
+            stop.wait().await;
+        };
         tokio::select! {
-            () = async { while open.join_next().await.is_some() {} } => {}
-            () = sleep(grace) => {}
-            () = stop.wait() => {}
+            served = serve(socket, Box::pin(async { _ = asked.await })) => Some(served),
+            () = signals => None,
         }
     }
+}
+
+pub(crate) fn note_cannot_accept(error: &io::Error) {
+    note(format!("cannot accept a connection: {error}"));
+}
+
+pub(crate) fn note_stopping(open: usize) {
+    note(format!("stopping, with {} open", count(open, "connection")));
 }
 
 impl Stop {
@@ -103,7 +114,7 @@ impl Stop {
 }
 
 async fn resolve(address: &str) -> io::Result<SocketAddr> {
-    let address = lookup_host(&*super::with_host(address)).await?.min_by_key(SocketAddr::is_ipv6);
+    let address = lookup_host(&*with_host(address)).await?.min_by_key(SocketAddr::is_ipv6);
     Ok(address.ok_or(io::ErrorKind::AddrNotAvailable)?)
 }
 

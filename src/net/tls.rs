@@ -4,15 +4,17 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use rustls::ServerConfig;
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::sign::{CertifiedKey, SigningKey, SingleCertAndKey};
-use rustls::{ClientConfig, RootCertStore, ServerConfig};
-use tokio_rustls::{TlsAcceptor, TlsConnector};
 
 use crate::{input, pem_files};
 
-pub(crate) fn acceptor(chain: &Path, key: &Path) -> Result<TlsAcceptor> {
+pub(crate) const NO_TLS: &str =
+    "this build has no TLS and no signatures: build it with the `aws-lc` feature";
+
+pub(crate) fn server_config(chain: &Path, key: &Path) -> Result<Arc<ServerConfig>> {
     let identity = CertifiedKey::new(certificates(chain)?, signing_key(key, None)?);
     (identity.keys_match()).with_context(|| {
         format!("{}: cannot use it with {}", input::name(key), input::name(chain))
@@ -23,24 +25,7 @@ pub(crate) fn acceptor(chain: &Path, key: &Path) -> Result<TlsAcceptor> {
         .with_cert_resolver(Arc::new(SingleCertAndKey::from(identity)));
     // A ticket would be state between connections.
     config.send_tls13_tickets = 0;
-    Ok(Arc::new(config).into())
-}
-
-pub(crate) fn connector(extra_roots: Option<&Path>) -> Result<TlsConnector> {
-    let mut store = RootCertStore::empty();
-    store.add_parsable_certificates(roots(extra_roots)?);
-    let config = (ClientConfig::builder_with_provider(provider()?))
-        .with_safe_default_protocol_versions()?
-        .with_root_certificates(store)
-        .with_no_client_auth();
-    Ok(Arc::new(config).into())
-}
-
-/// The system's trusted certificates, and those in a file.
-pub(crate) fn roots(extra: Option<&Path>) -> Result<Vec<CertificateDer<'static>>> {
-    let mut roots = rustls_native_certs::load_native_certs().certs;
-    roots.extend(extra.map(certificates).transpose()?.into_iter().flatten());
-    Ok(roots)
+    Ok(config.into())
 }
 
 pub(crate) fn provider() -> Result<Arc<CryptoProvider>> {
@@ -48,9 +33,7 @@ pub(crate) fn provider() -> Result<Arc<CryptoProvider>> {
     let provider = Some(rustls::crypto::aws_lc_rs::default_provider());
     #[cfg(not(feature = "aws-lc"))]
     let provider = None;
-    provider
-        .map(Arc::new)
-        .context("this build has no TLS and no signatures: build it with the `aws-lc` feature")
+    provider.map(Arc::new).context(NO_TLS)
 }
 
 pub(crate) fn signing_key(

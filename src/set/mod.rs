@@ -1,68 +1,29 @@
-//! `tacita set`: private lookups in a published set.
+//! `tacita set`: private lookups in a published set, through `tacita-set`.
 
-mod client;
-mod directory;
-mod evidence;
-#[cfg(fuzzing)]
-pub(crate) mod fuzz;
-mod items;
-mod keys;
-mod labels;
-mod publisher;
-mod server;
-mod wire;
+mod advice;
+mod files;
+pub(crate) mod items;
+mod publish;
+mod query;
+mod serve;
+mod show;
+mod verify;
 
-use anyhow::Result;
-use base16ct::lower::encode_string as hex;
-use ovuf::set::{Change, Manifest, Rule};
-use serde_json::{Value, json};
-use tacita_core::Prg;
+use anyhow::{Result, anyhow};
 
 use crate::args::set::Command;
-use crate::clock::{date, now};
-use crate::output::{Report, count};
+use crate::output::Report;
 
-/// The one file of a set that changes.
-const MANIFEST: &str = "manifest";
-
-pub(crate) fn run(command: &Command, rng: &mut Prg) -> Result<Report> {
-    match command {
-        Command::Keygen { out } => keys::generate(out, rng),
-        Command::Publish(args) => publisher::publish(args),
-        Command::Merge(args) => publisher::merge(args),
-        Command::Update(args) => publisher::update(args),
-        Command::Rotate(args) => publisher::rotate(args, rng),
-        Command::Serve(args) => server::run(args, rng),
-        Command::Query(args) => client::run(args, rng),
-        Command::Verify(args) => evidence::verify(args),
-    }
-}
-
-/// One version of a set, for people and as JSON.
-fn describe(manifest: &Manifest) -> (String, Value) {
-    let (set, id, epoch) = (manifest.contents(), hex(manifest.id()), manifest.epoch());
-    let (signed, expires) = (date(manifest.validity().start), date(manifest.validity().end));
-    // Exact for our own updates, which add only what is absent and remove only what is present.
-    let items = set.segments().iter().fold(0, |items: u64, segment| match segment.change() {
-        Change::Add => items + segment.count(),
-        Change::Remove => items.saturating_sub(segment.count()),
-    });
-    let text = format!(
-        "set {:?}, epoch {epoch}, {}, expires {expires}, id {id}",
-        set.name(),
-        count(items, "item")
-    );
-    let json = json!({
-        "name": set.name(),
-        "id": id,
-        "epoch": epoch,
-        "signed": signed,
-        "expires": expires,
-        "items": items,
-        "capacity": set.parameters().capacity(),
-        "false_positive_bits": set.parameters().false_positive_bits(),
-        "normalize": set.rules().rules().map(Rule::name).collect::<Vec<_>>(),
-        "segments": set.segments().len(),
-    });
-    (text, json)
+pub(crate) fn run(command: &Command) -> Result<Report> {
+    let report = match command {
+        Command::Keygen { out } => publish::keygen(out),
+        Command::Publish(args) => publish::publish(args),
+        Command::Merge(args) => publish::merge(args),
+        Command::Update(args) => publish::update(args),
+        Command::Rotate(args) => publish::rotate(args),
+        Command::Serve(args) => serve::run(args),
+        Command::Query(args) => query::run(args),
+        Command::Verify(args) => verify::run(args),
+    };
+    report.map_err(|error| anyhow!(advice::advise(&*error)))
 }

@@ -3,6 +3,7 @@
 
 mod column;
 mod lines;
+mod listing;
 mod row;
 mod sample;
 mod text;
@@ -11,12 +12,13 @@ use std::fmt::{Display, Write as _};
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use ovuf::set::{Rule, Rules};
 use tacita_core::Secret;
+use tacita_set::{Purpose, Rule, Rules, ovuf};
 
 use self::column::Column;
-pub(super) use self::lines::Limits;
+pub(crate) use self::lines::Limits;
 use self::lines::Lines;
+pub(super) use self::listing::Listing;
 use self::sample::Sample;
 use crate::args::set::{Encoding, Format};
 use crate::input;
@@ -36,26 +38,25 @@ const NO_RULE: &str = "it looks like a list of digests, in which no password wou
 const PADDED: &str = "it has spaces at an end, as most items here do, and the set does not trim: remove \
                       them, or give --literal if they count";
 
-pub(super) type Bytes = Secret<Vec<u8>>;
+pub(crate) type Bytes = Secret<Vec<u8>>;
 
-/// What a file's texts are for.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Purpose {
-    List,
-    Remove,
-    Ask,
-    /// To be asked about, and hashed already.
-    AskDigests,
+/// What a file must have at least.
+#[derive(Clone, Copy)]
+pub(crate) enum Needed {
+    Nothing,
+    /// For one share of it, which may have no item.
+    AText,
+    AnItem,
 }
 
 /// A line or a field that is not empty, before any rule.
-pub(super) struct Text {
-    line: u64,
-    pub(super) bytes: Bytes,
+pub(crate) struct Text {
+    pub(super) line: u64,
+    pub(crate) bytes: Bytes,
 }
 
 /// The texts in a file.
-pub(super) struct Texts {
+pub(crate) struct Texts {
     name: String,
     lines: Lines,
     column: Option<Box<Column>>,
@@ -71,9 +72,9 @@ pub(super) struct Texts {
 }
 
 impl Texts {
-    pub(super) fn open(path: &Path, format: &Format, limits: Limits) -> Result<Self> {
+    pub(crate) fn open(path: &Path, format: &Format, limits: Limits) -> Result<Self> {
         let (name, is_literal) = (input::name(path), format.literal || format.null);
-        let source = input::open(path).with_context(|| crate::files::cannot_read(path))?;
+        let source = input::open(path)?;
         let lowercase = name.to_lowercase();
         let is_table =
             TABLE_ENDINGS.iter().any(|end| lowercase.trim_end_matches(".gz").ends_with(end));
@@ -95,7 +96,7 @@ impl Texts {
         })
     }
 
-    pub(super) fn next(&mut self) -> Result<Option<Text>> {
+    pub(crate) fn next(&mut self) -> Result<Option<Text>> {
         let bytes = self.read();
         let line = self.column.as_ref().map_or(self.lines.number, |column| column.line);
         let text =
@@ -109,36 +110,32 @@ impl Texts {
         Ok(text)
     }
 
-    /// The item for a text, and a second one under which the set may list it.
-    pub(super) fn items(
+    /// Judges a text, given whether the rules made an item of it or why they refused it.
+    pub(super) fn review(
         &mut self,
         rules: Rules,
         purpose: Purpose,
-        Text { line, bytes }: &Text,
-    ) -> Result<[Option<Bytes>; 2]> {
-        let is_plain = purpose == Purpose::Ask || !rules.hashes();
+        line: u64,
+        bytes: &[u8],
+        made: Result<bool, ovuf::Error>,
+    ) -> Result<()> {
         if purpose == Purpose::Ask {
             let is_digest = sample::is_digest(rules, bytes);
-            self.refuse_unless_literal(is_digest.then_some(*line), HASHED_TWICE)?;
+            self.refuse_unless_literal(is_digest.then_some(line), HASHED_TWICE)?;
         }
-        let item = match purpose {
-            Purpose::List => rules.listed_item(bytes),
-            Purpose::Remove | Purpose::AskDigests => rules.digest_item(bytes),
-            Purpose::Ask => rules.try_query_item(bytes),
-        };
-        let item = item.map_err(|error| match error {
+        let has_item = made.map_err(|error| match error {
             ovuf::Error::NotADigest(_) => self.fault(
-                *line,
+                line,
                 format_args!("under sha1 or ntlm, this file must list digests in hex: {error}"),
             ),
-            error => self.fault(*line, error),
+            error => self.fault(line, error),
         })?;
+        let is_plain = purpose == Purpose::Ask || !rules.hashes();
         let trims = rules.rules().any(|rule| matches!(rule, Rule::Trim | Rule::Digits));
-        self.items += u64::from(item.is_some());
-        self.emptied += u64::from(item.is_none() && !bytes.trim_ascii().is_empty());
+        self.items += u64::from(has_item);
+        self.emptied += u64::from(!has_item && !bytes.trim_ascii().is_empty());
         self.padded += u64::from(is_plain && !trims && bytes.trim_ascii().len() < bytes.len());
-        let takes_both = is_plain && purpose != Purpose::List;
-        Ok([item, takes_both.then(|| rules.untrimmed_item(bytes)).flatten()])
+        Ok(())
     }
 
     /// Judges the file as a whole, once its items are made.
@@ -174,9 +171,12 @@ impl Texts {
         Ok(())
     }
 
-    /// Fails if the file gave no item. One share of it needs only that the file has a text.
-    pub(super) fn ensure_items(&self, is_whole: bool) -> Result<()> {
-        let found = if is_whole { self.items } else { self.sample.seen };
+    pub(super) fn ensure_has(&self, needed: Needed) -> Result<()> {
+        let found = match needed {
+            Needed::Nothing => return Ok(()),
+            Needed::AText => self.sample.seen,
+            Needed::AnItem => self.items,
+        };
         ensure!(found > 0, "{}: {NO_ITEMS}", self.name);
         Ok(())
     }

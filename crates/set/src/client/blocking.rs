@@ -1,0 +1,128 @@
+//! The blocking client.
+
+use std::fmt;
+
+use tokio::runtime::{Builder, Runtime};
+
+use super::asynchronous::AsyncClient;
+use crate::answers::Answers;
+use crate::error::{Error, ErrorKind, Result};
+use crate::machine::Version;
+use crate::query::Query;
+
+/// Looks texts up in one published set, without showing them to its server.
+///
+/// Make one with a [`ClientBuilder`](crate::ClientBuilder), and keep it: it holds the set's manifest, its
+/// open files and its connections, so later lookups cost one session and nothing else. Threads can share it.
+///
+/// # Panics
+/// Its methods panic if an async task calls them. There, use an [`AsyncClient`].
+///
+/// ```
+/// use tacita_set::{ClientBuilder, Rule, Rules};
+/// # use tacita_set::{keys, publisher::Publisher, server::Server};
+/// # let home = tempfile::tempdir()?;
+/// # let (set, cache) = (home.path().join("trees"), home.path().join("cache"));
+/// # let keys = keys::generate(home.path().join("key"))?;
+/// # let rules = Rules::new(&[Rule::Lowercase])?;
+/// # Publisher::new(&keys.ring, &set).rules(rules).publish(["ash", "oak"].iter())?;
+/// # let runtime = tokio::runtime::Runtime::new()?;
+/// # let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0"))?;
+/// # let (publisher, server) = (keys.publisher, listener.local_addr()?.to_string());
+/// # runtime.spawn(Server::open(&keys.ring)?.serve(listener));
+///
+/// // The set lists ash and oak, under the rule `lowercase`.
+/// let client = ClientBuilder::new(publisher, set, &server).cache(cache).build()?;
+/// assert!(client.contains("Oak")?);
+///
+/// let answers = client.lookup(["fir", "ASH"])?;
+/// assert!(answers.iter().map(|answer| answer.is_found()).eq([false, true]));
+/// # Ok::<(), tacita_set::Error>(())
+/// ```
+pub struct Client {
+    client: AsyncClient,
+    /// The calling threads drive it. It is `None` only while the client is being dropped.
+    runtime: Option<Runtime>,
+}
+
+impl Client {
+    pub(super) fn over(client: AsyncClient) -> Result<Self> {
+        let runtime = Builder::new_current_thread().enable_all().build();
+        let runtime = runtime.map_err(|error| Error::from(error).at("cannot start threads"))?;
+        Ok(Self { client, runtime: Some(runtime) })
+    }
+
+    /// Whether one text is in the set.
+    ///
+    /// # Errors
+    /// As for [`lookup`](Self::lookup). An error never means that the text is absent.
+    pub fn contains(&self, text: impl AsRef<[u8]>) -> Result<bool> {
+        Ok(self.lookup([text])?.matches().next().is_some())
+    }
+
+    /// Looks texts up in the set's current version.
+    ///
+    /// The first lookup downloads and checks the set, and one after an update only what is new. An empty
+    /// query does just that, and asks the query server nothing.
+    ///
+    /// # Errors
+    /// Those of [`refresh`](Self::refresh) whenever the manifest is due to be read again, and above all
+    /// [`Unreachable`], [`Refused`] and [`ServerCheated`]. The client stays usable after any of them.
+    ///
+    /// [`Unreachable`]: crate::ErrorKind::Unreachable
+    /// [`Refused`]: crate::ErrorKind::Refused
+    /// [`ServerCheated`]: crate::ErrorKind::ServerCheated
+    pub fn lookup(&self, query: impl Into<Query>) -> Result<Answers> {
+        self.in_current(query.into())
+    }
+
+    /// Reads the set's manifest now, and remembers it. No other file is downloaded yet.
+    ///
+    /// # Errors
+    /// Above all [`Fetch`], [`NotSigned`], [`Expired`], [`NoCache`], and [`NotASuccessor`] for a rollback.
+    ///
+    /// [`Fetch`]: crate::ErrorKind::Fetch
+    /// [`NotSigned`]: crate::ErrorKind::NotSigned
+    /// [`Expired`]: crate::ErrorKind::Expired
+    /// [`NoCache`]: crate::ErrorKind::NoCache
+    /// [`NotASuccessor`]: crate::ErrorKind::NotASuccessor
+    pub fn refresh(&self) -> Result<Version> {
+        self.wait_for(self.client.refresh())
+    }
+
+    /// Looks texts up in one version, even if there is a later one. That is for a caller that needs the
+    /// set's rules before it can make its query, or several answers from the same version.
+    ///
+    /// # Errors
+    /// As for [`lookup`](Self::lookup).
+    pub fn lookup_in(&self, version: &Version, query: impl Into<Query>) -> Result<Answers> {
+        self.in_version(version, query.into())
+    }
+
+    fn in_current(&self, query: Query) -> Result<Answers> {
+        self.wait_for(self.client.lookup(query))
+    }
+
+    fn in_version(&self, version: &Version, query: Query) -> Result<Answers> {
+        self.wait_for(self.client.lookup_in(version, query))
+    }
+
+    fn wait_for<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        self.runtime.as_ref().ok_or(ErrorKind::OutOfTurn)?.block_on(work)
+    }
+}
+
+/// Tokio panics if an async task drops a runtime in the usual way, which waits for its threads.
+impl Drop for Client {
+    fn drop(&mut self) {
+        if let Some(runtime) = self.runtime.take() {
+            runtime.shutdown_background();
+        }
+    }
+}
+
+impl fmt::Debug for Client {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Client(..)")
+    }
+}

@@ -1,0 +1,151 @@
+//! Setting a client up.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tacita_core::Secret;
+
+use super::asynchronous::AsyncClient;
+use super::blocking::Client;
+use super::settings::Settings;
+use crate::error::Result;
+use crate::event::{Event, Observer};
+use crate::keys::PublisherKey;
+use crate::machine::Expected;
+
+/// The settings of a [`Client`] or an [`AsyncClient`].
+///
+/// ```
+/// use tacita_set::ClientBuilder;
+///
+/// let publisher = "tacita-set-public-key YgHqSmxj4pxSCr71UHsTLsX5lUd2rr6+e5JCHuppFEbSLA==";
+/// let client = ClientBuilder::new(publisher.parse()?, "/srv/sets/leaks", "127.0.0.1:7700")
+///     .token("0123456789abcdef")
+///     .cache("/var/cache/leaks")
+///     .on_event(|event| eprintln!("{event:?}"));
+/// # drop(client);
+/// # Ok::<(), tacita_set::Error>(())
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct ClientBuilder(Settings);
+
+impl ClientBuilder {
+    /// `set` is a directory, or an HTTP or HTTPS URL. `server` is `HOST:PORT` or `tls://HOST:PORT`.
+    ///
+    /// The set's files come through the proxy that the environment names. The connection to the query
+    /// server cannot use one, so building fails if a proxy is meant for it.
+    pub fn new(publisher: PublisherKey, set: impl Into<PathBuf>, server: &str) -> Self {
+        Self(Settings {
+            expected: Expected::new(publisher),
+            set: set.into(),
+            server: server.into(),
+            token: None,
+            roots: Vec::new(),
+            cache: None,
+            timeout: Duration::from_mins(1),
+            refresh_after: Duration::from_mins(1),
+            keep_connections: true,
+            fetch_buckets: false,
+            observer: Observer::default(),
+        })
+    }
+
+    /// Shows the query server this token. It goes without TLS only to loopback.
+    pub fn token(mut self, token: impl AsRef<[u8]>) -> Self {
+        self.0.token = Some(Secret::new(token.as_ref().into()));
+        self
+    }
+
+    /// Accepts only the publisher's set of this name. By default, that is the last part of its URL.
+    pub fn name(mut self, name: &str) -> Self {
+        self.0.expected = self.0.expected.name(name);
+        self
+    }
+
+    /// Accepts only the version with this [id](crate::Manifest::id).
+    pub fn id(mut self, id: [u8; 32]) -> Self {
+        self.0.expected = self.0.expected.id(id);
+        self
+    }
+
+    /// Trusts a certificate, in DER, as well as the system's, for both servers.
+    pub fn root_certificate(mut self, der: impl Into<Vec<u8>>) -> Self {
+        self.0.roots.push(der.into());
+        self
+    }
+
+    /// Keeps sets, and the last version seen of each, in this directory. By default it is `tacita/sets` in
+    /// `$XDG_CACHE_HOME` or `~/.cache`. Any number of clients and processes can share one.
+    ///
+    /// # Security
+    /// It must outlast the process: that is how the next one refuses a rollback.
+    pub fn cache(mut self, directory: impl Into<PathBuf>) -> Self {
+        self.0.cache = Some(directory.into());
+        self
+    }
+
+    /// How long to wait for each step of either server. By default, a minute.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.0.timeout = timeout;
+        self
+    }
+
+    /// For how long lookups use a manifest before one reads it again, and so how late the client may learn
+    /// of an update. By default, a minute.
+    ///
+    /// The manifest is also read again once it has expired, or if the query server has dropped its key.
+    pub fn refresh_after(mut self, age: Duration) -> Self {
+        self.0.refresh_after = age;
+        self
+    }
+
+    /// Whether a connection to the query server stays open for the next lookup. By default it does.
+    ///
+    /// # Security
+    /// The server can tell which lookups share a connection, and sees when a client is dropped.
+    pub fn keep_connections(mut self, keep: bool) -> Self {
+        self.0.keep_connections = keep;
+        self
+    }
+
+    /// Whether to fetch only the buckets needed from a web server, in place of the whole set.
+    ///
+    /// # Security
+    /// The web server then sees part of each item's tag. With that the publisher can test guesses at the
+    /// items, recognise the client later, or spoil one bucket and see who fails.
+    pub fn fetch_buckets(mut self, fetch: bool) -> Self {
+        self.0.fetch_buckets = fetch;
+        self
+    }
+
+    /// Tells `handler` how downloads, checks and queries are going.
+    pub fn on_event(mut self, handler: impl Fn(Event<'_>) + Send + Sync + 'static) -> Self {
+        self.0.observer = Observer::new(Arc::new(handler));
+        self
+    }
+
+    /// Makes a blocking client. It contacts no server until it is used.
+    ///
+    /// # Errors
+    /// If the set's location, the server's address, the token or a proxy is not usable.
+    pub fn build(self) -> Result<Client> {
+        Client::over(self.build_async()?)
+    }
+
+    /// Makes an async client. It contacts no server until it is used.
+    ///
+    /// # Errors
+    /// As for [`build`](Self::build).
+    pub fn build_async(self) -> Result<AsyncClient> {
+        AsyncClient::new(&self.0)
+    }
+}
+
+impl fmt::Debug for ClientBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("ClientBuilder(..)")
+    }
+}

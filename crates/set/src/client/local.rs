@@ -1,0 +1,214 @@
+//! The client's checked copy of a set, and keeping it up to date. All of this blocks.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use ovuf::set::{Manifest, Segment, Source};
+use tacita_system::now;
+
+use super::cache::Cache;
+use super::origin::Origin;
+use super::settings::Settings;
+use super::web::Web;
+use crate::directory::{Directory, files_of};
+use crate::error::{Error, ErrorKind, Result};
+use crate::event::{Observer, Progress, Task};
+use crate::machine::{Candidate, Expected, Followed, MANIFEST, Set, Version};
+
+pub(super) struct Local {
+    origin: Origin,
+    expected: Expected,
+    cache_root: Option<PathBuf>,
+    refresh_after: Duration,
+    fetch_buckets: bool,
+    observer: Observer,
+    /// The last version accepted. With it, a running client refuses a rollback even if its cache is wiped.
+    latest: Option<Version>,
+    /// When that was read, unless a later try has failed.
+    read_at: Option<Instant>,
+    /// The last version whose files were opened.
+    prepared: Option<Set>,
+}
+
+/// The set's own directory or else the cache's, and a web server for the files that were not downloaded.
+struct Files {
+    directory: Directory,
+    buckets: Option<Arc<Web>>,
+}
+
+/// Tells how far the check of a data file has come.
+struct Watched<'a> {
+    directory: &'a Directory,
+    data: &'a str,
+    progress: Progress<'a>,
+}
+
+impl Local {
+    pub(super) fn new(settings: &Settings) -> Result<Self> {
+        Ok(Self {
+            origin: Origin::new(settings)?,
+            expected: settings.expected.clone(),
+            cache_root: settings.cache.clone(),
+            refresh_after: settings.refresh_after,
+            fetch_buckets: settings.fetch_buckets,
+            observer: settings.observer.clone(),
+            latest: None,
+            read_at: None,
+            prepared: None,
+        })
+    }
+
+    /// The set that a lookup should use now.
+    pub(super) fn current(&mut self) -> Result<Set> {
+        let is_recent = self.read_at.is_some_and(|time| time.elapsed() < self.refresh_after);
+        let version = match &self.latest {
+            Some(latest) if is_recent && latest.manifest().check_fresh(now()).is_ok() => {
+                latest.clone()
+            }
+            _ => self.refresh()?,
+        };
+        self.prepare(&version)
+    }
+
+    /// Reads the manifest, and accepts it only if it is fresh and follows what was seen before.
+    pub(super) fn refresh(&mut self) -> Result<Version> {
+        // Even if the manifest is the same, its files are looked at again, in case they have been touched.
+        (self.read_at, self.prepared) = (None, None);
+        let (origin, cache) = self.locate()?;
+        // Without the lock, another client could record a later version between our reading and our check.
+        let _lock = cache.lock(&self.observer)?;
+        let (read_at, file) = (Instant::now(), origin.read_manifest(MANIFEST)?);
+        let version = self.accept(&file, &origin, &cache);
+        let version = version.map_err(|error| error.at(origin.show(MANIFEST)))?;
+        (self.latest, self.read_at) = (Some(version.clone()), Some(read_at));
+        Ok(version)
+    }
+
+    /// Downloads and checks the segments that are new, and opens them all.
+    pub(super) fn prepare(&mut self, version: &Version) -> Result<Set> {
+        let manifest = version.manifest();
+        if let Some(set) = self.prepared.as_ref().filter(|set| set.manifest().id() == manifest.id())
+        {
+            return Ok(set.clone());
+        }
+        let (origin, cache) = self.locate()?;
+        // Once the files are open, no other client's sweep can take them away.
+        let _lock = cache.lock(&self.observer)?;
+        cache.sweep(manifest);
+        let files = match &origin {
+            Origin::Disk(path) => Files { directory: Directory::new(path), buckets: None },
+            Origin::Web(web) => Files {
+                directory: Directory::new(cache.path()),
+                buckets: self.fetch_buckets.then(|| Arc::clone(web)),
+            },
+        };
+        for segment in manifest.contents().segments() {
+            self.prepare_segment(segment, &files.directory, &origin, &cache)?;
+        }
+        Ok(self.prepared.insert(version.assume_checked(files)).clone())
+    }
+
+    /// A lookup found damage. The next will download and check afresh.
+    pub(super) fn distrust(&mut self, set: &Set) -> Result<()> {
+        self.prepared = None;
+        let (_, cache) = self.locate()?;
+        let _lock = cache.lock(&self.observer)?;
+        set.manifest().contents().segments().iter().for_each(|segment| cache.forget(segment));
+        Ok(())
+    }
+
+    fn locate(&self) -> Result<(Origin, Cache)> {
+        let (origin, publisher) = (self.origin.resolve()?, self.expected.publisher());
+        let cache = Cache::open(self.cache_root.as_deref(), publisher, origin.location())?;
+        Ok((origin, cache))
+    }
+
+    fn accept(&self, file: &[u8], origin: &Origin, cache: &Cache) -> Result<Version> {
+        let mut expected = self.expected.clone();
+        if let Origin::Web(web) = origin {
+            expected = expected.implied_name(web.name());
+            if let Some(last) = cache.last_here() {
+                expected = expected.implied_name(last.contents().name());
+            }
+        }
+        let candidate = Candidate::verify(file, &expected, now())?;
+        let records = cache.records(candidate.name());
+        let mut seen = records.read()?;
+        seen.extend(self.latest.as_ref().map(|latest| latest.manifest().clone()));
+        let version = follow(candidate, &seen, origin).map_err(|error| match error.kind() {
+            ErrorKind::NotASuccessor(_) => records.contradicted(error),
+            _ => error.at("cannot follow the chain back to the version seen before"),
+        })?;
+        records.write(version.manifest())?;
+        Ok(version)
+    }
+
+    fn prepare_segment(
+        &self,
+        segment: &Segment,
+        directory: &Directory,
+        origin: &Origin,
+        cache: &Cache,
+    ) -> Result<()> {
+        let files @ [(index, index_len), (data, data_len)] = files_of(segment);
+        let path = directory.path();
+        let open = || [index, data].into_iter().try_for_each(|name| directory.open(name).map(drop));
+        if cache.is_checked(segment, path) {
+            return open();
+        }
+        let check = || {
+            let progress = self.observer.begin(Task::Check, 0, Some(data_len));
+            let watched = Watched { directory, data, progress };
+            let checked =
+                cache.check(segment, path, || open().and_then(|()| segment.check(&watched)));
+            checked.map_err(|error| error.at(origin.show(data)))
+        };
+        let Origin::Web(web) = origin else { return check() };
+        if self.fetch_buckets {
+            return web
+                .download(index, index_len, path)
+                .and_then(|()| directory.open(index).map(drop));
+        }
+        let download = || files.iter().try_for_each(|&(name, len)| web.download(name, len, path));
+        let check = || check().inspect_err(|_| cache.forget(segment));
+        download()?;
+        // The damage may have been in the cache, so a failed check earns one fresh download.
+        check().or_else(|_| download().and_then(|()| check()))
+    }
+}
+
+fn follow(candidate: Candidate, seen: &[Manifest], origin: &Origin) -> Result<Version> {
+    let mut followed = candidate.follow(seen)?;
+    loop {
+        match followed {
+            Followed::Fetch(ancestry) => {
+                let earlier = origin.read_manifest(&ancestry.file())?;
+                followed = ancestry.step(&earlier)?;
+            }
+            Followed::Done(version) => return Ok(version),
+        }
+    }
+}
+
+impl Source for Files {
+    type Error = Error;
+
+    fn read(&self, name: &str, offset: u64, buffer: &mut [u8]) -> Result<()> {
+        match &self.buckets {
+            Some(web) if !self.directory.is_open(name) => web.read_range(name, offset, buffer),
+            _ => self.directory.read(name, offset, buffer),
+        }
+    }
+}
+
+impl Source for Watched<'_> {
+    type Error = Error;
+
+    fn read(&self, name: &str, offset: u64, buffer: &mut [u8]) -> Result<()> {
+        if name == self.data {
+            self.progress.reach(offset);
+        }
+        self.directory.read(name, offset, buffer)
+    }
+}

@@ -1,0 +1,18 @@
+//! Two clients over the [machine](crate::machine), which bring the files, sockets, clock and randomness.
+
+mod asynchronous;
+mod blocking;
+mod builder;
+mod cache;
+mod local;
+mod origin;
+mod proxy;
+mod remote;
+mod settings;
+#[cfg(feature = "tls")]
+mod tls;
+mod web;
+
+pub use asynchronous::AsyncClient;
+pub use blocking::Client;
+pub use builder::ClientBuilder;

@@ -1,0 +1,327 @@
+//! What can go wrong.
+
+use alloc::boxed::Box;
+use alloc::format;
+use alloc::string::String;
+use core::fmt::{self, Display};
+use core::net::IpAddr;
+
+use base16ct::HexDisplay;
+
+use crate::wire::Refusal;
+
+pub(crate) type Result<T, E = Error> = core::result::Result<T, E>;
+
+type Cause = Box<dyn core::error::Error + Send + Sync>;
+
+/// A failure: [what](Self::kind) went wrong, and [where](Self::context).
+///
+/// It is a struct around an enum because one kind of failure can come from any of several files or
+/// hosts, and its reader needs to know which. It never holds a key, an item, a token or a URL's password.
+///
+/// `{error}` shows this failure, and `{error:#}` adds its [sources](core::error::Error::source).
+#[derive(Debug)]
+pub struct Error(Box<Parts>);
+
+#[derive(Debug)]
+struct Parts {
+    context: Option<String>,
+    kind: ErrorKind,
+    cause: Option<Cause>,
+}
+
+/// What went wrong, sorted by who must act.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    // The network, or whoever runs the servers.
+    /// The query server takes no connections, or closes them, and further tries did not help.
+    #[error("no answer: is it running, and does it need tls://?")]
+    Unreachable,
+    /// A connection failed in another way, such as by timing out.
+    #[error("the connection failed")]
+    Connection,
+    /// The TLS handshake with the query server failed.
+    #[error("TLS failed")]
+    Tls,
+    /// A web server did not deliver one of the set's files.
+    #[error("cannot fetch it")]
+    Fetch,
+    /// Single buckets were asked of a web server that sends only whole files.
+    #[error("the web server ignores Range")]
+    IgnoresRange,
+    /// The query server would not answer.
+    #[error("it refused the query: {0}")]
+    Refused(Refusal),
+
+    // A peer that cheats.
+    /// The query server's messages are malformed, or its values are not those of the published key.
+    #[error("{0}")]
+    ServerCheated(ovuf::Error),
+    /// A client's messages are malformed or inconsistent.
+    #[error("{0}")]
+    ClientCheated(ovuf::Error),
+    /// This server refused a client.
+    #[error("{0}")]
+    TurnedAway(Refusal),
+
+    // The publisher, or the host of its files.
+    /// What should be the set's manifest is none, or is not signed by the pinned publisher.
+    #[error("{0}")]
+    NotSigned(ovuf::Error),
+    /// The set's manifest has expired.
+    #[error("the manifest has expired")]
+    Expired {
+        /// When, in Unix seconds.
+        at: u64,
+    },
+    /// The manifest has this id, and another was asked for.
+    #[error("its id is {:x}, not the one expected", HexDisplay(.0))]
+    OtherId([u8; 32]),
+    /// The manifest is of the set with this name, and another was asked for.
+    #[error("it is of another set, {0:?}")]
+    OtherSet(String),
+    /// The manifest is of the set with this name, and nothing says that the client wants that one.
+    #[error("it is of the set {0:?}, which the URL does not end in")]
+    UnnamedSet(String),
+    /// The manifest does not descend from one seen before: it is a rollback, a fork, or too far ahead.
+    #[error("{0}")]
+    NotASuccessor(ovuf::Error),
+    /// A set's files are damaged, or a set would be outside the format's limits.
+    #[error("{0}")]
+    Set(ovuf::Error),
+
+    // Whoever keeps this machine's files.
+    /// A file cannot be read or written, or the system lacks something else.
+    #[error("the system refused")]
+    Io,
+    /// A file is damaged.
+    #[error("it is malformed")]
+    Malformed,
+    /// A client cannot write its cache, and so could not refuse a rollback.
+    #[error("without a cache, an old version of the set would go unnoticed")]
+    NoCache,
+    /// A key file is of another kind than is needed.
+    #[error("it holds a {found}, where a {needed} is needed")]
+    WrongKeyKind {
+        /// What it holds.
+        found: KeyKind,
+        /// What it should hold.
+        needed: KeyKind,
+    },
+    /// A line of a key file has no label that this crate knows.
+    #[error("it is not a key of a set's publisher")]
+    NotAKey,
+    /// A key file is empty.
+    #[error("it holds no key")]
+    NoKey,
+    /// A set or a shard was made with a key that the ring lacks.
+    #[error("it was made with a key that is not in the ring")]
+    KeyMissing,
+    /// A file does not start as evidence does.
+    #[error("it is not a file of evidence")]
+    NotEvidence,
+    /// A directory that should hold a set does not.
+    #[error("it holds no set")]
+    NoSet,
+    /// A directory that should hold shards does not.
+    #[error("it holds no shard")]
+    NoShards,
+    /// Two shards are not of one set.
+    #[error("it was made with another {0}")]
+    ShardsDiffer(Difference),
+    /// Merging shards would change something about the set that the publisher did not ask to change.
+    #[error("the shards have another {0} than the set")]
+    ShardsChangeSet(Difference),
+
+    // The caller.
+    /// The set's rules refuse a text.
+    #[error("{0}")]
+    Text(ovuf::Error),
+    /// There is nothing to publish.
+    #[error("there are no items, so nothing is published")]
+    NoItems,
+    /// A set has outgrown its capacity, and must be published again with a larger one.
+    #[error("{count} items do not fit a capacity of {capacity}")]
+    OverCapacity {
+        /// How many items it would have.
+        count: u64,
+        /// How many it can have.
+        capacity: u64,
+    },
+    /// A set's name has over 255 bytes.
+    #[error("a set's name has at most {} bytes", ovuf::set::Contents::MAX_NAME_LEN)]
+    NameTooLong,
+    /// The query server's address is invalid.
+    #[error("it is not an address")]
+    Address,
+    /// The query server's address has a password or a query in it.
+    #[error("the server's address takes no password: give a token")]
+    PasswordInAddress,
+    /// TLS is needed, and this build has none.
+    #[error("this build has no TLS: turn on the feature `tls`")]
+    NoTls,
+    /// A server was to listen on this address, beyond loopback, and has no quotas and is not public.
+    #[error("anyone who reaches {0} could test any number of items")]
+    Unguarded(IpAddr),
+    /// Some other setting, or the environment's proxy, cannot be honoured.
+    #[error("a setting is invalid")]
+    Setting,
+    /// The steps of a [`Lookup`](crate::machine::Lookup) were taken in the wrong order.
+    #[error("the lookup is not ready for this step")]
+    OutOfTurn,
+    /// The caller's own code failed, and said so with [`Error::other`].
+    #[error("the caller's code failed")]
+    Other,
+}
+
+/// The three keys of a publisher.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum KeyKind {
+    /// It evaluates the function. Query servers hold it.
+    Private,
+    /// It signs manifests.
+    Signing,
+    /// Clients pin it.
+    Public,
+}
+
+/// How two shards, or the shards and their set, differ.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Difference {
+    /// In the key that made their tags.
+    Key,
+    /// In their rules.
+    Rules,
+    /// In their capacity or their rate of false positives.
+    Parameters,
+    /// In how many shares the input was cut into.
+    Count,
+    /// In the texts that they are shares of.
+    Input,
+}
+
+impl Error {
+    /// Wraps a failure of the caller's own, such as one to read the texts that it publishes.
+    pub fn other(cause: impl Into<Box<dyn core::error::Error + Send + Sync>>) -> Self {
+        Self::caused(ErrorKind::Other, cause)
+    }
+
+    /// What went wrong.
+    #[must_use]
+    pub fn kind(&self) -> &ErrorKind {
+        &self.0.kind
+    }
+
+    /// Where, for people: a file and a line, a URL or a server, and perhaps what was being done.
+    #[must_use]
+    pub fn context(&self) -> Option<&str> {
+        self.0.context.as_deref()
+    }
+
+    /// The error that this one wraps, such as the system's or the one given to [`other`](Self::other).
+    #[must_use]
+    pub fn get_ref(&self) -> Option<&(dyn core::error::Error + Send + Sync + 'static)> {
+        self.0.cause.as_deref()
+    }
+
+    pub(crate) fn caused(kind: ErrorKind, cause: impl Into<Cause>) -> Self {
+        Self(Box::new(Parts { context: None, kind, cause: Some(cause.into()) }))
+    }
+
+    pub(crate) fn malformed(cause: impl Into<Cause>) -> Self {
+        Self::caused(ErrorKind::Malformed, cause)
+    }
+
+    pub(crate) fn setting(cause: impl Into<Cause>) -> Self {
+        Self::caused(ErrorKind::Setting, cause)
+    }
+
+    /// Puts `place` before the context that it has.
+    pub(crate) fn at(mut self, place: impl Display) -> Self {
+        self.0.context = Some(match self.context() {
+            Some(inner) => format!("{place}: {inner}"),
+            None => format!("{place}"),
+        });
+        self
+    }
+
+    /// Some kinds say nothing that their cause does not say better, so it speaks in their place.
+    fn speaker(&self) -> Option<&Cause> {
+        use ErrorKind::{Address, Connection, Io, Malformed, Other, Setting};
+        let is_general =
+            matches!(self.kind(), Address | Connection | Io | Malformed | Other | Setting);
+        self.0.cause.as_ref().filter(|_| is_general)
+    }
+}
+
+impl Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(context) = self.context() {
+            write!(f, "{context}: ")?;
+        }
+        match self.speaker() {
+            Some(cause) => write!(f, "{cause}")?,
+            None => write!(f, "{}", self.kind())?,
+        }
+        let first = core::error::Error::source(self).filter(|_| f.alternate());
+        core::iter::successors(first, |error| error.source()).try_for_each(|e| write!(f, ": {e}"))
+    }
+}
+
+impl core::error::Error for Error {
+    fn source(&self) -> Option<&(dyn core::error::Error + 'static)> {
+        match self.speaker() {
+            Some(cause) => cause.source(),
+            None => Some(self.get_ref()?),
+        }
+    }
+}
+
+impl From<ErrorKind> for Error {
+    fn from(kind: ErrorKind) -> Self {
+        Self(Box::new(Parts { context: None, kind, cause: None }))
+    }
+}
+
+impl From<ovuf::Error> for Error {
+    fn from(error: ovuf::Error) -> Self {
+        ErrorKind::Set(error).into()
+    }
+}
+
+impl From<ovuf::DecodeError> for Error {
+    fn from(error: ovuf::DecodeError) -> Self {
+        Self::malformed(error)
+    }
+}
+
+#[cfg(feature = "std")]
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        Self::caused(ErrorKind::Io, error)
+    }
+}
+
+impl Display for KeyKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Private => "private key",
+            Self::Signing => "signing key",
+            Self::Public => "public key",
+        })
+    }
+}
+
+impl Display for Difference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Key => "key",
+            Self::Rules => "normalisation",
+            Self::Parameters => "capacity or rate of false positives",
+            Self::Count => "number of shards",
+            Self::Input => "input",
+        })
+    }
+}

@@ -1,0 +1,134 @@
+//! What a client, a publisher or a server has to tell while it works.
+
+use std::fs::File;
+use std::net::SocketAddr;
+use std::path::Path;
+use std::sync::Arc;
+use std::{fmt, io};
+
+use ovuf::set::Rules;
+use tacita_system::files;
+
+use crate::error::Error;
+
+/// Something for a progress bar or a log. It never holds a key, an item or a token.
+///
+/// A handler is called on whichever thread does the work. It should return quickly, and must not call
+/// the client or publisher that called it.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Event<'a> {
+    /// A task has begun, or has come further.
+    Progress {
+        /// The task.
+        task: Task,
+        /// How many of its steps are done.
+        done: u64,
+        /// How many it has, if that is known.
+        total: Option<u64>,
+    },
+    /// A task has ended, whether or not it succeeded.
+    Ended(Task),
+    /// Someone else holds the lock on this cache, set or key file, and the work waits for it.
+    Waiting(&'a Path),
+
+    /// A publisher is about to publish texts under these rules.
+    Publishing(Rules),
+    /// A publisher has read so many shards, and is merging them.
+    Merging(usize),
+
+    /// A server answered a session.
+    Answered {
+        /// The client's address.
+        peer: SocketAddr,
+        /// How many items it had.
+        items: usize,
+        /// The number of the token that paid for them: its line in the file, or its place in the list.
+        token: Option<usize>,
+    },
+    /// A server refused a client, or lost it.
+    Failed {
+        /// The client's address.
+        peer: SocketAddr,
+        /// Why.
+        error: &'a Error,
+    },
+    /// A server's key file changed, and now has so many keys.
+    KeysRead(usize),
+    /// A server's key file changed and cannot be read, so it keeps the keys that it had.
+    KeysKept(&'a Error),
+    /// A server cannot accept a connection, and will try again.
+    CannotAccept(&'a io::Error),
+    /// A server has stopped listening, with so many connections open.
+    Stopping(usize),
+}
+
+/// Work that may take long.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Task {
+    /// A client downloads one of the set's files. Its steps are bytes.
+    Download,
+    /// A client checks one of the set's files. Its steps are bytes.
+    Check,
+    /// A client asks the query server. Its steps are items.
+    Ask,
+    /// A publisher turns items into tags. Its steps are items.
+    Encode,
+    /// A publisher writes a segment. Its steps are tags.
+    Write,
+}
+
+/// The caller's handler, if it has one.
+#[derive(Clone, Default)]
+pub(crate) struct Observer(Option<Arc<Handler>>);
+
+type Handler = dyn Fn(Event<'_>) + Send + Sync;
+
+/// A task that is under way until this is dropped.
+pub(crate) struct Progress<'a> {
+    observer: &'a Observer,
+    task: Task,
+    total: Option<u64>,
+}
+
+impl Observer {
+    pub(crate) fn new(handler: Arc<Handler>) -> Self {
+        Self(Some(handler))
+    }
+
+    pub(crate) fn tell(&self, event: Event<'_>) {
+        if let Some(handler) = &self.0 {
+            handler(event);
+        }
+    }
+
+    pub(crate) fn begin(&self, task: Task, done: u64, total: Option<u64>) -> Progress<'_> {
+        let progress = Progress { observer: self, task, total };
+        progress.reach(done);
+        progress
+    }
+
+    /// Takes the lock on `path`, and tells of any wait.
+    pub(crate) fn lock(&self, path: &Path) -> io::Result<File> {
+        files::lock(path, &|| self.tell(Event::Waiting(path)))
+    }
+}
+
+impl fmt::Debug for Observer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Observer(..)")
+    }
+}
+
+impl Progress<'_> {
+    pub(crate) fn reach(&self, done: u64) {
+        self.observer.tell(Event::Progress { task: self.task, done, total: self.total });
+    }
+}
+
+impl Drop for Progress<'_> {
+    fn drop(&mut self) {
+        self.observer.tell(Event::Ended(self.task));
+    }
+}

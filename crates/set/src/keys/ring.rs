@@ -1,0 +1,46 @@
+//! The keys that evaluate the function.
+
+use alloc::sync::Arc;
+use alloc::vec::Vec;
+use core::fmt;
+
+use ovuf::{PrivateKey, PublicKey};
+
+use super::text;
+use crate::error::{ErrorKind, KeyKind, Result};
+
+/// The contents of `key`: every key that the publisher still answers for. There is at least one.
+///
+/// Clones share the keys, which are wiped when the last is dropped.
+#[derive(Clone)]
+pub struct KeyRing(Arc<Vec<PrivateKey>>);
+
+impl KeyRing {
+    /// Reads a file's text, in UTF-8 or in what its byte-order mark says.
+    ///
+    /// # Errors
+    /// If it holds no private key, or anything else but comments.
+    pub fn from_file_contents(contents: &[u8]) -> Result<Self> {
+        Ok(Self(text::parse(contents, KeyKind::Private, PrivateKey::from_bytes)?.into()))
+    }
+
+    /// The keys, oldest first.
+    #[must_use]
+    pub fn keys(&self) -> &[PrivateKey] {
+        &self.0
+    }
+
+    pub(crate) fn newest(&self) -> Result<&PrivateKey> {
+        Ok(self.0.last().ok_or(ErrorKind::NoKey)?)
+    }
+
+    pub(crate) fn key_for(&self, public: &PublicKey) -> Result<&PrivateKey> {
+        Ok(self.0.iter().find(|key| key.public_key() == public).ok_or(ErrorKind::KeyMissing)?)
+    }
+}
+
+impl fmt::Debug for KeyRing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("KeyRing(..)")
+    }
+}

@@ -1,0 +1,18 @@
+//! Every label that this crate hashes.
+
+use tacita_core::{Label, Transcript};
+
+const PROTOCOL: Label = Label::new("tacita/set/v1");
+
+pub(crate) const SALT: Label = Label::new("salt");
+pub(crate) const ITEM: Label = Label::new("item");
+pub(crate) const TOKEN: Label = Label::new("token");
+pub(crate) const SHARD: Label = Label::new("shard");
+pub(crate) const SIGNER: Label = Label::new("signer");
+pub(crate) const LOCATION: Label = Label::new("location");
+pub(crate) const NAME: Label = Label::new("name");
+pub(crate) const ID: Label = Label::new("id");
+
+pub(crate) fn transcript() -> Transcript {
+    Transcript::new(PROTOCOL)
+}

@@ -1,0 +1,64 @@
+#![cfg_attr(
+    all(feature = "client", feature = "publisher", feature = "server"),
+    doc = include_str!("../README.md")
+)]
+#![cfg_attr(
+    not(all(feature = "client", feature = "publisher", feature = "server")),
+    doc = "Private lookups in a published set. Start at [`machine`].",
+    allow(dead_code, reason = "each party uses its own half of what they share")
+)]
+#![cfg_attr(docsrs, feature(doc_cfg))]
+#![cfg_attr(not(feature = "std"), no_std)]
+#![forbid(unsafe_code)]
+#![deny(
+    clippy::expect_used,
+    clippy::indexing_slicing,
+    clippy::panic,
+    clippy::print_stderr,
+    clippy::print_stdout,
+    clippy::unwrap_used
+)]
+
+extern crate alloc;
+
+mod answers;
+#[cfg(any(feature = "client", feature = "server"))]
+mod channel;
+#[cfg(feature = "client")]
+mod client;
+#[cfg(any(feature = "client", feature = "publisher"))]
+mod directory;
+mod error;
+#[cfg(feature = "std")]
+mod event;
+#[cfg(feature = "std")]
+pub mod evidence;
+#[cfg(all(fuzzing, feature = "publisher", feature = "server"))]
+pub mod fuzzing;
+pub mod keys;
+mod labels;
+pub mod machine;
+#[cfg(feature = "publisher")]
+pub mod publisher;
+mod purpose;
+mod query;
+mod rows;
+#[cfg(feature = "server")]
+pub mod server;
+mod set;
+#[cfg(feature = "std")]
+mod system;
+mod wire;
+
+pub use answers::{Answer, Answers};
+#[cfg(feature = "client")]
+pub use client::{AsyncClient, Client, ClientBuilder};
+pub use error::{Difference, Error, ErrorKind, KeyKind};
+#[cfg(feature = "std")]
+pub use event::{Event, Task};
+pub use ovuf::set::{Manifest, Rule, Rules};
+pub use ovuf::{self, Protocol};
+pub use purpose::Purpose;
+pub use query::Query;
+pub use tacita_core::{Secret, rand_core};
+pub use wire::{MAX_TOKEN_LEN, Refusal};

@@ -1,0 +1,195 @@
+//! One query, from its texts to its answers.
+
+use alloc::vec::Vec;
+use core::ops::Range;
+use core::{fmt, mem};
+
+use ovuf::{Client, Step, Value};
+use tacita_core::rand_core::CryptoRng;
+use tacita_core::{Prg, Secret};
+
+use super::version::ensure_fresh;
+use crate::answers::Answers;
+use crate::error::{ErrorKind, Result};
+use crate::query::{Query, Questions};
+use crate::set::Set;
+use crate::wire::{self, Access, Refusal};
+
+/// One query in one version of a set. [The module](super) shows how to drive it.
+///
+/// Its items go to the query server in batches, each in a session of its own. Any replica can answer any
+/// session, but must see all of it.
+pub struct Lookup {
+    set: Set,
+    questions: Questions,
+    /// Of the items that have been answered. Those of padding are dropped.
+    values: Vec<Value>,
+    /// The places of the items and the padding that have not been.
+    unanswered: Range<usize>,
+    state: State,
+    prg: Prg,
+}
+
+enum State {
+    BetweenSessions,
+    InSession(Client),
+    /// A server that has cheated gets no second try at the same items.
+    Failed(ovuf::Error),
+}
+
+/// The start of a session.
+#[derive(Debug)]
+#[must_use]
+pub struct Opening {
+    request: Vec<u8>,
+    planned: u64,
+}
+
+impl Lookup {
+    /// Applies the set's rules to the query's texts. `now` is in Unix seconds.
+    ///
+    /// # Errors
+    /// [`ErrorKind::Expired`], [`ErrorKind::Text`] if the rules refuse a text, or [`ErrorKind::Setting`]
+    /// for too much padding, or for digests where the set lists none.
+    pub fn new(
+        set: &Set,
+        query: Query,
+        now: u64,
+        rng: &mut (impl CryptoRng + ?Sized),
+    ) -> Result<Self> {
+        Self::seeded(set, query, now, Prg::from_rng(rng))
+    }
+
+    fn seeded(set: &Set, query: Query, now: u64, mut prg: Prg) -> Result<Self> {
+        ensure_fresh(set.manifest(), now)?;
+        let questions = Questions::new(query, set.manifest().contents().rules(), &mut prg)?;
+        Ok(Self {
+            set: set.clone(),
+            values: Vec::with_capacity(questions.items.len()),
+            unanswered: 0..questions.items.len().max(questions.query.pad),
+            questions,
+            state: State::BetweenSessions,
+            prg,
+        })
+    }
+
+    /// Starts a session for the first batch that has no answers, unless all have.
+    ///
+    /// If a session broke off or was refused, this starts its batch again with fresh randomness.
+    ///
+    /// # Security
+    /// It hashes the items, in a time that depends on their lengths. Call it before you connect.
+    ///
+    /// # Errors
+    /// [`ErrorKind::ServerCheated`] if an earlier step failed so.
+    pub fn open(&mut self) -> Result<Option<Opening>> {
+        self.end_session()?;
+        if self.unanswered.is_empty() {
+            return Ok(None);
+        }
+        let filler = self.prg.bytes::<32>();
+        let item = |place: usize| self.questions.items.get(place).map_or(&filler[..], |item| item);
+        let batch: Vec<&[u8]> = self.batch().map(item).collect();
+        let (key, protocol) = (self.set.manifest().contents().key(), self.questions.query.protocol);
+        let (client, request) = Client::start(key, protocol, &batch, &mut self.prg)?;
+        self.state = State::InSession(client);
+        Ok(Some(Opening { request, planned: self.unanswered.len() as u64 }))
+    }
+
+    /// No reply in this session is longer. Check it before reading one into memory.
+    #[must_use]
+    pub fn max_reply_len(&self) -> usize {
+        self.questions.query.protocol.max_message_len(self.batch().len())
+    }
+
+    /// Takes the server's reply. Returns the next message for it, unless the session is over.
+    ///
+    /// # Errors
+    /// [`ErrorKind::Refused`], which ends the session, [`ErrorKind::ServerCheated`], which ends the lookup,
+    /// or [`ErrorKind::OutOfTurn`] if no session is open.
+    pub fn receive(&mut self, reply: &[u8]) -> Result<Option<Vec<u8>>> {
+        let client = self.end_session()?.ok_or(ErrorKind::OutOfTurn)?;
+        if let Some(refusal) = Refusal::from_bytes(reply) {
+            return Err(ErrorKind::Refused(refusal).into());
+        }
+        match client.step(reply) {
+            Ok(Step::Send(client, message)) => {
+                self.state = State::InSession(client);
+                Ok(Some(message))
+            }
+            Ok(Step::Done(values)) => {
+                let missing = self.questions.items.len() - self.values.len();
+                self.values.extend(values.into_iter().take(missing));
+                self.unanswered.start = self.batch().end;
+                Ok(None)
+            }
+            Err(error) => {
+                self.state = State::Failed(error);
+                Err(ErrorKind::ServerCheated(error).into())
+            }
+        }
+    }
+
+    /// How many items have been answered, and how many there are. Padding counts in both.
+    #[must_use]
+    pub fn progress(&self) -> (usize, usize) {
+        (self.unanswered.start, self.unanswered.end)
+    }
+
+    /// Looks the items up in the set's files, once [`open`](Self::open) has no more sessions.
+    ///
+    /// # Security
+    /// Its time depends on the items' tags. That is why it waits for the last session: close the
+    /// connection first, or leave it idle, so that the server cannot time it.
+    ///
+    /// # Errors
+    /// [`ErrorKind::Set`] if the files have changed since their check, those of their source,
+    /// [`ErrorKind::ServerCheated`] if an earlier step failed so, or [`ErrorKind::OutOfTurn`].
+    pub fn finish(mut self) -> Result<Answers> {
+        self.end_session()?;
+        if !self.unanswered.is_empty() {
+            return Err(ErrorKind::OutOfTurn.into());
+        }
+        Answers::find(self.set, self.questions, self.values)
+    }
+
+    fn batch(&self) -> Range<usize> {
+        let Range { start, end } = self.unanswered;
+        start..end.min(start + wire::batch_size(self.questions.query.protocol))
+    }
+
+    /// Takes the open session's state, so that no round of it can run twice.
+    fn end_session(&mut self) -> Result<Option<Client>> {
+        match mem::replace(&mut self.state, State::BetweenSessions) {
+            State::BetweenSessions => Ok(None),
+            State::InSession(client) => Ok(Some(client)),
+            State::Failed(error) => {
+                self.state = State::Failed(error);
+                Err(ErrorKind::ServerCheated(error).into())
+            }
+        }
+    }
+}
+
+impl fmt::Debug for Lookup {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Lookup(..)")
+    }
+}
+
+impl Opening {
+    /// The protocol's first message. Its reply goes to [`Lookup::receive`].
+    #[must_use]
+    pub fn request(&self) -> &[u8] {
+        &self.request
+    }
+
+    /// The message that `tacita set serve` wants before the request, and does not reply to. It shows the
+    /// token, which is empty if there is none, and says how many items are still to come.
+    ///
+    /// Over TCP, each message in either direction follows its length, in four bytes from the highest.
+    #[must_use]
+    pub fn access(&self, token: &[u8]) -> Secret<Vec<u8>> {
+        Access { token, planned: self.planned }.to_bytes()
+    }
+}

@@ -1,0 +1,51 @@
+//! A version of a set together with its files.
+
+use alloc::sync::Arc;
+use core::fmt;
+
+use ovuf::set::{Manifest, Source};
+
+use crate::error::{Error, Result};
+
+/// An accepted version of a set with its checked files: all that a lookup needs. Clones share both.
+#[derive(Clone)]
+pub struct Set {
+    pub(crate) manifest: Arc<Manifest>,
+    pub(crate) files: AnySource,
+}
+
+/// Any source, so that what reads a set is compiled once.
+#[derive(Clone)]
+pub(crate) struct AnySource(Arc<Read>);
+
+type Read = dyn Fn(&str, u64, &mut [u8]) -> Result<()> + Send + Sync;
+
+impl Set {
+    /// Its manifest.
+    #[must_use]
+    pub fn manifest(&self) -> &Manifest {
+        &self.manifest
+    }
+}
+
+impl fmt::Debug for Set {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Set").field("manifest", &self.manifest).finish_non_exhaustive()
+    }
+}
+
+impl AnySource {
+    pub(crate) fn new(source: impl Source<Error: Into<Error>> + Send + Sync + 'static) -> Self {
+        Self(Arc::new(move |file, offset, buffer| {
+            source.read(file, offset, buffer).map_err(Into::into)
+        }))
+    }
+}
+
+impl Source for AnySource {
+    type Error = Error;
+
+    fn read(&self, file: &str, offset: u64, buffer: &mut [u8]) -> Result<()> {
+        self.0(file, offset, buffer)
+    }
+}

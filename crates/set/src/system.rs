@@ -1,0 +1,31 @@
+//! Randomness and threads, for the parties that run on an operating system.
+
+use tacita_core::{Prg, Secret};
+
+use crate::error::{Error, ErrorKind, Result};
+
+/// A generator that the system has just seeded. None is kept, so a forked process repeats nothing.
+pub(crate) fn rng() -> Result<Prg> {
+    let mut seed = Secret::new([0; 32]);
+    getrandom::fill(&mut *seed).map_err(|error| {
+        Error::caused(ErrorKind::Io, error.to_string()).at("the system has no randomness")
+    })?;
+    Ok(Prg::new(&seed))
+}
+
+/// Runs work that computes or blocks, without holding up the runtime's other tasks.
+#[cfg(any(feature = "client", feature = "server"))]
+pub(crate) async fn offload<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    match tokio::task::spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
+        Ok(result) => result,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        Err(Err(cancelled)) => Err(Error::caused(ErrorKind::Io, cancelled)),
+    }
+}
+
+/// Locks a mutex whose value is whole between any two statements, so that a panic cannot spoil it.
+pub(crate) fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
