@@ -16,6 +16,7 @@ mod code;
 mod combinations;
 mod error;
 mod hash;
+mod jobs;
 mod kem;
 mod key;
 mod labels;

@@ -4,13 +4,13 @@ use alloc::vec;
 use alloc::vec::Vec;
 
 use tacita_core::Secret;
+use tacita_kernels::aes;
 use tacita_kernels::cpu::vectorized;
-use tacita_kernels::{aes, spread};
 
 use crate::hash::{Hash, SHAKE128_RATE, Stream};
 use crate::ring::{Vector, transpose};
 use crate::sponges::Sponges;
-use crate::{Kem, pack};
+use crate::{Kem, jobs, pack};
 
 /// The distribution χ at each security level, as FrodoKEM's cumulative tables out of 2^15.
 const TABLES: [&[u16]; 3] = [
@@ -18,10 +18,10 @@ const TABLES: [&[u16]; 3] = [
     &[5638, 15915, 23689, 28571, 31116, 32217, 32613, 32731, 32760, 32766],
     &[9142, 23462, 30338, 32361, 32725, 32765],
 ];
-/// So many planes are multiplied in one pass over A, which is too large for the fastest cache. FrodoKEM's planes
+/// So many planes are multiplied in one pass over A, which is too large for the fast caches. FrodoKEM's planes
 /// always come in eights.
-const PLANES_PER_PASS: usize = 4;
-/// So many rows of A make one job for a thread. Every dimension is a multiple of it.
+const PLANES_PER_PASS: usize = 8;
+/// So many rows of A make one job for a thread. It is even, and every dimension is a multiple of it.
 const ROWS_PER_BAND: usize = 16;
 
 /// A, of up to 3.6 MB.
@@ -37,7 +37,7 @@ impl Matrix {
         let row_len = 2 * kem.dimension();
         let is_aes = matches!(kem, Kem::Frodo640Aes | Kem::Frodo976Aes | Kem::Frodo1344Aes);
         let fill = if is_aes { fill_by_aes } else { fill_by_shake };
-        let bands = spread::map((0..kem.dimension()).step_by(ROWS_PER_BAND), |first| {
+        let bands = jobs::map((0..kem.dimension()).step_by(ROWS_PER_BAND), |first| {
             let mut band = vec![0; ROWS_PER_BAND * row_len];
             fill(seed, first, row_len, &mut band);
             band
@@ -49,7 +49,7 @@ impl Matrix {
     pub(super) fn multiply_add(&self, secrets: &[&[u16]], errors: &mut [&mut [u16]]) {
         debug_assert!(secrets.len().is_multiple_of(PLANES_PER_PASS));
         let passes = secrets.as_chunks().0.iter().zip(errors.as_chunks_mut().0);
-        spread::map(passes, |(secrets, errors)| self.pass(secrets, errors));
+        jobs::map(passes, |(secrets, errors)| self.pass(secrets, errors));
     }
 
     fn pass(
@@ -58,34 +58,49 @@ impl Matrix {
         errors: &mut [&mut [u16]; PLANES_PER_PASS],
     ) {
         let (mask, row_len) = (self.kem.ring().largest(), 2 * self.kem.dimension());
-        let mut number = 0;
+        let mut first_row = 0;
         for band in &self.bands {
-            for row in band.chunks(row_len) {
-                let products = vectorized(
-                    #[inline(always)]
-                    || dot_products(row, secrets),
-                );
-                for (plane, product) in errors.iter_mut().zip(&products) {
-                    if let Some(error) = plane.get_mut(number) {
-                        *error = error.wrapping_add(*product) & mask;
+            for rows in band.chunks(2 * row_len) {
+                let (upper, lower) = rows.split_at(row_len);
+                let fours = secrets.as_chunks::<4>().0.iter().zip(errors.as_chunks_mut::<4>().0);
+                for (secrets, errors) in fours {
+                    for (plane, products) in errors.iter_mut().zip(&tile(upper, lower, secrets)) {
+                        let entries = plane.split_at_mut(first_row).1;
+                        for (error, product) in entries.iter_mut().zip(products) {
+                            *error = error.wrapping_add(*product) & mask;
+                        }
                     }
                 }
-                number += 1;
+                first_row += 2;
             }
         }
     }
 }
 
-/// A row times each of four planes, modulo 2^16. Each entry of the row is loaded once for all four.
-#[inline(always)]
-fn dot_products(row: &[u8], [a, b, c, d]: &[&[u16]; PLANES_PER_PASS]) -> [u16; PLANES_PER_PASS] {
-    let (mut sums, factors) = ([0u16; 4], a.iter().zip(*b).zip(c.iter().zip(*d)));
-    for (&entry, ((&a, &b), (&c, &d))) in row.as_chunks().0.iter().zip(factors) {
-        let add =
-            |sum: u16, factor| sum.wrapping_add(u16::from_le_bytes(entry).wrapping_mul(factor));
-        sums = [add(sums[0], a), add(sums[1], b), add(sums[2], c), add(sums[3], d)];
-    }
-    sums
+/// Each of four planes times each of two rows, modulo 2^16.
+///
+/// The eight sums stay in vector registers, so six loads feed eight multiplications.
+#[inline(never)]
+fn tile(upper: &[u8], lower: &[u8], &[a, b, c, d]: &[&[u16]; 4]) -> [[u16; 2]; 4] {
+    vectorized(
+        #[inline(always)]
+        move || {
+            let rows = upper.as_chunks().0.iter().zip(lower.as_chunks().0);
+            let planes = a.iter().zip(b).zip(c.iter().zip(d));
+            let mut sums = [[0u16; 2]; 4];
+            for ((&upper, &lower), ((&a, &b), (&c, &d))) in rows.zip(planes) {
+                let (upper, lower) = (u16::from_le_bytes(upper), u16::from_le_bytes(lower));
+                let add = |[x, y]: [u16; 2], entry: u16| {
+                    [
+                        x.wrapping_add(upper.wrapping_mul(entry)),
+                        y.wrapping_add(lower.wrapping_mul(entry)),
+                    ]
+                };
+                sums = [add(sums[0], a), add(sums[1], b), add(sums[2], c), add(sums[3], d)];
+            }
+            sums
+        },
+    )
 }
 
 /// Fills rows from `first` up. The 8 entries from row i, column j are the encryption of `u16 i ‖ u16 j ‖ zeros`.

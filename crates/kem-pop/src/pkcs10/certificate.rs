@@ -6,9 +6,9 @@ use alloc::vec::Vec;
 use core::ops::Range;
 use core::time::Duration;
 
-use der::asn1::{Any, AnyRef, BitStringRef, GeneralizedTime, OctetStringRef, UintRef, UtcTime};
+use der::asn1::{Any, BitStringRef, GeneralizedTime, OctetStringRef, UintRef, UtcTime};
 use der::oid::{AssociatedOid, ObjectIdentifier};
-use der::{DateTime, Decode, Encode, Sequence, TagNumber};
+use der::{DateTime, Encode, Sequence, TagNumber};
 use sha2::{Digest, Sha256};
 use tacita_core::pem;
 use x509_cert::ext::Extension;
@@ -109,11 +109,8 @@ impl Unsigned {
     /// # Errors
     /// [`Error::InvalidField`] if it is too long for DER.
     pub fn finish(self, signature: &[u8]) -> Result<Certificate, Error> {
-        let encode = || {
-            let (body, signature) =
-                (AnyRef::from_der(&self.body)?, BitStringRef::from_bytes(signature)?);
-            Signed { body, algorithm: self.algorithm, signature }.to_der()
-        };
+        let encode =
+            || Signed::encode(&self.body, self.algorithm, BitStringRef::from_bytes(signature)?);
         Ok(Certificate { der: encode().map_err(too_long)? })
     }
 

@@ -2,9 +2,9 @@
 
 use alloc::vec::Vec;
 
-use der::Sequence;
 use der::asn1::{AnyRef, BitStringRef, OctetString};
 use der::oid::ObjectIdentifier;
+use der::{Decode, Encode, Sequence};
 use tacita_core::{Secret, pem};
 use x509_cert::ext::Extension;
 use x509_cert::spki::AlgorithmIdentifierOwned;
@@ -12,11 +12,24 @@ use x509_cert::spki::AlgorithmIdentifierOwned;
 use crate::Error;
 
 /// The outer layer of a request or a certificate, with its body still encoded.
+///
+/// `x509-cert` has a type for each of the two, but this one lets a body's size be checked before it is decoded.
 #[derive(Sequence)]
 pub(super) struct Signed<'a> {
     pub(super) body: AnyRef<'a>,
     pub(super) algorithm: AlgorithmIdentifierOwned,
     pub(super) signature: BitStringRef<'a>,
+}
+
+impl Signed<'_> {
+    /// Wraps a body that is given in DER.
+    pub(super) fn encode(
+        body: &[u8],
+        algorithm: AlgorithmIdentifierOwned,
+        signature: BitStringRef<'_>,
+    ) -> der::Result<Vec<u8>> {
+        Signed { body: AnyRef::from_der(body)?, algorithm, signature }.to_der()
+    }
 }
 
 pub(super) fn malformed(_: der::Error) -> Error {

@@ -8,7 +8,7 @@ use der::{Decode, Encode};
 use signature::{Keypair, Signer};
 use tacita_core::rand_core::CryptoRng;
 use tacita_kernels::x509::Authority;
-use x509_cert::certificate::{CertificateInner, Raw};
+use x509_cert::certificate::{Raw, TbsCertificateInner};
 use x509_cert::ext::pkix::{NameConstraints, SubjectKeyIdentifier};
 use x509_cert::name::Name;
 use x509_cert::spki::{
@@ -18,7 +18,7 @@ use x509_cert::spki::{
 use x509_cert::time::Time;
 
 use super::certificate::Terms;
-use super::encoding::{blocks, malformed};
+use super::encoding::{Signed, blocks, malformed};
 use super::{Certificate, ProvenRequest, SignatureAlgorithm, Unsigned};
 use crate::Error;
 
@@ -58,8 +58,8 @@ impl Issuer {
     /// # Errors
     /// [`Error::Malformed`], or [`Error::InvalidIssuer`] if no verifier would take it for a CA's.
     pub fn from_der(der: &[u8]) -> Result<Self, Error> {
-        let certificate = CertificateInner::<Raw>::from_der(der).map_err(malformed)?;
-        let body = certificate.tbs_certificate();
+        let certificate = Signed::from_der(der).map_err(malformed)?;
+        let body: &TbsCertificateInner<Raw> = &certificate.body.decode_as().map_err(malformed)?;
         match Authority::of(body).map_err(malformed)? {
             Authority::Ca { .. } => {}
             Authority::NotCa => return Err(Error::InvalidIssuer("it is not marked CA:TRUE")),

@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 use der::oid::ObjectIdentifier;
 use der::{Decode, Encode};
 use tacita_core::pem;
-use x509_cert::request::{CertReq, CertReqInfo};
+use x509_cert::request::CertReqInfo;
 
 use super::encoding::{Signed, blocks, malformed};
 use super::fields::{self, MAX_FIELDS_LEN, Requested};
@@ -17,7 +17,7 @@ use crate::{Error, Parameters, Preset, Proof, ProvenKey, PublicKey};
 #[derive(Clone, Debug)]
 pub struct Request {
     der: Vec<u8>,
-    decoded: CertReq,
+    info: CertReqInfo,
     parameters: Parameters,
 }
 
@@ -66,12 +66,13 @@ impl Request {
         if outline.body.value().len() > MAX_FIELDS_LEN + parameters.kem.public_key_len() + 16 {
             return Err(Error::Limit("its subject and attributes are over 32 KiB"));
         }
-        let decoded = CertReq::from_der(der).map_err(malformed)?;
+        let info: CertReqInfo = outline.body.decode_as().map_err(malformed)?;
         // The proof binds the fields as we encode them, so no other encoding may pass.
-        if decoded.to_der().map_err(malformed)? != der {
+        let encode = || Signed::encode(&info.to_der()?, outline.algorithm, outline.signature);
+        if encode().map_err(malformed)? != der {
             return Err(Error::Malformed("it is not in strict DER"));
         }
-        Ok(Self { der: der.into(), decoded, parameters })
+        Ok(Self { der: der.into(), info, parameters })
     }
 
     /// The request in DER.
@@ -115,10 +116,11 @@ impl Request {
     /// [`PublicKey::from_bytes`] and [`verify`](crate::verify), or [`Error::InvalidField`] if a name is not one
     /// that a certificate should carry.
     pub fn verify(&self, accepted: &[Preset]) -> Result<ProvenRequest, Error> {
-        let (CertReq { info, algorithm, signature }, parameters) = (&self.decoded, self.parameters);
+        let (info, parameters) = (&self.info, self.parameters);
         if !accepted.contains(&parameters.preset) {
             return Err(Error::NotAccepted(parameters.preset));
         }
+        let Signed { algorithm, signature, .. } = Signed::from_der(&self.der).map_err(malformed)?;
         if info.public_key.algorithm != oids::key(parameters.kem) || algorithm.parameters.is_some()
         {
             return Err(Error::WrongAlgorithm);

@@ -4,14 +4,14 @@ use alloc::string::{String, ToString};
 use alloc::vec;
 use alloc::vec::Vec;
 
-use der::asn1::{Any, BitString, SetOfVec};
+use der::asn1::{Any, BitStringRef, SetOfVec};
 use der::oid::ObjectIdentifier;
 use der::{Decode, Encode};
 use tacita_core::rand_core::CryptoRng;
 use x509_cert::attr::Attribute;
-use x509_cert::request::{CertReq, CertReqInfo, ExtensionReq, Version};
+use x509_cert::request::{CertReqInfo, ExtensionReq, Version};
 
-use super::encoding::too_long;
+use super::encoding::{Signed, too_long};
 use super::fields::{self, MAX_FIELDS_LEN};
 use super::{Name, Request, keys, name, oids, subject};
 use crate::{Error, KeyPair, Parameters, prover};
@@ -109,14 +109,10 @@ impl Template {
         fields::read(&info)?;
         let (key, proof) =
             prover::generate_from(&parameters, seed, &fields::bound_attributes(&info)?);
-        let encode = || {
+        let mut encode = || {
             info.public_key = keys::info(parameters.kem, key.public_key().as_bytes())?;
-            CertReq {
-                info,
-                algorithm: oids::proof(parameters),
-                signature: BitString::from_bytes(proof.as_bytes())?,
-            }
-            .to_der()
+            let signature = BitStringRef::from_bytes(proof.as_bytes())?;
+            Signed::encode(&info.to_der()?, oids::proof(parameters), signature)
         };
         let request = Request::from_der(&encode().map_err(too_long)?)?;
         Ok((key, request))
