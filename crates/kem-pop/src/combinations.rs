@@ -182,12 +182,14 @@ pub(crate) fn complete_blocks(p: &Parameters, entries: &[u16], traces: &[u16]) -
 #[inline(never)]
 fn constant_term_multipliers(polynomials: &mut [u16]) {
     ntt::inverse(polynomials);
-    for polynomial in polynomials.chunks_mut(256) {
-        let [_, rest @ ..] = polynomial else { continue };
-        rest.reverse();
-        for entry in rest {
+    for polynomial in polynomials.as_chunks_mut::<256>().0 {
+        // All 256 are negated, since that is whole vectors with no scalar tail. a₀ is then put back.
+        let constant = polynomial[0];
+        for entry in &mut *polynomial {
             *entry = ring::subtract(0, *entry);
         }
+        polynomial[0] = constant;
+        polynomial[1..].reverse();
     }
 }
 

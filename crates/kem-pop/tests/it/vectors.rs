@@ -62,7 +62,8 @@ fn ml_kem_keys_work_in_the_ml_kem_crate() {
         ($($kem:ident),*) => {$(for preset in [Preset::Default, Preset::Paper4] {
             use ml_kem::{Decapsulate, DecapsulationKey, EncapsulationKey};
             let (key, _) = sample(parameters(Kem::$kem, preset));
-            let public = EncapsulationKey::<ml_kem::$kem>::new(key.public_key().as_bytes().try_into().unwrap()).unwrap();
+            let public = key.public_key().as_bytes().try_into().unwrap();
+            let public = EncapsulationKey::<ml_kem::$kem>::new(public).unwrap();
             #[expect(deprecated, reason = "these keys have no seed")]
             let private = DecapsulationKey::<ml_kem::$kem>::from_expanded(key.private_key()[..].try_into().unwrap());
             let (ciphertext, secret) = public.encapsulate_deterministic(&[7; 32].into());
