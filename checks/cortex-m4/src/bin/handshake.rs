@@ -3,7 +3,7 @@
 #![no_std]
 #![no_main]
 
-use kemtls_ss::{Clock, Connection, KnownServer, Mode, Time};
+use kemtls_ss::{Clock, Connection, KnownServer, Mode};
 use tacita_cortex_m4::{recorded, run, work};
 
 #[cortex_m_rt::entry]
