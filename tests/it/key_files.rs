@@ -66,6 +66,36 @@ fn every_type_logs_in_alone_and_in_a_mixture() {
 }
 
 #[test]
+#[ignore = "needs ssh-keygen and openssl"]
+fn the_tools_read_the_keys_that_mkem_writes() {
+    use mkem::pkcs8::{DecodePublicKey, EncodePrivateKey, EncodePublicKey};
+    use mkem::{KeyType, PrivateKey, PublicKey};
+
+    let (dir, rng) = (Dir::new(), &mut tacita_core::Prg::new(&[1; 32]));
+    for &key_type in KeyType::ALL {
+        let key = PrivateKey::generate(key_type, rng).unwrap();
+        let line = format!("{} a comment\n", key.public_key().to_openssh());
+        let encrypted = key.to_encrypted_openssh("a comment", PASSPHRASE.as_bytes(), rng).unwrap();
+        dir.write("k", key.to_openssh("a comment").unwrap().as_bytes());
+        dir.write("e", encrypted.as_bytes());
+        dir.write("signers", format!("me {line}"));
+        assert_eq!(dir.shell("chmod 600 k e; ssh-keygen -y -f k"), line);
+        assert_eq!(dir.shell(&format!("ssh-keygen -y -P '{PASSPHRASE}' -f e")), line);
+        // Only a signature shows that the private half arrived too.
+        dir.shell("echo text | ssh-keygen -q -Y sign -n test -f k > signature");
+        dir.shell("echo text | ssh-keygen -Y verify -n test -I me -f signers -s signature");
+
+        let public = key.public_key().to_public_key_der().unwrap();
+        dir.write("k.der", key.to_pkcs8_der().unwrap().as_bytes());
+        dir.write("public.der", public.as_bytes());
+        dir.shell("openssl pkey -inform DER -in k.der -check -noout");
+        dir.shell("openssl pkey -inform DER -in k.der -pubout -outform DER | cmp - public.der");
+        dir.shell("openssl pkcs8 -topk8 -nocrypt -inform DER -in k.der -outform DER | cmp - k.der");
+        assert_eq!(PublicKey::from_public_key_der(public.as_bytes()).unwrap(), *key.public_key());
+    }
+}
+
+#[test]
 #[ignore = "needs ssh-keygen"]
 fn text_survives_editors_and_copying() {
     let dir = keygen(r#"ed25519 -C "$(printf 'a\262')""#);

@@ -51,7 +51,7 @@ pub struct Factors([__m256i; 10]);
 #[target_feature(enable = "avx2")]
 pub fn map_to_quotients(
     numbers: &[[u8; 32]],
-    fraction: impl Fn(&Elements) -> (Elements, Elements),
+    fraction: &dyn Fn(&Elements) -> (Elements, Elements),
 ) -> Secret<Vec<[u8; 32]>> {
     let mut results = Secret::new(numbers.to_vec());
     scrubbed(|| {
@@ -410,7 +410,7 @@ mod tests {
     fn check_quotients(len: usize, prg: &mut Prg) {
         let number = |_| if prg.next_u32().is_multiple_of(5) { [0; 32] } else { prg.bytes() };
         let numbers: Vec<_> = (0..len).map(number).collect();
-        let quotients = map_to_quotients(&numbers, |x| (Elements::small::<7>(), *x));
+        let quotients = map_to_quotients(&numbers, &|x| (Elements::small::<7>(), *x));
         assert_eq!(quotients.len(), len);
         for (number, quotient) in numbers.iter().zip(quotients.iter()) {
             let number = BigUint::from_bytes_le(number) % (p() + 19u8);

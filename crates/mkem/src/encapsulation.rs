@@ -1,5 +1,7 @@
 //! The sender: `MixKEM.Enc` and `MixKEM.Msg` (section 3.2.4).
 
+use alloc::collections::BTreeMap;
+use alloc::vec;
 use alloc::vec::Vec;
 
 use tacita_core::{Prg, Secret, Transcript};
@@ -9,7 +11,7 @@ use crate::public_key::Material;
 use crate::rand_core::CryptoRng;
 use crate::shared_secret::{Binding, KeySecret};
 use crate::store::{Record, Store};
-use crate::{Ciphertext, Error, Padding, PublicKey, SharedSecret, backend, labels};
+use crate::{Ciphertext, Error, Padding, PublicKey, SharedSecret, backend, labels, rsa};
 
 /// The sender's side of a ciphertext, waiting for a context.
 #[derive(Debug)]
@@ -18,68 +20,85 @@ pub struct Encapsulation {
     secrets: Vec<KeySecret>,
 }
 
-/// Makes one ciphertext for all of `recipients`, which may be empty and may repeat.
+/// Makes one ciphertext for all of `recipients`, which may be empty and may repeat. It is the paper's
+/// `MixKEM.Enc`.
 ///
 /// # Security
 /// The ciphertext shows what `padding` leaves of the recipients' types, and nothing of who they are.
 ///
 /// # Errors
 /// [`Error::TooManyRsaKeys`] or [`Error::Fault`].
+///
+/// # Examples
+/// ```
+/// use mkem::{KeyType, Padding, PrivateKey};
+///
+/// let mut rng = mkem::rand_core::UnwrapErr(getrandom::SysRng);
+/// let key = PrivateKey::generate(KeyType::EcdsaP256, &mut rng)?.public_key().clone();
+/// let (encapsulation, to_one) = mkem::encapsulate(&[key], Padding::ROUNDED, &mut rng)?;
+/// assert_eq!(encapsulation.secrets(b"example").len(), 1);
+///
+/// // With this padding, the length does not show that there was a recipient at all.
+/// let (_, to_none) = mkem::encapsulate(&[], Padding::ROUNDED, &mut rng)?;
+/// assert_eq!(to_one.to_bytes().len(), to_none.to_bytes().len());
+/// # Ok::<(), mkem::Error>(())
+/// ```
 pub fn encapsulate(
     recipients: &[PublicKey],
     padding: Padding,
     rng: &mut (impl CryptoRng + ?Sized),
 ) -> Result<(Encapsulation, Ciphertext), Error> {
-    let prg = &mut Prg::from_rng(rng);
+    encapsulate_from(recipients, padding, &mut Prg::from_rng(rng))
+}
+
+fn encapsulate_from(
+    recipients: &[PublicKey],
+    padding: Padding,
+    prg: &mut Prg,
+) -> Result<(Encapsulation, Ciphertext), Error> {
     let chunks = recipients.iter().map(|key| match &key.material {
         Material::Ed25519(_) | Material::Ecdsa(..) => 0,
         Material::Rsa(key) => key.chunk_count(),
     });
     let capacity = padding.rsa_capacity(chunks.sum())?;
 
-    let is_used = |curve: Curve| recipients.iter().any(|key| key.key_type() == curve.key_type());
-    let scalars: Vec<_> = (Curve::ALL.into_iter())
-        .filter(|&curve| padding.carries_every_curve() || is_used(curve))
-        .map(|curve| (curve, curve.random_scalar(prg)))
-        .collect();
-    // An RSA key's randomness follows from the key, so a key that is listed twice has one secret.
-    let mut coins = Transcript::new(labels::PROTOCOL);
-    coins.absorb(labels::SEED, &*Secret::new(prg.bytes::<32>()));
-
-    let agreed = (scalars.iter())
-        .map(|(curve, scalar)| Ok((*curve, agree(*curve, scalar, recipients)?)))
-        .collect::<Result<Vec<_>, Error>>()?;
-    let mut agreed: Vec<_> = (agreed.iter())
-        .map(|(curve, values)| (curve.key_type(), values.chunks(curve.secret_len())))
-        .collect();
-
-    let mut secrets = Vec::with_capacity(recipients.len());
-    let mut records = Vec::new();
-    for key in recipients {
-        secrets.push(if let Material::Rsa(rsa) = &key.material {
-            let mut coins =
-                coins.clone().absorb(labels::PUBLIC_KEY, &**key.id).prg(labels::RSA_COINS);
-            let encapsulated = rsa.encapsulate(&mut coins)?;
-            records.push(Record { name: &key.id, chunks: encapsulated.chunks });
-            KeySecret::new(key, &encapsulated.plaintext)
-        } else {
-            let of_type = agreed.iter_mut().find(|(key_type, _)| *key_type == key.key_type());
-            KeySecret::new(key, of_type.and_then(|(_, values)| values.next()).ok_or(Error::Fault)?)
-        });
+    // `EdDSA.Enc` and `ECDSA.Enc`: each curve has one scalar r, and the ciphertext holds r·G.
+    let mut secrets = vec![None; recipients.len()];
+    let mut points = Vec::new();
+    for curve in Curve::ALL {
+        if padding.carries_every_curve()
+            || recipients.iter().any(|key| key.key_type() == curve.key_type())
+        {
+            let scalar = curve.random_scalar(prg);
+            points.push((curve, backend::multiply_base(curve, &scalar)?.to_vec()));
+            agree(curve, &scalar, recipients, &mut secrets)?;
+        }
     }
 
-    let points = (scalars.iter())
-        .map(|(curve, scalar)| Ok((*curve, backend::multiply_base(*curve, scalar)?.to_vec())))
-        .collect::<Result<_, Error>>()?;
+    let records = encrypt(recipients, &Secret::new(prg.bytes()), &mut secrets)?;
     let store = (capacity > 0).then(|| Store::encode(&records, capacity, prg)).transpose()?;
     let ciphertext = Ciphertext::new(points, store);
-    Ok((Encapsulation { ciphertext_digest: *ciphertext.digest(), secrets }, ciphertext))
+
+    // The secrets are cloned, since moving them out would leave the list unwiped.
+    let mut encapsulation = Encapsulation {
+        ciphertext_digest: *ciphertext.digest(),
+        secrets: Vec::with_capacity(secrets.len()),
+    };
+    for secret in &secrets {
+        encapsulation.secrets.push(secret.clone().ok_or(Error::Fault)?);
+    }
+    Ok((encapsulation, ciphertext))
 }
 
-/// The values that `scalar` agrees on with the recipients on `curve`, in their order and joined.
-fn agree(curve: Curve, scalar: &[u8], recipients: &[PublicKey]) -> Result<Secret<Vec<u8>>, Error> {
+/// `EdDSA.Msg` and `ECDSA.Msg`: fills in the secret of each recipient on `curve`, from r times its key.
+fn agree(
+    curve: Curve,
+    scalar: &[u8],
+    recipients: &[PublicKey],
+    secrets: &mut [Option<KeySecret>],
+) -> Result<(), Error> {
     let materials = recipients.iter().map(|key| &key.material);
-    match curve {
+    let values = match curve {
         Curve::Ed25519 => {
             let keys = materials.filter_map(|material| match material {
                 Material::Ed25519(key) => Some(key),
@@ -94,11 +113,51 @@ fn agree(curve: Curve, scalar: &[u8], recipients: &[PublicKey]) -> Result<Secret
             });
             backend::multiply_nist(curve, scalar, &points.collect::<Vec<_>>())
         }
+    }?;
+    let on_curve =
+        recipients.iter().zip(secrets).filter(|(key, _)| key.key_type() == curve.key_type());
+    for ((key, secret), value) in on_curve.zip(values.chunks(curve.secret_len())) {
+        *secret = Some(KeySecret::new(key, value));
     }
+    Ok(())
+}
+
+/// `RSA.Enc`, up to its interpolation, and `RSA.Msg`: fills in the secret of each RSA recipient, and returns
+/// their chunks in the order of the recipients.
+fn encrypt<'a>(
+    recipients: &'a [PublicKey],
+    seed: &[u8; 32],
+    secrets: &mut [Option<KeySecret>],
+) -> Result<Vec<Record<'a>>, Error> {
+    // A key's randomness follows from the key, so a key that is listed twice has one secret.
+    let mut coins = Transcript::new(labels::PROTOCOL);
+    coins.absorb(labels::SEED, seed);
+    let coins = |key: &PublicKey| {
+        coins.clone().absorb(labels::PUBLIC_KEY, &**key.id).prg(labels::RSA_COINS)
+    };
+
+    let mut records: Vec<_> = recipients.iter().map(|_| None).collect();
+    let mut by_shape = BTreeMap::<_, Vec<_>>::new();
+    for ((key, secret), record) in recipients.iter().zip(secrets).zip(&mut records) {
+        if let Material::Rsa(rsa) = &key.material {
+            by_shape.entry(rsa.shape()).or_default().push((key, rsa, secret, record));
+        }
+    }
+    for batch in by_shape.values_mut().flat_map(|keys| keys.chunks_mut(backend::RSA_BATCH)) {
+        let (keys, draws): (Vec<_>, Vec<_>) =
+            batch.iter().map(|(key, rsa, ..)| (*rsa, rsa.draw(&mut coins(key)))).unzip();
+        for ((key, _, secret, record), result) in
+            batch.iter_mut().zip(rsa::encapsulate(&keys, &draws)?)
+        {
+            **secret = Some(KeySecret::new(key, &result.plaintext));
+            **record = Some(Record { name: &key.id, chunks: result.chunks });
+        }
+    }
+    Ok(records.into_iter().flatten().collect())
 }
 
 impl Encapsulation {
-    /// Each recipient's secret under `context`, in the order of the recipients.
+    /// Each recipient's secret under `context`, in the order of the recipients. It is the paper's `MixKEM.Msg`.
     ///
     /// The context should name your application, so that secrets serve no other.
     #[must_use]

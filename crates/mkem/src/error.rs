@@ -48,12 +48,23 @@ pub enum Error {
     #[error("the key file is over the limit of {0}")]
     KeyFileLimit(&'static str),
 
+    /// The caller asked to encrypt a key under no passphrase, which OpenSSH could not read.
+    #[error("the passphrase is empty: write the key without encryption, or choose one")]
+    EmptyPassphrase,
     /// The RSA keys and their padding do not fit in one ciphertext.
     #[error("the RSA keys and their padding need more than a ciphertext's 64 MiB of room")]
     TooManyRsaKeys,
     /// A computation failed that cannot fail on a valid key and a sound machine.
     #[error("a computation failed: the key is corrupt, or the machine is faulty or out of memory")]
     Fault,
+}
+
+impl Error {
+    /// Whether a passphrase, or another one, could open the key file that gave this error.
+    #[must_use]
+    pub fn wants_passphrase(&self) -> bool {
+        matches!(self, Self::PassphraseRequired | Self::WrongPassphrase)
+    }
 }
 
 impl From<DecodeError> for Error {

@@ -3,6 +3,7 @@
 
 #![expect(clippy::missing_panics_doc, clippy::unwrap_used, reason = "a panic is the finding")]
 
+use alloc::vec;
 use alloc::vec::Vec;
 
 use crypto_bigint::NonZero;
@@ -11,8 +12,8 @@ use tacita_core::ct::{self, Block};
 use crate::backend::{self, portable};
 use crate::curve::{Curve, Nist};
 use crate::remainder::remainder;
-use crate::store::solver::{self, Equation, Pivot};
-use crate::{ed25519, rsa};
+use crate::store::equation::{self, Equation, Pivot};
+use crate::{ed25519, integer, rsa};
 
 /// One scalar times compressed Ed25519 keys.
 pub fn ed25519(scalar: &[u8; 32], keys: &[[u8; 32]]) {
@@ -47,13 +48,16 @@ pub fn rsa(modulus: &[u8], exponent: &[u8], number: &[u8]) {
         return;
     }
     let plaintext = remainder(number, 0, n);
-    let divisor = NonZero::new((*rsa::integer(n, n.len()).unwrap()).clone()).unwrap();
-    let twin = rsa::integer(number, number.len()).unwrap().rem(&divisor);
-    assert_eq!(*plaintext, *rsa::bytes(&twin, n.len()));
-    assert_eq!(
-        *backend::rsa_encrypt(n, e, &plaintext).unwrap(),
-        *portable::rsa_encrypt(n, e, &plaintext).unwrap()
-    );
+    let divisor = NonZero::new((*integer::from_bytes(n, n.len()).unwrap()).clone()).unwrap();
+    let twin = integer::from_bytes(number, number.len()).unwrap().rem(&divisor);
+    assert_eq!(*plaintext, *integer::to_bytes(&twin, n.len()));
+    let twin = portable::rsa_encrypt(n, e, &plaintext).unwrap();
+    // One key goes by itself, and several go in lanes.
+    for count in [1, backend::RSA_BATCH] {
+        let results =
+            backend::rsa_encrypt_each(&vec![&n[..]; count], e, &vec![plaintext.clone(); count]);
+        assert!(results.unwrap().iter().all(|result| **result == *twin));
+    }
 }
 
 /// The solver's two loops. `starts` are within a few columns of `column`.
@@ -71,5 +75,5 @@ pub fn solver(column: u16, starts: &[u8; 32], blocks: &[[u8; 32]]) {
     let mut endless = blocks.iter().copied().cycle();
     let mut next = || endless.next().unwrap_or_default();
     let (bits, cells) = (next(), core::array::from_fn(|_| next()));
-    assert_eq!(backend::sum(&bits, &cells), solver::sum(&bits, &cells));
+    assert_eq!(backend::sum(&bits, &cells), equation::sum(&bits, &cells));
 }

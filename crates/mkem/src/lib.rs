@@ -9,11 +9,13 @@ extern crate std;
 
 mod backend;
 mod curve;
+mod diffie_hellman;
 mod ed25519;
 mod encapsulation;
 mod error;
 #[cfg(fuzzing)]
 pub mod fuzzing;
+mod integer;
 #[cfg(feature = "key-files")]
 mod key_file;
 mod key_type;
@@ -33,9 +35,13 @@ pub use error::Error;
 pub use key_file::MAX_KEY_FILE_LEN;
 pub use key_type::KeyType;
 pub use padding::Padding;
+#[cfg(feature = "key-files")]
+pub use pkcs8;
 pub use private_key::PrivateKey;
 pub use public_key::PublicKey;
 pub use shared_secret::SharedSecret;
+#[doc(no_inline)]
+pub use tacita_core::Secret;
 pub use tacita_core::codec::DecodeError;
 pub use tacita_core::rand_core;
 pub use wire::Ciphertext;

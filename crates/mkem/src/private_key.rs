@@ -1,5 +1,6 @@
 //! Private keys, and decapsulation.
 
+use alloc::boxed::Box;
 use alloc::vec::Vec;
 use core::fmt;
 
@@ -10,32 +11,33 @@ use crate::rand_core::CryptoRng;
 use crate::shared_secret::{Binding, KeySecret};
 use crate::{Ciphertext, Error, KeyType, PublicKey, SharedSecret, backend, ed25519, rsa};
 
-/// An SSH private key. It is wiped when dropped, and it can only decapsulate.
+/// An SSH private key. It is wiped when dropped, and it can neither sign nor decrypt: it only decapsulates.
 pub struct PrivateKey {
     public: PublicKey,
-    material: Material,
+    pub(crate) material: Material,
 }
 
-enum Material {
-    Scalar(Curve, Secret<Vec<u8>>),
+pub(crate) enum Material {
+    Ed25519 {
+        /// What a key file holds.
+        #[cfg(feature = "key-files")]
+        seed: Box<Secret<[u8; 32]>>,
+        scalar: Box<Secret<[u8; 32]>>,
+    },
+    Ecdsa(Nist, Secret<Vec<u8>>),
     Rsa(rsa::PrivateKey),
 }
 
 impl PrivateKey {
-    /// Makes a key that lives only in memory. An RSA key has 3072 bits, as from `ssh-keygen`.
+    /// Makes a key: the paper's `Gen`. An RSA key has 3072 bits, as from `ssh-keygen`.
     ///
     /// # Errors
     /// [`Error::Fault`].
     pub fn generate(key_type: KeyType, rng: &mut (impl CryptoRng + ?Sized)) -> Result<Self, Error> {
-        let prg = &mut Prg::from_rng(rng);
-        match key_type.curve() {
-            Some(Curve::Ed25519) => Self::ed25519(&Secret::new(prg.bytes())),
-            Some(curve @ Curve::Nist(nist)) => Self::ecdsa(nist, &curve.random_scalar(prg)),
-            None => Self::generate_rsa(3072, prg),
-        }
+        Self::generate_from(key_type, &mut Prg::from_rng(rng))
     }
 
-    /// Makes an RSA key that lives only in memory.
+    /// Makes an RSA key of another size.
     ///
     /// # Errors
     /// [`Error::RsaSize`] unless `bits` is from 1024 to 16,384.
@@ -49,23 +51,61 @@ impl PrivateKey {
         &self.public
     }
 
-    /// This key's secret under `context`, or `None` if the ciphertext has nothing for its type.
+    /// This key's secret under `context`, or `None` if the ciphertext has nothing for its type. It is the
+    /// paper's `MixKEM.Dec`.
     ///
     /// A key that was not a recipient gets a secret too, and nothing here tells the two cases apart.
     /// `rng` only blinds RSA: the result does not depend on it.
     ///
     /// # Errors
     /// [`Error::Fault`].
+    ///
+    /// # Examples
+    /// ```
+    /// use mkem::{KeyType, Padding, PrivateKey};
+    ///
+    /// let mut rng = mkem::rand_core::UnwrapErr(getrandom::SysRng);
+    /// let recipient = PrivateKey::generate(KeyType::Ed25519, &mut rng)?;
+    /// let (encapsulation, ciphertext) =
+    ///     mkem::encapsulate(&[recipient.public_key().clone()], Padding::NONE, &mut rng)?;
+    /// let secret = encapsulation.secrets(b"example").pop();
+    /// assert_eq!(recipient.decapsulate(&ciphertext, b"example", &mut rng)?, secret);
+    ///
+    /// let stranger = PrivateKey::generate(KeyType::Ed25519, &mut rng)?;
+    /// let other = stranger.decapsulate(&ciphertext, b"example", &mut rng)?;
+    /// assert!(other.is_some() && other != secret);
+    /// # Ok::<(), mkem::Error>(())
+    /// ```
     pub fn decapsulate(
         &self,
         ciphertext: &Ciphertext,
         context: &[u8],
-        rng: &mut (impl CryptoRng + ?Sized),
+        mut rng: &mut (impl CryptoRng + ?Sized),
     ) -> Result<Option<SharedSecret>, Error> {
+        self.decapsulate_with(ciphertext, context, &mut rng)
+    }
+
+    fn generate_from(key_type: KeyType, prg: &mut Prg) -> Result<Self, Error> {
+        match Curve::of(key_type) {
+            Some(Curve::Ed25519) => Self::ed25519(&Secret::new(prg.bytes())),
+            Some(curve @ Curve::Nist(nist)) => Self::ecdsa(nist, &curve.random_scalar(prg)),
+            None => Self::generate_rsa(3072, prg),
+        }
+    }
+
+    fn decapsulate_with(
+        &self,
+        ciphertext: &Ciphertext,
+        context: &[u8],
+        rng: &mut dyn CryptoRng,
+    ) -> Result<Option<SharedSecret>, Error> {
+        // `EdDSA.Dec` and `ECDSA.Dec`.
+        let agree = |curve, scalar: &[u8]| {
+            ciphertext.point(curve).map(|point| backend::multiply(curve, scalar, point))
+        };
         let raw = match &self.material {
-            Material::Scalar(curve, scalar) => {
-                ciphertext.point(*curve).map(|point| backend::multiply(*curve, scalar, point))
-            }
+            Material::Ed25519 { scalar, .. } => agree(Curve::Ed25519, scalar.as_slice()),
+            Material::Ecdsa(curve, scalar) => agree(Curve::Nist(*curve), scalar),
             Material::Rsa(key) => ciphertext.store().map(|store| {
                 let chunks = store.decode(&self.public.id, key.public.chunk_count());
                 key.decapsulate(&chunks, &mut Prg::from_rng(rng))
@@ -77,7 +117,11 @@ impl PrivateKey {
 
     pub(crate) fn ed25519(seed: &[u8; 32]) -> Result<Self, Error> {
         let (scalar, point) = ed25519::expand(seed);
-        let material = Material::Scalar(Curve::Ed25519, Secret::new(scalar.to_vec()));
+        let material = Material::Ed25519 {
+            #[cfg(feature = "key-files")]
+            seed: Box::new(Secret::new(*seed)),
+            scalar: Box::new(scalar),
+        };
         Ok(Self { public: PublicKey::ed25519(point)?, material })
     }
 
@@ -92,7 +136,7 @@ impl PrivateKey {
         }
         let public =
             PublicKey::ecdsa(curve, &backend::multiply_base(Curve::Nist(curve), &scalar)?)?;
-        Ok(Self { public, material: Material::Scalar(Curve::Nist(curve), scalar) })
+        Ok(Self { public, material: Material::Ecdsa(curve, scalar) })
     }
 
     pub(crate) fn rsa(key: rsa::PrivateKey) -> Self {

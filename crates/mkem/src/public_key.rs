@@ -5,6 +5,7 @@ use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::fmt;
+use core::hash::{Hash, Hasher};
 
 use base64ct::{Base64, Base64Unpadded, Encoding};
 use sha2::{Digest, Sha256};
@@ -13,7 +14,8 @@ use tacita_core::ct::{self, Mask};
 use tacita_core::{Secret, text};
 
 use crate::curve::{Curve, Nist};
-use crate::{DecodeError, Error, KeyType, ed25519, rsa};
+use crate::error::printable;
+use crate::{DecodeError, Error, KeyType, ed25519, integer, rsa};
 
 /// An SSH public key that has passed every check.
 ///
@@ -39,6 +41,16 @@ impl PublicKey {
     ///
     /// # Errors
     /// As [`Self::from_blob`].
+    ///
+    /// # Examples
+    /// ```
+    /// use mkem::{KeyType, PublicKey};
+    ///
+    /// let line = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIFhmZmZmZmZmZmZmZmZmZmZmZmZmZmZmZmZmZmZmZmZm";
+    /// let key = PublicKey::from_openssh(format!("{line} me@laptop\n"))?;
+    /// assert_eq!((key.key_type(), key.to_openssh()), (KeyType::Ed25519, line.into()));
+    /// # Ok::<(), mkem::Error>(())
+    /// ```
     pub fn from_openssh(line: impl AsRef<[u8]>) -> Result<Self, Error> {
         let line = text::decode(line.as_ref());
         let mut words = line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
@@ -58,7 +70,7 @@ impl PublicKey {
     /// [`Error::MalformedKey`], [`Error::UnsupportedKeyType`], [`Error::RsaSize`] or
     /// [`Error::InvalidKey`].
     pub fn from_blob(blob: &[u8]) -> Result<Self, Error> {
-        Reader::exact(blob, |r| match KeyType::from_name(r.string()?)?.curve() {
+        Reader::exact(blob, |r| match Curve::of(KeyType::from_name(r.string()?)?) {
             Some(Curve::Ed25519) => {
                 Self::ed25519(r.string()?.try_into().or(Err(DecodeError::InvalidField("length")))?)
             }
@@ -132,12 +144,24 @@ impl PublicKey {
 
     /// The blob is always written afresh, so that a key has one encoding however it was spelled.
     fn new(key_type: KeyType, fields: &[&[u8]], material: Material) -> Self {
-        let name = key_type.name().as_bytes();
-        let len = fields.iter().chain([&name]).map(|field| 4 + field.len()).sum();
-        let mut writer = Writer::with_capacity(len);
-        let blob = fields.iter().fold(writer.string(name), |w, field| w.string(field)).finish();
-        let id = Box::new(Secret::new(Sha256::digest(&blob).into()));
-        Self { id, blob: Secret::new(blob), material }
+        let blob = strings(&[&[key_type.name().as_bytes()], fields].concat());
+        let id = Box::new(Secret::new(Sha256::digest(&*blob).into()));
+        Self { blob, id, material }
+    }
+}
+
+impl KeyType {
+    /// The type with this name in SSH. As in OpenSSH, `rsa-sha2-256` and `rsa-sha2-512` mean RSA.
+    ///
+    /// # Errors
+    /// [`Error::UnsupportedKeyType`].
+    pub fn from_name(name: impl AsRef<[u8]>) -> Result<Self, Error> {
+        match name.as_ref() {
+            b"ssh-rsa" | b"rsa-sha2-256" | b"rsa-sha2-512" => Ok(Self::Rsa),
+            name => (Curve::ALL.into_iter().map(Curve::key_type))
+                .find(|key_type| key_type.name().as_bytes() == name)
+                .ok_or_else(|| Error::UnsupportedKeyType(printable(name))),
+        }
     }
 }
 
@@ -150,6 +174,14 @@ impl PartialEq for PublicKey {
 
 impl Eq for PublicKey {}
 
+/// Hashes the key's fingerprint, with no branch on it. A hash table then picks its bucket by the result, so
+/// keep keys that must not show through the cache in a list.
+impl Hash for PublicKey {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write(&**self.id);
+    }
+}
+
 impl fmt::Debug for PublicKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "PublicKey({}, ..)", self.key_type())
@@ -161,15 +193,21 @@ pub(crate) fn read_integer<'a>(reader: &mut Reader<'a>) -> Result<&'a [u8], Deco
     match reader.string()? {
         [0x80..=0xff, ..] => Err(DecodeError::InvalidField("sign")),
         // OpenSSH's limit. A longer one could only be zeros in front of a supported number.
-        [0, rest @ ..] if rest.len() > 2048 && rsa::trim(rest).len() <= 2048 => {
+        [0, rest @ ..] if rest.len() > 2048 && integer::trim(rest).len() <= 2048 => {
             Err(DecodeError::InvalidField("length"))
         }
-        integer => Ok(rsa::trim(integer)),
+        integer => Ok(integer::trim(integer)),
     }
 }
 
+/// Each field as an SSH `string`. The result is sized once, so that it leaves no copy behind.
+pub(crate) fn strings(fields: &[&[u8]]) -> Secret<Vec<u8>> {
+    let mut writer = Writer::with_capacity(fields.iter().map(|field| 4 + field.len()).sum());
+    Secret::new(fields.iter().fold(&mut writer, |writer, field| writer.string(field)).finish())
+}
+
 /// The contents of an SSH `mpint`.
-fn signed(magnitude: &[u8]) -> Secret<Vec<u8>> {
+pub(crate) fn signed(magnitude: &[u8]) -> Secret<Vec<u8>> {
     let sign: &[u8] = if matches!(magnitude, [0x80..=0xff, ..]) { &[0] } else { &[] };
     Secret::new([sign, magnitude].concat())
 }

@@ -1,4 +1,4 @@
-//! Raw RSA, with a ciphertext stretched to a uniform string of chunks (section 3.2.3).
+//! The multi-KEM for RSA (section 3.2.3): raw RSA, with a ciphertext stretched to a uniform string of chunks.
 //!
 //! The size and the public exponent are taken to be public. The modulus is not.
 
@@ -13,6 +13,7 @@ use tacita_core::ct::{self, Block};
 use tacita_core::rand_core::Rng;
 use tacita_core::{Prg, Secret};
 
+use crate::integer::{self, trim};
 use crate::remainder::remainder;
 use crate::{Error, backend};
 
@@ -29,6 +30,17 @@ pub(crate) struct PublicKey {
 pub(crate) struct PrivateKey {
     pub(crate) public: PublicKey,
     key: Box<::rsa::PrivateKey>,
+}
+
+/// As in RFC 8017, section 3.2, and big-endian.
+#[cfg(feature = "key-files")]
+pub(crate) struct PrivateNumbers {
+    pub(crate) d: Secret<Vec<u8>>,
+    pub(crate) p: Secret<Vec<u8>>,
+    pub(crate) q: Secret<Vec<u8>>,
+    pub(crate) dp: Secret<Vec<u8>>,
+    pub(crate) dq: Secret<Vec<u8>>,
+    pub(crate) q_inverse: Secret<Vec<u8>>,
 }
 
 /// s(N): how many chunks hold the modulus and 128 more bits, which make the padding uniform.
@@ -63,24 +75,44 @@ impl PublicKey {
         chunk_count(self.bits)
     }
 
-    /// `Enc1` and `Chk`: a random plaintext, and its ciphertext plus a random multiple of N.
-    ///
-    /// One wide draw gives both, as its remainder and quotient by N, which are independent but for
-    /// 2^-128. The sum overflows with at most the same chance.
-    pub(crate) fn encapsulate(&self, prg: &mut Prg) -> Result<Encapsulated, Error> {
-        let len = 32 * self.chunk_count();
-        let mut draw = Secret::new(vec![0; len]);
-        prg.fill_bytes(&mut draw);
-        let plaintext = remainder(&draw, 0, &self.modulus);
-        let ciphertext = backend::rsa_encrypt(&self.modulus, &self.exponent, &plaintext)?;
-
-        let mut wide = integer(&draw, len)?;
-        wide.wrapping_sub_assign(&*integer(&plaintext, len)?);
-        wide.wrapping_add_assign(&*integer(&ciphertext, len)?);
-
-        let chunks = bytes(&wide, len).as_chunks().0.iter().map(ct::to_block).collect();
-        Ok(Encapsulated { plaintext, chunks })
+    /// Keys of one shape can be encrypted to side by side.
+    pub(crate) fn shape(&self) -> (usize, &[u8]) {
+        (self.modulus.len(), &self.exponent)
     }
+
+    /// What [`encapsulate`] needs for this key: a number as wide as its chunks.
+    pub(crate) fn draw(&self, prg: &mut Prg) -> Secret<Vec<u8>> {
+        let mut draw = Secret::new(vec![0; 32 * self.chunk_count()]);
+        prg.fill_bytes(&mut draw);
+        draw
+    }
+}
+
+/// `RSA.Enc1` and `Chk`, for a few keys of one [shape](PublicKey::shape): a random plaintext, and its
+/// ciphertext plus a random multiple of N.
+///
+/// One wide draw gives both, as its remainder and quotient by N, which are independent but for 2^-128. The
+/// sum overflows with at most the same chance.
+pub(crate) fn encapsulate(
+    keys: &[&PublicKey],
+    draws: &[Secret<Vec<u8>>],
+) -> Result<Vec<Encapsulated>, Error> {
+    let exponent = &keys.first().ok_or(Error::Fault)?.exponent;
+    let moduli: Vec<_> = keys.iter().map(|key| key.modulus.as_slice()).collect();
+    let plaintexts: Vec<_> =
+        draws.iter().zip(&moduli).map(|(draw, n)| remainder(draw, 0, n)).collect();
+    let ciphertexts = backend::rsa_encrypt_each(&moduli, exponent, &plaintexts)?;
+
+    let mut results = Vec::with_capacity(keys.len());
+    for ((draw, plaintext), ciphertext) in draws.iter().zip(plaintexts).zip(&ciphertexts) {
+        let len = draw.len();
+        let mut wide = integer::from_bytes(draw, len)?;
+        wide.wrapping_sub_assign(&*integer::from_bytes(&plaintext, len)?);
+        wide.wrapping_add_assign(&*integer::from_bytes(ciphertext, len)?);
+        let chunks = integer::to_bytes(&wide, len).as_chunks().0.iter().map(ct::to_block).collect();
+        results.push(Encapsulated { plaintext, chunks });
+    }
+    Ok(results)
 }
 
 pub(crate) struct Encapsulated {
@@ -108,8 +140,9 @@ impl PrivateKey {
         if trim(d).len() > len || primes.iter().map(|p| trim(p).len()).sum::<usize>() > 2 * len {
             return Err(inconsistent);
         }
-        let number =
-            |bytes: &[u8]| integer(trim(bytes), trim(bytes).len()).map(|n| BoxedUint::clone(&n));
+        let number = |bytes: &[u8]| {
+            integer::from_bytes(trim(bytes), trim(bytes).len()).map(|n| BoxedUint::clone(&n))
+        };
         let build = |from_components: fn(_, _, _, _) -> ::rsa::Result<_>| {
             let primes = primes.iter().map(|prime| number(prime)).collect::<Result<_, _>>()?;
             let (n, e) = (number(&public.modulus)?, number(&public.exponent)?);
@@ -120,7 +153,27 @@ impl PrivateKey {
         Ok(Self { public, key: Box::new(key) })
     }
 
-    /// `Unchk` and `Dec1`. It is blinded and of fixed width, so that a sender who plants a special
+    /// The numbers that a key file holds beside the public ones, each without leading zeros.
+    #[cfg(feature = "key-files")]
+    pub(crate) fn numbers(&self) -> Result<PrivateNumbers, Error> {
+        use ::rsa::traits::PrivateKeyParts;
+
+        let key = &*self.key;
+        let ([p, q], Some(dp), Some(dq), Some(q_inverse)) =
+            (key.primes(), key.dp(), key.dq(), key.qinv())
+        else {
+            return Err(Error::Fault);
+        };
+        let q_inverse = Secret::new(q_inverse.retrieve());
+        let [d, p, q, dp, dq, q_inverse] =
+            [key.d(), p, q, dp, dq, &q_inverse].map(|number: &BoxedUint| {
+                Secret::new(trim(&Secret::new(number.to_be_bytes())).to_vec())
+            });
+        Ok(PrivateNumbers { d, p, q, dp, dq, q_inverse })
+    }
+
+    /// `RSA.Dec`, after its lookup: `Unchk` and `RSA.Dec1`.
+    /// It is blinded and of fixed width, so that a sender who plants a special
     /// ciphertext such as 0 under a guessed key sees no difference in time.
     pub(crate) fn decapsulate(
         &self,
@@ -129,8 +182,8 @@ impl PrivateKey {
     ) -> Result<Secret<Vec<u8>>, Error> {
         let chunks: Secret<Vec<[u8; 32]>> = chunks.iter().map(ct::to_bytes).collect();
         let ciphertext = remainder(chunks.as_flattened(), 0, &self.public.modulus);
-        let ciphertext = integer(&ciphertext, ciphertext.len())?;
-        Ok(bytes(&*self.decrypt_blinded(&ciphertext, prg)?, self.public.modulus.len()))
+        let ciphertext = integer::from_bytes(&ciphertext, ciphertext.len())?;
+        Ok(integer::to_bytes(&*self.decrypt_blinded(&ciphertext, prg)?, self.public.modulus.len()))
     }
 
     /// Never inlined, so that the constant-time check can tell the library's code from ours.
@@ -144,34 +197,6 @@ impl PrivateKey {
             .map(Secret::new)
             .or(Err(Error::Fault))
     }
-}
-
-/// A public exponent's bits after the first, from the highest.
-pub(crate) fn later_bits(exponent: &[u8]) -> impl Iterator<Item = bool> {
-    let bits = exponent.iter().flat_map(|byte| (0..8).rev().map(move |i| byte >> i & 1 == 1));
-    bits.skip_while(|bit| !bit).skip(1)
-}
-
-/// Drops a big-endian number's leading zeros. How many there are shows only its size.
-pub(crate) fn trim(mut number: &[u8]) -> &[u8] {
-    while let [0, rest @ ..] = number {
-        number = rest;
-    }
-    number
-}
-
-/// A big-endian number, with room for `len` bytes.
-pub(crate) fn integer(bytes: &[u8], len: usize) -> Result<Secret<BoxedUint>, Error> {
-    let bits = u32::try_from(8 * len.max(1)).map_err(|_| Error::Fault)?;
-    BoxedUint::from_be_slice(bytes, bits).map(Secret::new).map_err(|_| Error::Fault)
-}
-
-/// The low `len` bytes of a number that has room for them, big-endian.
-pub(crate) fn bytes(integer: &BoxedUint, len: usize) -> Secret<Vec<u8>> {
-    let mut bytes = Secret::new(integer.to_be_bytes().into_vec());
-    let spare = bytes.len().saturating_sub(len);
-    bytes.drain(..spare);
-    bytes
 }
 
 #[cfg(test)]
@@ -190,7 +215,8 @@ mod tests {
             n.set_bit(0, true);
             for e in [3, 35, 65537, u128::MAX].map(BigUint::from) {
                 let key = PublicKey::new(&n.to_bytes_be(), &e.to_bytes_be()).unwrap();
-                let Encapsulated { plaintext, chunks } = key.encapsulate(prg).unwrap();
+                let Encapsulated { plaintext, chunks } =
+                    encapsulate(&[&key], &[key.draw(prg)]).unwrap().remove(0);
                 let wide: Vec<u8> = chunks.iter().flat_map(ct::to_bytes).collect();
                 let expected = BigUint::from_bytes_be(&plaintext).modpow(&e, &n);
 

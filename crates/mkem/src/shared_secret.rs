@@ -12,7 +12,7 @@ pub struct SharedSecret(Secret<[u8; 32]>);
 
 /// The paper's ⟨pk, m⟩, hashed. The sender keeps this, so that it can erase its randomness before it
 /// knows the context.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct KeySecret(Secret<[u8; 32]>);
 
 /// The part of the last hash that all keys have in common.

@@ -91,6 +91,8 @@ mod tests {
 
     #[test]
     fn both_backends_agree_with_shift_and_add() {
+        #[cfg(target_arch = "x86_64")]
+        let _ = tacita_kernels::detect_or_report!(Clmul);
         let samples = samples();
         for b in samples.iter().chain([&ZERO]) {
             let factors = alloc::vec![*b; samples.len()];

@@ -42,12 +42,15 @@ impl SenderKey {
         Self(Secret::new(prg.bytes()))
     }
 
+    /// `KA.msg1`.
     pub(crate) fn message(&self) -> SenderMessage {
         let [curve, twist] =
             [CURVE_GENERATOR, TWIST_GENERATOR].map(|u| *backend::x25519(&self.0, &u));
         SenderMessage { curve, twist }
     }
 
+    /// `KA.key1`, for each message.
+    ///
     /// Accepts every string. A point of small order gives zero, and a receiver that plants one gains
     /// the key of one item at the cost of one point, as an honest receiver does. To fail instead
     /// would be to branch on the sender's set.
@@ -75,12 +78,14 @@ impl ReceiverKey {
         Self { bits, on_twist: Secret::new(Mask::from_bit(prg.next_u64())) }
     }
 
+    /// `KA.msg2`.
     pub(crate) fn message(&self) -> Secret<[u8; 32]> {
         let mut message = self.multiply(&CURVE_GENERATOR, &TWIST_GENERATOR);
         (*message)[31] |= (*self.bits)[31] & 0x80;
         message
     }
 
+    /// `KA.key2`.
     pub(crate) fn agree(&self, message: &SenderMessage) -> Secret<[u8; 32]> {
         self.multiply(&message.curve, &message.twist)
     }
@@ -141,6 +146,8 @@ mod tests {
     /// u = 0 and u = 1 have small order, and their zero results must not spoil a neighbour's.
     #[test]
     fn a_batch_of_any_length_agrees_with_one_by_one() {
+        #[cfg(target_arch = "x86_64")]
+        let _ = tacita_kernels::detect_or_report!(Avx2);
         let prg = &mut Prg::new(&[1; 32]);
         for len in (0..10).cycle().take(40) {
             let scalar =

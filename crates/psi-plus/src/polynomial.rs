@@ -18,7 +18,7 @@ pub(crate) fn evaluate(coefficients: &[Block], points: &[Block]) -> Secret<Vec<B
     values
 }
 
-/// The polynomial with as many coefficients as there are points, which must be distinct.
+/// `interpol` in Figure 9: the polynomial with as many coefficients as there are points, which must be distinct.
 ///
 /// By Lagrange it is the sum of wᵢ · M(x) / (x − xᵢ), where M vanishes on all the points and
 /// wᵢ = yᵢ / M′(xᵢ).

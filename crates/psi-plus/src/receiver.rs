@@ -1,4 +1,4 @@
-//! The receiver: the right column of Fig. 8.
+//! The receiver: the right column of Figure  8.
 
 use alloc::vec::Vec;
 
@@ -7,7 +7,9 @@ use tacita_core::{Prg, Secret};
 
 use crate::key_agreement::ReceiverKey;
 use crate::rand_core::CryptoRng;
-use crate::session::{Half, Session};
+use crate::session::Session;
+use crate::set::Ids;
+use crate::wire::Half;
 use crate::{Error, MAX_RECEIVER_ITEMS, Offer, Proof, Request, Set, Table, polynomial};
 
 /// A receiver that has sent its request.
@@ -29,13 +31,39 @@ pub struct Intersection {
 }
 
 impl Receiver {
-    /// Answers the sender's offer: `BuildPoly` in Fig. 9.
+    /// Answers the sender's offer: `BuildPoly` in Figure  9.
     ///
     /// # Security
     /// The request is a uniformly random string. It shows the padded size of `set` and no more.
     ///
     /// # Errors
     /// If `set` does not fit in its padded size, or that is over [`MAX_RECEIVER_ITEMS`].
+    ///
+    /// # Examples
+    /// The receiver's side, which looks at the result before it chooses whether to prove it:
+    ///
+    /// ```
+    /// use psi_plus::{Offer, Receiver, Set, Table};
+    ///
+    /// let mut rng = psi_plus::rand_core::UnwrapErr(getrandom::SysRng);
+    /// # let (sender, offer) = psi_plus::Sender::start(&mut rng);
+    /// # let offer_bytes = offer.to_bytes();
+    /// let offer = Offer::from_bytes(&offer_bytes)?;
+    /// let set = Set::new(&["fir", "oak"]).padded_to(4);
+    /// let (receiver, request) = Receiver::start(set, b"session", &offer, &mut rng)?;
+    /// # let (verifier, table) = sender.respond(Set::new(&["oak"]), b"session", &request, &mut rng)?;
+    /// # let table_bytes = table.to_bytes();
+    /// // Send `request.to_bytes()`, and read the answer.
+    /// let table = Table::from_bytes(&table_bytes, 1000)?;
+    /// let intersection = receiver.finish(&table);
+    /// assert_eq!(intersection.indices(), [1]);
+    ///
+    /// // A proof among so few items would say too much about ours.
+    /// let is_hidden = table.padded_set_size() >= 100;
+    /// let proof = if is_hidden { intersection.prove() } else { intersection.decline() };
+    /// # assert!(verifier.verify(&proof).is_none());
+    /// # Ok::<(), psi_plus::Error>(())
+    /// ```
     pub fn start<T: AsRef<[u8]>>(
         set: Set<'_, T>,
         context: &[u8],
@@ -45,22 +73,33 @@ impl Receiver {
         let prg = &mut Prg::from_rng(rng);
         let session = Session::new(context, offer);
         let ids = set.ids(&session, MAX_RECEIVER_ITEMS)?;
-        let points = set.pad(&ids, prg);
+        Ok(Self::build_polynomial(session, ids, offer, prg))
+    }
+
+    fn build_polynomial(
+        session: Session,
+        ids: Ids,
+        offer: &Offer,
+        prg: &mut Prg,
+    ) -> (Self, Request) {
+        let points = ids.padded(prg);
 
         let mut values = Secret::new(Vec::with_capacity(points.len()));
         let mut lookups = Secret::new(Vec::with_capacity(points.len()));
         for id in points.iter() {
             let key = ReceiverKey::random(prg);
+            // P(H(m)) = E(m, B), where B = KA.msg₂(b).
             values.push(ct::to_block(&session.cipher(id).encrypt(&key.message())));
+            // `Response` needs only H′(m, KA.key₂(b, A)), so b can be erased now.
             let (tag, pad) = session.tag_and_pad(id, &key.agree(&offer.0));
             lookups.push((*id, tag, pad));
         }
 
         let request = Request { coefficients: polynomial::interpolate(&points, &values) };
-        Ok((Self { session, ids, lookups }, request))
+        (Self { session, ids: ids.items, lookups }, request)
     }
 
-    /// Finds the intersection: `Response` in Fig. 9.
+    /// Finds the intersection: `Response` in Figure  9.
     ///
     /// An entry that does not open to the committed secret counts as absent. It is not an error,
     /// because a sender could spoil one item's entry and watch for the failure.
@@ -70,6 +109,7 @@ impl Receiver {
         let mut secret = Secret::new([0; 2]);
 
         for (id, tag, pad) in self.lookups.iter() {
+            // s′ = K[k₁] ⊕ k₂. Every entry is read, so that no address shows which one was ours.
             let mut opened = Secret::new(*pad);
             let mut found = Mask::FALSE;
             for &[a, b, c, d] in &table.entries {

@@ -1,13 +1,11 @@
-//! The paper's oracles H, E, H′ and Hash, made local to one run.
+//! The paper's oracles H, E, H′ and Hash (Figure 9), made local to one run.
 
 use tacita_core::Transcript;
 use tacita_core::ct::{self, Block};
 
 use crate::rijndael::Rijndael256;
+use crate::wire::Half;
 use crate::{Offer, labels};
-
-/// 128 bits: a tag, a pad, or the secret s.
-pub(crate) type Half = [u64; 2];
 
 #[derive(Debug)]
 pub(crate) struct Session(Transcript);

@@ -18,6 +18,13 @@ pub struct Set<'a, T> {
     padded_len: usize,
 }
 
+/// A set whose items have been hashed.
+pub(crate) struct Ids {
+    /// In the caller's order, repeats included.
+    pub(crate) items: Secret<Vec<Block>>,
+    padded_len: usize,
+}
+
 impl<'a, T: AsRef<[u8]>> Set<'a, T> {
     /// A set with no padding: the peer learns `items.len()`.
     #[must_use]
@@ -32,7 +39,7 @@ impl<'a, T: AsRef<[u8]>> Set<'a, T> {
     }
 
     /// Hashes the items, once their number is known to be within bounds.
-    pub(crate) fn ids(&self, session: &Session, limit: usize) -> Result<Secret<Vec<Block>>, Error> {
+    pub(crate) fn ids(&self, session: &Session, limit: usize) -> Result<Ids, Error> {
         let (count, padded) = (self.items.len(), self.padded_len);
         if padded > limit {
             return Err(Error::TooManyItems { count: padded, limit });
@@ -40,15 +47,18 @@ impl<'a, T: AsRef<[u8]>> Set<'a, T> {
         if count > padded {
             return Err(Error::PaddingTooSmall { count, padded });
         }
-        Ok(self.items.iter().map(|item| session.id(item.as_ref())).collect())
+        let items = self.items.iter().map(|item| session.id(item.as_ref())).collect();
+        Ok(Ids { items, padded_len: padded })
     }
+}
 
+impl Ids {
     /// Fills the padding, and replaces each repeat, with a random id. The dummies go through every
     /// later step as items do, so that the work shows no more than the messages.
-    pub(crate) fn pad(&self, ids: &[Block], prg: &mut Prg) -> Secret<Vec<Block>> {
+    pub(crate) fn padded(&self, prg: &mut Prg) -> Secret<Vec<Block>> {
         let mut random = || ct::to_block(&prg.bytes());
-        let padding = iter::repeat_with(&mut random).take(self.padded_len - ids.len());
-        let mut padded: Secret<Vec<Block>> = ids.iter().copied().chain(padding).collect();
+        let padding = iter::repeat_with(&mut random).take(self.padded_len - self.items.len());
+        let mut padded: Secret<Vec<Block>> = self.items.iter().copied().chain(padding).collect();
         let repeats = ct::repeats(&padded);
         for (id, repeat) in padded.iter_mut().zip(repeats.iter()) {
             repeat.assign(id, &random());

@@ -1,4 +1,4 @@
-//! The four messages.
+//! The four messages of Figure 8: A, P, (h, K) and s′.
 
 use alloc::vec::Vec;
 use core::fmt;
@@ -7,13 +7,16 @@ use tacita_core::codec::{Header, Reader, Writer};
 use tacita_core::ct::{self, Block};
 
 use crate::key_agreement::SenderMessage;
-use crate::session::Half;
+
 use crate::{Error, MAX_RECEIVER_ITEMS, MAX_SENDER_ITEMS};
 
 const OFFER: Header = Header { kind: 0x20, version: 1 };
 const REQUEST: Header = Header { kind: 0x21, version: 1 };
 const TABLE: Header = Header { kind: 0x22, version: 1 };
 const PROOF: Header = Header { kind: 0x23, version: 1 };
+
+/// 128 bits: a tag, a pad, or the secret s.
+pub(crate) type Half = [u64; 2];
 
 /// The first message, from the sender: a point on curve25519 and one on its twist. 66 bytes.
 #[derive(Clone, Debug)]

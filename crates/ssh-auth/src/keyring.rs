@@ -11,7 +11,8 @@ pub type KeyringError = Box<dyn core::error::Error + Send + Sync>;
 
 /// The client's private keys, which may live in another process.
 ///
-/// A slice of [`PrivateKey`] is one. An agent's client would send the ciphertext and the context, and
+/// A slice, an array or a `Vec` of [`PrivateKey`] is one.
+/// An agent's client would send the ciphertext and the context, and
 /// get back hashes that are of use in that one session and for nothing else.
 pub trait Keyring {
     /// [`PrivateKey::decapsulate`] for each key, in the order that
@@ -40,5 +41,27 @@ impl Keyring for [PrivateKey] {
             secrets.push(key.decapsulate(ciphertext, context, rng)?);
         }
         Ok(secrets)
+    }
+}
+
+impl<const N: usize> Keyring for [PrivateKey; N] {
+    fn decapsulate(
+        &self,
+        ciphertext: &Ciphertext,
+        context: &[u8],
+        rng: &mut dyn CryptoRng,
+    ) -> Result<Vec<Option<SharedSecret>>, KeyringError> {
+        self.as_slice().decapsulate(ciphertext, context, rng)
+    }
+}
+
+impl Keyring for Vec<PrivateKey> {
+    fn decapsulate(
+        &self,
+        ciphertext: &Ciphertext,
+        context: &[u8],
+        rng: &mut dyn CryptoRng,
+    ) -> Result<Vec<Option<SharedSecret>>, KeyringError> {
+        self.as_slice().decapsulate(ciphertext, context, rng)
     }
 }

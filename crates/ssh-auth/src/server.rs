@@ -1,4 +1,4 @@
-//! The server: steps 6, 9 to 11 and 14 of Fig. 4.
+//! The server: steps 6, 9 to 11 and 14 of Figure  4.
 
 use mkem::Encapsulation;
 use psi_plus::Set;
@@ -30,12 +30,41 @@ impl Server {
     ///
     /// # Errors
     /// [`Error::TooManyKeys`], or [`Error::Kem`] if the RSA keys are too long in all.
+    ///
+    /// # Examples
+    /// The server's side, where `call` sends a message and returns the client's answer:
+    ///
+    /// ```
+    /// use tacita_ssh_auth::{Padding, Proof, PublicKey, Request, Server};
+    ///
+    /// let mut rng = tacita_ssh_auth::rand_core::UnwrapErr(getrandom::SysRng);
+    /// # use tacita_ssh_auth::{Challenge, Client, Hello, KeyType, PrivateKey};
+    /// # let keys = [PrivateKey::generate(KeyType::Ed25519, &mut rng)?];
+    /// # let (line, context) = (keys[0].public_key().to_openssh(), b"session");
+    /// # let (mut peer_rng, mut peer) = (tacita_ssh_auth::rand_core::UnwrapErr(getrandom::SysRng), None);
+    /// # let mut call = |bytes: Vec<u8>| match peer.take() {
+    /// #     None => {
+    /// #         let (client, request) = Client::start(&keys, context, &Hello::from_bytes(&bytes).unwrap(), &mut peer_rng).unwrap();
+    /// #         peer = Some(client);
+    /// #         request.to_bytes()
+    /// #     }
+    /// #     Some(client) => client.finish(&Challenge::from_bytes(&bytes).unwrap()).prove().to_bytes(),
+    /// # };
+    /// let authorized = [PublicKey::from_openssh(line)?];
+    /// let (server, hello) = Server::start(&authorized, Padding::at_least(16), &mut rng)?;
+    /// let request = Request::from_bytes(&call(hello.to_bytes()))?;
+    /// let (verifier, challenge) = server.challenge(context, &request, &mut rng)?;
+    /// let proof = Proof::from_bytes(&call(challenge.to_bytes()))?;
+    /// assert!(verifier.verify(&proof).is_some());
+    /// # Ok::<(), tacita_ssh_auth::Error>(())
+    /// ```
     pub fn start(
         authorized: &[PublicKey],
         padding: Padding,
         rng: &mut (impl CryptoRng + ?Sized),
     ) -> Result<(Self, Hello), Error> {
         let set_size = padding.set_size(authorized.len())?;
+        // Figure 4, step 6: (c, r) ← Enc(K_S).
         let (encapsulation, ciphertext) =
             mkem::encapsulate(authorized, padding.for_ciphertext(), rng)?;
         let (sender, offer) = psi_plus::Sender::start(rng);
@@ -60,8 +89,10 @@ impl Server {
         rng: &mut (impl CryptoRng + ?Sized),
     ) -> Result<(Verifier, Challenge), Error> {
         let session = self.session.id(context);
+        // Figure 4, step 10: M_S holds ⟨pk, Msg(r, pk)⟩ for each key.
         let items = self.encapsulation.secrets(&session);
         let set = Set::new(&items).padded_to(self.set_size);
+        // Figure 4, step 9 is the request's size. Figure 4, step 11: M_S goes into the set intersection.
         let (verifier, table) = self.sender.respond(set, &session, &request.0, rng)?;
         Ok((Verifier(verifier), Challenge(table)))
     }
@@ -71,6 +102,7 @@ impl Verifier {
     /// Checks the client's proof. `None` means that it holds no authorized key, or declined.
     #[must_use]
     pub fn verify(self, proof: &Proof) -> Option<Authorized> {
+        // Figure 4, step 14.
         self.0.verify(&proof.0).map(|_| Authorized)
     }
 }

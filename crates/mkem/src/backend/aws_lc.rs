@@ -1,5 +1,7 @@
 //! The same functions as [`super::portable`], on AWS-LC, which picks its own code for the CPU at run
 //! time. It is called directly because its safe wrapper, `aws-lc-rs`, has no raw RSA.
+//!
+//! Its objects stay opaque here: the build may link a system library whose structs differ from the bindings'.
 
 use alloc::vec;
 use alloc::vec::Vec;
@@ -11,7 +13,7 @@ use tacita_core::Secret;
 
 use super::portable;
 use crate::curve::{Curve, Nist};
-use crate::{Error, rsa};
+use crate::{Error, integer};
 
 pub(crate) fn multiply_base(curve: Curve, scalar: &[u8]) -> Result<Secret<Vec<u8>>, Error> {
     match curve {
@@ -30,19 +32,30 @@ pub(crate) fn multiply(
     Ok(Secret::new(product.get(1..=curve.scalar_len()).ok_or(Error::Fault)?.into()))
 }
 
+/// The modulus is a secret here, and the library's RSA and its other Montgomery constructors divide by it in
+/// variable time. `BN_MONT_CTX_new_consttime` is made for secret primes: it shows only the modulus's size,
+/// and that it is odd.
 pub(crate) fn rsa_encrypt(
     modulus: &[u8],
     exponent: &[u8],
     plaintext: &[u8],
 ) -> Result<Secret<Vec<u8>>, Error> {
     initialize();
-    let (context, scaled) = montgomery_form(modulus, plaintext)?;
-    let plain = number(plaintext)?;
+    let (n, plain) = (number(modulus)?, number(plaintext)?);
     let mut ciphertext = Secret::new(vec![0; modulus.len()]);
     // SAFETY: every object is live and owned here, each is freed by its own function, and the length
     // is the buffer's. A product may overwrite its factors.
     unsafe {
         let scratch = Owned::new(sys::BN_CTX_new(), sys::BN_CTX_free)?;
+        let context = sys::BN_MONT_CTX_new_consttime(n.pointer, scratch.pointer);
+        let context = Owned::new(context, sys::BN_MONT_CTX_free)?;
+        let scaled = Owned::new(sys::BN_new(), sys::BN_free)?;
+        check(sys::BN_to_montgomery(
+            scaled.pointer,
+            plain.pointer,
+            context.pointer,
+            scratch.pointer,
+        ))?;
         let power = Owned::new(sys::BN_dup(scaled.pointer), sys::BN_free)?;
         let multiply_by = |factor: &Owned<sys::BIGNUM>| {
             check(sys::BN_mod_mul_montgomery(
@@ -53,7 +66,7 @@ pub(crate) fn rsa_encrypt(
                 scratch.pointer,
             ))
         };
-        let mut bits = rsa::later_bits(exponent).peekable();
+        let mut bits = integer::later_bits(exponent).peekable();
         while let Some(bit) = bits.next() {
             multiply_by(&power)?;
             if bit {
@@ -64,54 +77,6 @@ pub(crate) fn rsa_encrypt(
         check(sys::BN_bn2bin_padded(ciphertext.as_mut_ptr(), ciphertext.len(), power.pointer))?;
     }
     Ok(ciphertext)
-}
-
-/// A context for `BN_mod_mul_montgomery`, and `value` times its R.
-///
-/// The library's constructors find R² mod N either by a division that shows the modulus, which is a
-/// secret here, or in half the time of a whole encryption. Products need only N and −1/N, so this
-/// fills in those. The library counts the fields as private: check that this still holds when upgrading it.
-#[cfg(target_pointer_width = "64")]
-fn montgomery_form(
-    modulus: &[u8],
-    value: &[u8],
-) -> Result<(Owned<sys::BN_MONT_CTX>, Owned<sys::BIGNUM>), Error> {
-    let scaled = crate::remainder::remainder(value, modulus.len().next_multiple_of(8), modulus);
-    let low = u64::from_be_bytes(*modulus.last_chunk().ok_or(Error::Fault)?);
-    // An odd number is its own inverse to three bits, and each of Newton's steps doubles that.
-    let inverse = (0..5).fold(low, |x, _| x.wrapping_mul(2u64.wrapping_sub(low.wrapping_mul(x))));
-    // SAFETY: the context is live and owned here, and its fields are those of the library's
-    // header. Its `N` is initialised, and the length is the slice's.
-    unsafe {
-        let context = Owned::new(sys::BN_MONT_CTX_new(), sys::BN_MONT_CTX_free)?;
-        let fields = &mut *context.pointer;
-        fields.n0 = [inverse.wrapping_neg(), 0];
-        let n = sys::BN_bin2bn(modulus.as_ptr(), modulus.len(), &raw mut fields.N);
-        check((!n.is_null()).into())?;
-        Ok((context, number(&scaled)?))
-    }
-}
-
-/// The same from the library alone, whose bindings may give the context's fields the wrong width here.
-#[cfg(not(target_pointer_width = "64"))]
-fn montgomery_form(
-    modulus: &[u8],
-    value: &[u8],
-) -> Result<(Owned<sys::BN_MONT_CTX>, Owned<sys::BIGNUM>), Error> {
-    let (n, value) = (number(modulus)?, number(value)?);
-    // SAFETY: every object is live and owned here, and each is freed by its own function.
-    unsafe {
-        let scratch = Owned::new(sys::BN_CTX_new(), sys::BN_CTX_free)?;
-        let context = sys::BN_MONT_CTX_new_consttime(n.pointer, scratch.pointer);
-        let context = Owned::new(context, sys::BN_MONT_CTX_free)?;
-        check(sys::BN_to_montgomery(
-            value.pointer,
-            value.pointer,
-            context.pointer,
-            scratch.pointer,
-        ))?;
-        Ok((context, value))
-    }
 }
 
 /// The result is not checked: no point of small order gets this far.

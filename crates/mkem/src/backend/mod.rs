@@ -19,12 +19,15 @@ pub(crate) use aws_lc::{multiply, multiply_base, rsa_encrypt};
 pub(crate) use portable::{multiply, multiply_base, rsa_encrypt};
 use tacita_core::Secret;
 use tacita_core::ct::Block;
-
 #[cfg(target_arch = "x86_64")]
-use self::avx2::Avx2;
+use tacita_kernels::cpu::Avx2;
+
 use crate::curve::{Curve, Nist};
-use crate::store::solver::{self, BAND, Equation, Pivot};
+use crate::store::equation::{self, BAND, Equation, Pivot};
 use crate::{Error, ed25519};
+
+/// The most keys that [`rsa_encrypt_each`] gains by taking together.
+pub(crate) const RSA_BATCH: usize = 4;
 
 /// [`multiply`] between one scalar and each of `keys`, with the results joined.
 pub(crate) fn multiply_ed25519(
@@ -35,7 +38,7 @@ pub(crate) fn multiply_ed25519(
     if let Some(cpu) = Avx2::detect() {
         let keys: Secret<Vec<_>> = keys.iter().map(|key| **key.compressed).collect();
         let scalar = scalar.try_into().or(Err(Error::Fault))?;
-        return Ok(Secret::new(cpu.multiply_ed25519(scalar, &keys).concat()));
+        return Ok(Secret::new(avx2::ed25519::multiply(cpu, scalar, &keys).concat()));
     }
     multiply_in_turn(Curve::Ed25519, scalar, &ed25519::coordinates(keys))
 }
@@ -48,27 +51,51 @@ pub(crate) fn multiply_nist(
 ) -> Result<Secret<Vec<u8>>, Error> {
     #[cfg(target_arch = "x86_64")]
     if let (Nist::P256, Some(cpu)) = (curve, Avx2::detect()) {
-        return Ok(Secret::new(cpu.multiply_p256(scalar, points)?.concat()));
+        return Ok(Secret::new(avx2::p256::multiply(cpu, scalar, points)?.concat()));
     }
     multiply_in_turn(Curve::Nist(curve), scalar, points)
+}
+
+/// [`rsa_encrypt`] for each plaintext, under the modulus at the same position. The moduli have one length.
+pub(crate) fn rsa_encrypt_each(
+    moduli: &[&[u8]],
+    exponent: &[u8],
+    plaintexts: &[Secret<Vec<u8>>],
+) -> Result<Vec<Secret<Vec<u8>>>, Error> {
+    // Four lanes cost about as much as two keys in turn, so a lone key is better off without them.
+    #[cfg(target_arch = "x86_64")]
+    if let (Some(cpu), [n0, n1, ..], [x0, x1, ..], ..=RSA_BATCH) =
+        (Avx2::detect(), moduli, plaintexts, moduli.len())
+    {
+        // A spare lane repeats a key.
+        let moduli = [*n0, n1, moduli.get(2).unwrap_or(n0), moduli.get(3).unwrap_or(n0)];
+        let lanes = [x0, x1, plaintexts.get(2).unwrap_or(x0), plaintexts.get(3).unwrap_or(x0)];
+        let ciphertexts = avx2::rsa::encrypt(cpu, moduli, exponent, lanes.map(|x| x.as_slice()));
+        return Ok(ciphertexts.into_iter().take(plaintexts.len()).collect());
+    }
+    moduli
+        .iter()
+        .zip(plaintexts)
+        .map(|(n, plaintext)| rsa_encrypt(n, exponent, plaintext))
+        .collect()
 }
 
 /// [`Pivot::clear`].
 pub(crate) fn clear(pivot: &mut Pivot, equations: &mut [Equation], starts: &[u64]) {
     #[cfg(target_arch = "x86_64")]
     if let Some(cpu) = Avx2::detect() {
-        return cpu.clear(pivot, equations, starts);
+        return avx2::solver::clear(cpu, pivot, equations, starts);
     }
     pivot.clear(equations, starts);
 }
 
-/// [`solver::sum`].
+/// [`equation::sum`].
 pub(crate) fn sum(bits: &Block, cells: &[Block; BAND]) -> Block {
     #[cfg(target_arch = "x86_64")]
     if let Some(cpu) = Avx2::detect() {
-        return cpu.sum(bits, cells);
+        return avx2::solver::sum(cpu, bits, cells);
     }
-    solver::sum(bits, cells)
+    equation::sum(bits, cells)
 }
 
 fn multiply_in_turn(
@@ -92,6 +119,13 @@ mod tests {
     use tacita_core::Prg;
 
     use super::*;
+    use crate::remainder::remainder;
+
+    /// Without AVX2 these tests compare only the other paths, and say so.
+    fn report_a_missing_kernel() {
+        #[cfg(target_arch = "x86_64")]
+        let _ = tacita_kernels::detect_or_report!(Avx2);
+    }
 
     fn twins(curve: Curve, scalar: &[u8], points: &[impl AsRef<[u8]>]) -> Vec<u8> {
         let twin = |point: &[u8]| portable::multiply(curve, scalar, point).unwrap().to_vec();
@@ -100,6 +134,7 @@ mod tests {
 
     #[test]
     fn a_batch_of_ed25519_keys_agrees_with_one_by_one() {
+        report_a_missing_kernel();
         let prg = &mut Prg::new(&[1; 32]);
         let random = EIGHT_TORSION
             .map(|part| (EdwardsPoint::mul_base_clamped(prg.bytes()) + part).compress().0);
@@ -121,6 +156,7 @@ mod tests {
 
     #[test]
     fn a_batch_of_p256_points_agrees_with_one_by_one() {
+        report_a_missing_kernel();
         let (curve, prg) = (Curve::Nist(Nist::P256), &mut Prg::new(&[1; 32]));
         let points = [(); 9].map(|()| multiply_base(curve, &curve.random_scalar(prg)).unwrap());
         let points = points.each_ref().map(|point| &point[..]);
@@ -135,6 +171,24 @@ mod tests {
                     *multiply_nist(Nist::P256, &scalar, points).unwrap(),
                     twins(curve, &scalar, points)
                 );
+            }
+        }
+    }
+
+    #[test]
+    fn a_batch_of_rsa_keys_agrees_with_one_by_one() {
+        report_a_missing_kernel();
+        let prg = &mut Prg::new(&[1; 32]);
+        for count in 0..=RSA_BATCH + 1 {
+            let moduli: Vec<_> =
+                (0..count).map(|_| prg.bytes::<128>().map(|byte| byte | 0x81)).collect();
+            let moduli: Vec<_> = moduli.iter().map(|n| &n[..]).collect();
+            let plaintexts: Vec<_> =
+                moduli.iter().map(|n| remainder(&prg.bytes::<160>(), 0, n)).collect();
+            let results = rsa_encrypt_each(&moduli, &[1, 0, 1], &plaintexts).unwrap();
+            assert_eq!(results.len(), count);
+            for ((n, plaintext), result) in moduli.iter().zip(&plaintexts).zip(results) {
+                assert_eq!(*result, *portable::rsa_encrypt(n, &[1, 0, 1], plaintext).unwrap());
             }
         }
     }

@@ -7,12 +7,12 @@ use alloc::vec::Vec;
 use crypto_bigint::modular::{BoxedMontyForm, BoxedMontyParams};
 use crypto_bigint::{BoxedUint, Odd};
 use curve25519_dalek::MontgomeryPoint;
-use p256::elliptic_curve::ecdh::diffie_hellman;
+use p256::elliptic_curve::point::AffineCoordinates;
 use p256::elliptic_curve::sec1::ToSec1Point;
 use tacita_core::Secret;
 
 use crate::curve::{Curve, Nist};
-use crate::{Error, rsa};
+use crate::{Error, integer};
 
 /// Evaluates `$body` with `$library` naming the curve's crate.
 macro_rules! on_curve {
@@ -29,8 +29,9 @@ macro_rules! on_curve {
     }};
 }
 
+/// Whether `point` is uncompressed, with reduced coordinates that lie on the curve.
 pub(crate) fn is_on_curve(curve: Nist, point: &[u8]) -> bool {
-    on_curve!(curve, nist => nist::PublicKey::from_sec1_bytes(point).is_ok())
+    on_curve!(curve, nist => decode::<nist::AffinePoint>(point).is_some())
 }
 
 /// Whether `scalar` is above zero and below the group's order.
@@ -59,8 +60,9 @@ pub(crate) fn multiply(
         Curve::Ed25519 => MontgomeryPoint(array(point)?).mul_clamped(array(scalar)?).0.into(),
         Curve::Nist(curve) => on_curve!(curve, nist => {
             let scalar = nist::SecretKey::from_slice(scalar).or(Err(Error::Fault))?;
-            let point = nist::PublicKey::from_sec1_bytes(point).or(Err(Error::Fault))?;
-            diffie_hellman(scalar.to_nonzero_scalar(), point.as_affine()).raw_secret_bytes().to_vec()
+            let point = decode::<nist::AffinePoint>(point).ok_or(Error::Fault)?;
+            let product = Secret::new(nist::ProjectivePoint::from(point) * *scalar.to_nonzero_scalar());
+            Secret::new(product.to_affine()).x().to_vec()
         }),
     }))
 }
@@ -71,20 +73,30 @@ pub(crate) fn rsa_encrypt(
     exponent: &[u8],
     plaintext: &[u8],
 ) -> Result<Secret<Vec<u8>>, Error> {
-    let number = |bytes| rsa::integer(bytes, modulus.len()).map(|n| BoxedUint::clone(&n));
+    let number = |bytes| integer::from_bytes(bytes, modulus.len()).map(|n| BoxedUint::clone(&n));
     let params =
         BoxedMontyParams::new(Odd::new(number(modulus)?).into_option().ok_or(Error::Fault)?);
     let base = Secret::new(BoxedMontyForm::new(number(plaintext)?, &params));
 
     // The library's windowed power would more than double the work for the usual 65537.
     let mut power = base.clone();
-    for bit in rsa::later_bits(exponent) {
+    for bit in integer::later_bits(exponent) {
         power = Secret::new(power.square());
         if bit {
             power = Secret::new(power.mul(&base));
         }
     }
-    Ok(rsa::bytes(&Secret::new(power.retrieve()), modulus.len()))
+    Ok(integer::to_bytes(&Secret::new(power.retrieve()), modulus.len()))
+}
+
+/// The libraries' own SEC1 readers also take compressed points, and so bring a square root with them.
+fn decode<P: AffineCoordinates>(point: &[u8]) -> Option<P>
+where
+    for<'a> P::FieldRepr: TryFrom<&'a [u8]>,
+{
+    let coordinates = point.strip_prefix(&[4])?;
+    let (x, y) = coordinates.split_at(coordinates.len() / 2);
+    P::from_coordinates(&x.try_into().ok()?, &y.try_into().ok()?).into_option()
 }
 
 pub(super) fn array(bytes: &[u8]) -> Result<[u8; 32], Error> {

@@ -1,4 +1,4 @@
-//! Private key files, as people have them.
+//! Private key files: read as people have them, and written as OpenSSH and OpenSSL do.
 //!
 //! Ciphers, key derivations and DER come from libraries. The two SSH containers are read here,
 //! because `ssh-key` refuses some files that PuTTYgen writes, and does not wipe what it decrypts
@@ -8,12 +8,14 @@ mod asn1;
 mod openssh;
 mod putty;
 
+use alloc::string::String;
 use alloc::vec::Vec;
 
 use tacita_core::pem::{Block, UnlockError};
-use tacita_core::text;
+use tacita_core::{Prg, Secret, text};
 
 use crate::error::printable;
+use crate::rand_core::CryptoRng;
 use crate::{DecodeError, Error, PrivateKey, PublicKey};
 
 /// The longest key file that is read, in bytes. One for RSA-16384 has about 13,000.
@@ -28,6 +30,22 @@ impl PrivateKey {
     /// # Errors
     /// [`Error::PassphraseRequired`] says to ask for one and call again. Every other error names
     /// what is wrong with the file or the passphrase.
+    ///
+    /// # Examples
+    /// ```
+    /// use mkem::{Error, PrivateKey};
+    ///
+    /// # let mut rng = mkem::rand_core::UnwrapErr(getrandom::SysRng);
+    /// # let key = PrivateKey::generate(mkem::KeyType::Ed25519, &mut rng)?;
+    /// # let file = key.to_encrypted_openssh("", b"sesame", &mut rng)?;
+    /// # let (contents, ask) = (file.as_bytes(), || b"sesame");
+    /// let loaded = match PrivateKey::from_file_contents(contents, None) {
+    ///     Err(Error::PassphraseRequired) => PrivateKey::from_file_contents(contents, Some(ask())),
+    ///     other => other,
+    /// }?;
+    /// # assert_eq!(loaded.public_key(), key.public_key());
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn from_file_contents(contents: &[u8], passphrase: Option<&[u8]>) -> Result<Self, Error> {
         if contents.len() > MAX_KEY_FILE_LEN {
             return Err(Error::KeyFileLimit("1 MiB"));
@@ -66,6 +84,43 @@ impl PrivateKey {
             Error::MalformedKey(_) if was_encrypted => Error::WrongPassphrase,
             other => other,
         })
+    }
+
+    /// The key's file in OpenSSH's format, with no passphrase. ssh takes it once only its owner can read it.
+    ///
+    /// For PKCS#8, see [`pkcs8::EncodePrivateKey`].
+    ///
+    /// # Errors
+    /// [`Error::Fault`].
+    ///
+    /// # Examples
+    /// ```
+    /// use mkem::{KeyType, PrivateKey};
+    ///
+    /// let mut rng = mkem::rand_core::UnwrapErr(getrandom::SysRng);
+    /// let key = PrivateKey::generate(KeyType::Ed25519, &mut rng)?;
+    /// let (id_ed25519, id_ed25519_pub) = (key.to_openssh("me@laptop")?, key.public_key().to_openssh());
+    ///
+    /// let loaded = PrivateKey::from_file_contents(id_ed25519.as_bytes(), None)?;
+    /// assert_eq!(loaded.public_key().to_openssh(), id_ed25519_pub);
+    /// # Ok::<(), mkem::Error>(())
+    /// ```
+    pub fn to_openssh(&self, comment: &str) -> Result<Secret<String>, Error> {
+        openssh::write(self, comment, None)
+    }
+
+    /// The same under a passphrase, as `ssh-keygen` encrypts by default: AES-256-CTR, with a key from 24
+    /// rounds of bcrypt.
+    ///
+    /// # Errors
+    /// [`Error::EmptyPassphrase`] or [`Error::Fault`].
+    pub fn to_encrypted_openssh(
+        &self,
+        comment: &str,
+        passphrase: &[u8],
+        rng: &mut (impl CryptoRng + ?Sized),
+    ) -> Result<Secret<String>, Error> {
+        openssh::write(self, comment, Some((passphrase, &mut Prg::from_rng(rng))))
     }
 
     /// Checks the key against the public half that its file states.

@@ -1,22 +1,27 @@
 //! OpenSSH's own format, as in its `PROTOCOL.key`.
 
+use alloc::string::String;
 use alloc::vec;
 use alloc::vec::Vec;
 
 use ssh_cipher::{Cipher, Tag};
-use tacita_core::Secret;
-use tacita_core::codec::Reader;
+use tacita_core::codec::{Reader, Writer};
+use tacita_core::{Prg, Secret, pem};
 
 use super::invalid;
 use crate::curve::Curve;
 use crate::error::printable;
-use crate::public_key::read_integer;
-use crate::{Error, KeyType, PrivateKey, PublicKey, rsa};
+use crate::private_key::Material;
+use crate::public_key::{read_integer, signed, strings};
+use crate::{Error, KeyType, PrivateKey, PublicKey, integer, rsa};
 
 const MAGIC: &[u8; 15] = b"openssh-key-v1\0";
 
 /// About a minute's work. `ssh-keygen` uses 16 or 24, and the cautious ask it for 100.
 const MAX_BCRYPT_ROUNDS: u32 = 10_000;
+
+/// What `ssh-keygen` uses from OpenSSH 9.4.
+const WRITTEN_BCRYPT_ROUNDS: u32 = 24;
 
 pub(super) fn read(contents: &[u8], passphrase: Option<&[u8]>) -> Result<PrivateKey, Error> {
     Reader::exact(contents, |r| {
@@ -71,6 +76,50 @@ pub(super) fn read(contents: &[u8], passphrase: Option<&[u8]>) -> Result<Private
     })
 }
 
+/// `encryption` is the passphrase, and the source of the salt.
+pub(super) fn write(
+    key: &PrivateKey,
+    comment: &str,
+    encryption: Option<(&[u8], &mut Prg)>,
+) -> Result<Secret<String>, Error> {
+    let (mut cipher, mut kdf, mut kdf_options) = (Cipher::None, &b"none"[..], Vec::new());
+    // The private part starts with this twice, which is how a reader tells a wrong passphrase.
+    let (mut check, mut material) = ([0; 4], None);
+    if let Some((passphrase, prg)) = encryption {
+        if passphrase.is_empty() {
+            return Err(Error::EmptyPassphrase);
+        }
+        (cipher, kdf, check) = (Cipher::Aes256Ctr, b"bcrypt", prg.bytes());
+        kdf_options = Writer::default()
+            .string(&prg.bytes::<16>())
+            .bytes(&WRITTEN_BCRYPT_ROUNDS.to_be_bytes())
+            .finish();
+        material = Some(derive(kdf, &kdf_options, Some(passphrase), 32 + 16)?);
+    }
+
+    // Each buffer is sized once, so that it leaves no copy behind.
+    let fields = write_key(key)?;
+    let len = 2 * check.len() + fields.len() + 4 + comment.len();
+    let padding: Vec<u8> = (1..).take(cipher.padding_len(len)).collect();
+    let mut private = Writer::with_capacity(len + padding.len());
+    private.bytes(&check).bytes(&check).bytes(&fields).string(comment.as_bytes()).bytes(&padding);
+    let mut private = Secret::new(private.finish());
+    if let Some((key, iv)) = material.as_ref().map(|material| material.split_at(32)) {
+        cipher.encrypt(key, iv, &mut private).or(Err(Error::Fault))?;
+    }
+
+    let contents = Secret::new(
+        [
+            MAGIC,
+            &strings(&[cipher.as_str().as_bytes(), kdf, &kdf_options])[..],
+            &1u32.to_be_bytes(),
+            &strings(&[key.public_key().as_blob(), &private]),
+        ]
+        .concat(),
+    );
+    Ok(Secret::new(pem::encode("OPENSSH PRIVATE KEY", &contents)))
+}
+
 fn derive(
     kdf: &[u8],
     options: &[u8],
@@ -95,7 +144,7 @@ fn derive(
 }
 
 fn read_key(r: &mut Reader<'_>) -> Result<PrivateKey, Error> {
-    match KeyType::from_name(r.string()?)?.curve() {
+    match Curve::of(KeyType::from_name(r.string()?)?) {
         Some(Curve::Ed25519) => {
             let _point = r.string()?;
             PrivateKey::ed25519(r.string()?.first_chunk().ok_or(invalid("length"))?)
@@ -111,4 +160,24 @@ fn read_key(r: &mut Reader<'_>) -> Result<PrivateKey, Error> {
             rsa::PrivateKey::new(public, d, &primes).map(PrivateKey::rsa)
         }
     }
+}
+
+/// The inverse of [`read_key`]. A key on a curve starts as its public half does.
+fn write_key(key: &PrivateKey) -> Result<Secret<Vec<u8>>, Error> {
+    let blob = key.public_key().as_blob();
+    let private = match &key.material {
+        Material::Ed25519 { seed, .. } => {
+            let point: &[u8; 32] = blob.last_chunk().ok_or(Error::Fault)?;
+            strings(&[&Secret::new([seed.as_slice(), point].concat())])
+        }
+        Material::Ecdsa(_, scalar) => strings(&[&signed(integer::trim(scalar))]),
+        Material::Rsa(rsa) => {
+            let rsa::PrivateNumbers { d, p, q, q_inverse, .. } = rsa.numbers()?;
+            let [n, e, d, q_inverse, p, q] =
+                [&*rsa.public.modulus, &rsa.public.exponent, &d, &q_inverse, &p, &q]
+                    .map(|number| signed(number));
+            return Ok(strings(&[KeyType::Rsa.name().as_bytes(), &n, &e, &d, &q_inverse, &p, &q]));
+        }
+    };
+    Ok(Secret::new([blob, &private].concat()))
 }

@@ -1,4 +1,5 @@
-//! The oblivious key-value store that holds the RSA chunks.
+//! The oblivious key-value store that holds the RSA chunks. It stands in for the polynomial of `RSA.Enc`
+//! (section 3.2.3): [`Store::encode`] is the paper's `interpol`, and [`Store::decode`] its evaluation.
 //!
 //! It is a random band matrix (Bienstock, Patel, Seo and Yeo, USENIX Security 2023). A chunk is the
 //! XOR of some cells within a band, both chosen by a hash of the salt and the chunk's key. With
@@ -7,7 +8,8 @@
 //! The salt is public, so where a band lies would identify its key. Neither [`Store::encode`] nor
 //! [`Store::decode`] lets that reach a branch or an address.
 
-pub(crate) mod solver;
+pub(crate) mod equation;
+mod solver;
 
 use alloc::vec::Vec;
 use core::iter;
@@ -16,7 +18,8 @@ use tacita_core::codec::{Reader, Writer};
 use tacita_core::ct::{self, Block, Mask};
 use tacita_core::{Prg, Secret, Transcript};
 
-use self::solver::{BAND, Band};
+use self::equation::BAND;
+use self::solver::Band;
 use crate::{DecodeError, Error, labels};
 
 /// In chunks.

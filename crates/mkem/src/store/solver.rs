@@ -9,10 +9,8 @@ use alloc::vec::Vec;
 use tacita_core::ct::{self, Block, Mask};
 use tacita_core::{Prg, Secret};
 
+use super::equation::{BAND, Equation, Pivot, bit};
 use crate::backend;
-
-/// The width of a band, in cells.
-pub(crate) const BAND: usize = 256;
 
 /// A window is as large as a CPU's nearest cache. So this many columns are cleared together, from one
 /// tile of slots after another.
@@ -36,24 +34,6 @@ pub(super) struct System {
 /// The band's start, the distance that the equation has to move, and the equation. An empty slot is
 /// all zero.
 type Slot = [u64; 10];
-
-/// The band's bits, then the value. It fills one cache line.
-#[derive(Clone, Copy, Default)]
-#[repr(C, align(64))]
-pub(crate) struct Equation(pub(crate) [u64; 8]);
-
-impl zeroize::DefaultIsZeroes for Equation {}
-
-/// The search for a column's pivot.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Pivot {
-    pub(crate) column: usize,
-    /// Zero until it is found.
-    pub(crate) equation: Equation,
-    pub(crate) found: Mask,
-}
-
-impl zeroize::DefaultIsZeroes for Pivot {}
 
 impl Band {
     /// The coefficient of `column`, in the lowest bit.
@@ -145,27 +125,6 @@ impl System {
     }
 }
 
-impl Pivot {
-    pub(crate) fn new(column: usize) -> Self {
-        Self { column, ..Self::default() }
-    }
-
-    /// Takes the first equation that has the column as the pivot, unless it has one already, and adds
-    /// that to every equation that has the column, itself included.
-    pub(crate) fn clear(&mut self, equations: &mut [Equation], starts: &[u64]) {
-        let Self { column, equation: Equation(mut pivot), mut found } = *self;
-        for (Equation(equation), start) in equations.iter_mut().zip(starts) {
-            // Past its band's end an equation is zero, so only the start needs a test.
-            let started = !(column as u64).wrapping_sub(*start) >> 63;
-            let has_column = Mask::from_bit(started & bit(equation, column));
-            (has_column & !found).xor(&mut pivot, equation);
-            has_column.xor(equation, &pivot);
-            found = found | has_column;
-        }
-        *self = Self { column, equation: Equation(pivot), found };
-    }
-}
-
 /// Solves for each cell, from the last. A pivot involves only the next 255.
 #[expect(clippy::indexing_slicing, reason = "the index is below the length, and public")]
 fn substitute(pivots: &[Equation]) -> Vec<Block> {
@@ -180,21 +139,6 @@ fn substitute(pivots: &[Equation]) -> Vec<Block> {
     }
     cells.reverse();
     cells
-}
-
-/// The sum of the cells whose bits are set.
-pub(crate) fn sum(bits: &Block, cells: &[Block; BAND]) -> Block {
-    let mut total = [0; 4];
-    for (column, cell) in cells.iter().enumerate() {
-        Mask::from_bit(bit(bits, column)).xor(&mut total, cell);
-    }
-    total
-}
-
-/// Moves the bit for `column` to the lowest place. `words` starts with a band's bits.
-#[expect(clippy::indexing_slicing, reason = "the index is below 4, and public")]
-fn bit<const N: usize>(words: &[u64; N], column: usize) -> u64 {
-    words[3 - column / 64 % 4] >> (column % 64)
 }
 
 #[cfg(test)]

@@ -1,17 +1,22 @@
-//! Key files that no tool would write. Those that tools do write are tested with the command line.
+//! Key files that no tool would write, and our own. Those that tools write or read are tested with the
+//! command line.
 
 use base64ct::{Base64, Encoding};
 use curve25519_dalek::EdwardsPoint;
 use hmac::{Hmac, KeyInit, Mac};
-use mkem::{DecodeError, Error, MAX_KEY_FILE_LEN, PrivateKey};
+use mkem::{DecodeError, Error, MAX_KEY_FILE_LEN, PrivateKey, PublicKey};
 use num_bigint::BigUint;
 use pkcs8::der::Encode;
 use pkcs8::der::asn1::{OctetStringRef, UintRef};
 use pkcs8::pkcs5::pbes2;
+use pkcs8::{DecodePrivateKey, DecodePublicKey, EncodePrivateKey, EncodePublicKey, spki};
 use sha2::{Digest, Sha256, Sha512};
+use tacita_core::Prg;
 
 use crate::plain;
 use crate::plain::blob;
+
+use crate::properties::KEYS;
 
 /// Its last byte is zero, which some versions of PuTTY drop.
 fn seed() -> [u8; 32] {
@@ -142,6 +147,14 @@ fn rsa_primes_may_be_unequal_but_must_fit_the_key() {
     };
     assert_eq!(file(&d, &p).unwrap(), plain::rsa_key(&n, &e).unwrap().as_blob());
 
+    // The file's last three numbers were wrong, and are written as they should be.
+    let numbers = [&BigUint::ZERO, &n, &e, &d, &p, &q, &e, &e, &e].map(BigUint::to_bytes_be);
+    let der = numbers.each_ref().map(|n| UintRef::new(n).unwrap()).to_der().unwrap();
+    let key = PrivateKey::from_file_contents(pem("RSA", &der).as_bytes(), None).unwrap();
+    let last = [&d % (&p - 1u8), &d % (&q - 1u8), q.modinv(&p).unwrap()].map(|n| n.to_bytes_be());
+    let last = last.map(|n| UintRef::new(&n).unwrap().to_der().unwrap()).concat();
+    assert!(key.to_pkcs8_der().unwrap().as_bytes().ends_with(&last));
+
     let inconsistent = Err(Error::InvalidKey("its RSA numbers do not belong together"));
     for (d, p) in
         [(&d + 2u8, p.clone()), (d.clone(), &p + 2u8), (d.clone(), BigUint::ZERO), (&d << 9000, p)]
@@ -204,4 +217,61 @@ fn well_padded_nonsense_is_blamed_on_the_passphrase() {
     let ciphertext = aes_cbc(scrypt(2, 1)).encrypt_in_place(b"any", &mut buffer, 5).unwrap();
     assert_eq!(load(pkcs8_around(scrypt(2, 1), ciphertext)), Err(Error::WrongPassphrase));
     assert_eq!(load(pem("", &nonsense)), field("PKCS#8 structure"));
+}
+
+#[test]
+fn every_type_of_key_reads_back_as_it_was_written() {
+    for key in KEYS.iter() {
+        let public = key.public_key();
+        // Each length of padding.
+        for comment in (0..8).map(|len| &"comments"[..len]) {
+            assert_eq!(
+                load(key.to_openssh(comment).unwrap().as_bytes()).unwrap(),
+                public.as_blob()
+            );
+        }
+        let der = key.to_pkcs8_der().unwrap();
+        assert_eq!(load(pem("", der.as_bytes())).unwrap(), public.as_blob());
+        assert_eq!(PrivateKey::from_pkcs8_der(der.as_bytes()).unwrap().public_key(), public);
+        let der = public.to_public_key_der().unwrap();
+        assert_eq!(PublicKey::from_public_key_der(der.as_bytes()).as_ref(), Ok(public));
+    }
+}
+
+#[test]
+fn an_encrypted_key_needs_its_passphrase_which_cannot_be_empty() {
+    let (key, rng) = (&KEYS[0], &mut Prg::new(&[1; 32]));
+    let file = key.to_encrypted_openssh("", b"any", rng).unwrap();
+    assert_eq!(load(file.as_bytes()).unwrap(), key.public_key().as_blob());
+    for (passphrase, error) in
+        [(None, Error::PassphraseRequired), (Some(&b"other"[..]), Error::WrongPassphrase)]
+    {
+        assert!(error.wants_passphrase());
+        assert_eq!(PrivateKey::from_file_contents(file.as_bytes(), passphrase).err(), Some(error));
+    }
+    assert_eq!(key.to_encrypted_openssh("", b"", rng).err(), Some(Error::EmptyPassphrase));
+}
+
+#[test]
+fn a_public_key_in_der_passes_the_same_checks() {
+    let read = |algorithm: &str, key: &[u8]| {
+        let algorithm = hex::decode(algorithm).unwrap();
+        let info = spki::SubjectPublicKeyInfoRef {
+            algorithm: pkcs8::der::Decode::from_der(&algorithm).unwrap(),
+            subject_public_key: pkcs8::der::asn1::BitStringRef::from_bytes(key).unwrap(),
+        };
+        PublicKey::try_from(info).map(|key| key.as_blob().to_vec())
+    };
+    let (ed25519, with_null, x25519) = ("300506032b6570", "300706032b65700500", "300506032b656e");
+    let (point, small_order) = (point(&seed()), [0; 32]);
+    assert_eq!(read(ed25519, &point), Ok(public_blob()));
+    for (algorithm, key) in
+        [(ed25519, &small_order[..]), (ed25519, &point[1..]), (with_null, &point)]
+    {
+        assert_eq!(read(algorithm, key), Err(spki::Error::KeyMalformed));
+    }
+    assert_eq!(
+        read(x25519, &point),
+        Err(spki::Error::OidUnknown { oid: "1.3.101.110".parse().unwrap() })
+    );
 }

@@ -1,5 +1,6 @@
 //! Honest use, through the encoded ciphertext.
 
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use mkem::KeyType::{EcdsaP256, EcdsaP384, EcdsaP521, Ed25519};
@@ -11,7 +12,7 @@ use tacita_core::Prg;
 
 use crate::plain;
 
-static KEYS: LazyLock<Vec<PrivateKey>> = LazyLock::new(|| {
+pub(crate) static KEYS: LazyLock<Vec<PrivateKey>> = LazyLock::new(|| {
     let rng = &mut Prg::new(&[1; 32]);
     let curves = [Ed25519, Ed25519, EcdsaP256, EcdsaP256, EcdsaP384, EcdsaP521];
     let mut keys = Vec::from(curves.map(|key_type| PrivateKey::generate(key_type, rng).unwrap()));
@@ -85,6 +86,32 @@ fn public_keys_survive_both_encodings() {
         let line = format!("\u{feff} {}\ta comment\r\n", key.to_openssh());
         assert_eq!(PublicKey::from_openssh(line).as_ref(), Ok(key));
     }
+}
+
+#[test]
+fn equal_public_keys_hash_alike_and_others_do_not() {
+    let state = std::hash::RandomState::new();
+    let hash = |key: &PublicKey| std::hash::BuildHasher::hash_one(&state, key);
+    let hashes: HashSet<_> = KEYS.iter().map(|key| hash(key.public_key())).collect();
+    assert_eq!(hashes.len(), KEYS.len());
+    for key in KEYS.iter() {
+        assert!(hashes.contains(&hash(&PublicKey::from_blob(key.public_key().as_blob()).unwrap())));
+    }
+}
+
+/// Keys of one size and exponent are encrypted to four at a time, wherever they are in the list.
+#[test]
+fn every_rsa_key_of_a_mixed_list_gets_its_own_secret() {
+    let rng = &mut Prg::new(&[3; 32]);
+    let held = [&KEYS[6], &KEYS[7], &PrivateKey::generate_rsa(1024, rng).unwrap()];
+    let other_exponent = plain::rsa_key(&plain::modulus(1024, rng), &3u8.into()).unwrap();
+    let order = [0, 1, 2, 2, 1, 0, 2, 0, 2];
+    let mut keys = Vec::from(order.map(|i| held[i].public_key().clone()));
+    keys.insert(0, other_exponent);
+
+    let (encapsulation, ciphertext) = mkem::encapsulate(&keys, Padding::NONE, rng).unwrap();
+    let own = held.map(|key| key.decapsulate(&ciphertext, b"", rng).unwrap().unwrap());
+    assert_eq!(encapsulation.secrets(b"")[1..], order.map(|i| own[i].clone()));
 }
 
 #[test]

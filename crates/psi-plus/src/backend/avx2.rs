@@ -5,6 +5,7 @@ use alloc::vec::Vec;
 use curve25519_dalek::scalar::clamp_integer;
 use tacita_core::Secret;
 use tacita_core::ct::Mask;
+use tacita_kernels::cpu::Avx2;
 use tacita_kernels::field25519::{self, Elements};
 
 use crate::key_agreement;
@@ -12,13 +13,14 @@ use crate::key_agreement;
 /// (A − 2)/4.
 const A24: u32 = 121_665;
 
-/// `None` without AVX2.
-pub(super) fn x25519_each(scalar: &[u8; 32], points: &[[u8; 32]]) -> Option<Secret<Vec<[u8; 32]>>> {
+pub(super) fn x25519_each(
+    _: Avx2,
+    scalar: &[u8; 32],
+    points: &[[u8; 32]],
+) -> Secret<Vec<[u8; 32]>> {
     let scalar = Secret::new(clamp_integer(*scalar));
-    // SAFETY: this runs only on a CPU that has AVX2.
-    tacita_kernels::cpu::Avx2::detect()
-        .is_some()
-        .then(|| unsafe { field25519::map_to_quotients(points, |u| ladder(&scalar, u)) })
+    // SAFETY: the token proves that the CPU has AVX2.
+    unsafe { field25519::map_to_quotients(points, &|u| ladder(&scalar, u)) }
 }
 
 /// RFC 7748, section 5, with its letters. The sum of two points does not depend on their order, so

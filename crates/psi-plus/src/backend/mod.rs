@@ -21,12 +21,14 @@ pub(crate) use aws_lc::x25519;
 pub(crate) use portable::x25519;
 use tacita_core::Secret;
 use tacita_core::ct::Block;
+#[cfg(target_arch = "x86_64")]
+use tacita_kernels::cpu::{Avx2, Clmul};
 
 /// [`x25519`] between one scalar and each of `points`.
 pub(crate) fn x25519_each(scalar: &[u8; 32], points: &[[u8; 32]]) -> Secret<Vec<[u8; 32]>> {
     #[cfg(target_arch = "x86_64")]
-    if let Some(products) = avx2::x25519_each(scalar, points) {
-        return products;
+    if let Some(cpu) = Avx2::detect() {
+        return avx2::x25519_each(cpu, scalar, points);
     }
     points.iter().map(|point| *x25519(scalar, point)).collect()
 }
@@ -35,8 +37,8 @@ pub(crate) fn x25519_each(scalar: &[u8; 32], points: &[[u8; 32]]) -> Secret<Vec<
 pub(crate) fn multiply_each(products: &mut [Block], factors: &[Block]) {
     debug_assert_eq!(products.len(), factors.len());
     #[cfg(target_arch = "x86_64")]
-    if let Some(cpu) = clmul::Clmul::detect() {
-        return cpu.multiply_each(products, factors);
+    if let Some(cpu) = Clmul::detect() {
+        return clmul::multiply_each(cpu, products, factors);
     }
     portable::multiply_each(products, factors);
 }

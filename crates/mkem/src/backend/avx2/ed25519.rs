@@ -5,24 +5,17 @@ use alloc::vec::Vec;
 use curve25519_dalek::scalar::clamp_integer;
 use tacita_core::Secret;
 use tacita_core::ct::Mask;
+use tacita_kernels::cpu::Avx2;
 use tacita_kernels::field25519::{self, Elements, Factors};
-
-use super::Avx2;
 
 /// The curve's d is −`D`/(`D` + 1).
 const D: u32 = 121_665;
 
-impl Avx2 {
-    /// The u-coordinate of each product. The keys are compressed Edwards points, not of small order.
-    pub(crate) fn multiply_ed25519(
-        self,
-        scalar: &[u8; 32],
-        keys: &[[u8; 32]],
-    ) -> Secret<Vec<[u8; 32]>> {
-        let scalar = Secret::new(clamp_integer(*scalar));
-        // SAFETY: `self` proves that the CPU has AVX2.
-        unsafe { field25519::map_to_quotients(keys, |y| ladder(&scalar, y)) }
-    }
+/// The u-coordinate of each product. The keys are compressed Edwards points, not of small order.
+pub(crate) fn multiply(_: Avx2, scalar: &[u8; 32], keys: &[[u8; 32]]) -> Secret<Vec<[u8; 32]>> {
+    let scalar = Secret::new(clamp_integer(*scalar));
+    // SAFETY: the token proves that the CPU has AVX2.
+    unsafe { field25519::map_to_quotients(keys, &|y| ladder(&scalar, y)) }
 }
 
 /// A ladder from the key's own y-coordinate, which spares the division that would give

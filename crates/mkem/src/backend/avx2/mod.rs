@@ -1,28 +1,16 @@
-//! The kernels for AVX2.
+//! The kernels for AVX2. Each takes the token that proves that the CPU has it.
 
 #![allow(clippy::wildcard_imports, reason = "the intrinsics")]
 #![expect(clippy::indexing_slicing, reason = "every index is public, and bounded by a constant")]
-#![expect(clippy::unused_self, reason = "holding the token is what makes a call safe")]
 
-mod ed25519;
-mod p256;
+pub(super) mod ed25519;
+pub(super) mod p256;
 mod p256_field;
-mod solver;
+pub(super) mod rsa;
+pub(super) mod solver;
 
 use core::arch::x86_64::__m256i;
 use core::mem::transmute;
-
-cpufeatures::new!(avx2, "avx2");
-
-/// Proof that the CPU has AVX2. Each kernel is one of its methods.
-#[derive(Clone, Copy)]
-pub(crate) struct Avx2(());
-
-impl Avx2 {
-    pub(crate) fn detect() -> Option<Self> {
-        (!cfg!(tacita_portable) && avx2::get()).then_some(Self(()))
-    }
-}
 
 const fn splat(word: u64) -> __m256i {
     pack([word; 4])

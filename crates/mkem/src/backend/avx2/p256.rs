@@ -5,8 +5,8 @@ use core::array;
 
 use tacita_core::ct::{self, Block, Mask};
 use tacita_core::{Secret, scrubbed};
+use tacita_kernels::cpu::Avx2;
 
-use super::Avx2;
 use super::p256_field::Elements;
 use crate::Error;
 
@@ -22,28 +22,26 @@ struct Points {
     z: Elements,
 }
 
-impl Avx2 {
-    /// The x-coordinate of each product. The points are on the curve, and the scalar is above zero and
-    /// below its order. Encodings are those of [`crate::curve`].
-    pub(crate) fn multiply_p256(
-        self,
-        scalar: &[u8],
-        points: &[&[u8]],
-    ) -> Result<Secret<Vec<[u8; 32]>>, Error> {
-        let scalar = scalar.as_array().ok_or(Error::Fault)?;
-        let points = points.iter().map(|point| point.get(1..)?.as_chunks().0.as_array());
-        let points: Vec<_> = points.collect::<Option<_>>().ok_or(Error::Fault)?;
-        scrubbed(|| {
-            let mut products = Secret::new(Vec::with_capacity(points.len()));
-            for four in points.chunks(4) {
-                let lanes = array::from_fn(|lane| four[lane % four.len()]);
-                // SAFETY: `self` proves that the CPU has AVX2.
-                let xs = unsafe { Points::new(lanes).multiply(scalar).checked_x() };
-                products.extend_from_slice(&xs.ok_or(Error::Fault)?[..four.len()]);
-            }
-            Ok(products)
-        })
-    }
+/// The x-coordinate of each product. The points are on the curve, and the scalar is above zero and
+/// below its order. Encodings are those of [`crate::curve`].
+pub(crate) fn multiply(
+    _: Avx2,
+    scalar: &[u8],
+    points: &[&[u8]],
+) -> Result<Secret<Vec<[u8; 32]>>, Error> {
+    let scalar = scalar.as_array().ok_or(Error::Fault)?;
+    let points = points.iter().map(|point| point.get(1..)?.as_chunks().0.as_array());
+    let points: Vec<_> = points.collect::<Option<_>>().ok_or(Error::Fault)?;
+    scrubbed(|| {
+        let mut products = Secret::new(Vec::with_capacity(points.len()));
+        for four in points.chunks(4) {
+            let lanes = array::from_fn(|lane| four[lane % four.len()]);
+            // SAFETY: the token proves that the CPU has AVX2.
+            let xs = unsafe { Points::new(lanes).multiply(scalar).checked_x() };
+            products.extend_from_slice(&xs.ok_or(Error::Fault)?[..four.len()]);
+        }
+        Ok(products)
+    })
 }
 
 impl Points {
@@ -143,15 +141,15 @@ mod tests {
 
     #[test]
     fn a_product_off_the_curve_is_a_fault() {
-        let Some(cpu) = Avx2::detect() else { return std::eprintln!("skipped: no AVX2") };
+        let Some(cpu) = tacita_kernels::detect_or_report!(Avx2) else { return };
         let point = multiply_base(Curve::Nist(Nist::P256), &[1; 32]).unwrap();
         let mut damaged = point.clone();
         damaged[64] ^= 1;
-        assert!(cpu.multiply_p256(&[2; 32], &[&point[..]; 4]).is_ok());
+        assert!(multiply(cpu, &[2; 32], &[&point[..]; 4]).is_ok());
         for lane in 0..4 {
             let mut points = [&point[..]; 4];
             points[lane] = &damaged;
-            assert_eq!(cpu.multiply_p256(&[2; 32], &points).err(), Some(Error::Fault));
+            assert_eq!(multiply(cpu, &[2; 32], &points).err(), Some(Error::Fault));
         }
     }
 }

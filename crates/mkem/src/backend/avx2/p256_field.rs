@@ -237,7 +237,6 @@ mod tests {
     use tacita_core::rand_core::Rng;
 
     use super::*;
-    use crate::backend::avx2::Avx2;
 
     fn reduce(number: &BigInt) -> BigInt {
         let power = |n: u32| BigInt::from(1) << n;
@@ -294,9 +293,7 @@ mod tests {
 
     #[test]
     fn agrees_with_big_integers() {
-        if Avx2::detect().is_none() {
-            return std::eprintln!("skipped: no AVX2");
-        }
+        let Some(_) = tacita_kernels::detect_or_report!(Avx2) else { return };
         let prg = &mut Prg::new(&[1; 32]);
         let zeros = [Elements::ZERO, Elements::constant(P)];
         for a in (0..300).map(|_| sample(prg)).chain(zeros).collect::<alloc::vec::Vec<_>>() {

@@ -5,26 +5,25 @@ use core::arch::x86_64::*;
 use core::mem::transmute;
 
 use tacita_core::ct::{Block, Mask};
+use tacita_kernels::cpu::Avx2;
 
-use super::{Avx2, pack, splat, unpack};
-use crate::store::solver::{BAND, Equation, Pivot};
+use super::{pack, splat, unpack};
+use crate::store::equation::{BAND, Equation, Pivot};
 
-impl Avx2 {
-    /// As [`Pivot::clear`].
-    pub(crate) fn clear(self, pivot: &mut Pivot, equations: &mut [Equation], starts: &[u64]) {
-        // SAFETY: `self` proves that the CPU has AVX2.
-        unsafe { clear(pivot, equations, starts) }
-    }
+/// As [`Pivot::clear`].
+pub(crate) fn clear(_: Avx2, pivot: &mut Pivot, equations: &mut [Equation], starts: &[u64]) {
+    // SAFETY: the token proves that the CPU has AVX2.
+    unsafe { clear_in_registers(pivot, equations, starts) }
+}
 
-    /// As [`sum`](crate::store::solver::sum).
-    pub(crate) fn sum(self, bits: &Block, cells: &[Block; BAND]) -> Block {
-        // SAFETY: `self` proves that the CPU has AVX2.
-        unsafe { sum(bits, cells) }
-    }
+/// As [`sum`](crate::store::equation::sum).
+pub(crate) fn sum(_: Avx2, bits: &Block, cells: &[Block; BAND]) -> Block {
+    // SAFETY: the token proves that the CPU has AVX2.
+    unsafe { sum_in_registers(bits, cells) }
 }
 
 #[target_feature(enable = "avx2")]
-fn clear(pivot: &mut Pivot, equations: &mut [Equation], starts: &[u64]) {
+fn clear_in_registers(pivot: &mut Pivot, equations: &mut [Equation], starts: &[u64]) {
     let (word, column) = (3 - pivot.column / 64 % 4, pivot.column as u64);
     let (to_sign, next_column) = (splat(63 - column % 64), splat(column + 1));
     let mut candidate = load(pivot.equation);
@@ -49,7 +48,7 @@ fn clear(pivot: &mut Pivot, equations: &mut [Equation], starts: &[u64]) {
 }
 
 #[target_feature(enable = "avx2")]
-fn sum(bits: &Block, cells: &[Block; BAND]) -> Block {
+fn sum_in_registers(bits: &Block, cells: &[Block; BAND]) -> Block {
     let mut words = [3, 2, 1, 0].map(|i| splat(bits[i]));
     let mut totals = [splat(0); 4];
     for bit in (0..64).rev() {
@@ -101,7 +100,7 @@ mod tests {
     use tacita_core::rand_core::Rng;
 
     use super::*;
-    use crate::store::solver;
+    use crate::store::equation;
 
     fn words<const N: usize>(prg: &mut Prg) -> [u64; N] {
         array::from_fn(|_| [0, u64::MAX, prg.next_u64()][prg.next_u32() as usize % 3])
@@ -109,7 +108,7 @@ mod tests {
 
     #[test]
     fn each_loop_agrees_with_its_twin() {
-        let Some(cpu) = Avx2::detect() else { return std::eprintln!("skipped: no AVX2") };
+        let Some(cpu) = tacita_kernels::detect_or_report!(Avx2) else { return };
         let prg = &mut Prg::new(&[1; 32]);
         for column in (0..600).chain([3 << 20]) {
             let [mut ours, mut twin] = [Pivot::new(column); 2];
@@ -119,14 +118,14 @@ mod tests {
                 let starts: Vec<_> = (0..len).map(start).collect();
                 let mut equations: Vec<_> = (0..len).map(|_| Equation(words(prg))).collect();
                 let mut twins = equations.clone();
-                cpu.clear(&mut ours, &mut equations, &starts);
+                clear(cpu, &mut ours, &mut equations, &starts);
                 twin.clear(&mut twins, &starts);
                 assert!(equations.iter().zip(&twins).all(|(a, b)| a.0 == b.0));
                 assert_eq!(ours.equation.0, twin.equation.0);
                 assert_eq!(ours.found.declassify(), twin.found.declassify());
             }
             let (bits, cells) = (words(prg), array::from_fn(|_| words(prg)));
-            assert_eq!(cpu.sum(&bits, &cells), solver::sum(&bits, &cells));
+            assert_eq!(sum(cpu, &bits, &cells), equation::sum(&bits, &cells));
         }
     }
 }
