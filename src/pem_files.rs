@@ -1,5 +1,6 @@
 //! Keys and certificates in files, as OpenSSL writes and reads them.
 
+use std::iter;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -35,15 +36,15 @@ pub(crate) fn read_private_key(
         let Some(mut block) = Block::private_key(&file).context("its PEM block is damaged")? else {
             bail!("it holds no private key: is it the right file?");
         };
-        if block.unlock(None) == Err(UnlockError::PassphraseRequired) {
-            let passphrase = match passphrase_file {
-                Some(file) => input::read_passphrase(file)?,
-                None => input::ask_passphrase(path)
-                    .context("it is encrypted: give --passphrase-file")?,
-            };
-            block.unlock(Some(&passphrase))?;
-        }
-        block.unlock(None)?;
+        let given = iter::once_with(|| match passphrase_file {
+            Some(file) => input::read_passphrase(file),
+            None => input::ask_passphrase(path).context("it is encrypted: give --passphrase-file"),
+        });
+        pem::try_passphrases(
+            |passphrase| Ok(block.unlock(passphrase)?),
+            |error| error.downcast_ref() == Some(&UnlockError::PassphraseRequired),
+            given,
+        )?;
         Ok(block.contents)
     };
     unlock().with_context(|| input::name(path))

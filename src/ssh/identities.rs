@@ -1,15 +1,14 @@
 //! Loading the client's private keys.
 
+use std::iter;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
 use mkem::{Error, MAX_KEY_FILE_LEN, PrivateKey};
 use rayon::prelude::*;
-use tacita_core::Secret;
+use tacita_core::{Secret, pem};
 
 use crate::{input, output};
-
-const PROMPTS: usize = 3;
 
 /// A key, and what it was loaded from.
 pub(super) struct Identity {
@@ -51,17 +50,13 @@ fn unlock(
     file: &[u8],
     typed: &mut Option<Secret<Vec<u8>>>,
 ) -> Result<PrivateKey, Error> {
-    let attempt =
-        |typed: Option<&Vec<u8>>| PrivateKey::from_file_contents(file, typed.map(Vec::as_slice));
-    let mut result = attempt(typed.as_deref());
-    for _ in 0..PROMPTS {
-        if !matches!(result, Err(Error::PassphraseRequired | Error::WrongPassphrase)) {
-            break;
-        }
-        let Some(passphrase) = input::ask_passphrase(path) else { break };
-        result = attempt(Some(typed.insert(passphrase)));
-    }
-    result
+    let last = typed.clone();
+    let asked = iter::from_fn(|| Some(typed.insert(input::ask_passphrase(path)?).clone()));
+    pem::try_passphrases(
+        |passphrase| PrivateKey::from_file_contents(file, passphrase),
+        Error::wants_passphrase,
+        last.into_iter().chain(asked.take(pem::PASSPHRASE_PROMPTS)).map(Ok),
+    )
 }
 
 fn advice(error: &Error) -> &'static str {

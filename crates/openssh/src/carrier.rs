@@ -48,6 +48,7 @@ impl Prompt {
     }
 
     /// `None` for any other text. Every piece but the last is full, which bounds their number.
+    #[cfg(any(test, feature = "client"))]
     pub(crate) fn parse(text: &str) -> Option<Self> {
         match text.strip_prefix(PREFIX)?.split_at_checked(1)? {
             ("+", piece) => Base64::decode_vec(piece)
@@ -88,6 +89,7 @@ impl Answer {
     }
 
     /// The last piece is the first that is not full, and may be empty.
+    #[cfg(any(test, feature = "client"))]
     pub(crate) fn to_pieces(&self) -> Vec<String> {
         let bytes = Writer::new(ANSWER)
             .bytes(&self.one_time_key)

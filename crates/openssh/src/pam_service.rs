@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use crate::error::Context;
-use crate::host::config::Config;
+#[cfg(feature = "setup")]
+use crate::host::{config::Config, refusal::Refusal};
 use crate::{Error, system};
 
 pub(crate) const MODULE: &str = "pam_tacita.so";
@@ -21,6 +22,7 @@ pub(crate) enum Stack {
 pub(crate) struct Rule {
     pub(crate) control: String,
     pub(crate) module: PathBuf,
+    #[cfg_attr(not(feature = "setup"), expect(dead_code, reason = "only an audit reads them"))]
     pub(crate) arguments: Vec<String>,
 }
 
@@ -28,13 +30,16 @@ impl Rule {
     pub(crate) fn is_ours(&self) -> bool {
         self.module.to_string_lossy().ends_with(MODULE)
     }
+}
 
+#[cfg(feature = "setup")]
+impl Rule {
     /// Whether the module is `NAME.so` for one of these names.
     pub(crate) fn is_among(&self, names: &[&str]) -> bool {
         self.module.file_stem().is_some_and(|stem| names.iter().any(|name| stem == *name))
     }
 
-    pub(crate) fn config(&self) -> Result<Config, Error> {
+    pub(crate) fn config(&self) -> Result<Config, Refusal> {
         Config::parse(&self.arguments.iter().map(String::as_str).collect::<Vec<_>>())
     }
 }
@@ -51,6 +56,7 @@ pub(crate) fn rules(path: &Path, stack: Stack) -> Result<Vec<Rule>, Error> {
 }
 
 /// Where Linux-PAM looks for a module that is named without a path.
+#[cfg(feature = "setup")]
 pub(crate) fn module_directory() -> Option<PathBuf> {
     let multiarch = format!("lib/{}-linux-gnu", std::env::consts::ARCH);
     let libraries = [multiarch.as_str(), "lib64", "lib"];
@@ -66,9 +72,7 @@ fn read(
     rules: &mut Vec<Rule>,
     includes: &mut std::ops::Range<usize>,
 ) -> Result<(), Error> {
-    includes.next().ok_or_else(|| {
-        Error::local(format_args!("{}: too many files are included", path.display()))
-    })?;
+    includes.next().ok_or_else(|| Error::TooManyIncludes(path.into()))?;
     let text =
         String::from_utf8_lossy(&system::read(path, 1 << 20).at(path)?.0).replace("\\\n", " ");
     for line in text.lines() {

@@ -3,12 +3,12 @@
 use std::fs::{self, DirBuilder, File, Metadata, Permissions};
 use std::io::{self, Read};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{env, thread};
 
 use nix::fcntl::OFlag;
-use nix::unistd::{User, geteuid, getuid};
+use nix::unistd::geteuid;
 use tacita_core::{Prg, Secret};
 
 use crate::Error;
@@ -16,20 +16,14 @@ use crate::error::Context;
 
 pub(crate) fn rng() -> Result<Prg, Error> {
     let mut seed = Secret::new([0; 32]);
-    getrandom::fill(&mut *seed)
-        .map_err(|error| Error::local(format_args!("no randomness: {error}")))?;
+    getrandom::fill(&mut *seed).context("no randomness")?;
     Ok(Prg::new(&seed))
 }
 
 /// ssh goes by the password database, and never by `$HOME`.
-pub(crate) fn current_user() -> Result<User, Error> {
-    User::from_uid(getuid()).ok().flatten().ok_or(Error::local("this user has no password entry"))
-}
-
-/// `tacita` in the directory that `variable` names, or else in `default` under `$HOME`.
-pub(crate) fn own_directory(variable: &str, default: &str) -> Option<PathBuf> {
-    let named = env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
-    Some(named.or_else(|| Some(env::home_dir()?.join(default)))?.join("tacita"))
+#[cfg(any(test, feature = "client"))]
+pub(crate) fn current_user() -> Option<nix::unistd::User> {
+    nix::unistd::User::from_uid(nix::unistd::getuid()).ok()?
 }
 
 /// Reads a regular file of at most `limit` bytes. It never blocks on a FIFO or a device.
@@ -61,10 +55,7 @@ pub(crate) fn ensure_own_directory(path: &Path, mode: u32, forbidden: u32) -> Re
         || metadata.uid() != geteuid().as_raw()
         || metadata.mode() & forbidden != 0
     {
-        let path = path.display();
-        return Err(Error::local(format_args!(
-            "{path}: it must be a directory of this user's, with mode {mode:o}"
-        )));
+        return Err(Error::UnsafeDirectory { path: path.into(), mode });
     }
     Ok(())
 }
@@ -94,12 +85,14 @@ pub(crate) fn hold(start: Instant, period: Duration) -> bool {
 }
 
 /// Each name, in lower case, and its value, as `ssh -G` and `sshd -T` print them.
+#[cfg(any(feature = "client", feature = "setup"))]
 pub(crate) fn settings(text: &str) -> Vec<(String, String)> {
     let pairs = text.lines().filter_map(|line| line.split_once(' '));
     pairs.map(|(name, value)| (name.to_ascii_lowercase(), value.into())).collect()
 }
 
 /// The keyword, in lower case, and the rest of a line as ssh and sshd read it from a file or from `-o`.
+#[cfg(any(feature = "client", feature = "setup"))]
 pub(crate) fn split_setting(line: &str) -> (String, &str) {
     let is_separator = |character: char| character.is_ascii_whitespace() || character == '=';
     let (keyword, value) = line.trim().split_once(is_separator).unwrap_or((line.trim(), ""));

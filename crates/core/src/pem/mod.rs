@@ -2,6 +2,7 @@
 
 #[cfg(feature = "encrypted-pem")]
 mod encryption;
+mod passphrase;
 
 use alloc::string::String;
 use alloc::vec::Vec;
@@ -11,6 +12,7 @@ use base64ct::{Base64, Encoding};
 
 #[cfg(feature = "encrypted-pem")]
 pub use self::encryption::UnlockError;
+pub use self::passphrase::{PASSPHRASE_PROMPTS, try_passphrases};
 use crate::codec::DecodeError;
 use crate::{Secret, text};
 

@@ -15,6 +15,7 @@ use mkem::{Ciphertext, PublicKey, SharedSecret};
 use nix::unistd::getuid;
 
 pub use self::server::Server;
+pub use self::wire::HeldKey;
 use self::wire::{Reply, Request};
 use crate::error::Context;
 use crate::{Error, socket};
@@ -26,20 +27,30 @@ pub const SOCKET_VARIABLE: &str = "TACITA_AGENT_SOCK";
 const TIMEOUT: Duration = Duration::from_mins(5);
 
 /// A connection to a running agent.
+///
+/// ```
+/// use tacita_openssh::Error;
+/// use tacita_openssh::agent::{Agent, Server};
+/// use tacita_openssh::tacita_ssh_auth::rand_core::UnwrapErr;
+/// use tacita_openssh::tacita_ssh_auth::{KeyType, PrivateKey};
+///
+/// # let directory = tempfile::tempdir()?;
+/// # let path = directory.path().join("private/agent");
+/// assert!(matches!(Agent::connect(&path), Err(Error::AgentUnreachable { .. })));
+/// // This is usually another process, which `tacita ssh agent` starts at `socket_path()`.
+/// let server = Server::bind(&path)?;
+/// let server = std::thread::spawn(|| server.run(false));
+///
+/// let key = PrivateKey::generate(KeyType::Ed25519, &mut UnwrapErr(getrandom::SysRng))?;
+/// let agent = Agent::connect(&path)?;
+/// agent.add("laptop", key.to_openssh("")?.as_bytes(), b"")?;
+/// assert_eq!(agent.list()?[0].key, *key.public_key());
+/// agent.stop()?;
+/// # server.join().unwrap()?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug)]
 pub struct Agent(UnixStream);
-
-/// A key that the agent holds.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct HeldKey {
-    /// Its public half.
-    pub key: PublicKey,
-    /// What it was added as: usually its file's path.
-    pub name: String,
-    /// The SHA-256 of its file, by which a client knows a locked file for a key that it need not unlock.
-    pub(crate) file_hash: [u8; 32],
-}
 
 /// Where the agent listens: `$TACITA_AGENT_SOCK`, or else under `$XDG_RUNTIME_DIR` or `/tmp`.
 #[must_use]
@@ -55,20 +66,20 @@ impl Agent {
     /// Connects to the agent at `path`.
     ///
     /// # Errors
-    /// If no agent of this user's is there.
+    /// [`Error::AgentUnreachable`].
     pub fn connect(path: &Path) -> Result<Self, Error> {
         let connect = || {
             let stream = UnixStream::connect(path)?;
             socket::ensure_same_user(&stream)?;
             stream.set_read_timeout(Some(TIMEOUT)).map(|()| Self(stream))
         };
-        connect().context(format_args!("cannot reach an agent at {}", path.display()))
+        connect().map_err(|cause| Error::AgentUnreachable { path: path.into(), cause })
     }
 
     /// Has the agent unlock a key file and keep its key, in place of any copy that it had.
     ///
     /// # Errors
-    /// If the agent cannot load the key, or already holds 256.
+    /// [`Error::AgentRefused`] if the agent cannot load the key, or already holds 256.
     pub fn add(&self, name: &str, file: &[u8], passphrase: &[u8]) -> Result<(), Error> {
         self.call(&Request::Add { name, file, passphrase }).map(drop)
     }
@@ -80,7 +91,7 @@ impl Agent {
     pub fn list(&self) -> Result<Vec<HeldKey>, Error> {
         match self.call(&Request::List)? {
             Reply::Keys(keys) => Ok(keys),
-            _ => Err(Error::peer("the agent gave the wrong kind of reply")),
+            _ => Err(Error::UnexpectedReply),
         }
     }
 
@@ -92,8 +103,12 @@ impl Agent {
         self.call(&Request::Stop).map(drop)
     }
 
-    /// One entry for each of `keys`. A key that the agent does not hold gives `None`.
-    pub(crate) fn decapsulate(
+    /// [`mkem::PrivateKey::decapsulate`] for each of `keys`, of which there are at most 256. A key that the
+    /// agent does not hold gives `None`. This is all that a [`Keyring`](tacita_ssh_auth::Keyring) needs.
+    ///
+    /// # Errors
+    /// If the connection fails, or there are too many keys.
+    pub fn decapsulate(
         &self,
         keys: &[PublicKey],
         ciphertext: &Ciphertext,
@@ -106,7 +121,7 @@ impl Agent {
         };
         match self.call(&request)? {
             Reply::Secrets(secrets) if secrets.len() == keys.len() => Ok(secrets),
-            _ => Err(Error::peer("the agent gave the wrong kind of reply")),
+            _ => Err(Error::UnexpectedReply),
         }
     }
 
@@ -114,12 +129,8 @@ impl Agent {
         let reply =
             socket::send(&self.0, &request.to_bytes()).and_then(|()| socket::receive(&self.0));
         match Reply::from_bytes(&reply.context("the agent did not answer")?) {
-            Ok(Reply::Refused(reason)) => {
-                Err(Error::peer(format_args!("the agent refused: {reason}")))
-            }
-            other => other.map_err(|error| {
-                Error::peer(format_args!("the agent's reply is malformed: {error}"))
-            }),
+            Ok(Reply::Refused(reason)) => Err(Error::AgentRefused(reason)),
+            other => other.map_err(Error::MalformedReply),
         }
     }
 }

@@ -12,8 +12,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::{Handle, Signals};
 use tacita_ssh_auth::MAX_CLIENT_KEYS;
 
-use super::HeldKey;
-use super::wire::{Reply, Request};
+use super::wire::{HeldKey, Reply, Request};
 use crate::error::Context;
 use crate::{Error, socket, system};
 
@@ -31,15 +30,12 @@ impl Server {
     /// Listens at `path`. Its directory is made if it is missing, and must be closed to other users.
     ///
     /// # Errors
-    /// If an agent is already there, or the directory is not safe.
+    /// [`Error::AgentRunning`], [`Error::UnsafeDirectory`] or [`Error::File`].
     pub fn bind(path: &Path) -> Result<Self, Error> {
         let path = std::path::absolute(path).at(path)?;
         system::ensure_own_directory(path.parent().unwrap_or(&path), 0o700, 0o077)?;
         if UnixStream::connect(&path).is_ok() {
-            return Err(Error::local(format_args!(
-                "an agent is already running at {}",
-                path.display()
-            )));
+            return Err(Error::AgentRunning(path));
         }
         if fs::symlink_metadata(&path).is_ok_and(|stale| stale.file_type().is_socket()) {
             fs::remove_file(&path).at(&path)?;
@@ -137,13 +133,15 @@ mod tests {
     use tacita_core::Prg;
 
     use super::*;
-    use crate::client::one_time_key;
 
     #[test]
     fn a_full_agent_refuses_a_new_key_and_keeps_the_others() {
         let (keys, prg) = (Keys::default(), &mut Prg::new(&[1; 32]));
-        let files: Vec<_> = (0..=MAX_CLIENT_KEYS).map(|_| one_time_key::generate(prg).1).collect();
-        let add = |file: &[u8]| keys.answer(Request::Add { name: "", file, passphrase: b"" });
+        let file = |_| PrivateKey::generate(mkem::KeyType::Ed25519, prg)?.to_openssh("");
+        let files: Vec<_> = (0..=MAX_CLIENT_KEYS).map(file).collect::<Result<_, _>>().unwrap();
+        let add = |file: &str| {
+            keys.answer(Request::Add { name: "", file: file.as_bytes(), passphrase: b"" })
+        };
         assert!(files[1..].iter().all(|file| add(file).is_ok()));
         assert!(add(&files[0]).is_err_and(|error| error.to_string().contains("the most keys")));
         assert!(add(&files[1]).is_ok());

@@ -5,10 +5,20 @@ use tacita_core::Secret;
 use tacita_core::codec::{DecodeError, Header, Reader, Writer};
 use tacita_ssh_auth::MAX_CLIENT_KEYS;
 
-use super::HeldKey;
-
 const REQUEST: Header = Header { kind: 0x40, version: 1 };
 const REPLY: Header = Header { kind: 0x41, version: 1 };
+
+/// A key that the agent holds.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct HeldKey {
+    /// Its public half.
+    pub key: PublicKey,
+    /// What it was added as: usually its file's path.
+    pub name: String,
+    /// The SHA-256 of its file, by which a client knows a locked file for a key that it need not unlock.
+    pub(crate) file_hash: [u8; 32],
+}
 
 pub(super) enum Request<'a> {
     Add { name: &'a str, file: &'a [u8], passphrase: &'a [u8] },

@@ -5,7 +5,8 @@ use mkem::{DecodeError, KeyType, PublicKey};
 use tacita_core::Secret;
 use tacita_core::codec::{Reader, Writer};
 
-use super::{Options, SkipReason};
+use super::SkipReason;
+use super::options::Options;
 
 pub(super) struct Line<'a> {
     pub(super) key: PublicKey,

@@ -22,6 +22,22 @@ const MAX_HUGE_EXPONENTS: usize = 16;
 /// The keys of an `authorized_keys` file, with their options.
 ///
 /// A line that sshd would ignore grants nothing here either, and never spoils another.
+///
+/// ```
+/// use std::time::SystemTime;
+/// use tacita_openssh::{AuthorizedKeys, Origin, SkipReason};
+///
+/// let key = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIFhmZmZmZmZmZmZmZmZmZmZmZmZmZmZmZmZmZmZmZmZm";
+/// let file = format!("from=\"10.0.0.0/8\",no-pty {key}\n");
+/// let select = |address: [u8; 4]| {
+///     let origin = Origin::address(address.into());
+///     AuthorizedKeys::parse(file.as_bytes()).map(|keys| keys.select(&origin, SystemTime::now()))
+/// };
+///
+/// assert_eq!(select([10, 1, 2, 3])?.options(), b"no-pty");
+/// assert_eq!(select([192, 0, 2, 1])?.skipped()[0].reason, SkipReason::WrongOrigin);
+/// # Ok::<(), tacita_openssh::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct AuthorizedKeys {
     entries: Vec<Entry>,
@@ -45,7 +61,7 @@ impl AuthorizedKeys {
     /// Reads a file's contents.
     ///
     /// # Errors
-    /// If the file is over either limit.
+    /// [`Error::FileTooLarge`] or [`Error::TooManyLines`].
     pub fn parse(contents: &[u8]) -> Result<Self, Error> {
         if contents.len() > Self::MAX_LEN {
             return Err(Error::FileTooLarge);

@@ -3,8 +3,6 @@
 use std::sync::LazyLock;
 use std::{fmt, fs};
 
-use jiff::Timestamp;
-
 use super::{SkipReason, expiry};
 use crate::origin::Patterns;
 
@@ -24,7 +22,8 @@ const MAX_TUNNEL: i64 = 0x7fff_fffd;
 #[derive(Debug, Default)]
 pub(super) struct Options {
     pub(super) from: Option<Patterns>,
-    pub(super) expiry: Option<Timestamp>,
+    /// In seconds since 1970.
+    pub(super) expiry: Option<u64>,
     pub(super) restrictions: Restrictions,
     /// Why the line admits nobody, though it counts as its key's line.
     pub(super) unclear: Option<SkipReason>,

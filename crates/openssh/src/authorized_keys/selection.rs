@@ -95,7 +95,7 @@ impl Entry {
     fn refusal(&self, origin: &Origin, now: SystemTime) -> Option<SkipReason> {
         // sshd counts whole seconds, and admits a key during its last one.
         let now = now.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs();
-        if self.options.expiry.is_some_and(|expiry| expiry.as_second().unsigned_abs() < now) {
+        if self.options.expiry.is_some_and(|expiry| expiry < now) {
             Some(SkipReason::Expired)
         } else if self.options.from.as_ref().is_some_and(|patterns| !origin.matches(patterns)) {
             Some(SkipReason::WrongOrigin)

@@ -6,7 +6,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::time::Duration;
 
 use super::exchange::Limits;
-use crate::{Error, system};
+use super::failure::Failure;
+use crate::system;
 
 /// ssh's options that take a value.
 const WITH_VALUE: &[u8] = b"BDEFIJLOPQRSWbceilmopw";
@@ -56,7 +57,7 @@ pub(super) struct Arguments {
 
 impl Invocation {
     /// As in ssh, options may stand before and after the destination, up to `--` or the command.
-    pub(super) fn parse(words: &[OsString]) -> Result<Self, Error> {
+    pub(super) fn parse(words: &[OsString]) -> Result<Self, Failure> {
         let mut own =
             OWN.map(|(_, variable)| env::var_os(variable).filter(|value| !value.is_empty()));
         let (mut options, mut operands) = (Vec::new(), Vec::new());
@@ -66,9 +67,7 @@ impl Invocation {
                 let value = attached
                     .map(OsStr::from_bytes)
                     .or_else(|| words.next().map(OsString::as_os_str));
-                value
-                    .map(OsString::from)
-                    .ok_or_else(|| Error::local(format_args!("{} needs a value", word.display())))
+                value.map(OsString::from).ok_or_else(|| Failure::MissingValue(word.clone()))
             };
             match word.as_bytes() {
                 b"--" => break,
@@ -83,9 +82,7 @@ impl Invocation {
                         .iter_mut()
                         .zip(OWN)
                         .find(|(_, (option, _))| Some(option.as_bytes()) == name);
-                    let unknown = || {
-                        Error::local(format_args!("unknown option {}: try --help", word.display()))
-                    };
+                    let unknown = || Failure::UnknownOption(word.clone());
                     *slot.ok_or_else(unknown)?.0 = Some(value(parts.next())?);
                 }
                 [b'-', letters @ ..] if !letters.is_empty() => {
@@ -120,8 +117,7 @@ impl Invocation {
             ));
         }
         let mut operands = operands.into_iter();
-        let destination =
-            operands.next().ok_or(Error::local("no destination was given: try --help"))?;
+        let destination = operands.next().ok_or(Failure::NoDestination)?;
         Ok(Self::Login(Arguments {
             options,
             destination,
@@ -167,10 +163,10 @@ fn spell<'a>(
         .flatten()
 }
 
-fn limits(values: [Option<OsString>; OWN.len()]) -> Result<Limits, Error> {
+fn limits(values: [Option<OsString>; OWN.len()]) -> Result<Limits, Failure> {
     let mut numbers = [None; OWN.len()];
     for ((number, value), (option, variable)) in numbers.iter_mut().zip(values).zip(OWN) {
-        let invalid = || Error::local(format_args!("{option} and {variable} take a whole number"));
+        let invalid = || Failure::NotANumber { option, variable };
         *number = value
             .map(|value| {
                 value.to_str().and_then(|text| text.parse::<u32>().ok()).ok_or_else(invalid)
@@ -190,7 +186,7 @@ mod tests {
     use super::*;
 
     /// The options, the destination and the command, with bars between them.
-    fn parse(line: &str) -> Result<String, Error> {
+    fn parse(line: &str) -> Result<String, Failure> {
         let join = |words: &[OsString]| words.join(OsStr::new(" ")).into_string().unwrap();
         Ok(match Invocation::parse(&line.split(' ').map(OsString::from).collect::<Vec<_>>())? {
             Invocation::Login(a) => format!(

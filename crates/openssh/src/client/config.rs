@@ -10,9 +10,10 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use super::arguments::Arguments;
-use super::jump;
+
+use super::failure::Failure;
 use crate::error::Context;
-use crate::{Error, system};
+use crate::system;
 
 /// Set for the master, where this ssh knows the option.
 const FORCED: &[(&str, &str)] = &[
@@ -72,7 +73,7 @@ pub(super) struct Config {
 }
 
 impl Config {
-    pub(super) fn resolve(ssh: &Path, arguments: &Arguments) -> Result<Self, Error> {
+    pub(super) fn resolve(ssh: &Path, arguments: &Arguments) -> Result<Self, Failure> {
         let destination = vec!["--".into(), arguments.destination.clone()];
         let options = arguments.options(|letter| letter != b'E');
         let config = Self::query(ssh, &[options, destination, arguments.command.clone()].concat())?;
@@ -83,7 +84,7 @@ impl Config {
     fn named(mut self, destination: &str) -> Self {
         if self.get("host").is_none() {
             let host = match destination.strip_prefix("ssh://") {
-                Some(hop) => jump::split_hop(hop.trim_end_matches('/')).1,
+                Some(hop) => split_hop(hop.trim_end_matches('/')).1,
                 None => destination.rsplit('@').next().unwrap_or_default(),
             };
             self.lines.push(("host".into(), host.into()));
@@ -91,14 +92,12 @@ impl Config {
         self
     }
 
-    pub(super) fn ensure_fits_private_login(&self) -> Result<(), Error> {
+    pub(super) fn ensure_fits_private_login(&self) -> Result<(), Failure> {
         if self.get("sessiontype").is_none() {
-            return Err(Error::local("a private login needs the ssh of OpenSSH 8.7 or later"));
+            return Err(Failure::OldSsh);
         }
         if !self.is("tunnel", "false") {
-            return Err(Error::local(
-                "-w and Tunnel are not supported: ssh would open the device before a key has matched",
-            ));
+            return Err(Failure::Tunnel);
         }
         Ok(())
     }
@@ -136,7 +135,7 @@ impl Config {
 
     /// Expands `~`, `${NAME}` and the tokens of `ssh_config`, which `ssh -G` leaves in some paths.
     pub(super) fn expand(&self, path: &str) -> Option<PathBuf> {
-        let user = system::current_user().ok()?;
+        let user = system::current_user()?;
         let local = || nix::unistd::gethostname().ok()?.into_string().ok();
         let token = |letter| match letter {
             'd' => user.dir.to_str().map(String::from),
@@ -183,7 +182,7 @@ impl Config {
         file
     }
 
-    fn query(ssh: &Path, arguments: &[OsString]) -> Result<Self, Error> {
+    fn query(ssh: &Path, arguments: &[OsString]) -> Result<Self, Failure> {
         let output =
             Command::new(ssh).arg("-G").args(arguments).stdin(Stdio::null()).output().at(ssh)?;
         if !output.status.success() {
@@ -191,13 +190,11 @@ impl Config {
             let complaint = text
                 .lines()
                 .find(|line| !line.starts_with("debug") && !line.starts_with("OpenSSH_"));
-            return Err(Error::local(format_args!(
-                "ssh: {}",
-                complaint.unwrap_or("it refused its arguments")
-            )));
+            return Err(Failure::SshRefused(
+                complaint.unwrap_or("it refused its arguments").into(),
+            ));
         }
-        let text = String::from_utf8(output.stdout)
-            .map_err(|_| Error::local("ssh's configuration is not UTF-8"))?;
+        let text = String::from_utf8(output.stdout).map_err(|_| Failure::ConfigurationNotUtf8)?;
         Ok(Self::parse(ssh, &text))
     }
 
@@ -252,6 +249,15 @@ impl Config {
             _ => value.into(),
         }
     }
+}
+
+/// Splits `[USER@]HOST[:PORT]`, where the host may be in brackets.
+pub(super) fn split_hop(hop: &str) -> (Option<&str>, &str, Option<&str>) {
+    let (user, place) =
+        hop.rsplit_once('@').map_or((None, hop), |(user, place)| (Some(user), place));
+    let (host, port) = (place.rsplit_once(':').filter(|_| !place.ends_with(']')))
+        .map_or((place, None), |(host, port)| (host, Some(port)));
+    (user, host.trim_matches(['[', ']']), port)
 }
 
 /// One word, as ssh's configuration spells it.
@@ -323,6 +329,14 @@ mod tests {
         for destination in ["work", "a@b@work", "ssh://a@work:2/"] {
             assert_eq!(config("hostname h").named(destination).names(), ["work", "h"]);
         }
+    }
+
+    #[test]
+    fn a_hop_has_any_of_a_user_and_a_port() {
+        assert_eq!(split_hop("_gate+1"), (None, "_gate+1", None));
+        assert_eq!(split_hop("a@corp@gate:2"), (Some("a@corp"), "gate", Some("2")));
+        assert_eq!(split_hop("[::1]"), (None, "::1", None));
+        assert_eq!(split_hop("a@[::1]:2"), (Some("a"), "::1", Some("2")));
     }
 
     #[test]

@@ -7,6 +7,7 @@ use std::vec::IntoIter;
 use base64ct::{Base64, Encoding};
 use tacita_ssh_auth::{Challenge, Client, Hello, Keyring};
 
+use super::failure::{Failure, Objection};
 use crate::carrier::{self, Answer, Prompt};
 use crate::{Error, system};
 
@@ -53,7 +54,7 @@ pub(crate) struct Verdict {
     pub(crate) matches: Vec<usize>,
     pub(crate) set_size: usize,
     /// Why the client did not prove that it holds a key, if it did not.
-    pub(crate) refusal: Option<Error>,
+    pub(crate) refusal: Option<Objection>,
 }
 
 enum State {
@@ -74,17 +75,13 @@ impl Limits {
     /// Why a set of this size is not accepted. A sharp change may be a server that is narrowing the user down,
     /// or testing for many keys. It passes only if the user named that very size, since a standing bound
     /// says nothing of this change.
-    fn objection(self, size: usize, usual: Option<usize>) -> Option<String> {
+    fn objection(self, size: usize, usual: Option<usize>) -> Option<Objection> {
         let Self { min_set_size: min, max_set_size: max, .. } = self;
         if size < min {
-            return Some(format!(
-                "the server's set of {size} keys is smaller than your least, {min}"
-            ));
+            return Some(Objection::TooSmall { size, min });
         }
         if size > max {
-            return Some(format!(
-                "the server's set of {size} keys is larger than your most, {max}"
-            ));
+            return Some(Objection::TooLarge { size, max });
         }
         let usual = usual.filter(|&usual| is_sharp_change(usual, size))?;
         let (bound, option, variable) = if size < usual {
@@ -92,10 +89,7 @@ impl Limits {
         } else {
             (max, "--max-set-size", "TACITA_MAX_SET_SIZE")
         };
-        (bound != size).then(|| format!(
-            "this host's set has gone from {usual} keys to {size}, so nothing was proved to it: if you expected \
-             that, log in once with {option} {size} or {variable}={size}"
-        ))
+        (bound != size).then_some(Objection::Changed { usual, size, option, variable })
     }
 }
 
@@ -122,13 +116,11 @@ impl<'a, K: Keyring + ?Sized> Exchange<'a, K> {
     }
 
     /// Answers a prompt from the server that has `host_key`. After an error, every prompt is one.
-    pub(crate) fn answer(&mut self, prompt: &str, host_key: &[u8; 32]) -> Result<String, Error> {
+    pub(crate) fn answer(&mut self, prompt: &str, host_key: &[u8; 32]) -> Result<String, Failure> {
         let state = mem::replace(&mut self.state, State::Failed);
         let Some(parsed) = Prompt::parse(prompt) else {
             let start: String = prompt.chars().take(40).collect();
-            return Err(Error::peer(format_args!(
-                "the server asked for something else, which is never answered: \"{start}\""
-            )));
+            return Err(Failure::ForeignPrompt(start));
         };
         let (state, answer) = self.step(state, parsed, host_key)?;
         self.state = state;
@@ -143,22 +135,18 @@ impl<'a, K: Keyring + ?Sized> Exchange<'a, K> {
         state: State,
         prompt: Prompt,
         host_key: &[u8; 32],
-    ) -> Result<(State, String), Error> {
+    ) -> Result<(State, String), Failure> {
         match (state, prompt) {
-            (State::Finished(_) | State::Failed, _) => Err(Error::peer(
-                "the server started a second exchange, which could narrow down your key",
-            )),
+            (State::Finished(_) | State::Failed, _) => Err(Failure::SecondExchange),
             (State::AwaitingChallenge(client, mut pieces), prompt) if pieces.len() > 0 => {
                 match (prompt, pieces.next()) {
                     (Prompt::More, Some(piece)) => {
                         Ok((State::AwaitingChallenge(client, pieces), piece))
                     }
-                    _ => Err(Error::peer("the server went on before it had our whole answer")),
+                    _ => Err(Failure::AnswerCutShort),
                 }
             }
-            (_, Prompt::More) => {
-                Err(Error::peer("the server asked for more of an answer that has none"))
-            }
+            (_, Prompt::More) => Err(Failure::NothingMore),
             (state, Prompt::Piece(piece)) => self.receive(&piece).map(|()| (state, String::new())),
             (State::AwaitingHello, Prompt::Last(piece)) => {
                 self.receive(&piece).and_then(|()| self.request(host_key))
@@ -169,22 +157,20 @@ impl<'a, K: Keyring + ?Sized> Exchange<'a, K> {
         }
     }
 
-    fn receive(&mut self, piece: &[u8]) -> Result<(), Error> {
+    fn receive(&mut self, piece: &[u8]) -> Result<(), Failure> {
         if self.message.len() + piece.len() > Hello::MAX_LEN {
-            return Err(Error::peer("the server's message is over the limit of 76 MB"));
+            return Err(Failure::MessageTooLong);
         }
         self.message.extend(piece);
         Ok(())
     }
 
-    fn request(&mut self, host_key: &[u8; 32]) -> Result<(State, String), Error> {
+    fn request(&mut self, host_key: &[u8; 32]) -> Result<(State, String), Failure> {
         let (start, message) = (Instant::now(), mem::take(&mut self.message));
-        let hello = Hello::from_bytes(&message).map_err(|error| {
-            Error::peer(format_args!("the server's first prompt is wrong: {error}"))
-        })?;
+        let hello = Hello::from_bytes(&message).map_err(Failure::InvalidHello)?;
         let context = carrier::context(self.user, host_key, &self.one_time_key);
         let (client, request) = Client::start(self.keys, &context, &hello, &mut system::rng()?)
-            .map_err(Error::local)?;
+            .map_err(Error::Protocol)?;
 
         // The delay follows from nothing but what the server knows already.
         let steps = request.padded_set_size() / 16 * (200 + message.len() / BYTES_PER_DELAY_STEP);
@@ -198,19 +184,18 @@ impl<'a, K: Keyring + ?Sized> Exchange<'a, K> {
         Ok((State::AwaitingChallenge(client, pieces), first))
     }
 
-    fn conclude(&mut self, client: Client) -> Result<(State, String), Error> {
-        let challenge = Challenge::from_bytes(&self.message).map_err(|error| {
-            Error::peer(format_args!("the server's second prompt is wrong: {error}"))
-        })?;
+    fn conclude(&mut self, client: Client) -> Result<(State, String), Failure> {
+        let challenge = Challenge::from_bytes(&self.message).map_err(Failure::InvalidChallenge)?;
         let outcome = client.finish(&challenge);
         let (matches, set_size) = (outcome.matches(), outcome.padded_set_size());
 
         // A size that the user does not accept is answered as no match is, so the server learns nothing.
-        let refusal = self.limits.objection(set_size, self.usual_set_size).or_else(|| {
-            matches.is_empty().then(|| format!("none of your keys is authorized for {}", self.user))
-        });
+        let refusal = self
+            .limits
+            .objection(set_size, self.usual_set_size)
+            .or_else(|| matches.is_empty().then(|| Objection::NoMatch { user: self.user.into() }));
         let proof = if refusal.is_some() { outcome.decline() } else { outcome.prove() };
-        let verdict = Verdict { matches, set_size, refusal: refusal.map(Error::Peer) };
+        let verdict = Verdict { matches, set_size, refusal };
         Ok((State::Finished(verdict), Base64::encode_string(&proof.to_bytes())))
     }
 }

@@ -10,7 +10,7 @@ use std::os::fd::AsFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::symlink;
 use std::os::unix::net::{UnixListener, UnixStream};
-use std::os::unix::process::{CommandExt, parent_id};
+use std::os::unix::process::parent_id;
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
@@ -20,10 +20,11 @@ use nix::poll::{PollFd, PollFlags, poll};
 use tacita_core::Secret;
 use tacita_core::text::escape;
 
-use super::process::Ending;
+use super::failure::Failure;
+use super::process::{self, Ending};
 use super::terminal::Asker;
 use crate::error::Context;
-use crate::{Error, socket};
+use crate::socket;
 
 pub(super) const ASKPASS: &str = "tacita-askpass";
 pub(super) const HOST_KEY: &str = "tacita-host-key";
@@ -86,7 +87,7 @@ impl Caller {
     }
 }
 
-pub(super) fn askpass(program: &Path, arguments: &[OsString]) -> Result<Ending, Error> {
+pub(super) fn askpass(program: &Path, arguments: &[OsString]) -> Result<Ending, Failure> {
     // A notice, such as to touch a jump host's security key, wants no answer.
     let (Some(prompt), false) =
         (arguments.first(), env::var_os("SSH_ASKPASS_PROMPT").is_some_and(|kind| kind == "none"))
@@ -114,9 +115,10 @@ pub(super) fn askpass(program: &Path, arguments: &[OsString]) -> Result<Ending, 
     Ok(Ending::Code(0))
 }
 
-pub(super) fn report_host_key(program: &Path, arguments: &[OsString]) -> Result<Ending, Error> {
+pub(super) fn report_host_key(program: &Path, arguments: &[OsString]) -> Result<Ending, Failure> {
     host_key(arguments, |key| {
-        call(program, &[b"k", &key[..]].concat()).map(drop).context("cannot report the host key")
+        call(program, &[b"k", &key[..]].concat()).context("cannot report the host key")?;
+        Ok(())
     })
 }
 
@@ -124,22 +126,17 @@ pub(super) fn report_host_key(program: &Path, arguments: &[OsString]) -> Result<
 /// calling, the key's fingerprint, and then the user's own `KnownHostsCommand`, if there is one.
 pub(super) fn host_key(
     arguments: &[OsString],
-    inspect: impl FnOnce(&[u8; 32]) -> Result<(), Error>,
-) -> Result<Ending, Error> {
+    inspect: impl FnOnce(&[u8; 32]) -> Result<(), Failure>,
+) -> Result<Ending, Failure> {
     let [reason, fingerprint, own_command @ ..] = arguments else { return Ok(Ending::Code(1)) };
     if reason == "HOSTNAME" {
         let decode = |text: &str| {
             Base64Unpadded::decode_vec(text.strip_prefix("SHA256:")?).ok()?.try_into().ok()
         };
-        inspect(
-            &fingerprint
-                .to_str()
-                .and_then(decode)
-                .ok_or(Error::local("ssh gave no SHA-256 fingerprint"))?,
-        )?;
+        inspect(&fingerprint.to_str().and_then(decode).ok_or(Failure::NoFingerprint)?)?;
     }
     match own_command {
-        [own, arguments @ ..] => Err(Command::new(own).args(arguments).exec()).at(own.as_ref()),
+        [own, arguments @ ..] => Err(process::become_program(Command::new(own).args(arguments))),
         [] => Ok(Ending::Code(0)),
     }
 }

@@ -8,9 +8,11 @@ use std::{env, io};
 
 use tacita_core::text;
 
+use super::failure::Failure;
+use super::files;
 use crate::error::Context;
 use crate::origin::glob;
-use crate::{Error, system};
+use crate::system;
 
 const MAX_FILE_LEN: usize = 1 << 20;
 
@@ -51,9 +53,9 @@ impl Mark {
 
 impl Hosts {
     /// A file that does not exist marks nothing.
-    pub(super) fn load() -> Result<Self, Error> {
+    pub(super) fn load() -> Result<Self, Failure> {
         let named = env::var_os("TACITA_HOSTS").filter(|path| !path.is_empty()).map(PathBuf::from);
-        let usual = || Some(system::own_directory("XDG_CONFIG_HOME", ".config")?.join("hosts"));
+        let usual = || Some(files::own_directory("XDG_CONFIG_HOME", ".config")?.join("hosts"));
         let Some(path) = named.or_else(usual) else { return Ok(Self::default()) };
         let (contents, metadata) = match system::read(&path, MAX_FILE_LEN) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
@@ -62,21 +64,16 @@ impl Hosts {
             other => other.at(&path)?,
         };
         if metadata.mode() & 0o002 != 0 {
-            return Err(Error::local(format_args!(
-                "{}: anyone could change it: `chmod o-w` it",
-                path.display()
-            )));
+            return Err(Failure::HostsWritable(path));
         }
         Self::parse(path, &contents)
     }
 
-    pub(super) fn parse(path: PathBuf, contents: &[u8]) -> Result<Self, Error> {
+    pub(super) fn parse(path: PathBuf, contents: &[u8]) -> Result<Self, Failure> {
         let text =
             String::from_utf8_lossy(&text::decode(contents)).replace("\r\n", "\n").to_lowercase();
         let mut patterns = Vec::new();
         for (number, line) in (1..).zip(text.split(['\n', '\r'])) {
-            let fault =
-                |cause: &str| Error::local(format_args!("{}:{number}: {cause}", path.display()));
             let words = line
                 .split('#')
                 .next()
@@ -90,17 +87,13 @@ impl Hosts {
                 .find(|mark| mark.name() == *first)
                 .filter(|_| !hosts.is_empty());
             let mark = mark.ok_or_else(|| {
-                fault(&format!(
-                    "give one of {}, and then hosts",
-                    Mark::ALL.map(Mark::name).join(", ")
-                ))
+                let marks = Mark::ALL.map(Mark::name).join(", ");
+                Failure::InvalidMark { path: path.clone(), line: number, marks }
             })?;
             if hosts.iter().any(|host| {
                 host.contains(['@', '/']) || host.matches(':').count() == 1 || *host == "!"
             }) {
-                return Err(fault(
-                    "give only the host's name, with no user, port or path, and any ! right before it",
-                ));
+                return Err(Failure::InvalidHost { path, line: number });
             }
             patterns.extend(hosts.iter().map(|&host| (mark, host.into())));
         }
@@ -123,7 +116,7 @@ impl Hosts {
 mod tests {
     use super::*;
 
-    fn parse(text: &str) -> Result<Hosts, Error> {
+    fn parse(text: &str) -> Result<Hosts, Failure> {
         Hosts::parse("hosts".into(), text.as_bytes())
     }
 

@@ -1,22 +1,22 @@
 //! The keys that take part: from files, and from the agent.
 
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{io, iter};
 
 use mkem::rand_core::CryptoRng;
 use mkem::{Ciphertext, MAX_KEY_FILE_LEN, PrivateKey, PublicKey, SharedSecret};
 use sha2::{Digest, Sha256};
+use tacita_core::pem;
 use tacita_core::text::escape;
 use tacita_ssh_auth::{Keyring, KeyringError, MAX_CLIENT_KEYS};
 
 use super::arguments::Arguments;
 use super::config::Config;
+use super::failure::Failure;
 use super::log::Log;
 use super::terminal::Asker;
 use crate::agent::{self, Agent, HeldKey};
 use crate::{Error, system};
-
-const PROMPTS: usize = 3;
 
 /// Our own keys come first, and then the agent's.
 pub(super) struct Identities {
@@ -33,7 +33,7 @@ impl Identities {
         config: &Config,
         asker: &Asker,
         log: Log,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self, Failure> {
         let agent =
             Agent::connect(&agent::socket_path()).inspect_err(|error| log.verbose(error)).ok();
         let available = agent.as_ref().map(Agent::list).transpose()?.unwrap_or_default();
@@ -51,8 +51,8 @@ impl Identities {
             let path = config.expand(&path).unwrap_or(PathBuf::from(path));
             match identities.add(&path, &available, asker) {
                 Ok(()) => {}
-                Err(error) if are_named => {
-                    return Err(Error::local(format_args!("{}: {error}", path.display())));
+                Err(cause) if are_named => {
+                    return Err(Error::File { path, cause }.into());
                 }
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {}
                 Err(error) => log.warn(format_args!("{}: left out: {error}", path.display())),
@@ -65,12 +65,8 @@ impl Identities {
         }
 
         match identities.keys().count() {
-            0 => Err(Error::local(
-                "there is no key to log in with: give -i KEY, or run `tacita ssh add`",
-            )),
-            count if count > MAX_CLIENT_KEYS => Err(Error::local(format_args!(
-                "{count} keys are over the limit of {MAX_CLIENT_KEYS}"
-            ))),
+            0 => Err(Failure::NoKeys),
+            count if count > MAX_CLIENT_KEYS => Err(Failure::TooManyKeys(count)),
             _ => Ok(identities),
         }
     }
@@ -95,17 +91,12 @@ impl Identities {
         }
 
         let question = escape(&format!("Enter passphrase for key '{}': ", path.display()));
-        let mut key = PrivateKey::from_file_contents(&file, None);
-        for _ in 0..PROMPTS {
-            if let Err(mkem::Error::PassphraseRequired | mkem::Error::WrongPassphrase) = key {
-                let Some(passphrase) =
-                    asker.ask(&question, false).filter(|typed| !typed.is_empty())
-                else {
-                    break;
-                };
-                key = PrivateKey::from_file_contents(&file, Some(&passphrase));
-            }
-        }
+        let typed = iter::from_fn(|| asker.ask(&question, false).filter(|typed| !typed.is_empty()));
+        let key = pem::try_passphrases(
+            |passphrase| PrivateKey::from_file_contents(&file, passphrase),
+            mkem::Error::wants_passphrase,
+            typed.take(pem::PASSPHRASE_PROMPTS).map(Ok),
+        );
         let key = key.map_err(|error| match error {
             mkem::Error::PassphraseRequired => {
                 io::Error::other(format!("{error}: unlock it with `tacita ssh add`"))

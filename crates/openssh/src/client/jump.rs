@@ -4,9 +4,9 @@ use std::env;
 use std::ffi::OsStr;
 
 use super::arguments::Arguments;
-use super::config::Config;
+use super::config::{Config, split_hop};
+use super::failure::Failure;
 use super::process;
-use crate::Error;
 
 /// Counts the hops, since ssh sees a circle only if it has one host.
 const DEPTH_VARIABLE: &str = "TACITA_JUMP_DEPTH";
@@ -17,14 +17,12 @@ const MAX_HOPS: u32 = 16;
 pub(super) fn proxy_command(
     arguments: &Arguments,
     config: &Config,
-) -> Result<Option<String>, Error> {
+) -> Result<Option<String>, Failure> {
     let Some(hops) = config.get("proxyjump") else { return Ok(None) };
     let depth: u32 =
         env::var(DEPTH_VARIABLE).ok().and_then(|depth| depth.parse().ok()).unwrap_or(0);
     if depth >= MAX_HOPS {
-        return Err(Error::local(format_args!(
-            "there are over {MAX_HOPS} jump hosts: does ProxyJump go in a circle?"
-        )));
+        return Err(Failure::TooManyHops(MAX_HOPS));
     }
 
     let (earlier, last) =
@@ -41,26 +39,4 @@ pub(super) fn proxy_command(
     words.extend(user.map(|user| format!("-l {}", quote(user))));
     words.extend(port.map(|port| format!("-p {}", quote(port))));
     Ok(Some(format!("{} -W '[%h]:%p' -- {}", words.join(" "), quote(host))))
-}
-
-/// Splits `[USER@]HOST[:PORT]`, where the host may be in brackets.
-pub(super) fn split_hop(hop: &str) -> (Option<&str>, &str, Option<&str>) {
-    let (user, place) =
-        hop.rsplit_once('@').map_or((None, hop), |(user, place)| (Some(user), place));
-    let (host, port) = (place.rsplit_once(':').filter(|_| !place.ends_with(']')))
-        .map_or((place, None), |(host, port)| (host, Some(port)));
-    (user, host.trim_matches(['[', ']']), port)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_hop_has_any_of_a_user_and_a_port() {
-        assert_eq!(split_hop("_gate+1"), (None, "_gate+1", None));
-        assert_eq!(split_hop("a@corp@gate:2"), (Some("a@corp"), "gate", Some("2")));
-        assert_eq!(split_hop("[::1]"), (None, "::1", None));
-        assert_eq!(split_hop("a@[::1]:2"), (Some("a"), "::1", Some("2")));
-    }
 }

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use tacita_core::text::escape;
 
 use super::config::Config;
-use crate::Error;
+use super::failure::Failure;
 
 #[derive(Clone, Copy)]
 pub(super) struct Log {
@@ -37,7 +37,7 @@ impl Log {
     }
 }
 
-pub(super) fn failure(error: Error) -> ExitCode {
+pub(super) fn failure(error: Failure) -> ExitCode {
     say(error);
     ExitCode::from(255)
 }

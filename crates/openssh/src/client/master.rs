@@ -9,20 +9,23 @@ use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
+use mkem::{KeyType, PrivateKey};
 use nix::sys::signal::Signal;
+use tacita_core::{Prg, Secret};
 use tempfile::TempDir;
 
 use super::arguments::Arguments;
 use super::config::Config;
 use super::exchange::{self, Exchange, Limits};
 use super::exposure::Exposure;
+use super::failure::Failure;
 use super::hooks::{self, Call, Hooks};
 use super::identities::Identities;
+use super::jump;
 use super::log::Log;
 use super::memory::Memory;
 use super::process::{self, Ending, Signals};
 use super::terminal::Asker;
-use super::{jump, one_time_key};
 use crate::error::Context;
 use crate::{Error, system};
 
@@ -52,11 +55,12 @@ impl<'a> Master<'a> {
         exposure: &Exposure,
         in_background: bool,
         log: Log,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self, Failure> {
         let directory = private_directory()?;
         let path = |name: &str| directory.path().join(name).display().to_string();
         let hooks = Hooks::install(directory.path()).at(directory.path())?;
-        let (one_time_key, key_file) = one_time_key::generate(&mut system::rng()?);
+        let (one_time_key, key_file) =
+            generate_key(&mut system::rng()?).map_err(|error| Error::Protocol(error.into()))?;
 
         let users_command = config.get("knownhostscommand").unwrap_or_default();
         let mut own = vec![
@@ -75,7 +79,7 @@ impl<'a> Master<'a> {
         if let Some(command) = jump::proxy_command(arguments, config)? {
             own.extend([("proxycommand", command), ("proxyusefdpass", "no".into())]);
         }
-        write(path(KEY).as_ref(), &key_file)?;
+        write(path(KEY).as_ref(), key_file.as_bytes())?;
         write(path(CONFIG).as_ref(), config.for_master(&own).as_bytes())?;
 
         let mut child = process::tethered(&config.ssh, in_background)?
@@ -128,7 +132,7 @@ impl<'a> Master<'a> {
         limits: Limits,
         asker: &Asker,
         signals: &mut Signals,
-    ) -> Result<Option<Ending>, Error> {
+    ) -> Result<Option<Ending>, Failure> {
         let mut exchange =
             Exchange::new(&identities, self.config.user(), self.one_time_key, limits);
         let memory = Memory::find_writable()?;
@@ -159,7 +163,7 @@ impl<'a> Master<'a> {
                     caller.answer("")
                 }
                 Call::HostKey(_) => {
-                    return Err(Error::peer("the server changed its host key during the login"));
+                    return Err(Failure::HostKeyChanged);
                 }
                 // ssh's own questions never start with a bracket, and a jump host's come from another ssh.
                 Call::Prompt { from_process, text }
@@ -167,9 +171,7 @@ impl<'a> Master<'a> {
                         || text.starts_with('(') && from_process == self.child.id() =>
                 {
                     // ssh has verified the host key by now, or no prompt would have come.
-                    let host_key = host_key.ok_or(Error::local(
-                        "ssh did not report the host key: turn off NoHostAuthenticationForLocalhost and VerifyHostKeyDNS",
-                    ))?;
+                    let host_key = host_key.ok_or(Failure::NoHostKey)?;
                     let prompt =
                         text.strip_prefix(&prefix).or(text.split_once(") ").map(|parts| parts.1));
                     let answer = exchange.answer(prompt.unwrap_or(&text), &host_key)?;
@@ -188,17 +190,13 @@ impl<'a> Master<'a> {
             self.remember(&memory, &host_key, exchange.usual_set_size, verdict.set_size)?;
         }
         match (exchange.verdict(), is_logged_in) {
-            (Some(verdict), _) if let Some(refusal) = &verdict.refusal => Err(refusal.clone()),
+            (Some(verdict), _) if let Some(refusal) = &verdict.refusal => {
+                Err(Failure::Declined(refusal.clone()))
+            }
             (Some(_), true) => self.open().map(|()| None),
-            (Some(_), false) => Err(Error::peer(
-                "a key matched, but the server refused the login: its log says why",
-            )),
-            (None, true) => Err(Error::peer(
-                "the server let us in without proving that it knows any key of yours, so nothing was sent to it",
-            )),
-            (None, false) => Err(Error::peer(
-                "no private login took place, and no key was offered in its stead: `tacita-ssh --help` says how to send a host to plain ssh",
-            )),
+            (Some(_), false) => Err(Failure::Refused),
+            (None, true) => Err(Failure::AdmittedWithoutProof),
+            (None, false) => Err(Failure::NoExchange),
         }
     }
 
@@ -209,7 +207,7 @@ impl<'a> Master<'a> {
         host_key: &[u8; 32],
         usual: Option<usize>,
         size: usize,
-    ) -> Result<(), Error> {
+    ) -> Result<(), Failure> {
         memory.keep_host(self.config, host_key)?;
         let kept = usual.filter(|&usual| !exchange::is_sharp_change(usual, size));
         if let (Some(usual), None) = (usual, kept) {
@@ -241,7 +239,7 @@ impl<'a> Master<'a> {
     }
 
     /// Retires the one-time key and, if the user asked, connects the forwarded agent.
-    fn open(&self) -> Result<(), Error> {
+    fn open(&self) -> Result<(), Failure> {
         fs::remove_file(self.directory.path().join(KEY)).at(self.directory.path())?;
         let source = match (
             self.config.get("forwardagent").filter(|_| self.forwards_agent),
@@ -260,7 +258,7 @@ impl<'a> Master<'a> {
         };
         self.log
             .warn("ssh-agent is forwarded, so the server can list its keys and learn who you are");
-        symlink(&socket, self.directory.path().join(AGENT)).at(&socket)
+        Ok(symlink(&socket, self.directory.path().join(AGENT)).at(&socket)?)
     }
 }
 
@@ -278,8 +276,15 @@ impl Drop for Master<'_> {
     }
 }
 
+/// The only key that ssh gets to offer: a fresh Ed25519 point, and its private key's file.
+fn generate_key(prg: &mut Prg) -> Result<([u8; 32], Secret<String>), mkem::Error> {
+    let key = PrivateKey::generate(KeyType::Ed25519, prg)?;
+    let point = key.public_key().as_blob().last_chunk().ok_or(mkem::Error::Fault)?;
+    Ok((*point, key.to_openssh("")?))
+}
+
 /// Its path goes into ssh's configuration and into sockets' addresses, so it must be plain and short.
-fn private_directory() -> Result<TempDir, Error> {
+fn private_directory() -> Result<TempDir, Failure> {
     let is_plain = |path: &String| {
         path.starts_with('/')
             && path.len() < 55
@@ -297,10 +302,7 @@ fn private_directory() -> Result<TempDir, Error> {
             .tempdir_in(parent)
             .ok()
     };
-    parents
-        .into_iter()
-        .find_map(make)
-        .ok_or(Error::local("cannot make a temporary directory: set TMPDIR"))
+    parents.into_iter().find_map(make).ok_or(Failure::NoTemporaryDirectory)
 }
 
 fn write(path: &Path, contents: &[u8]) -> Result<(), Error> {
@@ -311,4 +313,16 @@ fn write(path: &Path, contents: &[u8]) -> Result<(), Error> {
         .open(path)
         .and_then(|mut file| file.write_all(contents))
         .at(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_file_holds_the_one_time_key() {
+        let (point, file) = generate_key(&mut Prg::new(&[1; 32])).unwrap();
+        let key = PrivateKey::from_file_contents(file.as_bytes(), None).unwrap();
+        assert_eq!(key.public_key().as_blob(), crate::carrier::ed25519_blob(&point));
+    }
 }

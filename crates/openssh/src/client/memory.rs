@@ -12,8 +12,10 @@ use tacita_core::{Label, Transcript};
 use tempfile::NamedTempFile;
 
 use super::config::Config;
+use super::failure::Failure;
+use super::files;
 use crate::error::Context;
-use crate::{Error, system};
+use crate::system;
 
 const SET_SIZE: Label = Label::new("tacita/openssh/v1/set size");
 const PRIVATE_HOST: Label = Label::new("tacita/openssh/v1/private host");
@@ -34,21 +36,17 @@ const HOST_VERSION: &str = "tacita-private-host-v1";
 pub(super) struct Memory(PathBuf);
 
 impl Memory {
-    pub(super) fn find() -> Result<Self, Error> {
-        let directory = system::own_directory("XDG_STATE_HOME", ".local/state");
-        directory.map(Self).ok_or(Error::local("there is no home directory: set XDG_STATE_HOME"))
+    pub(super) fn find() -> Result<Self, Failure> {
+        let directory = files::own_directory("XDG_STATE_HOME", ".local/state");
+        directory.map(Self).ok_or(Failure::NoHome)
     }
 
     /// A login that is not remembered would let its host change its set, or pass for a plain one, unnoticed.
-    pub(super) fn find_writable() -> Result<Self, Error> {
+    pub(super) fn find_writable() -> Result<Self, Failure> {
         let memory = Self::find()?;
         for directory in [SIZES, HOSTS].map(|name| memory.0.join(name)) {
-            draft_in(&directory).map_err(|error| {
-                Error::local(format_args!(
-                    "{}: {error}, so this host could not be remembered: set XDG_STATE_HOME to a directory that lasts",
-                    directory.display()
-                ))
-            })?;
+            draft_in(&directory)
+                .map_err(|cause| Failure::CannotRemember { path: directory.clone(), cause })?;
         }
         Ok(memory)
     }
@@ -64,24 +62,24 @@ impl Memory {
         config: &Config,
         host_key: &[u8; 32],
         size: usize,
-    ) -> Result<(), Error> {
+    ) -> Result<(), Failure> {
         let files = self.size_files(config, host_key);
         let mut stale = files.iter().filter(|path| read_size(path) != Some(size));
         stale.try_for_each(|path| write(path, &format!("{SIZE_VERSION}{size}")))
     }
 
     /// By its name and by its key, since either may change.
-    pub(super) fn keep_host(&self, config: &Config, host_key: &[u8; 32]) -> Result<(), Error> {
+    pub(super) fn keep_host(&self, config: &Config, host_key: &[u8; 32]) -> Result<(), Failure> {
         let files = [self.name_file(config), self.key_file(host_key)];
         files.iter().filter(|path| !path.exists()).try_for_each(|path| write(path, HOST_VERSION))
     }
 
-    pub(super) fn knows_name(&self, config: &Config) -> Result<bool, Error> {
+    pub(super) fn knows_name(&self, config: &Config) -> Result<bool, Failure> {
         exists(&self.name_file(config))
     }
 
     /// A set size is kept only after a private login, so that counts too.
-    pub(super) fn knows_key(&self, user: &str, host_key: &[u8; 32]) -> Result<bool, Error> {
+    pub(super) fn knows_key(&self, user: &str, host_key: &[u8; 32]) -> Result<bool, Failure> {
         Ok(exists(&self.key_file(host_key))? || exists(&self.size_file(user, host_key))?)
     }
 
@@ -119,10 +117,10 @@ fn read_size(path: &Path) -> Option<usize> {
     str::from_utf8(&text).ok()?.strip_prefix(SIZE_VERSION)?.trim().parse().ok()
 }
 
-fn exists(path: &Path) -> Result<bool, Error> {
+fn exists(path: &Path) -> Result<bool, Failure> {
     match path.try_exists() {
         Err(error) if error.kind() == io::ErrorKind::NotADirectory => Ok(false),
-        other => other.at(path),
+        other => Ok(other.at(path)?),
     }
 }
 
@@ -131,13 +129,13 @@ fn draft_in(directory: &Path) -> io::Result<NamedTempFile> {
     NamedTempFile::new_in(directory)
 }
 
-fn write(path: &Path, line: &str) -> Result<(), Error> {
+fn write(path: &Path, line: &str) -> Result<(), Failure> {
     let replace = || -> io::Result<()> {
         let mut file = draft_in(&path.with_file_name(""))?;
         writeln!(file, "{line}")?;
         Ok(file.persist(path).map(drop)?)
     };
-    replace().at(path)
+    Ok(replace().at(path)?)
 }
 
 #[cfg(test)]
@@ -156,7 +154,7 @@ mod tests {
         memory.keep_set_size(&account("a", "h"), &[0; 32], 64).unwrap();
         assert_eq!([size("a", "h", 1), size("a", "other", 0)], [Some(64); 2]);
         assert_eq!([size("b", "h", 0), size("a", "other", 1)], [None; 2]);
-        assert_eq!(["a", "b"].map(|user| memory.knows_key(user, &[0; 32])), [Ok(true), Ok(false)]);
+        assert_eq!(["a", "b"].map(|user| memory.knows_key(user, &[0; 32]).unwrap()), [true, false]);
 
         // A change to this name or text needs a new version.
         let path = directory.path().join("set-sizes/hFbzxDdLjJDp9AhVd9vIJWrdFfLfWckHn9wweZpofGI");
@@ -171,7 +169,7 @@ mod tests {
         let memory = Memory(directory.path().into());
         let at = |port| Config::parse("ssh".as_ref(), &format!("hostname h\nport {port}"));
         memory.keep_host(&at(22), &[0; 32]).unwrap();
-        assert_eq!([22, 23].map(|port| memory.knows_name(&at(port))), [Ok(true), Ok(false)]);
-        assert_eq!([0, 1].map(|byte| memory.knows_key("any", &[byte; 32])), [Ok(true), Ok(false)]);
+        assert_eq!([22, 23].map(|port| memory.knows_name(&at(port)).unwrap()), [true, false]);
+        assert_eq!([0, 1].map(|byte| memory.knows_key("any", &[byte; 32]).unwrap()), [true, false]);
     }
 }

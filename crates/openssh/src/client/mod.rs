@@ -8,6 +8,8 @@ mod arguments;
 mod config;
 pub(crate) mod exchange;
 mod exposure;
+mod failure;
+mod files;
 #[cfg(fuzzing)]
 pub mod fuzzing;
 mod hooks;
@@ -17,7 +19,7 @@ mod jump;
 mod log;
 mod master;
 mod memory;
-pub(crate) mod one_time_key;
+
 mod plain;
 mod process;
 mod session;
@@ -32,6 +34,7 @@ use std::process::{Command, ExitCode};
 use self::arguments::{Arguments, Invocation};
 use self::config::Config;
 use self::exposure::Exposure;
+use self::failure::Failure;
 use self::hosts::Hosts;
 use self::identities::Identities;
 use self::log::Log;
@@ -45,6 +48,14 @@ use crate::error::Context;
 ///
 /// It takes over the process: it handles signals, may replace itself with ssh, and runs its own executable
 /// again as ssh's helper. So it must be all that `main` does.
+///
+/// ```
+/// use std::process::ExitCode;
+///
+/// // A real `main` passes `std::env::args_os().collect()`, and returns the result.
+/// let code = tacita_openssh::client::main(vec!["tacita-ssh".into(), "--version".into()]);
+/// assert_eq!(code, ExitCode::SUCCESS);
+/// ```
 #[must_use]
 pub fn main(arguments: Vec<OsString>) -> ExitCode {
     let mut arguments = arguments.into_iter();
@@ -64,17 +75,16 @@ pub fn main(arguments: Vec<OsString>) -> ExitCode {
     ending.map_or_else(log::failure, Ending::exit)
 }
 
-fn run(words: &[OsString], in_background: bool) -> Result<Ending, Error> {
+fn run(words: &[OsString], in_background: bool) -> Result<Ending, Failure> {
     let arguments = match Invocation::parse(words)? {
         Invocation::Login(arguments) => arguments,
         Invocation::Print(text) => {
-            return io::stdout()
-                .write_all(text.as_bytes())
-                .map(|()| Ending::Code(0))
-                .context("stdout");
+            io::stdout().write_all(text.as_bytes()).context("stdout")?;
+            return Ok(Ending::Code(0));
         }
         Invocation::Local(words) => {
-            return Err(Command::new(process::find_ssh()?).args(words).exec()).context("ssh");
+            let cause = Command::new(process::find_ssh()?).args(words).exec();
+            return Err(Error::System { context: "ssh", cause }.into());
         }
     };
     let config = Config::resolve(&process::find_ssh()?, &arguments)?;
@@ -94,7 +104,7 @@ fn log_in(
     config: &Config,
     hosts: &Hosts,
     in_background: bool,
-) -> Result<Ending, Error> {
+) -> Result<Ending, Failure> {
     let (log, asker) = (Log::new(config), Asker::new(config));
     let identities = Identities::load(arguments, config, &asker, log)?;
 

@@ -4,17 +4,16 @@
 //! recognised by its name or, once ssh has connected, by its key.
 
 use std::ffi::OsString;
-use std::os::unix::process::CommandExt;
+
 use std::process::Command;
 
 use super::arguments::Arguments;
 use super::config::{self, Config};
+use super::failure::Failure;
 use super::hosts::{Hosts, Mark};
 use super::memory::Memory;
 use super::process::{self, Ending};
 use super::{hooks, jump};
-use crate::Error;
-use crate::error::Context;
 
 /// The first argument when ssh calls this program about a host's key.
 pub(super) const HOOK: &str = "--plain-host-key";
@@ -24,11 +23,15 @@ pub(super) fn is_wanted(config: &Config, hosts: &Hosts) -> bool {
 }
 
 /// Becomes ssh. Each jump host on the way still gets the login that it would get by itself.
-pub(super) fn run(arguments: &Arguments, config: &Config, hosts: &Hosts) -> Result<Ending, Error> {
+pub(super) fn run(
+    arguments: &Arguments,
+    config: &Config,
+    hosts: &Hosts,
+) -> Result<Ending, Failure> {
     let mut ssh = Command::new(&config.ssh);
     if !hosts.marks(Mark::FormerlyPrivate, &config.names()) {
         if Memory::find()?.knows_name(config)? {
-            return Err(refusal(config.name()));
+            return Err(Failure::PrivateHost(config.name().into()));
         }
         let (program, own) =
             (process::own_path()?, config.get("knownhostscommand").unwrap_or_default());
@@ -45,23 +48,16 @@ pub(super) fn run(arguments: &Arguments, config: &Config, hosts: &Hosts) -> Resu
     // `-J none` must stay, or the configuration's jump host would come back.
     ssh.args(arguments.options(|letter| letter != b'J' || jump.is_none()));
     ssh.arg("--").arg(&arguments.destination);
-    Err(ssh.args(&arguments.command).exec()).at(&config.ssh)
+    Err(process::become_program(ssh.args(&arguments.command)))
 }
 
 /// ssh gives up, before it has offered any key, if this fails.
-pub(super) fn host_key(arguments: &[OsString]) -> Result<Ending, Error> {
+pub(super) fn host_key(arguments: &[OsString]) -> Result<Ending, Failure> {
     let [host, user, arguments @ ..] = arguments else { return Ok(Ending::Code(1)) };
     hooks::host_key(arguments, |key| {
         if Memory::find()?.knows_key(&user.to_string_lossy(), key)? {
-            return Err(refusal(&host.to_string_lossy()));
+            return Err(Failure::PrivateHost(host.to_string_lossy().into()));
         }
         Ok(())
     })
-}
-
-fn refusal(host: &str) -> Error {
-    Error::local(format_args!(
-        "{host} has given you a private login, and plain ssh would show it your keys: in your file of hosts, add \
-         `plain !{host}` to stay private, or `formerly-private {host}` to go on"
-    ))
 }

@@ -13,6 +13,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::{self, AccessFlags, Pid};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
+use super::failure::Failure;
 use crate::Error;
 use crate::error::Context;
 
@@ -69,7 +70,7 @@ impl Signals {
     }
 
     /// Waits for `child`, and passes on any signal that comes meanwhile.
-    pub(super) fn wait_for(&mut self, child: &mut Child) -> Result<Ending, Error> {
+    pub(super) fn wait_for(&mut self, child: &mut Child) -> Result<Ending, Failure> {
         loop {
             if let Some(status) = child.try_wait().context("ssh")? {
                 return Ok(status.into());
@@ -89,7 +90,7 @@ pub(super) fn send(child: &Child, signal: Signal) {
 }
 
 /// The first ssh on the path that is not this program under that name.
-pub(super) fn find_ssh() -> Result<PathBuf, Error> {
+pub(super) fn find_ssh() -> Result<PathBuf, Failure> {
     let own = env::current_exe().and_then(fs::canonicalize).ok();
     let is_ssh = |path: &PathBuf| {
         path.is_file()
@@ -98,18 +99,18 @@ pub(super) fn find_ssh() -> Result<PathBuf, Error> {
     };
     let directories = env::var_os("PATH").unwrap_or("/usr/bin:/bin".into());
     let ssh = env::split_paths(&directories).map(|directory| directory.join("ssh")).find(is_ssh);
-    ssh.ok_or(Error::local("there is no ssh on the PATH: install OpenSSH's client"))
+    ssh.ok_or(Failure::NoSsh)
 }
 
 /// A command for `ssh` that, on Linux, ends when we do, even if we are killed outright.
-pub(super) fn tethered(ssh: &Path, detach: bool) -> Result<Command, Error> {
+pub(super) fn tethered(ssh: &Path, detach: bool) -> Result<Command, Failure> {
     let mut command = own_executable(TETHER)?;
     command.args([process::id().to_string(), detach.to_string()]).arg(ssh);
     Ok(command)
 }
 
 /// The step between [`tethered`] and ssh, where a C program would have used the moment after `fork`.
-pub(super) fn tether(arguments: &[OsString]) -> Result<Ending, Error> {
+pub(super) fn tether(arguments: &[OsString]) -> Result<Ending, Failure> {
     let [parent, detach, ssh, arguments @ ..] = arguments else { return Ok(Ending::Code(255)) };
     #[cfg(target_os = "linux")]
     nix::sys::prctl::set_pdeathsig(Signal::SIGTERM).context("cannot tie ssh to its wrapper")?;
@@ -119,11 +120,17 @@ pub(super) fn tether(arguments: &[OsString]) -> Result<Ending, Error> {
     if detach == "true" {
         unistd::setsid().context("cannot leave the terminal")?;
     }
-    Err(Command::new(ssh).args(arguments).exec()).at(ssh.as_ref())
+    Err(become_program(Command::new(ssh).args(arguments)))
+}
+
+/// Replaces this process with `command`, or says why it could not.
+pub(super) fn become_program(command: &mut Command) -> Failure {
+    let cause = command.exec();
+    Error::File { path: command.get_program().into(), cause }.into()
 }
 
 /// `-f`: runs the login in a copy of this program, and returns as soon as that has logged in.
-pub(super) fn run_in_background(arguments: &[OsString]) -> Result<Ending, Error> {
+pub(super) fn run_in_background(arguments: &[OsString]) -> Result<Ending, Failure> {
     let (mut ours, theirs) = UnixStream::pair().context("cannot make a socket")?;
     let mut child = own_executable(BACKGROUND)?
         .args(arguments)
@@ -132,7 +139,7 @@ pub(super) fn run_in_background(arguments: &[OsString]) -> Result<Ending, Error>
         .context("cannot start again")?;
     match ours.read_exact(&mut [0]) {
         Ok(()) => Ok(Ending::Code(0)),
-        Err(_) => child.wait().map(Ending::from).context("cannot wait"),
+        Err(_) => Ok(child.wait().context("cannot wait")?.into()),
     }
 }
 
@@ -155,7 +162,7 @@ pub(super) fn own_path() -> Result<PathBuf, Error> {
     env::current_exe().context("cannot find this program")
 }
 
-fn own_executable(name: &str) -> Result<Command, Error> {
+fn own_executable(name: &str) -> Result<Command, Failure> {
     let mut command = Command::new(own_path()?);
     command.arg0(name);
     Ok(command)

@@ -6,9 +6,9 @@ use std::process::{Command, Stdio};
 use super::arguments::Arguments;
 use super::config::Config;
 use super::exposure::Exposure;
+use super::failure::Failure;
 use super::master::Master;
 use super::process::{self, Ending, Signals};
-use crate::Error;
 use crate::error::Context;
 
 /// Options that concern the connection or its keys, which the master has seen to.
@@ -21,7 +21,7 @@ pub(super) fn run(
     exposure: &Exposure,
     in_background: bool,
     signals: &mut Signals,
-) -> Result<Ending, Error> {
+) -> Result<Ending, Failure> {
     let join = |own: &[&str]| {
         let mut command = Command::new(&config.ssh);
         // ssh connects by itself if it cannot join, with an ordinary login. A proxy that fails prevents that.
@@ -50,7 +50,7 @@ pub(super) fn run(
             .at(&config.ssh)?;
         match signals.wait_for(&mut child)? {
             Ending::Code(1..) if config.is("exitonforwardfailure", "yes") => {
-                return Err(Error::peer("a forwarding failed"));
+                return Err(Failure::Forwarding);
             }
             Ending::Code(_) => {}
             signal @ Ending::Signal(_) => return Ok(signal),

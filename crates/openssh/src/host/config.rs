@@ -7,8 +7,9 @@ use mkem::KeyType;
 use sha2::{Digest, Sha256};
 use tacita_ssh_auth::MAX_AUTHORIZED_KEYS;
 
+use super::refusal::Refusal;
 use crate::error::Context;
-use crate::{Error, carrier, system};
+use crate::{carrier, system};
 
 /// Most people have fewer keys, so by default they all look alike, and like an unknown user.
 pub(crate) const DEFAULT_PAD: usize = 16;
@@ -46,26 +47,24 @@ impl Default for Config {
 
 impl Config {
     /// Anything that is not understood is an error, since it may have been meant as a restriction.
-    pub(crate) fn parse(arguments: &[&str]) -> Result<Self, Error> {
+    pub(crate) fn parse(arguments: &[&str]) -> Result<Self, Refusal> {
         let mut config = Self::default();
         for argument in arguments {
             let applied =
                 argument.split_once('=').and_then(|(name, value)| config.set(name, value));
-            applied.ok_or_else(|| {
-                Error::local(format_args!("the module's argument `{argument}` is not valid"))
-            })?;
+            applied.ok_or_else(|| Refusal::InvalidArgument((*argument).into()))?;
         }
         if config.authorized_keys.is_empty()
             || config.host_keys.is_empty()
             || !config.grants.is_absolute()
         {
-            return Err(Error::local("the module needs authorized_keys=, host_key= and grants="));
+            return Err(Refusal::MissingArgument);
         }
         Ok(config)
     }
 
     /// The hashes in the host keys' fingerprints. The keys may be of any type.
-    pub(crate) fn read_host_keys(&self) -> Result<Vec<[u8; 32]>, Error> {
+    pub(crate) fn read_host_keys(&self) -> Result<Vec<[u8; 32]>, Refusal> {
         self.host_keys.iter().map(|path| read_host_key(path)).collect()
     }
 
@@ -116,13 +115,12 @@ pub(crate) fn expand(pattern: &str, user: &str, home: &str, uid: u32) -> Option<
     Some(Path::new(home).join(path.strip_prefix("~/").unwrap_or(&path)))
 }
 
-pub(crate) fn read_host_key(path: &Path) -> Result<[u8; 32], Error> {
+pub(crate) fn read_host_key(path: &Path) -> Result<[u8; 32], Refusal> {
     let (line, _) = system::read(path, 1 << 16).at(path)?;
     let encoded =
         line.split(u8::is_ascii_whitespace).nth(1).filter(|word| word.starts_with(b"AAAA"));
     let blob = encoded.and_then(|encoded| carrier::decode(encoded).ok());
-    let blob = blob
-        .ok_or_else(|| Error::local(format_args!("{}: it is not a .pub file", path.display())))?;
+    let blob = blob.ok_or_else(|| Refusal::InvalidHostKey(path.into()))?;
     Ok(Sha256::digest(blob).into())
 }
 
@@ -155,7 +153,10 @@ mod tests {
             strict_modes: false,
             delay: Some(Duration::from_millis(5)),
         };
-        assert_eq!(Config::parse(&[&REQUIRED[..], &optional, &[types]].concat()), Ok(expected));
+        assert_eq!(
+            Config::parse(&[&REQUIRED[..], &optional, &[types]].concat()).unwrap(),
+            expected
+        );
     }
 
     #[test]

@@ -7,6 +7,7 @@ use tacita_ssh_auth::{Padding, Proof, Server};
 
 use super::Client;
 use super::config::Config;
+use super::refusal::Refusal;
 use crate::carrier::{self, Answer, MAX_ANSWER_PIECES, Prompt};
 use crate::{Error, system};
 
@@ -24,14 +25,14 @@ pub(super) fn run(
     keys: &[PublicKey],
     start: Instant,
     lookup_time: Duration,
-) -> Result<[u8; 32], Error> {
+) -> Result<[u8; 32], Refusal> {
     let (rng, padding) = (&mut system::rng()?, Padding::at_least(config.pad));
     let (server, hello) = Server::start(keys, padding, rng)
         .or_else(|error| {
             client.log(error);
             Server::start(&[], padding, rng)
         })
-        .map_err(Error::local)?;
+        .map_err(Error::Protocol)?;
     let hello = hello.to_bytes();
 
     if !system::hold(
@@ -53,23 +54,18 @@ pub(super) fn run(
     // A relay's client names the relay's key. Like junk, that gets a challenge that nothing answers.
     let (answer, fault) = match Answer::from_text(&text) {
         Ok(answer) if host_keys.contains(&answer.host_key) => (answer, None),
-        Ok(_) => {
-            (Answer::stand_in(&text), Some("the client saw a host key that is not among host_key="))
-        }
-        Err(_) => (
-            Answer::stand_in(&text),
-            Some("the answer was junk, as sshd makes it for a user it will not admit"),
-        ),
+        Ok(_) => (Answer::stand_in(&text), Some(Refusal::OtherHostKey)),
+        Err(_) => (Answer::stand_in(&text), Some(Refusal::Junk)),
     };
     let context = carrier::context(client.user, &answer.host_key, &answer.one_time_key);
     let (verifier, challenge) =
-        server.challenge(&context, &answer.request, rng).map_err(Error::local)?;
+        server.challenge(&context, &answer.request, rng).map_err(Error::Protocol)?;
 
     let proof = carrier::decode(&send(client, &challenge.to_bytes())?).ok();
     let proof = proof.and_then(|bytes| Proof::from_bytes(&bytes).ok());
     match (fault, proof.and_then(|proof| verifier.verify(&proof))) {
         (None, Some(_)) => Ok(answer.one_time_key),
-        (fault, _) => Err(Error::peer(fault.unwrap_or("the client proved no key"))),
+        (fault, _) => Err(fault.unwrap_or(Refusal::NoProof)),
     }
 }
 
@@ -79,10 +75,10 @@ pub(crate) fn default_delay(padded_set_size: usize, lookup_time: Duration) -> Du
 }
 
 /// Returns the answer to the message's last piece.
-fn send(client: &mut Client<'_>, message: &[u8]) -> Result<Vec<u8>, Error> {
+fn send(client: &mut Client<'_>, message: &[u8]) -> Result<Vec<u8>, Refusal> {
     Prompt::split(message).try_fold(Vec::new(), |_, prompt| ask(client, &prompt))
 }
 
-fn ask(client: &mut Client<'_>, prompt: &Prompt) -> Result<Vec<u8>, Error> {
-    client.conversation.ask(&prompt.to_text()).ok_or(Error::peer("the client stopped answering"))
+fn ask(client: &mut Client<'_>, prompt: &Prompt) -> Result<Vec<u8>, Refusal> {
+    client.conversation.ask(&prompt.to_text()).ok_or(Refusal::NoAnswer)
 }

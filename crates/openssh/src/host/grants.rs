@@ -8,9 +8,11 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use base64ct::{Base64, Encoding};
-use jiff::Timestamp;
-use nix::unistd::User;
 
+use nix::unistd::User;
+use tz::UtcDateTime;
+
+use super::refusal::Refusal;
 use crate::error::Context;
 use crate::{Error, carrier, system};
 
@@ -38,9 +40,9 @@ impl Grant {
         directory: &Path,
         user: &User,
         now: SystemTime,
-    ) -> Result<(), Error> {
+    ) -> Result<(), Refusal> {
         if user.name.is_empty() || user.name.starts_with('.') || user.name.contains('/') {
-            return Err(Error::local("the user's name cannot be a file's"));
+            return Err(Refusal::UnusableName);
         }
         let path = directory.join(&user.name);
         let _lock = lock(directory)?;
@@ -64,13 +66,16 @@ impl Grant {
 
         // sshd reads the file with the user's rights, and must never find it half written.
         let replace = || -> io::Result<()> {
-            let mut file = tempfile::Builder::new().prefix(".new").tempfile_in(directory)?;
-            fchown(file.as_file(), None, Some(user.gid.as_raw()))?;
-            file.as_file().set_permissions(fs::Permissions::from_mode(0o640))?;
+            // Under the lock, a draft that is there already can only be left from a crash.
+            let draft = directory.join(".new");
+            let _ = fs::remove_file(&draft);
+            let mut file = File::options().write(true).create_new(true).mode(0o600).open(&draft)?;
+            fchown(&file, None, Some(user.gid.as_raw()))?;
+            file.set_permissions(fs::Permissions::from_mode(0o640))?;
             file.write_all(&contents)?;
-            Ok(file.persist(&path).map(drop)?)
+            fs::rename(&draft, &path)
         };
-        replace().at(&path)
+        Ok(replace().at(&path)?)
     }
 
     /// The key is written from its 32 bytes, so none of the client's text gets here. `from=` keeps the
@@ -119,8 +124,12 @@ fn lock(directory: &Path) -> Result<File, Error> {
     Ok(file)
 }
 
-fn timestamp(time: SystemTime) -> Result<String, Error> {
-    Ok(Timestamp::try_from(time).map_err(Error::local)?.strftime("%Y%m%d%H%M%S").to_string())
+/// `YYYYMMDDHHMMSS`, in UTC.
+fn timestamp(time: SystemTime) -> Result<String, Refusal> {
+    let seconds = time.duration_since(SystemTime::UNIX_EPOCH).or(Err(Refusal::Clock))?.as_secs();
+    let t = UtcDateTime::from_timespec(seconds.cast_signed(), 0).or(Err(Refusal::Clock))?;
+    let date = format!("{:04}{:02}{:02}", t.year(), t.month(), t.month_day());
+    Ok(format!("{date}{:02}{:02}{:02}", t.hour(), t.minute(), t.second()))
 }
 
 #[cfg(test)]
@@ -173,6 +182,17 @@ mod tests {
             }
         });
         assert_eq!(read().lines().count(), 32);
+    }
+
+    #[test]
+    fn a_draft_left_by_a_crash_is_replaced_and_not_followed() {
+        let (directory, user, read) = setup();
+        let other = directory.path().join("other");
+        fs::write(&other, "not a grant").unwrap();
+        std::os::unix::fs::symlink(&other, directory.path().join(".new")).unwrap();
+        grant(0).write(directory.path(), &user, SystemTime::now()).unwrap();
+        assert_eq!(read().lines().count(), 1);
+        assert_eq!(fs::read_to_string(&other).unwrap(), "not a grant");
     }
 
     #[test]

@@ -6,8 +6,10 @@ pub(crate) mod exchange;
 mod grants;
 pub(crate) mod policy;
 pub(crate) mod receipt;
+pub(crate) mod refusal;
 pub(crate) mod revoked;
 #[cfg(test)]
+#[cfg(feature = "client")]
 mod tests;
 
 use std::net::IpAddr;
@@ -17,8 +19,9 @@ use nix::unistd::User;
 
 use self::config::Config;
 pub use self::receipt::{Granted, confirm};
+use self::refusal::Refusal;
 use self::revoked::Revoked;
-use crate::{Error, Origin, Selection};
+use crate::{Origin, Selection};
 
 /// So that one login cannot flood the log.
 const MAX_LOGGED_LINES: usize = 20;
@@ -41,6 +44,45 @@ pub trait Conversation {
 /// and [`confirm`] it before the session opens.
 ///
 /// As root, this briefly takes on the user's identity to read their files, for the whole process.
+///
+/// # Examples
+/// A client that hangs up at the first prompt is refused. `pam-tacita` is the whole of a real caller.
+///
+/// ```
+/// use tacita_openssh::host::{self, Conversation};
+///
+/// #[derive(Default)]
+/// struct Transcript(Vec<String>);
+///
+/// impl Conversation for Transcript {
+///     fn ask(&mut self, prompt: &str) -> Option<Vec<u8>> {
+///         self.0.push(prompt.into());
+///         None
+///     }
+///
+///     fn log(&mut self, message: &str) {
+///         self.0.push(message.into());
+///     }
+/// }
+///
+/// # let temporary = tempfile::tempdir()?;
+/// # let directory = temporary.path().display();
+/// # let key = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIFhmZmZmZmZmZmZmZmZmZmZmZmZmZmZmZmZmZmZmZmZm";
+/// # std::fs::write(format!("{directory}/host_key.pub"), key)?;
+/// let arguments = [
+///     &format!("authorized_keys={directory}/keys/%u"),
+///     &format!("host_key={directory}/host_key.pub"),
+///     &format!("grants={directory}/grants"),
+/// ];
+/// let (address, mut transcript) = ([10, 1, 2, 3].into(), Transcript::default());
+/// let granted =
+///     host::authenticate(&arguments.map(String::as_str), "root", address, None, &mut transcript);
+///
+/// assert!(granted.is_none());
+/// assert!(transcript.0.iter().any(|line| line.starts_with("tacita/1 ")));
+/// assert!(transcript.0.last().unwrap().ends_with("refused: the client stopped answering"));
+/// # Ok::<(), std::io::Error>(())
+/// ```
 pub fn authenticate(
     arguments: &[&str],
     user: &str,
@@ -61,7 +103,7 @@ struct Client<'a> {
 }
 
 impl Client<'_> {
-    fn log_in(&mut self, arguments: &[&str], origin: &Origin) -> Result<Granted, Error> {
+    fn log_in(&mut self, arguments: &[&str], origin: &Origin) -> Result<Granted, Refusal> {
         let config = Config::parse(arguments)?;
         let host_keys = config.read_host_keys()?;
         grants::sweep(&config.grants)?;
@@ -95,8 +137,8 @@ impl Client<'_> {
         config: &Config,
         revoked: &Revoked,
         origin: &Origin,
-    ) -> Result<(User, Selection), Error> {
-        let user = User::from_name(self.user).ok().flatten().ok_or(Error::local("no such user"))?;
+    ) -> Result<(User, Selection), Refusal> {
+        let user = User::from_name(self.user).ok().flatten().ok_or(Refusal::UnknownUser)?;
         let (selection, notes) = policy::select(config, revoked, &user, origin)?;
         for note in notes.iter().take(MAX_LOGGED_LINES) {
             self.log(note);

@@ -9,9 +9,10 @@ use nix::unistd::User;
 use tacita_core::Secret;
 
 use super::config::{self, Config};
+use super::refusal::Refusal;
 use super::revoked::Revoked;
 use super::{account, grants};
-use crate::{AuthorizedKeys, Error, Origin, Selection, SkipReason};
+use crate::{AuthorizedKeys, Origin, Selection, SkipReason};
 
 /// The user's keys for one login, and a note on each file or line that was left out.
 pub(crate) fn select(
@@ -19,7 +20,7 @@ pub(crate) fn select(
     revoked: &Revoked,
     user: &User,
     origin: &Origin,
-) -> Result<(Selection, Vec<String>), Error> {
+) -> Result<(Selection, Vec<String>), Refusal> {
     let mut notes = Vec::new();
     let mut files = Vec::new();
     for path in paths(&config.authorized_keys, user) {
@@ -42,7 +43,7 @@ pub(crate) fn select(
     keys.skip(keys.keys().map(fault).collect());
     let selection = keys.select(origin, SystemTime::now());
     if selection.options().len() > grants::MAX_OPTIONS_LEN {
-        return Err(Error::local("the keys' options are over the limit of 16 KiB"));
+        return Err(Refusal::OptionsTooLong);
     }
 
     let mut skipped = selection.skipped().iter().peekable();

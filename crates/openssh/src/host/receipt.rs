@@ -11,7 +11,7 @@ use base64ct::{Base64, Encoding};
 use nix::unistd::geteuid;
 
 use crate::pam_service::{self, Rule, Stack};
-use crate::{Error, carrier};
+use crate::{Error, ReceiptGap, carrier};
 
 /// Evidence that the client holds an authorized key, and that its one-time key now has a grant.
 #[derive(Debug)]
@@ -27,13 +27,12 @@ impl Granted {
     /// What to keep for [`confirm`]. `service` is the name of sshd's PAM service.
     ///
     /// # Errors
-    /// If this sshd could open a session or forward a port without calling the module again. Refuse the login then.
+    /// [`Error::SshdNotRoot`] or [`Error::ReceiptGap`] if this sshd could open a session or forward a port without
+    /// calling the module again, and others if the service cannot be read. Refuse the login then.
     pub fn receipt(&self, service: &str) -> Result<String, Error> {
         // sshd makes that call as it drops root's rights for the user's.
         if !geteuid().is_root() {
-            return Err(Error::local(
-                "sshd must run as root, or it never lets the module check its work",
-            ));
+            return Err(Error::SshdNotRoot);
         }
         if self.has_options {
             let file = Path::new(pam_service::DIRECTORY).join(service);
@@ -42,7 +41,7 @@ impl Granted {
                 pam_service::rules(&file, Stack::Session)?,
             );
             if let Some(gap) = gap(&auth, &session, self.is_root && !is_split_sshd()) {
-                return Err(Error::local(format_args!("{gap} in {}", file.display())));
+                return Err(Error::ReceiptGap { gap, service: file });
             }
         }
         let key = Base64::encode_string(&carrier::ed25519_blob(&self.one_time_key));
@@ -54,38 +53,37 @@ impl Granted {
 /// `pam_open_session`.
 ///
 /// # Errors
-/// If sshd let the client in without its grant. End the connection then.
+/// [`Error::GrantUnused`]. End the connection then.
+///
+/// # Examples
+/// ```
+/// use tacita_openssh::{Error, host};
+///
+/// # let receipt = "publickey ssh-ed25519 AAAA";
+/// assert!(host::confirm(receipt, &format!("keyboard-interactive/pam\n{receipt}\n")).is_ok());
+/// assert!(matches!(host::confirm(receipt, "keyboard-interactive/pam\n"), Err(Error::GrantUnused)));
+/// ```
 pub fn confirm(receipt: &str, methods: &str) -> Result<(), Error> {
     // The line feed counts too. A user's `~/.pam_environment` can change the variable, but cannot spell one.
     if methods.split_inclusive('\n').any(|line| line.strip_suffix('\n') == Some(receipt)) {
         return Ok(());
     }
-    Err(Error::local(
-        "sshd admitted the client without its grant, and so without its key's options: set \
-         `AuthenticationMethods keyboard-interactive:pam,publickey` for every client, and reload sshd",
-    ))
+    Err(Error::GrantUnused)
 }
 
 /// Why the module might never get to check its receipt under these rules, if there is a way.
-///
-/// Before 9.8, sshd keeps root's connection in its first process, and calls `pam_setcred` again only to run
-/// a command. That is `is_root_before_9_8`.
-pub(crate) fn gap(auth: &[Rule], session: &[Rule], is_root_before_9_8: bool) -> Option<String> {
+pub(crate) fn gap(auth: &[Rule], session: &[Rule], is_root_before_9_8: bool) -> Option<ReceiptGap> {
     // Any earlier line could end the stack, or jump over ours.
     if session.first().is_some_and(Rule::is_ours) {
         return None;
     }
+    if is_root_before_9_8 {
+        return Some(ReceiptGap::RootUnderOldSshd);
+    }
     let mut earlier = auth.iter().take_while(|rule| !rule.is_ours());
-    let cause = match earlier
-        .find(|rule| !matches!(&*rule.control, "required" | "requisite" | "optional"))
-    {
-        _ if is_root_before_9_8 => "under sshd before 9.8, root's".into(),
-        Some(rule) => format!("since the line of {} can skip the module's,", rule.module.display()),
-        None => return None,
-    };
-    Some(format!(
-        "{cause} keys can have options only with `session requisite pam_tacita.so` as the first session line"
-    ))
+    let skipping =
+        earlier.find(|rule| !matches!(&*rule.control, "required" | "requisite" | "optional"))?;
+    Some(ReceiptGap::SkippedBy(skipping.module.clone()))
 }
 
 /// From 9.8, a connection runs in a program of its own. An upgrade adds " (deleted)" to its name.

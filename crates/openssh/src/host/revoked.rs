@@ -1,6 +1,6 @@
 //! sshd's `RevokedKeys`: a list of public keys, or a KRL as in OpenSSH's `PROTOCOL.krl`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use mkem::PublicKey;
@@ -9,9 +9,10 @@ use tacita_core::Secret;
 use tacita_core::codec::{DecodeError, Reader, Writer};
 use tacita_core::ct::{self, Block, Mask};
 
+use super::refusal::Refusal;
 use crate::authorized_keys::key_id;
 use crate::error::Context;
-use crate::{AuthorizedKeys, Error, carrier, system};
+use crate::{AuthorizedKeys, carrier, system};
 
 const KRL_MAGIC: &[u8] = b"SSHKRL\n\0";
 
@@ -30,16 +31,15 @@ pub(crate) struct Revoked {
 
 impl Revoked {
     /// As in sshd, a file that cannot be read must admit nobody.
-    pub(crate) fn read(paths: &[PathBuf]) -> Result<Self, Error> {
+    pub(crate) fn read(paths: &[PathBuf]) -> Result<Self, Refusal> {
         let mut revoked = Self::default();
         for path in paths {
             let (contents, _) = system::read(path, AuthorizedKeys::MAX_LEN).at(path)?;
             match contents.strip_prefix(KRL_MAGIC) {
                 Some(krl) => read_krl(krl, &mut revoked)
-                    .map_err(|error| format!("the KRL is malformed: {error}")),
-                None => read_list(&contents, &mut revoked),
+                    .map_err(|cause| Refusal::InvalidKrl { path: path.clone(), cause })?,
+                None => read_list(path, &contents, &mut revoked)?,
             }
-            .map_err(|error| Error::local(format_args!("{}: {error}", path.display())))?;
         }
         Ok(revoked)
     }
@@ -61,7 +61,7 @@ impl Revoked {
     }
 }
 
-fn read_list(contents: &[u8], revoked: &mut Revoked) -> Result<(), String> {
+fn read_list(path: &Path, contents: &[u8], revoked: &mut Revoked) -> Result<(), Refusal> {
     // A lone CR ends a line too, or one comment could hide the whole list.
     let lines = (1..).zip(contents.split(|&byte| byte == b'\n'));
     let lines = lines.flat_map(|(number, line)| {
@@ -79,7 +79,7 @@ fn read_list(contents: &[u8], revoked: &mut Revoked) -> Result<(), String> {
                 if name == "ssh-dss" || name.starts_with("sk-") => {}
             Err(_) => match certified_key(line) {
                 Some(key) => revoked.sha256.push(key_id(&key)),
-                None => return Err(format!("line {number} is not a public key")),
+                None => return Err(Refusal::InvalidRevokedKey { path: path.into(), line: number }),
             },
         }
     }

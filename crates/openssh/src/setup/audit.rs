@@ -10,6 +10,7 @@ use super::obstacles::{self, UNREAD};
 use super::sshd::{Configuration, Sshd};
 use super::{pad, users};
 use crate::host::config::{self, Config};
+use crate::host::refusal::Refusal;
 use crate::host::revoked::Revoked;
 use crate::host::{policy, receipt};
 use crate::pam_service::{self, MODULE, Rule, Stack};
@@ -69,7 +70,8 @@ pub fn audit(
             continue;
         }
         let sshd = configuration.for_user(&user.name)?;
-        let gap = receipt::gap(auth, &session, user.uid.is_root() && !sshd.is_split());
+        let gap = receipt::gap(auth, &session, user.uid.is_root() && !sshd.is_split())
+            .map(|gap| gap.to_string());
         let own = particular(&sshd).chain(keys(&sshd, in_force, revoked.as_ref(), &user, gap));
         problems.extend(own.map(|problem| format!("user {}: {problem}", user.name)));
     }
@@ -215,13 +217,14 @@ fn agreement(sshd: &Sshd, config: &Config) -> Vec<String> {
 fn keys(
     sshd: &Sshd,
     config: &Config,
-    revoked: Result<&Revoked, &Error>,
+    revoked: Result<&Revoked, &Refusal>,
     user: &User,
     receipt_gap: Option<String>,
 ) -> Vec<String> {
-    let selected = revoked
-        .map_err(Error::clone)
-        .and_then(|revoked| policy::select(config, revoked, user, &Origin::unchecked()));
+    let selected = revoked.map_err(ToString::to_string).and_then(|revoked| {
+        policy::select(config, revoked, user, &Origin::unchecked())
+            .map_err(|error| error.to_string())
+    });
     let (selection, mut problems) = match selected {
         Ok(selected) => selected,
         Err(error) => return vec![format!("every key is locked out: {error}")],

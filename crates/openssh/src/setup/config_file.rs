@@ -53,10 +53,7 @@ impl ConfigFile {
         depth: usize,
     ) -> Result<(), Error> {
         if depth > MAX_INCLUDE_DEPTH || self.paths.len() == MAX_FILES {
-            return Err(Error::local(format_args!(
-                "{}: too many files are included",
-                path.display()
-            )));
+            return Err(Error::TooManyIncludes(path.into()));
         }
         self.paths.push(path.into());
         let (text, _) = system::read(path, MAX_FILE_LEN).at(path)?;
@@ -103,7 +100,7 @@ impl fmt::Display for Block {
 
 /// A relative pattern is in sshd's own directory, wherever the file that names it is.
 fn included_files(patterns: &str) -> Result<Vec<PathBuf>, Error> {
-    let invalid = || Error::local(format_args!("cannot follow `Include {patterns}`"));
+    let invalid = || Error::UnreadableInclude(patterns.into());
     let options =
         glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
     let mut files = Vec::new();

@@ -5,33 +5,45 @@ use std::path::Path;
 
 use tacita_core::text::escape;
 
+use super::obstacles::{self, GRANTS};
 use super::sshd::{Configuration, Sshd};
-use super::{obstacles, pad, users};
+use super::{pad, users};
 use crate::host::config::Config;
 use crate::host::policy;
 use crate::host::revoked::Revoked;
 use crate::pam_service::{self, MODULE, Rule, Stack};
 use crate::{Error, Origin};
 
-pub(super) const GRANTS: &str = "/run/tacita";
-
 /// What to install and configure, carrying over what sshd enforces on keys today.
 ///
 /// `sshd_config` is the system's unless it is given.
 ///
 /// # Errors
-/// If `sshd -T` fails, as it does for users other than root, or if the lines would remove a second factor,
-/// lock a source of keys out, or have to guess.
+/// [`Error::SshdFailed`], as for any user but root. [`Error::Obstacles`] if the lines would remove a second
+/// factor or lock a source of keys out, and others if they would have to guess.
+///
+/// # Examples
+/// This needs root and an sshd, so it is not run as a test.
+///
+/// ```no_run
+/// use tacita_openssh::{Error, setup};
+///
+/// match setup::instructions(None) {
+///     Ok(lines) => println!("{lines}"),
+///     Err(Error::Obstacles(causes)) => causes.iter().for_each(|cause| eprintln!("{cause}")),
+///     Err(other) => return Err(other),
+/// }
+/// // Once the lines are in place, nothing should be left to mend.
+/// assert!(setup::audit(None, None, &[])?.is_empty());
+/// # Ok::<(), Error>(())
+/// ```
 pub fn instructions(sshd_config: Option<&Path>) -> Result<String, Error> {
     let configuration = Configuration::read(sshd_config)?;
     let sshd = &configuration.general;
     let rules = pam_service::rules(&sshd.pam_file(), Stack::Auth)?;
     let obstacles = obstacles::find(&configuration, &rules)?;
     if !obstacles.is_empty() {
-        return Err(Error::local(format_args!(
-            "this host cannot have a private login as it is: {}. Remove what you can do without, and run this again",
-            obstacles.join("; ")
-        )));
+        return Err(Error::Obstacles(obstacles));
     }
 
     let key_files = key_files(sshd, &rules)?;
@@ -112,7 +124,7 @@ impl Accounts {
             strict_modes: false,
             ..Config::default()
         };
-        let (revoked, mut accounts) = (Revoked::read(&[])?, Self::default());
+        let (revoked, mut accounts) = (Revoked::default(), Self::default());
         for user in users::find(&[])? {
             let mut lock_out =
                 |why: &str| accounts.locked_out.push(format!("user {}: {why}", user.name));
@@ -147,15 +159,10 @@ fn key_files(sshd: &Sshd, rules: &[Rule]) -> Result<Vec<String>, Error> {
         return Ok(files);
     }
     if grants.is_empty() {
-        return Err(Error::local(
-            "AuthorizedKeysFile is none, and a private login needs a file of keys for each user",
-        ));
+        return Err(Error::NoKeyFiles);
     }
     let installed = rules.iter().find(|rule| rule.is_ours()).and_then(|rule| rule.config().ok());
-    installed.map(|config| config.authorized_keys).ok_or(Error::local(
-        "sshd reads only grants by now, and no PAM line says where the keys are: put their files back in \
-         AuthorizedKeysFile, and run this again",
-    ))
+    installed.map(|config| config.authorized_keys).ok_or(Error::KeyFilesUnknown)
 }
 
 fn module_arguments(sshd: &Sshd, key_files: &[String], pad: usize) -> Vec<String> {

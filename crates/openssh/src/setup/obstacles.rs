@@ -2,11 +2,13 @@
 
 use mkem::KeyType;
 
-use super::instructions::GRANTS;
 use super::sshd::{Configuration, Sshd};
 use crate::Error;
 use crate::host::config;
 use crate::pam_service::Rule;
+
+/// Where the printed lines put the grants.
+pub(super) const GRANTS: &str = "/run/tacita";
 
 /// Other sources of keys, which the module does not read.
 pub(super) const UNREAD: [&str; 2] = ["AuthorizedKeysCommand", "TrustedUserCAKeys"];
@@ -68,7 +70,8 @@ pub(super) fn find(
         }));
     }
     for (block, own) in configuration.blocks() {
-        let own = own.map_err(|error| Error::local(format_args!("{block}: {error}")))?;
+        let own = own
+            .map_err(|error| Error::MatchBlock { block: block.to_string(), cause: error.into() })?;
         let differs = |name: &&str| !own.words(name).eq(general.words(name));
         let differences = UNIFORM
             .into_iter()

@@ -30,9 +30,9 @@ pub(super) fn hiding(places: usize) -> usize {
 /// What each attempt to log in costs the server under this padding, found by making its prompts.
 pub(super) fn cost(pad: usize) -> Result<String, Error> {
     let rng = &mut system::rng()?;
-    let (server, hello) = Server::start(&[], Padding::at_least(pad), rng).map_err(Error::local)?;
+    let (server, hello) = Server::start(&[], Padding::at_least(pad), rng)?;
     let delay = exchange::default_delay(server.padded_set_size(), Duration::ZERO);
-    let (_, challenge) = server.challenge(b"", &Request::stand_in(0), rng).map_err(Error::local)?;
+    let (_, challenge) = server.challenge(b"", &Request::stand_in(0), rng)?;
 
     let messages = [hello.to_bytes(), challenge.to_bytes()];
     let prompts: Vec<_> = messages.iter().flat_map(|message| Prompt::split(message)).collect();

@@ -59,7 +59,7 @@ impl Configuration {
         let mut sshd = self.query("", &others)?;
         if let Some(line) = methods.first() {
             let lists = shlex::split(system::split_setting(line).1)
-                .ok_or_else(|| Error::local(format_args!("cannot read `{line}`")))?;
+                .ok_or_else(|| Error::UnreadableSetting(line.clone()))?;
             sshd.0.retain(|setting| setting.0 != METHODS);
             sshd.0.push((METHODS.into(), lists.join(" ")));
         }
@@ -82,8 +82,8 @@ impl Configuration {
         if !output.status.success() {
             let complaint =
                 String::from_utf8_lossy(&output.stderr).lines().collect::<Vec<_>>().join("; ");
-            let hint = if geteuid().is_root() { "" } else { ", and needs root" };
-            return Err(Error::local(format_args!("`sshd -T` failed{hint}: {complaint}")));
+
+            return Err(Error::SshdFailed { complaint, is_root: geteuid().is_root() });
         }
         Ok(Sshd::parse(&String::from_utf8_lossy(&output.stdout)))
     }

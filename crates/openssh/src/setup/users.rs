@@ -13,9 +13,7 @@ pub(super) fn find(names: &[String]) -> Result<Vec<User>, Error> {
     if !names.is_empty() {
         return names
             .iter()
-            .map(|name| {
-                find(name).ok_or_else(|| Error::local(format_args!("there is no user {name}")))
-            })
+            .map(|name| find(name).ok_or_else(|| Error::UnknownUser(name.clone())))
             .collect();
     }
     let output = Command::new("getent")

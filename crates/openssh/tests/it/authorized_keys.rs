@@ -24,7 +24,7 @@ fn rsa(bytes: usize, exponent: &[u8]) -> String {
 
 /// For 10.1.2.3, at the start of 2030.
 fn select(file: impl AsRef<[u8]>) -> Selection {
-    let now = "2030-01-01T00:00:00.5Z".parse::<jiff::Timestamp>().unwrap().into();
+    let now = std::time::UNIX_EPOCH + std::time::Duration::from_millis(1_893_456_000_500);
     AuthorizedKeys::parse(file.as_ref())
         .unwrap()
         .select(&Origin::address([10, 1, 2, 3].into()), now)
@@ -188,9 +188,9 @@ fn no_restriction_is_dropped() {
 #[test]
 fn a_file_over_a_limit_is_refused() {
     let parse = |byte, len| AuthorizedKeys::parse(&vec![byte; len]).err();
-    assert_eq!(parse(b'\n', AuthorizedKeys::MAX_LINES), None);
-    assert_eq!(parse(b'\n', AuthorizedKeys::MAX_LINES + 1), Some(Error::TooManyLines));
-    assert_eq!(parse(b'#', AuthorizedKeys::MAX_LEN + 1), Some(Error::FileTooLarge));
+    assert!(parse(b'\n', AuthorizedKeys::MAX_LINES).is_none());
+    assert!(matches!(parse(b'\n', AuthorizedKeys::MAX_LINES + 1), Some(Error::TooManyLines)));
+    assert!(matches!(parse(b'#', AuthorizedKeys::MAX_LEN + 1), Some(Error::FileTooLarge)));
 }
 
 proptest! {
