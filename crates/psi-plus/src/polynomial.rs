@@ -87,7 +87,15 @@ mod tests {
         let mut prg = Prg::new(&[2; 32]);
         let mut random = || (0..257).map(|_| ct::to_block(&prg.bytes())).collect::<Vec<_>>();
         let (points, first, second) = (random(), random(), random());
-        let top = |values: &[Block]| interpolate(&points, values)[256];
+        // By Lagrange, value i adds itself over the product of (xᵢ − xⱼ) to the top coefficient.
+        let mut products = vec![ONE; 257];
+        for other in &points {
+            let gap = |point| if point == other { ONE } else { field::add(point, other) };
+            multiply_each(&mut products, &points.iter().map(gap).collect::<Vec<_>>());
+        }
+        let mut changes: Vec<_> =
+            first.iter().zip(&second).map(|(a, b)| field::add(a, b)).collect();
+        multiply_each(&mut changes, &field::invert_each(&products));
         let bit = |block: &Block, at: usize| block[at / 64] >> (at % 64) & 1 == 1;
 
         // Gaussian elimination, in which each row keeps the switches that it is the sum of.
@@ -102,14 +110,11 @@ mod tests {
                 }
                 (sum, switches)
             };
-        for item in 0..257 {
-            let mut change = vec![ZERO; 257];
-            change[item] = field::add(&first[item], &second[item]);
-            let (sum, switches) =
-                reduce(&rows, top(&change), (0..257).map(|i| i == item).collect());
+        for (item, change) in changes.into_iter().enumerate() {
+            let (sum, switches) = reduce(&rows, change, (0..257).map(|i| i == item).collect());
             rows.extend((0..256).find(|&at| bit(&sum, at)).map(|pivot| (pivot, sum, switches)));
         }
-        let (_, switches) = reduce(&rows, top(&first), vec![false; 257]);
+        let (_, switches) = reduce(&rows, interpolate(&points, &first)[256], vec![false; 257]);
 
         let values: Vec<_> =
             (0..257).map(|i| if switches[i] { second[i] } else { first[i] }).collect();

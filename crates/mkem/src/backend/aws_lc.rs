@@ -17,7 +17,7 @@ use crate::{Error, integer};
 
 pub(crate) fn multiply_base(curve: Curve, scalar: &[u8]) -> Result<Secret<Vec<u8>>, Error> {
     match curve {
-        Curve::Ed25519 => portable::multiply_base(curve, scalar),
+        Curve::Ed25519 => portable::x25519_base(scalar),
         Curve::Nist(curve) => multiply_nist(curve, scalar, None),
     }
 }

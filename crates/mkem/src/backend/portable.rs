@@ -41,13 +41,16 @@ pub(crate) fn is_scalar(curve: Nist, scalar: &[u8]) -> bool {
 
 /// The point that `scalar` publishes.
 pub(crate) fn multiply_base(curve: Curve, scalar: &[u8]) -> Result<Secret<Vec<u8>>, Error> {
-    Ok(Secret::new(match curve {
-        Curve::Ed25519 => MontgomeryPoint::mul_base_clamped(array(scalar)?).0.into(),
-        Curve::Nist(curve) => on_curve!(curve, nist => {
-            let scalar = nist::SecretKey::from_slice(scalar).or(Err(Error::Fault))?;
-            scalar.public_key().to_sec1_point(false).as_bytes().into()
-        }),
-    }))
+    let Curve::Nist(curve) = curve else { return x25519_base(scalar) };
+    Ok(Secret::new(on_curve!(curve, nist => {
+        let scalar = nist::SecretKey::from_slice(scalar).or(Err(Error::Fault))?;
+        scalar.public_key().to_sec1_point(false).as_bytes().into()
+    })))
+}
+
+/// It stands apart so that the AWS-LC backend can use it without compiling the NIST curves' group laws.
+pub(super) fn x25519_base(scalar: &[u8]) -> Result<Secret<Vec<u8>>, Error> {
+    Ok(Secret::new(MontgomeryPoint::mul_base_clamped(array(scalar)?).0.into()))
 }
 
 /// The value that `scalar` agrees on with the holder of `point`.

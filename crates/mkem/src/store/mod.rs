@@ -157,13 +157,20 @@ mod tests {
     fn log2_failure_bound(capacity: usize, cells: usize) -> f64 {
         let width = cells.min(BAND);
         let places = cells - width + 1;
+        let thetas = [0.1, 0.15, 0.2, 0.3, 0.45, core::f64::consts::LN_2].map(|t| (t, t.exp_m1()));
         let bound = |starts: usize| {
             let (len, share) = ((starts + width - 1) as f64, starts as f64 / places as f64);
-            let mean = |theta: f64| {
-                (capacity as f64 * (share * theta.exp_m1()).ln_1p() - theta * len).exp()
+            let log_mean = |(theta, growth): (f64, f64)| {
+                capacity as f64 * (share * growth).ln_1p() - theta * len
             };
-            let least = [0.1, 0.15, 0.2, 0.3, 0.45, core::f64::consts::LN_2].map(mean);
-            (places - starts + 1) as f64 * least.into_iter().fold(1.0, f64::min)
+            // Every θ gives a bound, and for a long interval the first is too small to be worth improving.
+            let first = log_mean(thetas[0]);
+            let least = if first < -200.0 {
+                first
+            } else {
+                thetas.map(log_mean).into_iter().fold(0.0, f64::min)
+            };
+            (places - starts + 1) as f64 * least.exp()
         };
         (1..=places).map(bound).sum::<f64>().log2()
     }

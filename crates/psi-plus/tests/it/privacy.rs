@@ -2,26 +2,45 @@
 
 use std::collections::BTreeMap;
 
+use curve25519_dalek::MontgomeryPoint;
 use num_bigint::BigUint;
 use psi_plus::{Offer, Receiver, Sender, Set};
 use tacita_core::Prg;
 
 use crate::plain::{P, PlainSender, ladder};
 
-/// Whether the point is on the curve, its torsion part, and the message's top bit.
+/// Whether the point is on the curve, the u-coordinate of its torsion part unless that is the identity, and
+/// the message's top bit.
 type Class = (bool, Option<BigUint>, bool);
 
-fn classify(message: &[u8]) -> Class {
-    let p = &*P;
-    let order = (BigUint::from(1u8) << 252)
-        + "27742317777372353535851937790883648493".parse::<BigUint>().unwrap();
-    let twist_order = (p * 2u8 + 2u8 - &order * 8u8) / 4u8;
+/// The large prime in the order of the curve, or of its twist.
+fn prime_order(on_curve: bool) -> BigUint {
+    let order =
+        (BigUint::from(1u8) << 252) + 27_742_317_777_372_353_535_851_937_790_883_648_493_u128;
+    if on_curve { order } else { (&*P * 2u8 + 2u8 - order * 8u8) / 4u8 }
+}
 
+/// By the definitions, on big integers.
+fn classify_slowly(message: &[u8]) -> Class {
+    let p = &*P;
     let mut u = BigUint::from_bytes_le(message);
     let top_bit = u.bit(255);
     u.set_bit(255, false);
     let on_curve = (u.pow(3) + u.pow(2) * 486_662u32 + &u).modpow(&(p / 2u8), p) == 1u8.into();
-    (on_curve, ladder(if on_curve { &order } else { &twist_order }, &u), top_bit)
+    (on_curve, ladder(&prime_order(on_curve), &u), top_bit)
+}
+
+/// The same on dalek's field, which is many times faster.
+fn classify(message: &[u8]) -> Class {
+    let point = MontgomeryPoint(message.try_into().unwrap());
+    let times =
+        |scalar: &BigUint| point.mul_bits_be((0..scalar.bits()).rev().map(|i| scalar.bit(i)));
+    let on_curve = point.to_edwards(0).is_some();
+    let order = prime_order(on_curve);
+    let torsion = BigUint::from_bytes_le(&times(&order).0);
+    // dalek writes the identity as it does the point of order 2.
+    let is_identity = torsion == BigUint::ZERO && times(&(order + 1u8)) == point;
+    (on_curve, (!is_identity).then_some(torsion), message[31] >= 0x80)
 }
 
 /// A sender that guesses an item can decrypt the receiver's message for it, and a wrong guess
@@ -36,7 +55,12 @@ fn a_right_guess_is_uniform_over_curve_twist_torsion_and_top_bit() {
     let mut counts = BTreeMap::<Class, f64>::new();
     for _ in 0..SAMPLES {
         let (_, request) = Receiver::start(Set::new(&["item"]), b"", &offer, rng).unwrap();
-        *counts.entry(classify(&sender.message(&request.to_bytes(), b"item"))).or_default() += 1.0;
+        let message = sender.message(&request.to_bytes(), b"item");
+        let confirm = |class: &Class| {
+            assert_eq!(*class, classify_slowly(&message));
+            0.0
+        };
+        *counts.entry(classify(&message)).or_insert_with_key(confirm) += 1.0;
     }
 
     // The 8 torsion points of the curve have 5 u-coordinates, and the 4 of the twist have 3.
