@@ -3,7 +3,6 @@
 
 #![expect(clippy::missing_panics_doc, clippy::unwrap_used, reason = "a panic is the finding")]
 
-use alloc::vec;
 use alloc::vec::Vec;
 
 use crypto_bigint::NonZero;
@@ -52,12 +51,9 @@ pub fn rsa(modulus: &[u8], exponent: &[u8], number: &[u8]) {
     let twin = integer::from_bytes(number, number.len()).unwrap().rem(&divisor);
     assert_eq!(*plaintext, *integer::to_bytes(&twin, n.len()));
     let twin = portable::rsa_encrypt(n, e, &plaintext).unwrap();
-    // One key goes by itself, and several go in lanes.
-    for count in [1, backend::RSA_BATCH] {
-        let results =
-            backend::rsa_encrypt_each(&vec![&n[..]; count], e, &vec![plaintext.clone(); count]);
-        assert!(results.unwrap().iter().all(|result| **result == *twin));
-    }
+    assert_eq!(*backend::rsa_encrypt(n, e, &plaintext).unwrap(), *twin);
+    let in_lanes = backend::rsa_encrypt_each(&[n], e, &[plaintext]).unwrap();
+    assert!(matches!(&in_lanes[..], [only] if **only == *twin));
 }
 
 /// The solver's two loops. `starts` are within a few columns of `column`.

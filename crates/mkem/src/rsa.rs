@@ -207,7 +207,7 @@ mod tests {
     use crate::backend::portable;
 
     #[test]
-    fn chunks_hold_the_rsa_ciphertext_on_both_backends() {
+    fn chunks_hold_the_rsa_ciphertext_on_every_backend() {
         let prg = &mut Prg::new(&[1; 32]);
         for bits in [1024u64, 1025, 1152, 1153, 2047, 3072, 4096, 16384] {
             let mut n = BigUint::from_bytes_be(&prg.bytes::<2048>()) >> (16384 - bits);
@@ -222,8 +222,10 @@ mod tests {
 
                 assert_eq!(BigUint::from_bytes_be(&wide) % &n, expected);
                 assert!(BigUint::from_bytes_be(&wide).bits() > bits + 100, "it is padded");
-                let twin = portable::rsa_encrypt(&key.modulus, &key.exponent, &plaintext).unwrap();
-                assert_eq!(BigUint::from_bytes_be(&twin), expected);
+                for encrypt in [backend::rsa_encrypt, portable::rsa_encrypt] {
+                    let alone = encrypt(&key.modulus, &key.exponent, &plaintext).unwrap();
+                    assert_eq!(BigUint::from_bytes_be(&alone), expected);
+                }
             }
         }
     }

@@ -62,16 +62,11 @@ pub(crate) fn rsa_encrypt_each(
     exponent: &[u8],
     plaintexts: &[Secret<Vec<u8>>],
 ) -> Result<Vec<Secret<Vec<u8>>>, Error> {
-    // Four lanes cost about as much as two keys in turn, so a lone key is better off without them.
+    // A lone key would be faster by itself. It takes the lanes too, since only they pass the constant-time
+    // check with no exception: the libraries work out a modulus's length from its value.
     #[cfg(target_arch = "x86_64")]
-    if let (Some(cpu), [n0, n1, ..], [x0, x1, ..], ..=RSA_BATCH) =
-        (Avx2::detect(), moduli, plaintexts, moduli.len())
-    {
-        // A spare lane repeats a key.
-        let moduli = [*n0, n1, moduli.get(2).unwrap_or(n0), moduli.get(3).unwrap_or(n0)];
-        let lanes = [x0, x1, plaintexts.get(2).unwrap_or(x0), plaintexts.get(3).unwrap_or(x0)];
-        let ciphertexts = avx2::rsa::encrypt(cpu, moduli, exponent, lanes.map(|x| x.as_slice()));
-        return Ok(ciphertexts.into_iter().take(plaintexts.len()).collect());
+    if let Some(cpu) = Avx2::detect() {
+        return Ok(avx2::rsa::encrypt_each(cpu, moduli, exponent, plaintexts));
     }
     moduli
         .iter()

@@ -48,14 +48,23 @@ struct Moduli {
 ///
 /// The moduli are odd and have one length, of at most 2048 bytes. A plaintext is below its modulus, and
 /// as long. So is each result.
-pub(crate) fn encrypt(
+pub(crate) fn encrypt_each(
     _: Avx2,
-    moduli: [&[u8]; 4],
+    moduli: &[&[u8]],
     exponent: &[u8],
-    plaintexts: [&[u8]; 4],
-) -> [Secret<Vec<u8>>; 4] {
-    // SAFETY: the token proves that the CPU has AVX2.
-    scrubbed(|| unsafe { power(moduli, exponent, plaintexts) })
+    plaintexts: &[Secret<Vec<u8>>],
+) -> Vec<Secret<Vec<u8>>> {
+    let mut ciphertexts = Vec::with_capacity(moduli.len());
+    scrubbed(|| {
+        for (moduli, plaintexts) in moduli.chunks(4).zip(plaintexts.chunks(4)) {
+            // A spare lane repeats a key.
+            let n = array::from_fn(|lane| moduli[lane % moduli.len()]);
+            let x = array::from_fn(|lane| plaintexts[lane % moduli.len()].as_slice());
+            // SAFETY: the token proves that the CPU has AVX2.
+            ciphertexts.extend(unsafe { power(n, exponent, x) }.into_iter().take(moduli.len()));
+        }
+    });
+    ciphertexts
 }
 
 #[target_feature(enable = "avx2")]
@@ -311,12 +320,8 @@ mod tests {
                 });
                 let [n, x] =
                     [&moduli, &plaintexts].map(|four| four.each_ref().map(|n| padded(n, len)));
-                let results = encrypt(
-                    cpu,
-                    n.each_ref().map(|n| &n[..]),
-                    exponent,
-                    x.each_ref().map(|x| &x[..]),
-                );
+                let results =
+                    encrypt_each(cpu, &n.each_ref().map(|n| &n[..]), exponent, &x.map(Secret::new));
                 for lane in 0..4 {
                     let expected =
                         plaintexts[lane].modpow(&BigUint::from_bytes_be(exponent), &moduli[lane]);
