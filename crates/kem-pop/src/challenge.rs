@@ -16,11 +16,12 @@ use core::mem;
 
 use tacita_core::{Buffer, ct};
 use tacita_kernels::keccak;
+use tacita_kernels::spread;
 
+use crate::Parameters;
 use crate::labels::Label;
 use crate::parameters::index;
 use crate::ring::Vector;
-use crate::{Parameters, jobs};
 
 /// The first challenge, a cut-and-choose: which cells are opened, and which become the key.
 pub(crate) struct Audit {
@@ -107,7 +108,7 @@ fn choose_audited(p: &Parameters, h1: &[u8]) -> Vec<bool> {
 /// for each column.
 pub(crate) fn h3(p: &Parameters, h2: &[u8], reply: &[u8], mut images: Vec<Vector>) -> Vec<u8> {
     let lanes = keccak::lanes();
-    let digests = jobs::map(images.chunks_mut(lanes).enumerate(), |(group, images)| {
+    let digests = spread::map(images.chunks_mut(lanes).enumerate(), |(group, images)| {
         // Each image is dropped here, so that the threads share the wiping.
         let bodies: Vec<_> = images.iter_mut().map(|it| little_endian(&mem::take(it))).collect();
         p.digest_columns(Label::Image, h2, group * lanes, &bodies)

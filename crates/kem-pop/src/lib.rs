@@ -16,7 +16,6 @@ mod code;
 mod combinations;
 mod error;
 mod hash;
-mod jobs;
 mod kem;
 mod key;
 mod labels;

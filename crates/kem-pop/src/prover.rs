@@ -9,6 +9,7 @@ use alloc::vec::Vec;
 
 use tacita_core::rand_core::CryptoRng;
 use tacita_core::{Buffer, Secret};
+use tacita_kernels::spread;
 
 use crate::challenge::{self, Audit};
 use crate::labels::Label;
@@ -18,7 +19,7 @@ use crate::mpc::ggm_tree::GgmTree;
 use crate::ring::{self, Vector, transpose};
 use crate::statement::Statement;
 use crate::wire::{self, Fields};
-use crate::{KeyPair, Parameters, Proof, PublicKey, code, combinations, jobs};
+use crate::{KeyPair, Parameters, Proof, PublicKey, code, combinations};
 
 /// Generates a key pair, and a proof that binds its public key to `attributes`.
 ///
@@ -60,10 +61,10 @@ pub(crate) fn generate_from(
     seed: &[u8; 32],
     attributes: &[u8],
 ) -> (KeyPair, Proof) {
-    jobs::enter(|| {
+    spread::enter(|| {
         // Figure 4, phase 1: commit to the parties' seeds, and to sharings of M small cells.
         let seeds = Seeds::new(p, seed, attributes);
-        let (secrets, columns) = jobs::join(|| Secrets::new(&seeds, seed), || seeds.simulate());
+        let (secrets, columns) = spread::join(|| Secrets::new(&seeds, seed), || seeds.simulate());
         let commitment = secrets.commit(columns);
 
         // Figure 4, phase 2: the first challenge chooses the cells to audit.
@@ -164,7 +165,7 @@ impl<'a> Secrets<'a> {
         let (ring, len) = (p.kem.ring(), wire::delta_len(p));
         let mut deltas = vec![0; p.columns * len];
         let columns = sums.into_iter().zip(deltas.chunks_mut(len)).enumerate();
-        let weighted = jobs::map(columns, |(column, (sums, place))| {
+        let weighted = spread::map(columns, |(column, (sums, place))| {
             let mut delta = code::encode(p, &values, column);
             ring.add_scaled(&mut delta, ring.negate(1), &sums.plain);
             place.copy_from_slice(&wire::write_entries(p, &delta));
@@ -176,7 +177,7 @@ impl<'a> Secrets<'a> {
     /// Figure 4, phase 3, lines 1 and 3: the key pair, and the audited cells as the proof has them.
     pub(crate) fn split(&self, audit: &Audit, matrix: &Matrix) -> (KeyPair, Vec<u8>) {
         let (Seeds { p, rejection, .. }, arranged) = (self.seeds, audit.arrange(&self.cells));
-        let ((bytes, private), audited) = jobs::join(
+        let ((bytes, private), audited) = spread::join(
             || matrix.keys(p, &audit.matrix_seed, &arranged, rejection),
             || wire::write_audited(p, &arranged),
         );
@@ -219,7 +220,7 @@ impl Commitment<'_> {
         let (_, hidden) = challenge::hidden_parties(p, h3, counter);
         // Each job drops a column's sums, so that the threads share the wiping of up to megabytes.
         let columns = hidden.iter().zip(weighted).enumerate();
-        let openings = jobs::map(columns, |(column, (&hidden, _sums))| {
+        let openings = spread::map(columns, |(column, (&hidden, _sums))| {
             GgmTree { parameters: p, salt, column }.open(seeds.root(column), hidden)
         });
         let (deltas, openings) = (&deltas, &openings.concat());

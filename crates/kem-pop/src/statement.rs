@@ -8,11 +8,13 @@
 
 use alloc::vec::Vec;
 
+use tacita_kernels::spread;
+
+use crate::Parameters;
 use crate::challenge::Audit;
 use crate::combinations::Combinations;
 use crate::lattice::Matrix;
 use crate::ring::Vector;
-use crate::{Parameters, jobs};
 
 /// All that defines Λ.
 pub(crate) struct Statement<'a> {
@@ -61,7 +63,9 @@ impl Statement<'_> {
     }
 
     fn apply_key_equation(&self, sums: &[&[u16]]) -> Vec<Vector> {
-        jobs::map(sums, |sums| self.matrix.key_equation(self.parameters, &self.audit.arrange(sums)))
+        spread::map(sums, |sums| {
+            self.matrix.key_equation(self.parameters, &self.audit.arrange(sums))
+        })
     }
 
     fn combinations(&self) -> Option<Combinations<'_>> {

@@ -3,6 +3,8 @@
 use alloc::vec::Vec;
 use core::mem;
 
+use tacita_kernels::spread;
+
 use crate::challenge::{self, Audit};
 use crate::labels::Label;
 use crate::lattice::{self, Matrix};
@@ -11,7 +13,7 @@ use crate::mpc::fold;
 use crate::ring::Vector;
 use crate::statement::{Claim, Statement};
 use crate::wire::Fields;
-use crate::{Error, Parameters, Proof, ProvenKey, PublicKey, code, jobs};
+use crate::{Error, Parameters, Proof, ProvenKey, PublicKey, code};
 
 /// Checks that a public key was generated for these attributes. It takes about as long as generating does.
 ///
@@ -41,7 +43,7 @@ pub fn verify(key: &PublicKey, attributes: &[u8], proof: &Proof) -> Result<Prove
     if key.kem != p.kem {
         return Err(Error::WrongAlgorithm);
     }
-    jobs::enter(|| check(p, key.as_bytes(), attributes, &proof.fields()))?;
+    spread::enter(|| check(p, key.as_bytes(), attributes, &proof.fields()))?;
     Ok(ProvenKey(key.clone()))
 }
 
@@ -108,7 +110,7 @@ fn simulate(p: &Parameters, proof: &Fields<'_>, hidden: &[usize]) -> Columns {
 /// Adds Λ of the term that [`simulate`] left out. If the claim is true, Λ takes a column's values to that column
 /// of the encoding of Y, which is public.
 fn add_target(p: &Parameters, target: &[u16], hidden: &[usize], images: &mut [Vector]) {
-    jobs::map(images.iter_mut().zip(hidden).enumerate(), |(column, (images, &hidden))| {
+    spread::map(images.iter_mut().zip(hidden).enumerate(), |(column, (images, &hidden))| {
         let target = code::encode(p, target, column);
         for (image, weight) in images.chunks_mut(target.len()).zip(fold::weights(p, hidden)) {
             p.kem.ring().add_scaled(image, weight, &target);

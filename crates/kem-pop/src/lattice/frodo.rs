@@ -6,11 +6,12 @@ use alloc::vec::Vec;
 use tacita_core::Secret;
 use tacita_kernels::aes;
 use tacita_kernels::cpu::vectorized;
+use tacita_kernels::spread;
 
 use crate::hash::{Hash, SHAKE128_RATE, Stream};
 use crate::ring::{Vector, transpose};
 use crate::sponges::Sponges;
-use crate::{Kem, jobs, pack};
+use crate::{Kem, pack};
 
 /// The distribution χ at each security level, as FrodoKEM's cumulative tables out of 2^15.
 const TABLES: [&[u16]; 3] = [
@@ -37,7 +38,7 @@ impl Matrix {
         let row_len = 2 * kem.dimension();
         let is_aes = matches!(kem, Kem::Frodo640Aes | Kem::Frodo976Aes | Kem::Frodo1344Aes);
         let fill = if is_aes { fill_by_aes } else { fill_by_shake };
-        let bands = jobs::map((0..kem.dimension()).step_by(ROWS_PER_BAND), |first| {
+        let bands = spread::map((0..kem.dimension()).step_by(ROWS_PER_BAND), |first| {
             let mut band = vec![0; ROWS_PER_BAND * row_len];
             fill(seed, first, row_len, &mut band);
             band
@@ -49,7 +50,7 @@ impl Matrix {
     pub(super) fn multiply_add(&self, secrets: &[&[u16]], errors: &mut [&mut [u16]]) {
         debug_assert!(secrets.len().is_multiple_of(PLANES_PER_PASS));
         let passes = secrets.as_chunks().0.iter().zip(errors.as_chunks_mut().0);
-        jobs::map(passes, |(secrets, errors)| self.pass(secrets, errors));
+        spread::map(passes, |(secrets, errors)| self.pass(secrets, errors));
     }
 
     fn pass(

@@ -5,11 +5,12 @@ use alloc::vec::Vec;
 use sha3::{Digest, Sha3_256};
 use shake::Shake128;
 use tacita_core::Secret;
+use tacita_kernels::spread;
 
 use super::ntt::{self, Polynomial};
 use crate::hash::{Hash, SHAKE128_RATE, Stream};
 use crate::ring::{self, Q, Vector};
-use crate::{Kem, jobs, pack};
+use crate::{Kem, pack};
 
 /// The bits of a coefficient in a key.
 const BITS: usize = 12;
@@ -26,7 +27,7 @@ impl Matrix {
     /// Expands ρ, as `K-PKE.KeyGen` does (Algorithm 13).
     pub(super) fn new(kem: Kem, seed: &[u8]) -> Self {
         let rank: u8 = kem.by_level([2, 3, 4]);
-        let entries = jobs::map(0..rank * rank, |place| sample(seed, place / rank, place % rank));
+        let entries = spread::map(0..rank * rank, |place| sample(seed, place / rank, place % rank));
         Self { rank: rank.into(), entries }
     }
 

@@ -4,13 +4,14 @@ use alloc::vec::Vec;
 
 use tacita_core::Buffer;
 use tacita_kernels::keccak;
+use tacita_kernels::spread;
 
 use super::expander::Expander;
 use super::fold::{self, Sums};
 use super::ggm_tree::{GgmTree, LeafHash, nth};
 use super::tape;
+use crate::Parameters;
 use crate::labels::Label;
-use crate::{Parameters, jobs};
 
 /// What is left of one column's parties.
 pub(crate) struct Column {
@@ -81,8 +82,8 @@ impl Columns {
         simulate: &(dyn Fn(&GgmTree<'_>) -> Column + Sync),
     ) -> Self {
         let lanes = keccak::lanes();
-        let groups = jobs::map((0..p.columns).step_by(lanes), |first| {
-            let columns = jobs::map(first..p.columns.min(first + lanes), |column| {
+        let groups = spread::map((0..p.columns).step_by(lanes), |first| {
+            let columns = spread::map(first..p.columns.min(first + lanes), |column| {
                 simulate(&GgmTree { parameters: p, salt, column })
             });
             let (mut commitments, mut sums) = (Vec::new(), Vec::new());

@@ -38,7 +38,10 @@ fn fill<const LEN: usize, const KEYS: usize>(
     let mut round_keys = [[_mm256_setzero_si256(); 2]; KEYS];
     schedule(keys, &mut round_keys);
 
-    let (starts, len) = (join(starts.map(u128::to_le_bytes)), blocks.len() / 4);
+    // Without LTO, `array::map` stays a call in a function with target features. Here that would be felt.
+    let [a, b, c, d] = starts;
+    let starts = join([a.to_le_bytes(), b.to_le_bytes(), c.to_le_bytes(), d.to_le_bytes()]);
+    let len = blocks.len() / 4;
     let (front, back) = blocks.split_at_mut(2 * len);
     let ((a, b), (c, d)) = (front.split_at_mut(len), back.split_at_mut(len));
     let shares = &mut [a, b, c, d];
@@ -75,8 +78,11 @@ fn schedule<const LEN: usize, const KEYS: usize>(
     let mut places = round_keys.iter_mut();
     let mut push = |key| places.next().into_iter().for_each(|place| *place = key);
 
-    let mut low = join(keys.each_ref().map(|key| key.first_chunk().copied().unwrap_or_default()));
-    let mut high = join(keys.each_ref().map(|key| key.last_chunk().copied().unwrap_or_default()));
+    let first = |key: &[u8; LEN]| key.first_chunk().copied().unwrap_or_default();
+    let last = |key: &[u8; LEN]| key.last_chunk().copied().unwrap_or_default();
+    let [a, b, c, d] = keys;
+    let mut low = join([first(a), first(b), first(c), first(d)]);
+    let mut high = join([last(a), last(b), last(c), last(d)]);
     let constants = ROUND_CONSTANTS.into_iter();
     match LEN {
         16 => constants.for_each(|constant| {
@@ -120,7 +126,8 @@ fn encrypt<const N: usize>(
     let [whitening, middle @ .., last] = round_keys else { return };
     let starts = both(starts, *whitening, |start, key| _mm256_xor_si256(start, key));
     let mut number = _mm256_broadcastsi128_si256(load((first as u128).to_le_bytes()));
-    let [a, b, c, d] = [a, b, c, d].map(|share| share.split_at_mut(first).1.as_chunks_mut::<N>().0);
+    let (a, b) = (groups::<N>(a, first), groups::<N>(b, first));
+    let (c, d) = (groups::<N>(c, first), groups::<N>(d, first));
     for ((a, b), (c, d)) in a.iter_mut().zip(b).zip(c.iter_mut().zip(d)) {
         let mut states = [starts; N];
         for state in &mut states {
@@ -151,4 +158,9 @@ fn both([a, b]: Blocks, [c, d]: Blocks, f: impl Fn(__m256i, __m256i) -> __m256i)
 #[target_feature(enable = "avx2")]
 fn join([a, b, c, d]: [[u8; 16]; 4]) -> Blocks {
     [_mm256_set_m128i(load(b), load(a)), _mm256_set_m128i(load(d), load(c))]
+}
+
+#[inline]
+fn groups<const N: usize>(share: &mut [[u8; 16]], first: usize) -> &mut [[[u8; 16]; N]] {
+    share.split_at_mut(first).1.as_chunks_mut().0
 }
