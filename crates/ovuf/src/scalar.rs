@@ -71,7 +71,8 @@ pub(crate) fn select(condition: Mask, if_true: &Scalar, if_false: &Scalar) -> Sc
     Scalar::conditional_select(if_false, if_true, Choice::from(u8::from(condition.to_bit() == 1)))
 }
 
-/// Inverts all for the price of one, by Montgomery's trick. A zero becomes one, and the result says if there was any.
+/// Inverts all for the price of one, by Montgomery's trick. A zero becomes one, and the result says if
+/// there was any.
 pub(crate) fn invert_all(scalars: &mut [Scalar]) -> Mask {
     let (mut product, mut any_zero) = (Scalar::one(), Mask::FALSE);
     let earlier: Secret<Vec<Scalar>> = (scalars.iter_mut())

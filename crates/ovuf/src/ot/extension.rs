@@ -1,6 +1,7 @@
 //! Extends 128 base transfers to any number, with the roles reversed.
 //!
-//! With the corrections that `paper` sends under these pads, it gives the correlated OT of the paper's Figure 3.
+//! With the corrections that `paper` sends under these pads, it gives the correlated OT of the paper's
+//! Figure 3.
 //!
 //! This is the IKNP matrix with the column check of Roy's `SoftSpokenOT` (ePrint 2022/192) at k = 1. The
 //! proof of the older KOS check rests on a lemma that Roy refuted.

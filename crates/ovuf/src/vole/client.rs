@@ -36,7 +36,8 @@ pub(crate) fn start(session: Session, pads: &[Pads], query: &mut Query) -> (Awai
     (client, message)
 }
 
-/// Steps 2 and 3: grows the trees. Returns their sums, and the corrections that give every tree the first one's a.
+/// Steps 2 and 3: grows the trees. Returns their sums, and the corrections that give every tree the first
+/// one's a.
 pub(crate) fn commit(session: Session, pads: &[Pads], query: &mut Query) -> (AwaitKey, Vec<u8>) {
     let columns = CHECK_COLUMNS + query.inputs.len();
     let mut commitment = Vec::with_capacity(super::commitment_len(columns) + FRAME_LEN);
