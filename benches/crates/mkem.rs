@@ -1,5 +1,6 @@
 //! `mkem`.
 
+#[path = "../common/mod.rs"]
 mod common;
 
 use criterion::Criterion;

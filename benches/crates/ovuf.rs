@@ -1,5 +1,6 @@
 //! `ovuf`. `RAYON_NUM_THREADS=1` keeps it to one thread.
 
+#[path = "../common/mod.rs"]
 mod common;
 
 use common::set::{items, publish, session};

@@ -1,5 +1,6 @@
 //! `tacita-ssh-auth`: both sides of a login with one client key.
 
+#[path = "../common/mod.rs"]
 mod common;
 
 use criterion::Criterion;

@@ -1,5 +1,6 @@
 //! `tacita-openssh`.
 
+#[path = "../common/mod.rs"]
 mod common;
 
 use std::time::SystemTime;
