@@ -1,4 +1,4 @@
-//! Lies that need a party's own secrets. Those that only need its messages are in `tests/cheating.rs`.
+//! Lies that need a party's own secrets. Those that only need its messages are in `tests/it/cheating.rs`.
 
 use alloc::vec::Vec;
 
