@@ -53,6 +53,8 @@ impl<T: Zeroize> FromIterator<T> for Secret<Vec<T>> {
 }
 
 impl<T: Zeroize> Drop for Secret<T> {
+    // Every early return and every unwinding path would otherwise get a copy of the loop.
+    #[inline(never)]
     fn drop(&mut self) {
         self.0.zeroize();
     }

@@ -3,6 +3,7 @@
 mod distribution;
 mod formats;
 mod item_files;
+mod library;
 mod nginx;
 mod privacy;
 mod publishing;

@@ -8,6 +8,7 @@ use tacita_core::Secret;
 use zeroize::Zeroize;
 
 use super::{Decapsulate, PublicKey};
+use crate::wipe::scrubbed;
 use crate::{Error, Kem, KeyError};
 
 /// Lets any ML-KEM or X-Wing key with the traits of the [`kem`] crate be an [`Identity`](crate::Identity).
@@ -48,10 +49,12 @@ impl<K: TryDecapsulate + Send + Sync> Decapsulate for ForeignKey<K> {
 
     fn decapsulate(&self, ciphertext: &[u8]) -> Result<Secret<Vec<u8>>, Error> {
         let ciphertext = ciphertext.try_into().or(Err(KeyError::Inconsistent))?;
-        let mut shared = self.key.try_decapsulate(ciphertext).or(Err(KeyError::Unreachable))?;
-        let secret = Secret::new(shared.to_vec());
-        shared.as_mut_slice().zeroize();
-        Ok(secret)
+        scrubbed(|| {
+            let mut shared = self.key.try_decapsulate(ciphertext).or(Err(KeyError::Unreachable))?;
+            let secret = Secret::new(shared.to_vec());
+            shared.as_mut_slice().zeroize();
+            Ok(secret)
+        })
     }
 }
 

@@ -44,6 +44,14 @@ pub fn enter<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     threads::enter(work)
 }
 
+/// Wraps `work` that another thread is to do while this one sleeps.
+///
+/// If this thread is one of a pool's, then all of that pool may be asleep in the same way, and jobs that `work`
+/// spread over it would wait for ever. So it then gets one thread of its own.
+pub fn handed_over<T: Send>(work: impl FnOnce() -> T + Send) -> impl FnOnce() -> T + Send {
+    threads::handed_over(work)
+}
+
 /// Does each job, and joins their secret results.
 pub fn flat_map<T: Send, U: Copy + Send + Zeroize>(
     jobs: impl IntoIterator<Item = T>,

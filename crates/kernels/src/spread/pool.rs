@@ -54,6 +54,19 @@ pub(super) fn enter<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     slot.take()
 }
 
+pub(super) fn handed_over<T: Send>(work: impl FnOnce() -> T + Send) -> impl FnOnce() -> T + Send {
+    let is_in_a_pool = rayon::current_thread_index().is_some();
+    move || {
+        let mut slot = Slot::new(Some(work));
+        if is_in_a_pool {
+            run_alone(&mut slot)
+        } else {
+            slot.run()
+        }
+        slot.take()
+    }
+}
+
 fn results<J, U>(mut slots: Vec<Slot<J, U>>) -> Vec<U> {
     let results = slots.iter_mut().map(Slot::take).collect();
     // A job or a result may hold a secret in place, and moving it out leaves a copy.
@@ -83,6 +96,15 @@ fn run_both(a: &mut dyn Task, b: &mut dyn Task) {
 #[inline(never)]
 fn run_inside(task: &mut dyn Task) {
     rayon::scope(|_| task.run());
+}
+
+#[inline(never)]
+fn run_alone(task: &mut dyn Task) {
+    match rayon::ThreadPoolBuilder::new().num_threads(1).build() {
+        Ok(pool) => pool.install(|| task.run()),
+        // The system has no thread to spare.
+        Err(_) => task.run(),
+    }
 }
 
 impl<J, U> Slot<J, U> {

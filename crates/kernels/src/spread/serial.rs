@@ -15,3 +15,7 @@ pub(super) fn join<A, B>(a: impl FnOnce() -> A, b: impl FnOnce() -> B) -> (A, B)
 pub(super) fn enter<T>(work: impl FnOnce() -> T) -> T {
     work()
 }
+
+pub(super) fn handed_over<W>(work: W) -> W {
+    work
+}

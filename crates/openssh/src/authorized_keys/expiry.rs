@@ -61,14 +61,21 @@ fn offset(on_the_clock: i64, zone: TimeZoneRef<'_>) -> Option<i64> {
         0,
         zone,
     );
-    let (FoundDateTimeKind::Normal(time)
-    | FoundDateTimeKind::Skipped { after_transition: time, .. }) =
-        *found.ok()?.into_inner().first()?;
-    Some(time.local_time_type().ut_offset().into())
+    let kind = match found.ok()?.into_inner().first() {
+        Some(
+            FoundDateTimeKind::Normal(time)
+            | FoundDateTimeKind::Skipped { after_transition: time, .. },
+        ) => *time.local_time_type(),
+        // The zone has no rule for after its last change, so that one holds, as it does in C.
+        None => *zone.local_time_types().get(zone.transitions().last()?.local_time_type_index())?,
+    };
+    Some(kind.ut_offset().into())
 }
 
 #[cfg(test)]
 mod tests {
+    use tz::LocalTimeType;
+    use tz::timezone::Transition;
 
     use super::*;
 
@@ -103,6 +110,13 @@ mod tests {
         ] {
             assert_eq!(in_utc(parse_in(text.as_bytes(), zone.as_ref())), expected);
         }
+    }
+
+    #[test]
+    fn a_zone_without_a_rule_keeps_its_last_offset() {
+        let kinds = [0, 3600].map(|offset| LocalTimeType::with_ut_offset(offset).unwrap());
+        let zone = TimeZone::new([Transition::new(1000, 1)].into(), kinds.into(), Vec::new(), None);
+        assert_eq!(in_utc(parse_in(b"20300102", zone.unwrap().as_ref())), "2030-01-01T23:00:00Z");
     }
 
     #[test]

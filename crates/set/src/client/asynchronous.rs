@@ -3,6 +3,7 @@
 use std::fmt;
 use std::pin::Pin;
 use std::sync::Arc;
+use std::time::Instant;
 
 use tokio::sync::Mutex;
 
@@ -78,7 +79,8 @@ impl AsyncClient {
 
     fn in_current(&self, query: Query) -> Pending<'_, Answers> {
         Box::pin(async move {
-            let set = self.with_local(Local::current).await?;
+            let began = Instant::now();
+            let set = self.with_local(move |local| local.current(began)).await?;
             let error = match self.in_set(set.clone(), query.clone()).await {
                 Err(error) if *error.kind() == ErrorKind::Refused(Refusal::UnknownKey) => error,
                 result => return result,

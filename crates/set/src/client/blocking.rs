@@ -93,6 +93,9 @@ impl Client {
     /// Looks texts up in one version, even if there is a later one. That is for a caller that needs the
     /// set's rules before it can make its query, or several answers from the same version.
     ///
+    /// Keep a version only briefly. The client holds the files of one at a time, and the publisher deletes
+    /// files one version after their last use.
+    ///
     /// # Errors
     /// As for [`lookup`](Self::lookup).
     pub fn lookup_in(&self, version: &Version, query: impl Into<Query>) -> Result<Answers> {

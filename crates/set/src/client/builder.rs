@@ -89,7 +89,8 @@ impl ClientBuilder {
 
     /// How long to wait for each step of either server. By default, a minute.
     pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.0.timeout = timeout;
+        // A deadline must fit the clock.
+        self.0.timeout = timeout.min(Duration::from_hours(100 * 366 * 24));
         self
     }
 

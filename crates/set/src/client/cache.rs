@@ -138,7 +138,7 @@ impl Records<'_> {
         let [first, second] = self.paths.each_ref().map(|path| path.display());
         error.at(format_args!(
             "it does not follow the version seen before (if the publisher did start over, delete \
-             {first} and {second})"
+             {first} and {second}, and start again)"
         ))
     }
 }

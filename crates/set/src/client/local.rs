@@ -29,6 +29,8 @@ pub(super) struct Local {
     read_at: Option<Instant>,
     /// The last version whose files were opened.
     prepared: Option<Set>,
+    /// When and how the last try to get the current set failed, if it did.
+    failure: Option<(Instant, ErrorKind, String)>,
 }
 
 /// The set's own directory or else the cache's, and a web server for the files that were not downloaded.
@@ -56,11 +58,25 @@ impl Local {
             latest: None,
             read_at: None,
             prepared: None,
+            failure: None,
         })
     }
 
-    /// The set that a lookup should use now.
-    pub(super) fn current(&mut self) -> Result<Set> {
+    /// The set for a lookup that began at `began`.
+    ///
+    /// Lookups wait their turn here. Those that waited through a failure share it, or a silent host would
+    /// hold each of them for a whole time-out, one after another.
+    pub(super) fn current(&mut self, began: Instant) -> Result<Set> {
+        if let Some((_, kind, text)) = self.failure.as_ref().filter(|(at, ..)| *at > began) {
+            return Err(Error::caused(kind.clone(), text.clone()));
+        }
+        let set = self.fetch_current();
+        let error = set.as_ref().err();
+        self.failure = error.map(|e| (Instant::now(), e.kind().clone(), format!("{e:#}")));
+        set
+    }
+
+    fn fetch_current(&mut self) -> Result<Set> {
         let is_recent = self.read_at.is_some_and(|time| time.elapsed() < self.refresh_after);
         let version = match &self.latest {
             Some(latest) if is_recent && latest.manifest().check_fresh(now()).is_ok() => {

@@ -79,8 +79,8 @@ impl Publisher {
         }
     }
 
-    /// Uses these keys in place of those in the key file, for a caller that keeps them elsewhere. A
-    /// [rotation](Self::rotate) still adds its key to the file.
+    /// Uses these keys in place of those in the key file, for a caller that keeps them elsewhere. It
+    /// cannot then [rotate](Self::rotate), which adds a key to the file.
     pub fn ring(self, ring: KeyRing) -> Self {
         Self { ring: Some(ring), ..self }
     }
@@ -109,7 +109,7 @@ impl Publisher {
         self
     }
 
-    /// For how long clients accept a version. At first, 90 days.
+    /// For how long clients accept a version. At first, 90 days, and at least a second.
     pub fn expires_after(mut self, lifetime: Duration) -> Self {
         self.settings.lifetime = Some(lifetime);
         self
@@ -183,6 +183,10 @@ impl Publisher {
     }
 
     fn rotate_from(&self, texts: &mut dyn Texts) -> Result<Manifest> {
+        // The next version would be made from the ring, and so go back to the key that was retired.
+        if self.ring.is_some() {
+            return Err(Error::setting("a publisher with a ring of its own cannot rotate"));
+        }
         let key = PrivateKey::generate(&mut system::rng()?);
         let (key_file, (store, _)) = (OpenRing::new(&self.key_file, &key)?, self.open()?);
         let set = self.write_whole(&store, &key, texts)?;

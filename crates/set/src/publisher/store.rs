@@ -181,6 +181,9 @@ impl Store {
         let last = current.as_ref().map(Manifest::validity);
         let last = last.map_or(FIRST_LIFETIME, |last| last.end.saturating_sub(last.start));
         let lifetime = settings.lifetime.map_or(last, |time| time.as_secs());
+        if lifetime == 0 {
+            return Err(Error::setting("a version must last for at least a second"));
+        }
         let (files, observer) = (Directory::new(path), observer.clone());
         Ok(Self { files, observer, signer, current, name, lifetime, _lock: lock })
     }

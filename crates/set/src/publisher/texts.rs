@@ -41,6 +41,8 @@ pub trait Texts {
 
 /// Texts from an iterator of results, such as [`BufRead::lines`](std::io::BufRead::lines). At the first
 /// error nothing is published, where skipping it would publish part of a list as if it were all.
+///
+/// Texts are taken as they are. If a file may start with a byte-order mark, drop it first.
 #[derive(Debug)]
 pub struct Fallible<I>(pub I);
 

@@ -93,9 +93,9 @@ impl Quotas {
         Self::from_rows(rows(&text).count(), &mut parsed)
     }
 
-    /// How often a quota fills up again. By default, once a day.
+    /// How often a quota fills up again. By default, once a day, and at most once a second.
     pub fn period(self, period: Duration) -> Self {
-        Self { period, ..self }
+        Self { period: period.max(Duration::from_secs(1)), ..self }
     }
 
     pub(super) fn charge(

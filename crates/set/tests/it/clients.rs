@@ -1,5 +1,6 @@
 //! Both clients, and what they keep and notice over a long life.
 
+use std::net::TcpListener;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 use std::{fs, thread};
@@ -250,4 +251,28 @@ fn evidence_from_a_lookup_verifies_with_the_public_key_alone() {
     assert_eq!(kind(evidence::verify(&file[..file.len() - 1], publisher)), ErrorKind::Malformed);
     assert_eq!(kind(evidence::verify(&file[1..], publisher)), ErrorKind::NotEvidence);
     assert_eq!(kind(Output::create(&home.keys.public)), ErrorKind::Io);
+}
+
+#[test]
+fn lookups_that_wait_for_a_silent_host_fail_together() {
+    let (home, host) = (Home::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let url = format!("http://{}/set", host.local_addr().unwrap());
+    let client = home.client_of(url, "127.0.0.1:0").timeout(Duration::from_secs(1));
+    let client = client.build_async().unwrap();
+    Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
+        let (a, b, c) =
+            tokio::join!(client.contains("a"), client.contains("b"), client.contains("c"));
+        let [a, b, c] = [a, b, c].map(kind);
+        assert!(a == b && b == c);
+    });
+    host.set_nonblocking(true).unwrap();
+    assert_eq!(host.incoming().map_while(Result::ok).count(), 1);
+}
+
+#[test]
+fn the_longest_time_out_is_no_error() {
+    let home = Home::of(&["oak"]);
+    let (server, host) = (Running::start(home.server()), Host::start(home.path("set")));
+    let client = home.client_of(&host.url, &server.address).timeout(NEVER).build().unwrap();
+    assert!(client.contains("oak").unwrap());
 }

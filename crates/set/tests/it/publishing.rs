@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::io::{self, BufRead};
 use std::rc::Rc;
+use std::time::Duration;
 use std::{fs, iter};
 
 use tacita_set::keys::{KeyRing, PublisherKey};
@@ -112,4 +113,15 @@ fn key_files_are_not_confused_and_not_printed() {
     let ring = KeyRing::read(&stranger.keys.ring).unwrap();
     assert_eq!(format!("{ring:?}"), "KeyRing(..)");
     assert_eq!(kind(home.publisher().ring(ring).update()), ErrorKind::KeyMissing);
+}
+
+#[test]
+fn settings_that_would_spoil_a_set_are_refused() {
+    let home = Home::of(&["oak"]);
+    let manifest = fs::read(home.path("set/manifest")).unwrap();
+    let brief = home.publisher().expires_after(Duration::from_millis(999));
+    assert_eq!(kind(brief.publish(numbers())), ErrorKind::Setting);
+    let with_ring = home.publisher().ring(KeyRing::read(&home.keys.ring).unwrap());
+    assert_eq!(kind(with_ring.rotate(numbers())), ErrorKind::Setting);
+    assert_eq!(fs::read(home.path("set/manifest")).unwrap(), manifest);
 }
