@@ -59,9 +59,9 @@ pub(super) fn handed_over<T: Send>(work: impl FnOnce() -> T + Send) -> impl FnOn
     move || {
         let mut slot = Slot::new(Some(work));
         if is_in_a_pool {
-            run_alone(&mut slot)
+            run_alone(&mut slot);
         } else {
-            slot.run()
+            slot.run();
         }
         slot.take()
     }
