@@ -71,6 +71,8 @@ pub(crate) fn multiply(
 }
 
 /// Raises `plaintext` to a public `exponent`. The result is as long as `modulus`.
+// The constant-time check knows it by name.
+#[inline(never)]
 pub(crate) fn rsa_encrypt(
     modulus: &[u8],
     exponent: &[u8],
