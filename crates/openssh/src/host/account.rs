@@ -1,12 +1,11 @@
 //! Reading a user's files as sshd would: with that user's rights, and under `StrictModes`.
 
-use std::ffi::CString;
 use std::fs::{self, Metadata};
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use nix::unistd::{User, getegid, geteuid, setegid, seteuid};
+use nix::unistd::{User, geteuid};
 use tacita_core::Secret;
 
 use crate::error::Context;
@@ -52,20 +51,24 @@ fn ensure_safe(user: &User, path: &Path, file: &Metadata) -> io::Result<()> {
 
 /// Only root can change identity, and only root could read more than it should.
 fn as_user<T>(user: &User, work: impl FnOnce() -> T) -> io::Result<T> {
-    let (uid, gid) = (geteuid(), getegid());
+    let uid = geteuid();
     if !uid.is_root() || user.uid.is_root() {
         return Ok(work());
     }
-    let name = CString::new(user.name.as_str())?;
     cfg_select! {
         target_vendor = "apple" => Err(io::ErrorKind::Unsupported.into()),
         _ => {
-            let groups = nix::unistd::getgroups()?;
-            let switched = nix::unistd::initgroups(&name, user.gid).and_then(|()| setegid(user.gid)).and_then(|()| seteuid(user.uid));
+            use nix::unistd::{getegid, getgroups, initgroups, setegid, seteuid, setgroups};
+
+            let name = std::ffi::CString::new(user.name.as_str())?;
+            let (gid, groups) = (getegid(), getgroups()?);
+            let switched = initgroups(&name, user.gid)
+                .and_then(|()| setegid(user.gid))
+                .and_then(|()| seteuid(user.uid));
             let result = switched.map(|()| work());
             seteuid(uid)?;
             setegid(gid)?;
-            nix::unistd::setgroups(&groups)?;
+            setgroups(&groups)?;
             Ok(result?)
         }
     }
