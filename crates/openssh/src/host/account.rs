@@ -6,6 +6,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use nix::unistd::{User, geteuid};
+#[cfg(not(target_vendor = "apple"))]
+use nix::unistd::{getegid, getgroups, initgroups, setegid, seteuid, setgroups};
 use tacita_core::Secret;
 
 use crate::error::Context;
@@ -58,8 +60,6 @@ fn as_user<T>(user: &User, work: impl FnOnce() -> T) -> io::Result<T> {
     cfg_select! {
         target_vendor = "apple" => Err(io::ErrorKind::Unsupported.into()),
         _ => {
-            use nix::unistd::{getegid, getgroups, initgroups, setegid, seteuid, setgroups};
-
             let name = std::ffi::CString::new(user.name.as_str())?;
             let (gid, groups) = (getegid(), getgroups()?);
             let switched = initgroups(&name, user.gid)
