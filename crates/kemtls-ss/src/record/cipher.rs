@@ -121,6 +121,7 @@ mod aws_lc {
 mod portable {
     use alloc::vec::Vec;
 
+    use aes_gcm::aead::consts::{U12, U16};
     use aes_gcm::{AeadInOut, Aes128Gcm, Aes256Gcm, KeyInit};
     use chacha20poly1305::ChaCha20Poly1305;
 
@@ -173,14 +174,24 @@ mod portable {
             if let Some(source) = source {
                 text.copy_from_slice(source);
             }
-            let (nonce, text, tag) = (&nonce.into(), text.into(), tag.into());
-            let opened = match self {
-                Self::Aes128(aead) => aead.decrypt_inout_detached(nonce, header, text, tag),
-                Self::Aes256(aead) => aead.decrypt_inout_detached(nonce, header, text, tag),
-                Self::ChaCha(aead) => aead.decrypt_inout_detached(nonce, header, text, tag),
-            };
-            opened.is_ok()
+            match self {
+                Self::Aes128(aead) => check_tag_and_decrypt(aead, nonce, header, text, tag),
+                Self::Aes256(aead) => check_tag_and_decrypt(aead, nonce, header, text, tag),
+                Self::ChaCha(aead) => check_tag_and_decrypt(aead, nonce, header, text, tag),
+            }
         }
+    }
+
+    /// The library branches on its verdict. That must stay here, where the constant-time check expects it.
+    #[inline(never)]
+    fn check_tag_and_decrypt(
+        aead: &impl AeadInOut<NonceSize = U12, TagSize = U16>,
+        nonce: [u8; 12],
+        header: &[u8],
+        text: &mut [u8],
+        tag: &[u8; 16],
+    ) -> bool {
+        aead.decrypt_inout_detached(&nonce.into(), header, text.into(), tag.into()).is_ok()
     }
 }
 
