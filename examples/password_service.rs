@@ -1,7 +1,7 @@
 //! A whole leaked-password service in one process: a publisher, a query server, and a site that asks it.
 
 use tacita_set::publisher::Publisher;
-use tacita_set::server::{Quotas, Server};
+use tacita_set::server::{Server, Tokens};
 use tacita_set::{ClientBuilder, Error, ErrorKind, Refusal, keys};
 use tokio::net::TcpListener;
 
@@ -17,11 +17,12 @@ async fn main() -> Result<(), Error> {
     leaks.publish((0..1000).map(|number| format!("password{number}")))?;
 
     let listener = TcpListener::bind("127.0.0.1:0").await?;
-    let address = listener.local_addr()?.to_string();
-    tokio::spawn(Server::open(&keys.ring)?.quotas(Quotas::new([(TOKEN, 3)])?).serve(listener));
+    let url = format!("http://{}", listener.local_addr()?);
+    let server = Server::open(&keys.ring)?.set(&set)?.tokens(Tokens::new([(TOKEN, 3)])?);
+    tokio::spawn(server.state(home.path().join("state")).serve(listener));
 
-    // The site has only the public key, the set's location and the server's address.
-    let site = ClientBuilder::new(keys.publisher, &set, &address).token(TOKEN);
+    // The site has only the public key, the service's URL and its token.
+    let site = ClientBuilder::new(keys.publisher, format!("{url}/sets/leaks"), &url).token(TOKEN);
     let site = site.cache(home.path().join("cache")).build_async()?;
     for password in ["password123", "hunter2"] {
         println!("{password} has leaked: {}", site.contains(password).await?);

@@ -14,9 +14,11 @@
 mod args;
 mod clock;
 mod demo;
+mod failure;
 #[cfg(fuzzing)]
 pub mod fuzzing;
 mod input;
+mod json;
 mod kemtls;
 mod log;
 mod manual;
@@ -37,23 +39,45 @@ use tacita_core::{Prg, Secret};
 use tacita_system::files;
 
 use crate::args::{Args, Command};
+use crate::failure::Failure;
+use crate::log::Level;
 use crate::output::Report;
 
 /// Runs the command that the process's arguments give.
 #[must_use]
 pub fn main() -> ExitCode {
-    let args = Args::parse();
+    let args = Args::try_parse().unwrap_or_else(|error| exit_for_usage(&error));
     let printed = run(&args).and_then(|report| report.print(args.json).map(|()| report.success));
     let code = match printed {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::from(1),
         Err(error) => {
-            output::note(format_args!("error: {error:#}"));
+            let failure = Failure::of(&error, format!("{error:#}"));
+            log::record(
+                Level::Error,
+                "exit",
+                &failure,
+                serde_json::json!({ "error": failure.code }),
+            );
+            let report = Report::done(failure.to_json());
+            // If that fails too, the line above has told the user.
+            let _ = if args.command.relays_to_stdout() { report.aside() } else { report }
+                .print(args.json);
             ExitCode::from(2)
         }
     };
     log::finish();
     code
+}
+
+/// Arguments that cannot be parsed may still ask for JSON.
+fn exit_for_usage(error: &clap::Error) -> ! {
+    let mut flags = std::env::args_os().take_while(|word| word != "--");
+    if error.use_stderr() && flags.any(|word| word == "--json") {
+        let failure = Failure { code: "usage", message: error.to_string(), retry_after: None };
+        let _ = Report::done(failure.to_json()).print(true);
+    }
+    error.exit()
 }
 
 fn run(args: &Args) -> Result<Report> {

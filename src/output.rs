@@ -1,13 +1,16 @@
 //! Results on stdout, and everything else on stderr.
 
-use std::fmt::{Display, Write as _};
+use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, Write};
 
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::Value;
 use tacita_core::Secret;
-use tacita_core::text::{escape, is_printable};
+use tacita_core::text::escape;
+
+use crate::json::to_text;
+use crate::log::{self, Level};
 
 /// What a command found, in both forms.
 pub(crate) struct Report {
@@ -68,22 +71,9 @@ impl Report {
     }
 }
 
-/// JSON itself escapes only some of the characters that a terminal acts on.
-fn to_text(json: &Value) -> String {
-    let mut text = String::new();
-    for character in json.to_string().chars() {
-        if is_printable(character) {
-            text.push(character);
-        } else {
-            let _ = write!(text, "\\u{:04x}", u32::from(character));
-        }
-    }
-    text
-}
-
 /// Tells the user something.
 pub(crate) fn note(message: impl Display) {
-    crate::log::write(format!("tacita: {}\n", escape(&message.to_string())));
+    log::record(Level::Info, "note", message, Value::Null);
 }
 
 /// A bar that shows only on a terminal, and clears itself when dropped.

@@ -1,7 +1,8 @@
 //! Every protocol beside its peers, its target and its floor, as the tables of `docs/benchmarks.md`.
 //!
 //! `scripts/bench` runs this, and installs and builds what it compares against. Arguments name the sections
-//! to run: `login`, `set`, `pop` or `kemtls`. A number publishes and queries one set of that size instead.
+//! to run: `login`, `set`, `pop` or `kemtls`. A number publishes and queries one set of that size instead, and
+//! `service` puts the set's server under load.
 
 #![expect(clippy::cast_precision_loss, reason = "the counts are small")]
 
@@ -16,6 +17,7 @@ mod pop;
 mod primitives;
 mod report;
 mod runner;
+mod service;
 mod set;
 
 use std::{env, fs};
@@ -44,6 +46,9 @@ fn main() {
         (Runner::new(), env::args().skip(1).filter(|argument| argument != "--bench").collect());
     if let Some(items) = wanted.iter().find_map(|argument| argument.parse().ok()) {
         return set::at_scale(&mut runner, items);
+    }
+    if wanted == ["service"] {
+        return service::run(&mut runner);
     }
     let sections: Vec<_> = (SECTIONS.iter())
         .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name))

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::env;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -11,6 +12,8 @@ use crate::cost::Cost;
 
 /// The variable that turns this program into one job.
 pub(crate) const JOB: &str = "TACITA_BENCH_JOB";
+/// The variable that has a job run another `tacita` than this build's.
+pub(crate) const BINARY: &str = "TACITA_BENCH_BINARY";
 
 pub(crate) struct Runner {
     /// Where jobs run, and find their input.
@@ -51,6 +54,18 @@ impl Runner {
 
     pub(crate) fn job(&mut self, job: &str) -> Cost {
         self.run(Command::new(env::current_exe().unwrap()).env(JOB, job), Cost::parse)
+    }
+
+    pub(crate) fn job_with(&mut self, job: &str, binary: &OsStr) -> Cost {
+        self.run(
+            Command::new(env::current_exe().unwrap()).env(JOB, job).env(BINARY, binary),
+            Cost::parse,
+        )
+    }
+
+    /// Moves this process to where the jobs run.
+    pub(crate) fn enter(&self) {
+        env::set_current_dir(&self.directory).unwrap();
     }
 
     pub(crate) fn portable_job(&mut self, job: &str) -> Option<Cost> {

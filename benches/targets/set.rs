@@ -1,5 +1,6 @@
 //! `tacita set` beside openmined.psi. Ours are whole commands, with their files and sockets.
 
+use std::env;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, BufWriter, Write};
 use std::ops::Range;
@@ -14,10 +15,10 @@ use serde_json::Value;
 use crate::cost::Cost;
 use crate::primitives::{Counts, Floor};
 use crate::report::{Limits, Report, Row, figure, table, time};
-use crate::runner::{Runner, stdout};
+use crate::runner::{BINARY, Runner, stdout};
 
-const LISTED: usize = 1 << 16;
-const ASKED: usize = 1024;
+pub(crate) const LISTED: usize = 1 << 16;
+pub(crate) const ASKED: usize = 1024;
 /// A query is short, so ours and the peer's each get several tries in a round.
 const TRIES: usize = 8;
 
@@ -115,15 +116,15 @@ pub(crate) fn query(protocol: &str, items: usize, threads: usize) -> Cost {
     server.kill().and_then(|()| server.wait()).unwrap();
 
     let json: Value = serde_json::from_str(&output).unwrap();
-    assert_eq!(json["matches"].as_array().unwrap().len(), items / 2);
+    assert_eq!(json["matches"].as_array().unwrap().len(), items.div_ceil(2));
     Cost { elapsed, peak_megabytes, bytes: json["bytes"].as_f64().unwrap(), ..finished_children() }
 }
 
-fn publish_job(items: usize, threads: usize) -> String {
+pub(crate) fn publish_job(items: usize, threads: usize) -> String {
     format!("publish {items} {threads}")
 }
 
-fn query_job(protocol: &str, items: usize, threads: usize) -> String {
+pub(crate) fn query_job(protocol: &str, items: usize, threads: usize) -> String {
     format!("query {protocol} {items} {threads}")
 }
 
@@ -135,7 +136,7 @@ fn openmined(runner: &mut Runner, listed: usize, asked: usize) -> Cost {
 }
 
 /// Keys, lists of items, and queries that are half in the first list.
-fn prepare(runner: &Runner, listed: &[usize], asked: &[usize]) {
+pub(crate) fn prepare(runner: &Runner, listed: &[usize], asked: &[usize]) {
     let write = |path: &Path, mut numbers: Range<usize>| {
         let mut file = BufWriter::new(File::create(path).unwrap());
         numbers.try_for_each(|number| writeln!(file, "item-{number}")).unwrap();
@@ -144,16 +145,18 @@ fn prepare(runner: &Runner, listed: &[usize], asked: &[usize]) {
         runner.prepare(&format!("listed-{len}"), |path| write(path, 0..len));
     }
     for &len in asked {
-        let numbers = listed[0] - len / 2..listed[0] + len / 2;
+        let numbers = listed[0] - len.div_ceil(2)..listed[0] + len / 2;
         runner.prepare(&format!("asked-{len}"), |path| write(path, numbers));
     }
     runner.prepare("key", |path| _ = stdout(tacita("set keygen --out").arg(path)));
 }
 
 /// The arguments are split at spaces.
-fn tacita(arguments: &str) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_tacita"));
-    command.args(arguments.split(' '));
+pub(crate) fn tacita(arguments: &str) -> Command {
+    let mut command =
+        Command::new(env::var_os(BINARY).unwrap_or(env!("CARGO_BIN_EXE_tacita").into()));
+    command.args(arguments.split(' ')).env("no_proxy", "*");
+    command.env("XDG_STATE_HOME", concat!(env!("CARGO_TARGET_TMPDIR"), "/state"));
     command
 }
 

@@ -8,8 +8,8 @@ use tacita_core::Prg;
 use tacita_set::keys::{KeyRing, PublisherKey};
 use tacita_set::machine::{Candidate, Expected};
 use tacita_set::ovuf::set::SigningKey;
-use tacita_set::server::Quotas;
-use tacita_set::{evidence, fuzzing};
+use tacita_set::server::Tokens;
+use tacita_set::{Manifest, Refusal, evidence, fuzzing};
 
 static PUBLISHER: LazyLock<PublisherKey> =
     LazyLock::new(|| SigningKey::generate(&mut Prg::new(&[0; 32])).verifying_key().into());
@@ -18,8 +18,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if let Ok(key) = PublisherKey::from_file_contents(bytes) {
         assert_eq!(key.to_string().parse::<PublisherKey>().unwrap(), key);
     }
-    let _ = (KeyRing::from_file_contents(bytes), Quotas::from_file_contents(bytes));
+    let _ = (KeyRing::from_file_contents(bytes), Tokens::from_file_contents(bytes));
     let _ = Candidate::verify(bytes, &Expected::new(*PUBLISHER), 0);
+    let _ = (Manifest::unverified_name(bytes), Refusal::from_response("", bytes));
     let _ = evidence::verify(bytes, &PUBLISHER);
     fuzzing::parse_as_everything(bytes);
 });

@@ -25,7 +25,7 @@ pub(crate) struct Args {
     #[command(subcommand)]
     pub(crate) command: Command,
 
-    /// Print the result as one JSON object
+    /// Print the result, or the failure, as one JSON object
     #[arg(long, global = true, display_order = 100)]
     pub(crate) json: bool,
 
@@ -76,6 +76,21 @@ pub(crate) enum Protocol {
     Pop,
     /// KEMTLS with semi-static keys
     Kemtls,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum LogFormat {
+    /// A time and a sentence
+    Text,
+    /// One object on each line
+    Json,
+}
+
+impl Command {
+    /// Whether stdout carries a peer's data, and so has no room for JSON.
+    pub(crate) fn relays_to_stdout(&self) -> bool {
+        matches!(self, Self::Kemtls(kemtls::Command::Connect(args)) if args.listen.is_none())
+    }
 }
 
 /// Such as `90d` or `1h 30m`. A bare number is seconds.

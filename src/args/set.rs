@@ -10,7 +10,7 @@ use ovuf::Protocol;
 use ovuf::set::{Parameters, Rule};
 use tacita_set::publisher::Share;
 
-use super::duration;
+use super::{LogFormat, duration};
 
 /// `None` is the word `none`.
 type MaybeRule = Option<Rule>;
@@ -34,7 +34,9 @@ pub(crate) enum Command {
     Update(Update),
     /// Publish a set again under a new key, which is added to KEY; clients keep their KEY.pub
     Rotate(Rotate),
-    /// Answer queries; this needs KEY and not the set
+    /// Answer queries over HTTP; this needs KEY and not the set
+    ///
+    /// It reads its keys, tokens, certificate and sets again when they change, and on SIGHUP.
     Serve(Serve),
     /// Print each item that is in a set, without showing any to the server
     ///
@@ -188,13 +190,21 @@ pub(crate) struct Rotate {
 
 #[derive(clap::Args)]
 pub(crate) struct Serve {
-    /// The publisher's key, which is read again whenever it changes
+    /// The publisher's key
     #[arg(long)]
     pub(crate) key: PathBuf,
 
     /// HOST:PORT, or a port on loopback
     #[arg(long, value_name = "ADDRESS")]
     pub(crate) listen: String,
+
+    /// Also serve the files of this set, to anyone, under /sets/NAME
+    #[arg(long, value_name = "DIR")]
+    pub(crate) set: Vec<PathBuf>,
+
+    /// Serve everything under this path, for a proxy that does not take it off
+    #[arg(long, value_name = "PATH", default_value = "", hide_default_value = true)]
+    pub(crate) prefix: String,
 
     /// A protocol to accept
     #[arg(long, default_value = "vole", value_parser = protocol())]
@@ -220,13 +230,57 @@ pub(crate) struct Serve {
     #[arg(long, value_name = "DURATION", default_value = "1d", value_parser = duration)]
     pub(crate) quota_period: Duration,
 
-    /// How many clients to serve at once; more wait their turn
+    #[arg(
+        long,
+        value_name = "URL",
+        help = "Keep quotas and counts of answers in Valkey or Redis, for replicas to share: redis://HOST:PORT"
+    )]
+    pub(crate) quotas: Option<String>,
+
+    /// Log in to that store with the password on this file's first line
+    #[arg(long, value_name = "FILE", requires = "quotas")]
+    pub(crate) quotas_password_file: Option<PathBuf>,
+
+    /// Where to count each key's answers, without --quotas [default: tacita/answers in the user's state]
+    #[arg(long, value_name = "DIR")]
+    pub(crate) state: Option<PathBuf>,
+
+    /// How many sessions to run at once; more wait their turn
     #[arg(long, value_name = "N", default_value = "64")]
     pub(crate) max_connections: NonZero<usize>,
 
-    /// How long to wait for a client
+    /// How many of those one token may have, or an address without one [default: a quarter]
+    #[arg(long, value_name = "N")]
+    pub(crate) max_per_token: Option<NonZero<usize>>,
+
+    /// How many of those one address may have [default: half]
+    #[arg(long, value_name = "N")]
+    pub(crate) max_per_address: Option<NonZero<usize>>,
+
+    /// Take the client's address from a proxy at this address, or in a network such as 10.0.0.0/8
+    #[arg(long, value_name = "NETWORK", value_delimiter = ',')]
+    pub(crate) trusted_proxy: Vec<String>,
+
+    /// The header in which that proxy gives it
+    #[arg(
+        long,
+        value_name = "NAME",
+        default_value = "X-Forwarded-For",
+        requires = "trusted_proxy"
+    )]
+    pub(crate) address_header: String,
+
+    /// For how long a client may be silent; a whole session gets twice that, and once more for each MB
     #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = duration)]
     pub(crate) timeout: Duration,
+
+    /// Serve /metrics and /healthz here, to anyone and without TLS
+    #[arg(long, value_name = "ADDRESS")]
+    pub(crate) admin: Option<String>,
+
+    /// How to write the log on stderr
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    pub(crate) log_format: LogFormat,
 }
 
 #[derive(clap::Args)]
@@ -242,7 +296,11 @@ pub(crate) struct Query {
     #[arg(long, value_name = "DIR|URL")]
     pub(crate) set: PathBuf,
 
-    #[arg(long, value_name = "ADDRESS", help = "The query server: HOST:PORT, or tls://HOST:PORT")]
+    #[arg(
+        long,
+        value_name = "ADDRESS",
+        help = "The query server: an HTTP or HTTPS URL, HOST:PORT, or tls://HOST:PORT"
+    )]
     pub(crate) server: String,
 
     /// The protocol; under `paper`, the server can test one guess at each item

@@ -8,12 +8,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use serde_json::json;
 use tacita_system::net::{Notice, accept_until, with_host};
 use tokio::net::{TcpListener, TcpSocket, TcpStream, lookup_host};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::oneshot;
 
-use crate::log;
+use crate::log::{self, Level};
 use crate::output::{count, note};
 
 /// So many clients can wait their turn, if the system allows it.
@@ -35,7 +36,6 @@ impl Listener {
         Self::bind_if(address, |_| Ok(())).await
     }
 
-    /// `approve` sees the address before anyone can connect to it.
     pub(crate) async fn bind_if(
         address: &str,
         approve: impl FnOnce(IpAddr) -> Result<()>,
@@ -44,15 +44,9 @@ impl Listener {
         // The usual soft limit of 1024 files is for programs that use `select`.
         let _ = getrlimit(Resource::RLIMIT_NOFILE)
             .and_then(|(_, most)| setrlimit(Resource::RLIMIT_NOFILE, most, most));
-        let cannot_listen = || {
-            format!("cannot listen on {address} (give HOST:PORT, or port 0 for any that is free)")
-        };
-        let resolved = resolve(address).await.with_context(cannot_listen)?;
-        approve(resolved.ip())?;
-        let socket = listen(resolved).with_context(cannot_listen)?;
+        let socket = bind_quietly(address, approve).await?;
         log::never_block().context("cannot start a thread")?;
-        // Scripts wait for this line.
-        log::write(format!("listening on {}\n", socket.local_addr()?));
+        log::listening(socket.local_addr()?);
         Ok(Self { socket, stop })
     }
 
@@ -95,12 +89,26 @@ impl Listener {
     }
 }
 
+/// A socket that nobody has been told of. `approve` sees the address before anyone can connect to it.
+pub(crate) async fn bind_quietly(
+    address: &str,
+    approve: impl FnOnce(IpAddr) -> Result<()>,
+) -> Result<TcpListener> {
+    let cannot_listen =
+        || format!("cannot listen on {address} (give HOST:PORT, or port 0 for any that is free)");
+    let resolved = resolve(address).await.with_context(cannot_listen)?;
+    approve(resolved.ip())?;
+    listen(resolved).with_context(cannot_listen)
+}
+
 pub(crate) fn note_cannot_accept(error: &io::Error) {
-    note(format!("cannot accept a connection: {error}"));
+    let message = format!("cannot accept a connection: {error}");
+    log::record(Level::Warning, "cannot_accept", message, json!({}));
 }
 
 pub(crate) fn note_stopping(open: usize) {
-    note(format!("stopping, with {} open", count(open, "connection")));
+    let message = format!("stopping, with {} open", count(open, "connection"));
+    log::record(Level::Info, "stopping", message, json!({ "connections": open }));
 }
 
 impl Stop {

@@ -1,5 +1,7 @@
 //! Sockets, for every command that has any.
 
+#[cfg(feature = "aws-lc")]
+pub(crate) mod identity;
 pub(crate) mod listener;
 pub(crate) mod tls;
 

@@ -3,7 +3,7 @@
 use std::iter;
 
 use tacita_set::ovuf::set::Contents;
-use tacita_set::{Difference, Error, ErrorKind, KeyKind};
+use tacita_set::{Difference, Error, ErrorKind, KeyKind, Refusal};
 
 use crate::clock::date;
 use crate::net::tls::NO_TLS;
@@ -24,8 +24,10 @@ fn reword(error: &Error) -> Option<String> {
     let text = match kind {
         ErrorKind::Tls => format!("{kind} (--ca names a private CA)"),
         ErrorKind::IgnoresRange => format!("{kind}: drop --fetch-buckets"),
-        ErrorKind::Refused(refusal) => format!("it refused the query: {}", refusal.reason()),
-        ErrorKind::TurnedAway(refusal) => refusal.reason().into(),
+        ErrorKind::Refused(Refusal::NoToken) => format!("{kind}: give --token-file"),
+        ErrorKind::Refused(Refusal::Protocol) => {
+            "it refused the query: it does not run this --protocol".into()
+        }
         ErrorKind::NotSigned(_) => format!("{kind}: are --set and --public-key right?"),
         ErrorKind::Expired { at } => {
             format!("{kind} ({}): its publisher must run `set update`", date(*at))
@@ -39,6 +41,7 @@ fn reword(error: &Error) -> Option<String> {
             "an old version of the set would go unnoticed: give --cache a directory that lasts"
                 .into()
         }
+        ErrorKind::NoState => format!("{kind}: give --state a directory that lasts"),
         ErrorKind::WrongKeyKind { found, needed } => {
             format!("it is a {} file, where {} is needed", key_file(*found), key_file(*needed))
         }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use tacita_set::keys::{self, KeyRing, PublisherKey};
-use tacita_set::server::Quotas;
+use tacita_set::server::Tokens;
 
 use crate::input;
 
@@ -16,8 +16,8 @@ pub(super) fn publisher_key(path: &Path) -> Result<PublisherKey> {
     read(path, keys::MAX_FILE_LEN, PublisherKey::from_file_contents)
 }
 
-pub(super) fn quotas(path: &Path) -> Result<Quotas> {
-    read(path, Quotas::MAX_FILE_LEN, Quotas::from_file_contents)
+pub(super) fn tokens(path: &Path) -> Result<Tokens> {
+    read(path, Tokens::MAX_FILE_LEN, Tokens::from_file_contents)
 }
 
 fn read<T>(

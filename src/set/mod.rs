@@ -1,6 +1,7 @@
 //! `tacita set`: private lookups in a published set, through `tacita-set`.
 
 mod advice;
+mod events;
 mod files;
 pub(crate) mod items;
 mod publish;
@@ -9,9 +10,10 @@ mod serve;
 mod show;
 mod verify;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 
 use crate::args::set::Command;
+use crate::failure::Failure;
 use crate::output::Report;
 
 pub(crate) fn run(command: &Command) -> Result<Report> {
@@ -25,5 +27,5 @@ pub(crate) fn run(command: &Command) -> Result<Report> {
         Command::Query(args) => query::run(args),
         Command::Verify(args) => verify::run(args),
     };
-    report.map_err(|error| anyhow!(advice::advise(&*error)))
+    report.map_err(|error| Failure::of(&error, advice::advise(&*error)).into())
 }

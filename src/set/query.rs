@@ -2,6 +2,7 @@
 
 use std::iter;
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use serde_json::json;
@@ -35,16 +36,24 @@ pub(super) fn run(args: &args::set::Query) -> Result<Report> {
     let mut file = Texts::open(&args.items.path, &args.items.format, LIMITS)?;
     let texts: Vec<_> = iter::from_fn(|| file.next().transpose()).collect::<Result<_>>()?;
     let version = client.refresh()?;
-    let (description, set_json) = show::describe(version.manifest());
-    note(description);
-    judge(&mut file, &texts, version.manifest().contents().rules(), args.digests)?;
+    note(show::describe(version.manifest()).0);
+    let rules = version.manifest().contents().rules();
+    judge(&mut file, &texts, rules, args.digests)?;
     if args.fetch_buckets && is_url(&args.set) {
         note("warning: the buckets fetched let the publisher test guesses at your items");
     }
 
     let query = Query::from(texts.into_iter().map(|text| text.bytes));
     let query = if args.digests { query.digests() } else { query };
-    let answers = client.lookup_in(&version, query.pad(args.pad).protocol(args.protocol))?;
+    let answers = client.lookup(query.pad(args.pad).protocol(args.protocol))?;
+    let (description, set_json) = show::describe(answers.manifest());
+    if answers.manifest().id() != version.manifest().id() {
+        ensure!(
+            answers.manifest().contents().rules() == rules,
+            "the set's rules have just changed: try again"
+        );
+        note(format!("it has moved on to {description}"));
+    }
     if let Some(output) = evidence {
         output.write(&answers)?;
     }
@@ -67,8 +76,9 @@ fn client(args: &args::set::Query, publisher: PublisherKey) -> Result<Client> {
         .timeout(args.timeout)
         .fetch_buckets(args.fetch_buckets)
         .keep_connections(false)
+        .refresh_after(Duration::MAX)
         .on_event(show::progress());
-    let may_use_tls = is_url(&args.set) || args.server.starts_with("tls://");
+    let may_use_tls = is_url(&args.set) || args.server.contains("://");
     if let Some(path) = args.ca.as_ref().filter(|_| may_use_tls) {
         for certificate in pem_files::read_all(path, "CERTIFICATE")? {
             client = client.root_certificate(certificate);

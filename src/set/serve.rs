@@ -1,69 +1,121 @@
 //! `tacita set serve`.
 
-use std::path::Path;
+use std::future::pending;
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use serde_json::json;
-use tacita_set::Event;
-use tacita_set::server::Server;
+use tacita_set::server::{Addresses, Server, Service, Store};
+use tokio::net::TcpListener;
+use tokio::signal::unix::{Signal, SignalKind, signal};
 
-use super::advice::advise;
-use super::files;
+use super::{events, files};
 use crate::args::set::Serve;
-use crate::input;
-use crate::net::{self, Listener, listener, tls};
-use crate::output::{Report, count, note};
+use crate::net::{self, Listener, listener};
+use crate::output::Report;
 use crate::process::forbid_core_dumps;
+use crate::{input, log};
 
 pub(super) fn run(args: &Serve) -> Result<Report> {
+    log::keep(args.log_format);
     forbid_core_dumps()?;
-    let server = server(args)?;
+    let service = server(args)?.into_service()?;
     net::runtime()?.block_on(async {
-        let listener = Listener::bind_if(&args.listen, |ip| Ok(server.may_listen_on(ip)?)).await?;
-        let result = listener.hand_to(|socket, stop| server.serve_until(socket, stop)).await;
-        result.transpose()?;
+        let hangup = signal(SignalKind::hangup())?;
+        let admin = match &args.admin {
+            Some(address) => Some(listener::bind_quietly(address, |_| Ok(())).await?),
+            None => None,
+        };
+        let listener = Listener::bind_if(&args.listen, |ip| Ok(service.may_listen_on(ip)?)).await?;
+        if let Some(admin) = &admin {
+            log::listening(admin.local_addr()?);
+        }
+        tokio::select! {
+            served = listener.hand_to(|socket, stop| service.serve_until(socket, stop)) => served.transpose()?,
+            _ = async { tokio::join!(serve_admin(&service, admin), reload(&service, hangup)) } => None,
+        };
         Ok(Report::done(json!({})))
     })
 }
 
-fn server(args: &Serve) -> Result<Server> {
-    let key = args.key.clone();
-    let server =
-        if input::is_stdin(&key) { Server::new(files::ring(&key)?) } else { Server::open(&key)? };
-    let mut server = (server.protocols(&args.protocol))
-        .timeout(args.timeout)
-        .max_connections(args.max_connections)
-        .on_event(move |event| log(event, &key));
-    if let (Some(chain), Some(key)) = (&args.tls_cert, &args.tls_key) {
-        // Without the feature, this fails and says so.
-        #[cfg_attr(not(feature = "aws-lc"), expect(unused_variables))]
-        let config = tls::server_config(chain, key)?;
-        #[cfg(feature = "aws-lc")]
-        {
-            server = server.tls(config);
-        }
+async fn serve_admin(service: &Service, listener: Option<TcpListener>) {
+    match listener {
+        Some(listener) => service.serve_admin(listener).await,
+        None => pending().await,
     }
-    if let Some(path) = &args.tokens {
-        server = server.quotas(files::quotas(path)?.period(args.quota_period));
-    }
-    Ok(if args.public { server.public() } else { server })
 }
 
-fn log(event: Event<'_>, key: &Path) {
-    match event {
-        Event::Answered { items, token, .. } => {
-            let client = token.map(|line| format!(" for the token on line {line}"));
-            note(format!("answered {}{}", count(items, "item"), client.unwrap_or_default()));
-        }
-        Event::Failed { peer, error } => note(format!("{peer}: {}", advise(error))),
-        Event::KeysRead(keys) => {
-            note(format!("{}: it now has {}", key.display(), count(keys, "key")));
-        }
-        Event::KeysKept(error) => {
-            note(format!("warning: keeping the keys read earlier: {}", advise(error)));
-        }
-        Event::CannotAccept(error) => listener::note_cannot_accept(error),
-        Event::Stopping(open) => listener::note_stopping(open),
-        _ => {}
+async fn reload(service: &Service, mut hangup: Signal) {
+    while hangup.recv().await.is_some() {
+        service.reload().await;
     }
+}
+
+fn server(args: &Serve) -> Result<Server> {
+    let files = [&args.tokens, &args.quotas_password_file, &args.tls_cert, &args.tls_key];
+    input::ensure_one_stdin(files.into_iter().flatten().chain([&args.key]))?;
+    let key = &args.key;
+    let server =
+        if input::is_stdin(key) { Server::new(files::ring(key)?) } else { Server::open(key)? };
+    let mut server = (server.protocols(&args.protocol))
+        .prefix(&args.prefix)
+        .timeout(args.timeout)
+        .max_sessions(args.max_connections)
+        .addresses(addresses(args)?)
+        .on_event(events::log);
+    for directory in &args.set {
+        server = server.set(directory)?;
+    }
+    if let Some(sessions) = args.max_per_token {
+        server = server.max_per_account(sessions);
+    }
+    if let Some(sessions) = args.max_per_address {
+        server = server.max_per_address(sessions);
+    }
+    with_tls(with_quotas(server, args)?, args)
+}
+
+fn addresses(args: &Serve) -> Result<Addresses> {
+    ensure!(
+        args.trusted_proxy.is_empty() || args.tokens.is_some() || args.public,
+        "anyone who reaches the proxy could test any number of items: give --tokens, or --public if you mean that"
+    );
+    let addresses =
+        Addresses::default().header(&args.address_header).context("--address-header")?;
+    let trust = |addresses: Addresses, network: &String| addresses.trust_proxy(network);
+    args.trusted_proxy.iter().try_fold(addresses, trust).context("--trusted-proxy")
+}
+
+fn with_quotas(server: Server, args: &Serve) -> Result<Server> {
+    let mut server = match &args.tokens {
+        Some(path) if input::is_stdin(path) => server.tokens(files::tokens(path)?),
+        Some(path) => server.tokens_file(path)?,
+        None if args.public => server.public(),
+        None => server,
+    };
+    if let Some(url) = &args.quotas {
+        let mut store = Store::new(url).context("--quotas")?;
+        if let Some(path) = &args.quotas_password_file {
+            store = store
+                .password(&*input::read_passphrase(path)?)
+                .with_context(|| input::name(path))?;
+        }
+        server = server.store(store);
+    }
+    if let Some(directory) = &args.state {
+        server = server.state(directory);
+    }
+    Ok(server.quota_period(args.quota_period))
+}
+
+#[cfg(feature = "aws-lc")]
+fn with_tls(server: Server, args: &Serve) -> Result<Server> {
+    let (Some(chain), Some(key)) = (&args.tls_cert, &args.tls_key) else { return Ok(server) };
+    let identity = net::identity::Identity::new(chain, key);
+    Ok(server.tls(&[chain, key], move || identity.read().map_err(tacita_set::Error::other))?)
+}
+
+#[cfg(not(feature = "aws-lc"))]
+fn with_tls(server: Server, args: &Serve) -> Result<Server> {
+    ensure!(args.tls_cert.is_none(), net::tls::NO_TLS);
+    Ok(server)
 }

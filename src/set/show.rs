@@ -26,6 +26,9 @@ pub(super) fn progress() -> impl Fn(Event<'_>) + Send + Sync {
             Event::Waiting(path) => {
                 note(format!("{}: waiting for another command to finish with it", path.display()));
             }
+            Event::Stale { offered, used } => note(format!(
+                "the web server still has epoch {offered}: going on with epoch {used}, seen before"
+            )),
             Event::Merging(shards) => note(format!("merging {}", count(shards, "shard"))),
             _ => {}
         }

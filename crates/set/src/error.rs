@@ -5,10 +5,11 @@ use alloc::format;
 use alloc::string::String;
 use core::fmt::{self, Display};
 use core::net::IpAddr;
+use core::time::Duration;
 
 use base16ct::HexDisplay;
 
-use crate::wire::Refusal;
+use crate::refusal::Refusal;
 
 pub(crate) type Result<T, E = Error> = core::result::Result<T, E>;
 
@@ -28,6 +29,7 @@ struct Parts {
     context: Option<String>,
     kind: ErrorKind,
     cause: Option<Cause>,
+    retry_after: Option<Duration>,
 }
 
 /// What went wrong, sorted by who must act.
@@ -35,10 +37,14 @@ struct Parts {
 #[non_exhaustive]
 pub enum ErrorKind {
     // The network, or whoever runs the servers.
-    /// The query server takes no connections, or closes them, and further tries did not help.
-    #[error("no answer: is it running, and does it need tls://?")]
+    /// The query server takes no connections, drops them or stays silent, or a proxy in front of it says so.
+    /// Further tries did not help.
+    #[error("no answer: is it running?")]
     Unreachable,
-    /// A connection failed in another way, such as by timing out.
+    /// Something answers at the query server's address, but not as a query server does.
+    #[error("no query server answers there")]
+    NotAServer,
+    /// A connection failed.
     #[error("the connection failed")]
     Connection,
     /// The TLS handshake with the query server failed.
@@ -101,6 +107,12 @@ pub enum ErrorKind {
     /// A client cannot write its cache, and so could not refuse a rollback.
     #[error("without a cache, an old version of the set would go unnoticed")]
     NoCache,
+    /// A file in a client's cache has changed since it was written. The publisher is not at fault.
+    #[error("the cache is damaged")]
+    DamagedCache,
+    /// A server cannot write its directory of state, and so could not count the answers under each key.
+    #[error("the answers under each key could not be counted")]
+    NoState,
     /// A key file is of another kind than is needed.
     #[error("it holds a {found}, where a {needed} is needed")]
     WrongKeyKind {
@@ -161,7 +173,8 @@ pub enum ErrorKind {
     /// TLS is needed, and this build has none.
     #[error("this build has no TLS: turn on the feature `tls`")]
     NoTls,
-    /// A server was to listen on this address, beyond loopback, and has no quotas and is not public.
+    /// A server was to listen on this address, beyond loopback, and has no tokens or accounts and is not
+    /// public.
     #[error("anyone who reaches {0} could test any number of items")]
     Unguarded(IpAddr),
     /// Some other setting, or the environment's proxy, cannot be honoured.
@@ -202,6 +215,48 @@ pub enum Difference {
     Input,
 }
 
+impl ErrorKind {
+    /// A word for programs, such as `unreachable` or `over_quota`, which never changes. Kinds that call for
+    /// the same remedy share one.
+    #[must_use]
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::Refused(refusal) | Self::TurnedAway(refusal) => refusal.code(),
+            Self::Unreachable => "unreachable",
+            Self::NotAServer => "not_a_server",
+            Self::Connection => "connection",
+            Self::Tls => "tls",
+            Self::Fetch | Self::IgnoresRange => "fetch",
+            Self::ServerCheated(_) => "server_cheated",
+            Self::ClientCheated(_) => "client_cheated",
+            Self::NotSigned(_) => "not_signed",
+            Self::Expired { .. } => "expired",
+            Self::OtherId(_) | Self::OtherSet(_) | Self::UnnamedSet(_) => "other_set",
+            Self::NotASuccessor(ovuf::Error::Rollback { .. }) => "rollback",
+            Self::NotASuccessor(_) => "fork",
+            Self::Set(_) => "damaged_set",
+            Self::Io => "io",
+            Self::NoCache => "no_cache",
+            Self::DamagedCache => "damaged_cache",
+            Self::NoState => "no_state",
+            Self::WrongKeyKind { .. } | Self::NotAKey | Self::NoKey | Self::KeyMissing => {
+                "wrong_key"
+            }
+            Self::Malformed | Self::NotEvidence | Self::NoSet | Self::NoShards => "malformed",
+            Self::ShardsDiffer(_) | Self::ShardsChangeSet(_) => "shards_differ",
+            Self::Text(_) | Self::NoItems => "bad_items",
+            Self::OverCapacity { .. } => "over_capacity",
+            Self::NameTooLong
+            | Self::Address
+            | Self::PasswordInAddress
+            | Self::NoTls
+            | Self::Unguarded(_)
+            | Self::Setting => "usage",
+            Self::OutOfTurn | Self::Other => "other",
+        }
+    }
+}
+
 impl Error {
     /// Wraps a failure of the caller's own, such as one to read the texts that it publishes.
     pub fn other(cause: impl Into<Box<dyn core::error::Error + Send + Sync>>) -> Self {
@@ -212,6 +267,12 @@ impl Error {
     #[must_use]
     pub fn kind(&self) -> &ErrorKind {
         &self.0.kind
+    }
+
+    /// For how long the server asked to be left alone, such as until a quota fills up.
+    #[must_use]
+    pub fn retry_after(&self) -> Option<Duration> {
+        self.0.retry_after
     }
 
     /// Where, for people: a file and a line, a URL or a server, and perhaps what was being done.
@@ -227,7 +288,7 @@ impl Error {
     }
 
     pub(crate) fn caused(kind: ErrorKind, cause: impl Into<Cause>) -> Self {
-        Self(Box::new(Parts { context: None, kind, cause: Some(cause.into()) }))
+        Self(Box::new(Parts { context: None, kind, cause: Some(cause.into()), retry_after: None }))
     }
 
     pub(crate) fn malformed(cause: impl Into<Cause>) -> Self {
@@ -236,6 +297,27 @@ impl Error {
 
     pub(crate) fn setting(cause: impl Into<Cause>) -> Self {
         Self::caused(ErrorKind::Setting, cause)
+    }
+
+    pub(crate) fn asking_to_wait(mut self, wait: Option<Duration>) -> Self {
+        self.0.retry_after = wait;
+        self
+    }
+
+    /// Makes it the cause of another.
+    pub(crate) fn causing(self, kind: ErrorKind) -> Self {
+        let wait = self.retry_after();
+        Self::caused(kind, self).asking_to_wait(wait)
+    }
+
+    /// Whether a disk or a web server lacks a file.
+    #[cfg(feature = "client")]
+    pub(crate) fn is_missing_file(&self) -> bool {
+        use std::io;
+        self.get_ref().is_some_and(|cause| match cause.downcast_ref::<Self>() {
+            Some(inner) => inner.is_missing_file(),
+            None => cause.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::NotFound),
+        })
     }
 
     /// Puts `place` before the context that it has.
@@ -281,7 +363,7 @@ impl core::error::Error for Error {
 
 impl From<ErrorKind> for Error {
     fn from(kind: ErrorKind) -> Self {
-        Self(Box::new(Parts { context: None, kind, cause: None }))
+        Self(Box::new(Parts { context: None, kind, cause: None, retry_after: None }))
     }
 }
 

@@ -1,9 +1,10 @@
 //! What a client, a publisher or a server has to tell while it works.
 
 use std::fs::File;
-use std::net::SocketAddr;
+use std::net::IpAddr;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 use std::{fmt, io};
 
 use ovuf::set::Rules;
@@ -31,6 +32,13 @@ pub enum Event<'a> {
     Ended(Task),
     /// Someone else holds the lock on this cache, set or key file, and the work waits for it.
     Waiting(&'a Path),
+    /// A set's web server lags, so a client goes on with a later version that it has seen.
+    Stale {
+        /// The epoch of the web server's manifest.
+        offered: u64,
+        /// That of the client's.
+        used: u64,
+    },
 
     /// A publisher is about to publish texts under these rules.
     Publishing(Rules),
@@ -39,28 +47,57 @@ pub enum Event<'a> {
 
     /// A server answered a session.
     Answered {
-        /// The client's address.
-        peer: SocketAddr,
+        /// The client's address, if it is known.
+        client: Option<IpAddr>,
         /// How many items it had.
         items: usize,
         /// The number of the token that paid for them: its line in the file, or its place in the list.
         token: Option<usize>,
+        /// How long it took, from the request on.
+        elapsed: Duration,
     },
     /// A server refused a client, or lost it.
     Failed {
-        /// The client's address.
-        peer: SocketAddr,
+        /// The client's address, if it is known.
+        client: Option<IpAddr>,
+        /// The number of its token, if it showed one that the server knows.
+        token: Option<usize>,
         /// Why.
         error: &'a Error,
     },
-    /// A server's key file changed, and now has so many keys.
-    KeysRead(usize),
-    /// A server's key file changed and cannot be read, so it keeps the keys that it had.
-    KeysKept(&'a Error),
+    /// A server has read this file again.
+    Read(&'a Path, Content),
+    /// A server cannot read a file again. It keeps what it had, and will go on trying.
+    Kept(&'a Error),
+    /// A key has given half of the answers that it may. A server says so once an hour.
+    RotationDue {
+        /// The key's id, in hex.
+        key: &'a str,
+        /// How many items it has answered.
+        answers: u64,
+    },
+    /// A server cannot count answers, and refuses all queries until it can.
+    StoreDown(&'a Error),
+    /// It can again.
+    StoreUp,
     /// A server cannot accept a connection, and will try again.
     CannotAccept(&'a io::Error),
     /// A server has stopped listening, with so many connections open.
     Stopping(usize),
+}
+
+/// What a server has found in a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Content {
+    /// So many keys.
+    Keys(usize),
+    /// So many tokens.
+    Tokens(usize),
+    /// A certificate, whose key it has read too.
+    Certificate,
+    /// The manifest of a set that it serves.
+    Manifest,
 }
 
 /// Work that may take long.

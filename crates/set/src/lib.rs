@@ -22,8 +22,6 @@
 extern crate alloc;
 
 mod answers;
-#[cfg(any(feature = "client", feature = "server"))]
-mod channel;
 #[cfg(feature = "client")]
 mod client;
 #[cfg(any(feature = "client", feature = "publisher"))]
@@ -42,10 +40,13 @@ pub mod machine;
 pub mod publisher;
 mod purpose;
 mod query;
+mod refusal;
 mod rows;
 #[cfg(feature = "server")]
 pub mod server;
 mod set;
+#[cfg(feature = "net")]
+mod socket;
 #[cfg(feature = "std")]
 mod system;
 mod wire;
@@ -55,10 +56,11 @@ pub use answers::{Answer, Answers};
 pub use client::{AsyncClient, Client, ClientBuilder};
 pub use error::{Difference, Error, ErrorKind, KeyKind};
 #[cfg(feature = "std")]
-pub use event::{Event, Task};
+pub use event::{Content, Event, Task};
 pub use ovuf::set::{Manifest, Rule, Rules};
 pub use ovuf::{self, Protocol};
 pub use purpose::Purpose;
 pub use query::Query;
+pub use refusal::Refusal;
 pub use tacita_core::{Secret, rand_core};
-pub use wire::{MAX_TOKEN_LEN, Refusal};
+pub use wire::MAX_TOKEN_LEN;

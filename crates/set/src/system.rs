@@ -1,4 +1,7 @@
-//! Randomness and threads, for the parties that run on an operating system.
+//! Randomness, threads and directories, for the parties that run on an operating system.
+
+use std::env;
+use std::path::PathBuf;
 
 use tacita_core::{Prg, Secret};
 
@@ -14,7 +17,7 @@ pub(crate) fn rng() -> Result<Prg> {
 }
 
 /// Runs work that computes or blocks, without holding up the runtime's other tasks.
-#[cfg(any(feature = "client", feature = "server"))]
+#[cfg(feature = "net")]
 pub(crate) async fn offload<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
@@ -24,6 +27,13 @@ pub(crate) async fn offload<T: Send + 'static>(
         Err(Ok(panic)) => std::panic::resume_unwind(panic),
         Err(Err(cancelled)) => Err(Error::caused(ErrorKind::Io, cancelled)),
     }
+}
+
+/// The directory `tacita`, in the one that an XDG variable names or else in the user's home.
+pub(crate) fn own_directory(variable: &str, in_home: &str) -> Result<PathBuf> {
+    let named = env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+    let root = named.or_else(|| Some(env::home_dir()?.join(in_home)));
+    Ok(root.ok_or_else(|| Error::setting("there is no home directory"))?.join("tacita"))
 }
 
 /// Locks a mutex whose value is whole between any two statements, so that a panic cannot spoil it.

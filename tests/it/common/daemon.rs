@@ -20,7 +20,8 @@ impl Dir {
     /// Starts `tacita`, and waits until it listens.
     pub(crate) fn daemon(&self, arguments: &str) -> Daemon {
         let mut daemon = self.spawn(self.command(TACITA).args(arguments.split_whitespace()));
-        daemon.address = daemon.wait_for("listening on ");
+        daemon.address = poll(|| daemon.listeners().into_iter().next())
+            .unwrap_or_else(|| panic!("{}", daemon.log()));
         daemon
     }
 
@@ -43,8 +44,24 @@ impl Daemon {
         found.unwrap_or_else(|| panic!("no {text:?} in {:?}", self.log()))
     }
 
-    pub(crate) fn terminate(&self) {
-        let script = format!("kill -TERM {}", self.child.id());
+    /// Where `--admin` listens.
+    pub(crate) fn admin(&self) -> String {
+        poll(|| self.listeners().into_iter().nth(1)).unwrap()
+    }
+
+    /// The flag that makes a client use it.
+    pub(crate) fn flag(&self) -> String {
+        format!("--server {}", self.address)
+    }
+
+    /// The addresses that it has announced, in text or in JSON.
+    fn listeners(&self) -> Vec<String> {
+        let address = |rest: &str| Some(rest.split_once(['\n', '"'])?.0.into());
+        self.log().split("listening on ").skip(1).filter_map(address).collect()
+    }
+
+    pub(crate) fn signal(&self, name: &str) {
+        let script = format!("kill -{name} {}", self.child.id());
         assert!(Command::new("sh").args(["-c", &script]).status().unwrap().success());
     }
 }

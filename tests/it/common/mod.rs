@@ -44,7 +44,8 @@ impl Dir {
     pub(crate) fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.current_dir(self.0.path()).stdin(Stdio::null());
-        command.env("XDG_CACHE_HOME", self.path("cache")).env("NO_PROXY", "*");
+        command.env("XDG_CACHE_HOME", self.path("cache")).env("no_proxy", "*");
+        command.env("XDG_STATE_HOME", self.path("home/.local/state"));
         command
     }
 

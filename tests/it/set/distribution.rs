@@ -7,7 +7,7 @@ use super::web_server::{Manners, WebServer};
 use super::{Service, numbers};
 
 /// A set of four buckets on a web server, and the path and length of its data file.
-fn hosted() -> (Service, WebServer, String, usize) {
+pub(super) fn hosted() -> (Service, WebServer, String, usize) {
     let service = Service::of(&numbers(0..9000));
     let data = format!("set/{}", service.files("set", ".data")[0]);
     let (web, len) =
@@ -38,10 +38,16 @@ fn a_client_downloads_only_what_is_new() {
 fn a_download_resumes_and_a_part_is_never_taken_for_the_whole() {
     for ignores_range in [false, true] {
         let (service, web, _, len) = hosted();
-        web.behave(Manners { ignores_range, cuts_after: Some(1000) });
-        service.query("7\n", &web.flag).assert_fails_with(&format!("of {len} bytes"));
+        web.behave(Manners { ignores_range, cuts_after: Some(500), compresses: false });
+        service
+            .query("7\n", &format!("{} --timeout 1s", web.flag))
+            .assert_fails_with(&format!("of {len} bytes"));
         let before = web.data_sent();
-        web.behave(Manners { ignores_range, cuts_after: (!ignores_range).then_some(5000) });
+        web.behave(Manners {
+            ignores_range,
+            cuts_after: (!ignores_range).then_some(5000),
+            compresses: false,
+        });
         service.query("7\n", &web.flag).assert_prints("7\n");
         assert_eq!(web.data_sent(), if ignores_range { len } else { len - before });
     }
@@ -70,13 +76,73 @@ fn a_damaged_cache_mends_itself() {
 }
 
 #[test]
+fn a_damaged_record_is_named_and_the_publisher_is_not_blamed() {
+    let (service, web, ..) = hosted();
+    service.query("7\n", &web.flag).assert_prints("7\n");
+    for record in service.shell("find cache -name '*manifest'").lines() {
+        flip_last_byte(&service, record);
+        let output = service.query("7\n", &format!("{} --json", web.flag));
+        let (json, start) =
+            (output.json(), format!("{}: the cache is damaged", service.path(record).display()));
+        assert!(
+            json["error"] == "damaged_cache"
+                && json["message"].as_str().unwrap().starts_with(&start),
+            "{json}"
+        );
+        fs::remove_file(service.path(record)).unwrap();
+        service.query("7\n", &web.flag).assert_prints("7\n");
+    }
+}
+
+#[test]
+fn a_host_that_compresses_works_even_for_a_download_that_broke_off() {
+    let (service, web, ..) = hosted();
+    web.behave(Manners { compresses: true, cuts_after: Some(40_000), ..Manners::default() });
+    assert_eq!(service.query("7\n", &format!("{} --timeout 1s", web.flag)).code, 2);
+    assert_ne!(service.shell("find cache -name '*.data.part' -size +0"), "");
+    web.behave(Manners { compresses: true, ..Manners::default() });
+    service.query("7\n", &web.flag).assert_prints("7\n");
+}
+
+#[test]
+fn an_edge_that_lags_is_passed_over_and_one_that_forks_is_not() {
+    let service = Service::of("a\nz\n");
+    let point = |to: &str| service.shell(&format!("ln -sfn {to} edge"));
+    service.shell("cp -r set first; cp -r set fork");
+    service.update("b\n", "", "").assert_prints("");
+    service.shell("cp -r set second");
+    service.update("c\n", "", "").assert_prints("");
+    point("set");
+    let web = WebServer::start(service.path("edge"));
+    let query = |flags: &str| service.query("a\nb\nc\n", &format!("{} {flags}", web.flag));
+    let id = query("--json").json()["set"]["id"].as_str().unwrap().to_owned();
+
+    // The first lacks the manifest between it and the newest.
+    for (edge, flags) in [("second", ""), ("first", ""), ("second", &format!("--expect {id}"))] {
+        point(edge);
+        let output = query(flags);
+        output.assert_prints("a\nb\nc\n");
+        assert!(output.stderr.contains("going on with epoch 3"), "{output:?}");
+    }
+
+    service.tacita("set update --key key --set fork --expires 1d").assert_prints("");
+    service.shell("sleep 1");
+    service.tacita("set publish --key key --out anew --name set listed").assert_prints("");
+    for (edge, code) in [("fork", "fork"), ("anew", "rollback")] {
+        point(edge);
+        let json = query("--json").json();
+        assert!(json["error"] == code && !json.to_string().contains("delete"), "{json}");
+    }
+}
+
+#[test]
 fn single_buckets_are_fetched_only_on_request_and_with_a_warning() {
     let (service, web, _, len) = hosted();
     let flags = format!("{} --fetch-buckets", web.flag);
     let output = service.query("7\n", &flags);
     output.assert_prints("7\n");
     assert!(output.stderr.contains("test guesses") && web.data_sent() < len / 3);
-    web.behave(Manners { ignores_range: true, cuts_after: None });
+    web.behave(Manners { ignores_range: true, ..Manners::default() });
     service.query("7\n", &flags).assert_fails_with("web server");
 }
 
@@ -103,7 +169,7 @@ fn an_old_or_forked_manifest_is_refused_wherever_it_is() {
     // Nor does a new name at the old place make a new start.
     service.shell("rm -r set");
     service.publish("a\n", "--name other").assert_prints("");
-    service.query("a\n", "").assert_fails_with("if the publisher did start over");
+    service.query("a\n", "").assert_fails_with("does not follow the version seen before");
 }
 
 #[test]
@@ -111,7 +177,7 @@ fn a_missing_or_silent_web_server_is_an_error() {
     let (service, silent) = (Service::new(), TcpListener::bind("127.0.0.1:0").unwrap());
     service.query("a\n", &WebServer::start(service.path("none")).flag).assert_fails_with("404");
     let flags = format!("--set http://{} --timeout 1s", silent.local_addr().unwrap());
-    service.query("a\n", &flags).assert_fails_with("timeout");
+    service.query("a\n", &flags).assert_fails_with("timed out");
 }
 
 #[test]

@@ -2,27 +2,27 @@
 //! frozen here needs a new version, and a way to read the old one.
 
 use std::fs;
-use std::io::{Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::io::Write;
+use std::net::TcpListener;
 use std::thread;
 
-use base64ct::{Base64, Encoding};
-use ovuf::{Client, PrivateKey, Protocol};
+use base64ct::{Base64, Base64UrlUnpadded, Encoding};
+use ovuf::Request;
 use sha2::{Digest, Sha256};
-use tacita_core::Prg;
 use tacita_core::codec::Writer;
 
 use super::Service;
+use super::by_hand::read_head;
 use crate::common::Dir;
 
 const PUBLIC_KEY: &str = "tacita-set-public-key YgHqSmxj4pxSCr71UHsTLsX5lUd2rr6+e5JCHuppFEbSLA==";
 
 /// A private key whose bytes are all the same.
-pub(crate) fn key(kind: u8) -> Vec<u8> {
+pub(super) fn key(kind: u8) -> Vec<u8> {
     [&[kind, 1][..], &[7; 32]].concat()
 }
 
-pub(crate) fn seeded_service() -> Service {
+pub(super) fn seeded_service() -> Service {
     let (dir, line) = (Dir::new(), |label, kind| {
         format!("tacita-set-{label} {}\n", Base64::encode_string(&key(kind)))
     });
@@ -70,34 +70,40 @@ fn keys_shards_evidence_and_the_cache_are_frozen() {
 }
 
 #[test]
-fn a_clients_first_message_and_a_refusal_are_frozen() {
+fn a_clients_request_and_a_refusal_are_frozen() {
     let (service, listener) = (seeded_service(), TcpListener::bind("127.0.0.1:0").unwrap());
-    let flags = format!("--server {} --token-file token", listener.local_addr().unwrap());
+    let flags =
+        format!("--server http://{}/a/b --token-file token", listener.local_addr().unwrap());
     let server = thread::spawn(move || {
-        let (mut stream, mut access) = (listener.accept().unwrap().0, [0; 34]);
-        stream.read_exact(&mut access).unwrap();
-        stream.write_all(b"\0\0\0\x0c\x5f\x01\0\0\0\x06closed").unwrap();
-        stream.read_to_end(&mut Vec::new()).unwrap();
-        access
+        let mut stream = listener.accept().unwrap().0;
+        let head = read_head(&stream);
+        stream
+            .write_all(b"HTTP/1.1 403 No\r\nTacita-Refusal: new_code\r\n\r\nclosed \x1b[2J")
+            .unwrap();
+        head
     });
     service.write("token", "0123456789abcdef");
-    service.query("a\nb\n", &flags).assert_fails_with("closed");
+    let output = service.query("a\nb\n", &flags);
+    output.assert_fails_with("it refused the query: closed");
+    assert!(!output.stderr.contains('\x1b'));
+
+    let head = server.join().unwrap();
+    let (request, rest) =
+        head.strip_prefix("GET /a/b/v1/session?request=").unwrap().split_once('&').unwrap();
     assert_eq!(
-        &server.join().unwrap(),
-        b"\0\0\0\x1e\x5e\x01\0\0\0\0\0\0\0\x02\0\0\0\x100123456789abcdef"
+        Request::from_bytes(&Base64UrlUnpadded::decode_vec(request).unwrap()).unwrap().items(),
+        2
     );
+    assert!(rest.starts_with("planned=2 HTTP/1.1\r\n"));
+    assert!(rest.contains("\r\nauthorization: Bearer 0123456789abcdef\r\n"));
 }
 
 #[test]
-fn a_server_refuses_a_batch_over_its_limit() {
-    let (service, key) = (seeded_service(), PrivateKey::from_bytes(&key(0x60)).unwrap());
-    let (_, request) =
-        Client::start(key.public_key(), Protocol::Vole, &vec![""; 4097], &mut Prg::new(&[0; 32]))
-            .unwrap();
-    let access = b"\x5e\x01\0\0\0\0\0\0\x10\x01\0\0\0\0";
-    let (mut stream, mut reply) =
-        (TcpStream::connect(&service.server.address).unwrap(), Vec::new());
-    stream.write_all(&[framed(access), framed(&request)].concat()).unwrap();
-    stream.read_to_end(&mut reply).unwrap();
-    assert_eq!(reply, framed(b"\x5f\x01\0\0\0\x16the batch is too large"));
+fn the_name_of_a_keys_count_is_frozen() {
+    let service = seeded_service();
+    service.query("a\n", "").assert_prints("a\n");
+    assert_eq!(
+        service.files("home/.local/state/tacita/answers", ""),
+        ["ba5d522ff500f6e0543e407cf92c5a52"]
+    );
 }

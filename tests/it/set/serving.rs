@@ -1,42 +1,18 @@
 //! The query server, and a client's dealings with it.
 
-use std::io::{self, Read, Write};
-use std::net::{TcpListener, TcpStream};
-use std::thread;
+use std::io::{Read, Write};
+use std::net::TcpStream;
+use std::sync::{Arc, Mutex};
 
-use super::{Service, numbers};
+use super::by_hand::relay;
+use super::{Service, TOKEN, numbers};
 use crate::common::daemon::Daemon;
-
-const TOKEN: &str = "0123456789abcdef";
 
 /// Another server, and the flag that makes a query use it.
 fn serve(service: &Service, flags: &str) -> (Daemon, String) {
-    let server = service.daemon(&format!("set serve --key key --listen 0 {flags}"));
-    let flag = format!("--server {}", server.address);
+    let server = service.serve(flags);
+    let flag = server.flag();
     (server, flag)
-}
-
-/// Passes connections on, and shows `tamper` each of the server's messages after its number.
-fn proxy(server: &str, tamper: impl Fn(usize, &mut [u8]) + Send + 'static) -> String {
-    let (listener, server) = (TcpListener::bind("127.0.0.1:0").unwrap(), server.to_owned());
-    let flag = format!("--server {}", listener.local_addr().unwrap());
-    thread::spawn(move || {
-        for client in listener.incoming() {
-            let (client, server) = (client.unwrap(), TcpStream::connect(&server).unwrap());
-            thread::scope(|scope| {
-                scope.spawn(|| io::copy(&mut &client, &mut &server));
-                let mut len = [0; 4];
-                for number in 0.. {
-                    let Ok(()) = (&server).read_exact(&mut len) else { break };
-                    let mut message = vec![0; u32::from_be_bytes(len) as usize];
-                    (&server).read_exact(&mut message).unwrap();
-                    tamper(number, &mut message);
-                    (&client).write_all(&[&len[..], &message].concat()).unwrap();
-                }
-            });
-        }
-    });
-    flag
 }
 
 #[test]
@@ -65,10 +41,11 @@ fn a_cheating_server_is_an_error_and_not_a_no() {
     for (lie, offset, bit, message) in
         [(1, 34, 1, "did not use the published key"), (2, 2, 0x20, "does not verify")]
     {
-        let flag = proxy(&service.server.address, move |number, bytes| {
+        let relay = relay(&service.server.address, move |number, bytes| {
             bytes[offset] ^= if number == lie { bit } else { 0 };
+            true
         });
-        service.query("a\n", &flag).assert_fails_with(message);
+        service.query("a\n", &format!("--server {relay}")).assert_fails_with(message);
     }
 }
 
@@ -97,6 +74,7 @@ fn each_token_has_its_own_quota() {
         ("short 1", "line 1: a token has"),
         (&format!("{TOKEN} 1\n{TOKEN} 2"), "line 2"),
         (TOKEN, "number"),
+        ("# Nobody.", "tokens: it holds no token"),
     ] {
         service.write("tokens", file);
         service.tacita("set serve --key key --listen 0 --tokens tokens").assert_fails_with(message);
@@ -114,44 +92,44 @@ fn tls_checks_the_servers_certificate_and_name() {
     service.query("a\n", &named).assert_fails_with("UnknownIssuer");
     let unnamed = format!("--server tls://{} --ca cert.pem", server.address);
     service.query("a\n", &unnamed).assert_fails_with("not valid for name");
-    service.query("a\n", &plain).assert_fails_with("TLS");
+    service.query("a\n", &plain).assert_fails_with("does it need TLS?");
+    let flag = format!("--server tls://{}", service.server.address);
+    service.query("a\n", &flag).assert_fails_with("TLS failed");
 }
 
 #[test]
-fn slow_and_senseless_clients_are_dropped_and_others_wait_their_turn() {
+fn slow_and_senseless_clients_are_dropped() {
     let service = Service::of("a\n");
-    let (server, flag) = serve(&service, "--max-connections 1 --timeout 3s");
-    let open = |bytes: &[u8]| {
+    let (server, flag) = serve(&service, "--max-connections 1 --timeout 2s");
+    let streams = [&b""[..], b"GET /healthz HTTP/1.1\r\n", b"\0\0\0\x0e\x5e\x01"].map(|bytes| {
         let mut stream = TcpStream::connect(&server.address).unwrap();
-        stream.write_all(bytes).unwrap();
-        stream
-    };
-    let mut slow = open(&[0]);
-    service.query("a\n", &format!("{flag} --timeout 1s")).assert_fails_with("timed out");
-    assert_eq!(slow.read(&mut [0]).unwrap(), 0);
-
-    let _senseless = [open(&[0xff; 4]), open(&[0; 8])];
+        stream.set_read_timeout(Some(std::time::Duration::from_mins(1))).unwrap();
+        stream.write_all(bytes).map(|()| stream).unwrap()
+    });
     service.query("a\n", &flag).assert_prints("a\n");
-    server.wait_for("another protocol");
-    server.wait_for("truncated");
+    for mut stream in streams {
+        stream.read_to_end(&mut Vec::new()).unwrap();
+    }
+    server.wait_for("is the client out of date?");
 }
 
 #[test]
 fn a_session_outlives_the_signal_to_stop() {
     let service = Service::of("a\n");
     let (server, direct) = serve(&service, "");
-    let server = std::sync::Arc::new(std::sync::Mutex::new(server));
+    let server = Arc::new(Mutex::new(server));
     let (shared, address) = (server.clone(), server.lock().unwrap().address.clone());
-    let flag = proxy(&address, move |number, _| {
+    let relay = relay(&address, move |number, _| {
         if number == 0 {
             let server = shared.lock().unwrap();
-            server.terminate();
+            server.signal("TERM");
             server.wait_for("stopping, with 1 connection open");
         }
+        true
     });
-    service.query("a\n", &flag).assert_prints("a\n");
+    service.query("a\n", &format!("--server {relay}")).assert_prints("a\n");
     assert_eq!(server.lock().unwrap().child.wait().unwrap().code(), Some(0));
-    service.query("a\n", &direct).assert_fails_with("is it running");
+    service.query("a\n", &format!("{direct} --timeout 1s")).assert_fails_with("is it running");
 }
 
 #[test]

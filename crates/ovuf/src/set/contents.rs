@@ -219,9 +219,12 @@ impl Contents {
         if same { Ok(()) } else { Err(Error::OtherParameters) }
     }
 
+    pub(super) fn decode_name<'a>(reader: &mut Reader<'a>) -> Result<&'a str, DecodeError> {
+        str::from_utf8(reader.string()?).map_err(|_| DecodeError::InvalidField("name"))
+    }
+
     pub(super) fn decode(reader: &mut Reader<'_>) -> Result<Self, Error> {
-        let name =
-            str::from_utf8(reader.string()?).map_err(|_| DecodeError::InvalidField("name"))?;
+        let name = Self::decode_name(reader)?;
         let key = PublicKey::from_bytes(reader.array()?)?;
         let &[rules, false_positive_bits] = reader.array()?;
         let parameters = Parameters::new(reader.u64()?, false_positive_bits)?;

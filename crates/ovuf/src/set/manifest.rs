@@ -136,6 +136,20 @@ impl Manifest {
         })
     }
 
+    /// The name of the set in a manifest's file, for a host that has no key to verify it with.
+    ///
+    /// # Errors
+    /// [`Error::Malformed`] if the file does not start as a manifest does.
+    pub fn unverified_name(bytes: &[u8]) -> Result<&str, Error> {
+        wire::read(bytes, wire::MANIFEST, |reader| {
+            // The epoch, the two times and the previous id.
+            reader.bytes(3 * 8 + 32)?;
+            let name = Contents::decode_name(reader)?;
+            reader.rest();
+            Ok(name)
+        })
+    }
+
     /// The manifest's file.
     #[must_use]
     pub fn as_bytes(&self) -> &[u8] {

@@ -14,8 +14,8 @@ use crate::answers::Answers;
 use crate::error::{ErrorKind, Result};
 use crate::machine::{Lookup, Set, Version};
 use crate::query::Query;
+use crate::refusal::Refusal;
 use crate::system::{self, offload};
-use crate::wire::Refusal;
 
 /// Boxed, so that it is compiled here and not in each caller.
 type Pending<'a, T> = Pin<Box<dyn Future<Output = Result<T>> + Send + 'a>>;
@@ -82,12 +82,19 @@ impl AsyncClient {
             let began = Instant::now();
             let set = self.with_local(move |local| local.current(began)).await?;
             let error = match self.in_set(set.clone(), query.clone()).await {
-                Err(error) if *error.kind() == ErrorKind::Refused(Refusal::UnknownKey) => error,
-                result => return result,
+                Ok(answers) => return Ok(answers),
+                Err(error) => error,
             };
-            // The publisher may have rotated its key since the manifest was read.
+            // Since the manifest was read, the publisher may have rotated its key, or deleted the files
+            // from which single buckets were to come.
+            let is_of_key =
+                matches!(error.kind(), ErrorKind::Refused(Refusal::UnknownKey | Refusal::WornKey));
+            if !is_of_key && !error.is_missing_file() {
+                return Err(error);
+            }
             let latest = self.refresh().await?;
-            if latest.manifest().contents().key() == set.manifest().contents().key() {
+            let [old, new] = [set.manifest(), latest.manifest()];
+            if old.id() == new.id() || is_of_key && old.contents().key() == new.contents().key() {
                 return Err(error);
             }
             self.in_version(latest, query).await
@@ -110,13 +117,11 @@ impl AsyncClient {
                 answers.traffic = traffic;
                 Ok(answers)
             }
-            Err(error) => {
-                if matches!(error.kind(), ErrorKind::Set(_) | ErrorKind::Io) {
-                    // The first error is the one to report.
-                    let _ = self.with_local(move |local| local.distrust(&set)).await;
-                }
+            Err(error) if matches!(error.kind(), ErrorKind::Set(_) | ErrorKind::Io) => {
+                let error = self.with_local(move |local| Ok(local.distrust(&set, error))).await?;
                 Err(error.at("cannot look the items up"))
             }
+            Err(error) => Err(error.at("cannot look the items up")),
         }
     }
 

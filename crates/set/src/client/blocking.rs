@@ -2,11 +2,10 @@
 
 use std::fmt;
 
-use tokio::runtime::{Builder, Runtime};
-
 use super::asynchronous::AsyncClient;
+use super::runtime::Runtime;
 use crate::answers::Answers;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
 use crate::machine::Version;
 use crate::query::Query;
 
@@ -29,7 +28,7 @@ use crate::query::Query;
 /// # let runtime = tokio::runtime::Runtime::new()?;
 /// # let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0"))?;
 /// # let (publisher, server) = (keys.publisher, listener.local_addr()?.to_string());
-/// # runtime.spawn(Server::open(&keys.ring)?.serve(listener));
+/// # runtime.spawn(Server::open(&keys.ring)?.state(home.path()).serve(listener));
 ///
 /// // The set lists ash and oak, under the rule `lowercase`.
 /// let client = ClientBuilder::new(publisher, set, &server).cache(cache).build()?;
@@ -41,15 +40,12 @@ use crate::query::Query;
 /// ```
 pub struct Client {
     client: AsyncClient,
-    /// The calling threads drive it. It is `None` only while the client is being dropped.
-    runtime: Option<Runtime>,
+    runtime: Runtime,
 }
 
 impl Client {
     pub(super) fn over(client: AsyncClient) -> Result<Self> {
-        let runtime = Builder::new_current_thread().enable_all().build();
-        let runtime = runtime.map_err(|error| Error::from(error).at("cannot start threads"))?;
-        Ok(Self { client, runtime: Some(runtime) })
+        Ok(Self { client, runtime: Runtime::new()? })
     }
 
     /// Whether one text is in the set.
@@ -65,6 +61,9 @@ impl Client {
     /// The first lookup downloads and checks the set, and one after an update only what is new. An empty
     /// query does just that, and asks the query server nothing.
     ///
+    /// A request that fails in passing is tried up to five more times, after waits that grow or that the
+    /// server asks for. If the publisher deletes a file in mid-download, the lookup moves to the new version.
+    ///
     /// # Errors
     /// Those of [`refresh`](Self::refresh) whenever the manifest is due to be read again, and above all
     /// [`Unreachable`], [`Refused`] and [`ServerCheated`]. The client stays usable after any of them.
@@ -79,7 +78,8 @@ impl Client {
     /// Reads the set's manifest now, and remembers it. No other file is downloaded yet.
     ///
     /// # Errors
-    /// Above all [`Fetch`], [`NotSigned`], [`Expired`], [`NoCache`], and [`NotASuccessor`] for a rollback.
+    /// Above all [`Fetch`], [`NotSigned`], [`Expired`], [`NoCache`], and [`NotASuccessor`] for a fork or
+    /// a rollback. A web server that lags is no error while the newer version seen before is valid.
     ///
     /// [`Fetch`]: crate::ErrorKind::Fetch
     /// [`NotSigned`]: crate::ErrorKind::NotSigned
@@ -87,7 +87,7 @@ impl Client {
     /// [`NoCache`]: crate::ErrorKind::NoCache
     /// [`NotASuccessor`]: crate::ErrorKind::NotASuccessor
     pub fn refresh(&self) -> Result<Version> {
-        self.wait_for(self.client.refresh())
+        self.runtime.wait_for(self.client.refresh())
     }
 
     /// Looks texts up in one version, even if there is a later one. That is for a caller that needs the
@@ -103,24 +103,11 @@ impl Client {
     }
 
     fn in_current(&self, query: Query) -> Result<Answers> {
-        self.wait_for(self.client.lookup(query))
+        self.runtime.wait_for(self.client.lookup(query))
     }
 
     fn in_version(&self, version: &Version, query: Query) -> Result<Answers> {
-        self.wait_for(self.client.lookup_in(version, query))
-    }
-
-    fn wait_for<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
-        self.runtime.as_ref().ok_or(ErrorKind::OutOfTurn)?.block_on(work)
-    }
-}
-
-/// Tokio panics if an async task drops a runtime in the usual way, which waits for its threads.
-impl Drop for Client {
-    fn drop(&mut self) {
-        if let Some(runtime) = self.runtime.take() {
-            runtime.shutdown_background();
-        }
+        self.runtime.wait_for(self.client.lookup_in(version, query))
     }
 }
 

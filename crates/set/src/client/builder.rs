@@ -14,6 +14,7 @@ use crate::error::Result;
 use crate::event::{Event, Observer};
 use crate::keys::PublisherKey;
 use crate::machine::Expected;
+use crate::socket::MAX_TIMEOUT;
 
 /// The settings of a [`Client`] or an [`AsyncClient`].
 ///
@@ -33,10 +34,10 @@ use crate::machine::Expected;
 pub struct ClientBuilder(Settings);
 
 impl ClientBuilder {
-    /// `set` is a directory, or an HTTP or HTTPS URL. `server` is `HOST:PORT` or `tls://HOST:PORT`.
+    /// `set` is a directory, or an HTTP or HTTPS URL. `server` is such a URL too, or `HOST:PORT` or
+    /// `tls://HOST:PORT` for one with no path.
     ///
-    /// The set's files come through the proxy that the environment names. The connection to the query
-    /// server cannot use one, so building fails if a proxy is meant for it.
+    /// Both are reached through the proxy that the environment names, as curl would reach them.
     pub fn new(publisher: PublisherKey, set: impl Into<PathBuf>, server: &str) -> Self {
         Self(Settings {
             expected: Expected::new(publisher),
@@ -53,7 +54,7 @@ impl ClientBuilder {
         })
     }
 
-    /// Shows the query server this token. It goes without TLS only to loopback.
+    /// Shows the query server this token, in `Authorization`. It goes without TLS only to loopback.
     pub fn token(mut self, token: impl AsRef<[u8]>) -> Self {
         self.0.token = Some(Secret::new(token.as_ref().into()));
         self
@@ -87,10 +88,10 @@ impl ClientBuilder {
         self
     }
 
-    /// How long to wait for each step of either server. By default, a minute.
+    /// How long to wait for each step of either server, and between all tries at one request. By default, a
+    /// minute.
     pub fn timeout(mut self, timeout: Duration) -> Self {
-        // A deadline must fit the clock.
-        self.0.timeout = timeout.min(Duration::from_hours(100 * 366 * 24));
+        self.0.timeout = timeout.min(MAX_TIMEOUT);
         self
     }
 

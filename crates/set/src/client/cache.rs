@@ -1,7 +1,7 @@
 //! What a client keeps between runs: the last manifest, downloaded files, and which it has checked.
 
-use std::env;
 use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use base16ct::lower::encode_string as hex;
@@ -13,8 +13,8 @@ use crate::directory::{self, files_of};
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::Observer;
 use crate::keys::PublisherKey;
-use crate::labels;
 use crate::machine::MANIFEST;
+use crate::{labels, system};
 
 /// Names the layout, so that a later one can sit beside it.
 const VERSION: &str = "v1";
@@ -118,8 +118,16 @@ impl Records<'_> {
     /// A record that is there but cannot be read is an error, since it may have been of a later version.
     pub(super) fn read(&self) -> Result<Vec<Manifest>> {
         let read = |path: &PathBuf| {
-            Manifest::from_bytes(&files::read(path, Manifest::MAX_LEN)?, &self.cache.signer)
-                .map_err(|error| self.contradicted(Error::malformed(error)))
+            let damaged = || {
+                let advice = "delete this file, which records the last version seen";
+                Error::caused(ErrorKind::DamagedCache, advice).at(path.display())
+            };
+            let bytes =
+                files::read(path, Manifest::MAX_LEN).map_err(|error| match error.kind() {
+                    io::ErrorKind::FileTooLarge => damaged(),
+                    _ => Error::caused(ErrorKind::NoCache, error),
+                })?;
+            Manifest::from_bytes(&bytes, &self.cache.signer).map_err(|_| damaged())
         };
         self.paths.iter().filter(|path| !matches!(path.try_exists(), Ok(false))).map(read).collect()
     }
@@ -131,15 +139,6 @@ impl Records<'_> {
             }
         }
         Ok(())
-    }
-
-    /// Adds to an error where the records are.
-    pub(super) fn contradicted(&self, error: Error) -> Error {
-        let [first, second] = self.paths.each_ref().map(|path| path.display());
-        error.at(format_args!(
-            "it does not follow the version seen before (if the publisher did start over, delete \
-             {first} and {second}, and start again)"
-        ))
     }
 }
 
@@ -154,7 +153,5 @@ fn name(signer: &VerifyingKey, label: Label, value: &[u8]) -> String {
 }
 
 fn default_root() -> Result<PathBuf> {
-    let named = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-    let root = named.or_else(|| Some(env::home_dir()?.join(".cache")));
-    Ok(root.ok_or_else(|| Error::setting("there is no home directory"))?.join("tacita/sets"))
+    Ok(system::own_directory("XDG_CACHE_HOME", ".cache")?.join("sets"))
 }

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use ovuf::set::{Manifest, Segment, Source};
+use ovuf::set::{Segment, Source};
 use tacita_system::now;
 
+use super::accept::Judge;
 use super::cache::Cache;
 use super::origin::Origin;
 use super::settings::Settings;
@@ -14,7 +15,10 @@ use super::web::Web;
 use crate::directory::{Directory, files_of};
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::{Observer, Progress, Task};
-use crate::machine::{Candidate, Expected, Followed, MANIFEST, Set, Version};
+use crate::machine::{Expected, MANIFEST, Set, Version};
+
+/// So many times a download moves on to a newer version, before it gives up on a publisher that outruns it.
+const RESTARTS: usize = 4;
 
 pub(super) struct Local {
     origin: Origin,
@@ -78,12 +82,24 @@ impl Local {
 
     fn fetch_current(&mut self) -> Result<Set> {
         let is_recent = self.read_at.is_some_and(|time| time.elapsed() < self.refresh_after);
-        let version = match &self.latest {
+        let mut version = match &self.latest {
             Some(latest) if is_recent && latest.manifest().check_fresh(now()).is_ok() => {
                 latest.clone()
             }
             _ => self.refresh()?,
         };
+        for _ in 0..RESTARTS {
+            let error = match self.prepare(&version) {
+                Err(error) if error.is_missing_file() => error,
+                set => return set,
+            };
+            // A compaction deletes the files of earlier versions.
+            let latest = self.refresh()?;
+            if latest.manifest().id() == version.manifest().id() {
+                return Err(error);
+            }
+            version = latest;
+        }
         self.prepare(&version)
     }
 
@@ -95,8 +111,13 @@ impl Local {
         // Without the lock, another client could record a later version between our reading and our check.
         let _lock = cache.lock(&self.observer)?;
         let (read_at, file) = (Instant::now(), origin.read_manifest(MANIFEST)?);
-        let version = self.accept(&file, &origin, &cache);
-        let version = version.map_err(|error| error.at(origin.show(MANIFEST)))?;
+        let Self { expected, latest, observer, .. } = &*self;
+        let judge =
+            Judge { origin: &origin, cache: &cache, expected, latest: latest.as_ref(), observer };
+        let version = judge.accept(&file).map_err(|error| match error.kind() {
+            ErrorKind::DamagedCache | ErrorKind::NoCache | ErrorKind::Io => error,
+            _ => error.at(origin.show(MANIFEST)),
+        })?;
         (self.latest, self.read_at) = (Some(version.clone()), Some(read_at));
         Ok(version)
     }
@@ -125,39 +146,30 @@ impl Local {
         Ok(self.prepared.insert(version.assume_checked(files)).clone())
     }
 
-    /// A lookup found damage. The next will download and check afresh.
-    pub(super) fn distrust(&mut self, set: &Set) -> Result<()> {
+    /// A lookup found damage, so the next will download and check afresh. Returns whose fault that was.
+    pub(super) fn distrust(&mut self, set: &Set, error: Error) -> Error {
         self.prepared = None;
-        let (_, cache) = self.locate()?;
-        let _lock = cache.lock(&self.observer)?;
-        set.manifest().contents().segments().iter().for_each(|segment| cache.forget(segment));
-        Ok(())
+        let Ok((origin, cache)) = self.locate() else { return error };
+        if let Ok(_lock) = cache.lock(&self.observer) {
+            set.manifest().contents().segments().iter().for_each(|segment| cache.forget(segment));
+        }
+        match origin {
+            Origin::Disk(_) => error,
+            Origin::Web(_) if self.fetch_buckets => {
+                error.at("the cached index is damaged, or the web server sent a wrong bucket")
+            }
+            // These very files have passed their check.
+            Origin::Web(_) => {
+                let advice = "its files have been dropped, so try again";
+                Error::caused(ErrorKind::DamagedCache, advice).at(cache.path().display())
+            }
+        }
     }
 
     fn locate(&self) -> Result<(Origin, Cache)> {
         let (origin, publisher) = (self.origin.resolve()?, self.expected.publisher());
         let cache = Cache::open(self.cache_root.as_deref(), publisher, origin.location())?;
         Ok((origin, cache))
-    }
-
-    fn accept(&self, file: &[u8], origin: &Origin, cache: &Cache) -> Result<Version> {
-        let mut expected = self.expected.clone();
-        if let Origin::Web(web) = origin {
-            expected = expected.implied_name(web.name());
-            if let Some(last) = cache.last_here() {
-                expected = expected.implied_name(last.contents().name());
-            }
-        }
-        let candidate = Candidate::verify(file, &expected, now())?;
-        let records = cache.records(candidate.name());
-        let mut seen = records.read()?;
-        seen.extend(self.latest.as_ref().map(|latest| latest.manifest().clone()));
-        let version = follow(candidate, &seen, origin).map_err(|error| match error.kind() {
-            ErrorKind::NotASuccessor(_) => records.contradicted(error),
-            _ => error.at("cannot follow the chain back to the version seen before"),
-        })?;
-        records.write(version.manifest())?;
-        Ok(version)
     }
 
     fn prepare_segment(
@@ -191,19 +203,6 @@ impl Local {
         download()?;
         // The damage may have been in the cache, so a failed check earns one fresh download.
         check().or_else(|_| download().and_then(|()| check()))
-    }
-}
-
-fn follow(candidate: Candidate, seen: &[Manifest], origin: &Origin) -> Result<Version> {
-    let mut followed = candidate.follow(seen)?;
-    loop {
-        match followed {
-            Followed::Fetch(ancestry) => {
-                let earlier = origin.read_manifest(&ancestry.file())?;
-                followed = ancestry.step(&earlier)?;
-            }
-            Followed::Done(version) => return Ok(version),
-        }
     }
 }
 

@@ -4,35 +4,24 @@ use std::io;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use tacita_core::Secret;
-use tacita_system::net;
-
-use super::proxy;
+use super::endpoint::Endpoint;
+use super::network::MAX_IDLE;
+use super::retry::{Failure, Tries};
 use super::settings::Settings;
-use crate::channel::{Channel, broken};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{ErrorKind, Result};
 use crate::event::{Observer, Task};
 use crate::machine::{Lookup, Opening};
+use crate::socket::{Channel, Farewell, Socket};
 use crate::system::{lock, offload};
-use crate::wire::MAX_TOKEN_LEN;
-
-/// The waits before a batch is tried again, perhaps on another replica.
-const RETRIES: [Duration; 2] = [Duration::from_millis(200), Duration::from_secs(1)];
-/// A connection that has been idle for longer is not used again. By default a server waits 30 seconds.
-const MAX_IDLE: Duration = Duration::from_secs(25);
 
 pub(super) struct Remote {
     /// As it was given, for messages.
     server: String,
-    address: String,
-    #[cfg(feature = "tls")]
-    tls: Option<super::tls::Connector>,
-    /// Empty if there is none.
-    token: Secret<Vec<u8>>,
+    endpoint: Endpoint,
     timeout: Duration,
     keep_connections: bool,
-    /// Connections between lookups, each with the time when it fell idle.
-    idle: Mutex<Vec<(Instant, Channel)>>,
+    /// Sockets between lookups, each with the time when it fell idle.
+    idle: Mutex<Vec<(Instant, Socket)>>,
     observer: Observer,
 }
 
@@ -42,36 +31,9 @@ struct Shared(Arc<Mutex<Lookup>>);
 
 impl Remote {
     pub(super) fn new(settings: &Settings) -> Result<Self> {
-        let server = settings.server.as_str();
-        if server.contains(['@', '?']) {
-            return Err(ErrorKind::PasswordInAddress.into());
-        }
-        let (address, is_secure) = match server.trim_end_matches('/').split_once("://") {
-            None => (server, false),
-            Some(("tls", address)) => (address, true),
-            Some(_) => {
-                let advice = "give HOST:PORT or tls://HOST:PORT";
-                return Err(Error::caused(ErrorKind::Address, advice).at(server));
-            }
-        };
-        if is_secure && !cfg!(feature = "tls") {
-            return Err(ErrorKind::NoTls.into());
-        }
-        #[cfg(feature = "tls")]
-        let tls = is_secure.then(|| super::tls::Connector::new(address, &settings.roots));
-        #[cfg(feature = "tls")]
-        let tls = tls.transpose().map_err(|error| error.at(server))?;
-        proxy::ensure_none_for(&net::with_host(address))?;
-        if settings.token.as_ref().is_some_and(|token| !(1..=MAX_TOKEN_LEN).contains(&token.len()))
-        {
-            return Err(Error::setting(format!("a token has from 1 to {MAX_TOKEN_LEN} bytes")));
-        }
         Ok(Self {
-            server: server.into(),
-            address: address.into(),
-            #[cfg(feature = "tls")]
-            tls,
-            token: settings.token.clone().unwrap_or_default(),
+            endpoint: Endpoint::new(settings)?,
+            server: settings.server.clone(),
             timeout: settings.timeout,
             keep_connections: settings.keep_connections,
             idle: Mutex::default(),
@@ -82,86 +44,72 @@ impl Remote {
     /// Runs all of a lookup's sessions. Returns it with the bytes that they cost.
     pub(super) async fn evaluate(&self, lookup: Lookup) -> Result<(Lookup, usize)> {
         let lookup = Shared(Mutex::new(lookup).into());
-        let traffic = self.sessions(&lookup).await;
-        let traffic =
-            traffic.map_err(|error| error.at(format!("the server at {}", self.server)))?;
+        let traffic = self.sessions(&lookup).await.map_err(|error| {
+            let error = match error.kind() {
+                ErrorKind::Connection => error.causing(ErrorKind::Unreachable),
+                _ => error,
+            };
+            error.at(format!("the server at {}", self.server))
+        })?;
         Ok((lookup.into_inner().ok_or(ErrorKind::OutOfTurn)?, traffic))
     }
 
-    /// The first batch takes an idle connection and the last leaves one. Those between each make their own,
+    /// The first batch takes an idle socket and the last leaves one. Those between each make their own,
     /// so that a load balancer can spread a large query over its replicas.
     async fn sessions(&self, lookup: &Shared) -> Result<usize> {
         let (_, total) = lookup.progress();
         let progress = self.observer.begin(Task::Ask, 0, Some(total as u64));
-        let (mut traffic, mut is_first, mut waits) = (0, true, RETRIES.into_iter());
+        let (mut traffic, mut is_first, mut tries) = (0, true, Tries::new(self.timeout));
         // The items are hashed before the server can time it.
         while let Some(opening) = lookup.run(Lookup::open).await? {
             let idle = std::mem::take(&mut is_first).then(|| self.take_idle()).flatten();
             let was_idle = idle.is_some();
             match self.session(lookup, &opening, idle).await {
-                Ok(channel) => {
-                    let (answered, _) = lookup.progress();
-                    (traffic, waits) = (traffic + channel.traffic, RETRIES.into_iter());
-                    progress.reach(answered as u64);
-                    if answered == total && self.keep_connections {
-                        lock(&self.idle).push((Instant::now(), channel));
-                    }
+                Ok(bytes) => {
+                    (traffic, tries) = (traffic + bytes, Tries::new(self.timeout));
+                    progress.reach(lookup.progress().0 as u64);
                 }
-                // A server may close an idle connection whenever it likes.
-                Err(error) if was_idle && *error.kind() == ErrorKind::Connection => {}
-                Err(error) if is_dropped(&error) => match waits.next() {
-                    Some(wait) => tokio::time::sleep(wait).await,
-                    None => return Err(Error::caused(ErrorKind::Unreachable, error)),
-                },
-                Err(error) => return Err(error),
+                // A server closes an idle socket whenever it likes, and in place of any refusal.
+                Err(failure) if was_idle && *failure.error().kind() == ErrorKind::Connection => {}
+                Err(failure) => tokio::time::sleep(tries.after(failure)?).await,
             }
         }
         Ok(traffic)
     }
 
+    /// Returns the bytes of its messages.
     async fn session(
         &self,
         lookup: &Shared,
         opening: &Opening,
-        idle: Option<Channel>,
-    ) -> Result<Channel> {
-        let mut channel = match idle {
-            Some(channel) => channel,
-            None => self.connect().await?,
+        idle: Option<Socket>,
+    ) -> Result<usize, Failure> {
+        let query = opening.query();
+        let (mut socket, first) = match idle {
+            Some(socket) => (socket, Some(query.into_bytes())),
+            None => (self.endpoint.open(&query).await?, None),
         };
-        channel.traffic = 0;
-        unless_gone(channel.send(&opening.access(&self.token)).await)?;
-        let (mut next, limit) = (Some(opening.request().to_vec()), lookup.max_reply_len());
-        while let Some(message) = next {
-            unless_gone(channel.send(&message).await)?;
-            let reply = channel.receive(limit).await.map_err(broken)?;
-            next = lookup.run(move |lookup| lookup.receive(&reply)).await?;
+        let mut channel = socket.open(lookup.max_reply_len()).await;
+        rounds(lookup, &mut channel, first).await.map_err(|error| {
+            let cause = error.get_ref().and_then(|cause| cause.downcast_ref::<io::Error>());
+            let is_dropped = *error.kind() == ErrorKind::Connection
+                && cause.is_some_and(|cause| cause.kind() != io::ErrorKind::TimedOut);
+            Failure::passing_if(is_dropped, error)
+        })?;
+        let (traffic, (answered, total)) = (channel.traffic, lookup.progress());
+        if answered == total && self.keep_connections {
+            drop(channel);
+            lock(&self.idle).push((Instant::now(), socket));
+        } else {
+            channel.close(Farewell::Done).await;
         }
-        Ok(channel)
+        Ok(opening.request().len() + traffic)
     }
 
-    fn take_idle(&self) -> Option<Channel> {
+    fn take_idle(&self) -> Option<Socket> {
         let mut idle = lock(&self.idle);
         idle.retain(|(since, _)| since.elapsed() < MAX_IDLE);
-        idle.pop().map(|(_, channel)| channel)
-    }
-
-    async fn connect(&self) -> Result<Channel> {
-        let stream = net::connect(&self.address, self.timeout).await.map_err(broken)?;
-        #[cfg(feature = "tls")]
-        if let Some(tls) = &self.tls {
-            let stream = net::within(self.timeout, tls.connect(stream)).await;
-            let stream = stream.map_err(|error| Error::caused(ErrorKind::Tls, error))?;
-            return Ok(Channel::new(stream, self.timeout));
-        }
-        if !self.token.is_empty()
-            && !stream.peer_addr().map_err(broken)?.ip().to_canonical().is_loopback()
-        {
-            return Err(Error::setting(
-                "the token would cross the network in the clear: use tls://",
-            ));
-        }
-        Ok(Channel::new(stream, self.timeout))
+        idle.pop().map(|(_, socket)| socket)
     }
 }
 
@@ -188,17 +136,22 @@ impl Shared {
     }
 }
 
-/// A server that has gone may have said why. The next read finds that, or else fails too.
-fn unless_gone(sent: io::Result<()>) -> Result<()> {
-    sent.or_else(|error| match error.kind() {
-        io::ErrorKind::BrokenPipe | io::ErrorKind::ConnectionReset => Ok(()),
-        _ => Err(broken(error)),
-    })
-}
-
-/// Whether the server went away, as a replica does when it restarts.
-fn is_dropped(error: &Error) -> bool {
-    use io::ErrorKind::{BrokenPipe, ConnectionRefused, ConnectionReset, UnexpectedEof};
-    let kind = error.get_ref().and_then(|cause| cause.downcast_ref()).map(io::Error::kind);
-    matches!(kind, Some(BrokenPipe | ConnectionRefused | ConnectionReset | UnexpectedEof))
+/// `opening` is there unless the socket's URL has carried it.
+async fn rounds(
+    lookup: &Shared,
+    channel: &mut Channel<'_>,
+    opening: Option<Vec<u8>>,
+) -> Result<()> {
+    if let Some(opening) = opening {
+        channel.send(opening).await?;
+        // The caller counts it, as it does one that was in the URL.
+        channel.traffic = 0;
+    }
+    loop {
+        let reply = channel.receive().await?;
+        let Some(message) = lookup.run(move |lookup| lookup.receive(&reply)).await? else {
+            return Ok(());
+        };
+        channel.send(message).await?;
+    }
 }

@@ -1,53 +1,65 @@
-//! TLS to both servers, on rustls.
+//! TLS to servers and proxies, on rustls.
 
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rustls::crypto::aws_lc_rs::default_provider;
 use rustls::pki_types::{CertificateDer, ServerName};
 use rustls::{ClientConfig, RootCertStore};
-use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
-use tokio_rustls::client::TlsStream;
-use ureq::tls::{Certificate, TlsConfig};
+use url::Url;
 
+use super::retry::Failure;
 use crate::error::{Error, ErrorKind, Result};
+use crate::socket::Stream;
+use crate::system::offload;
 
-/// TLS to one query server.
-pub(super) struct Connector {
-    connector: TlsConnector,
-    name: ServerName<'static>,
+pub(super) struct Tls {
+    /// In DER, besides the system's.
+    roots: Vec<Vec<u8>>,
+    /// Made when it is first needed, since reading the system's certificates is slow.
+    connector: OnceLock<TlsConnector>,
 }
 
-impl Connector {
-    pub(super) fn new(address: &str, extra_roots: &[Vec<u8>]) -> Result<Self> {
-        let host = address.rsplit_once(':').map_or(address, |(host, _)| host);
-        let name = ServerName::try_from(host.trim_matches(['[', ']']).to_owned());
+impl Tls {
+    pub(super) fn new(roots: &[Vec<u8>]) -> Self {
+        Self { roots: roots.into(), connector: OnceLock::new() }
+    }
+
+    pub(super) async fn secure(
+        &self,
+        stream: Box<dyn Stream>,
+        url: &Url,
+    ) -> Result<Box<dyn Stream>, Failure> {
+        let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+        let name = ServerName::try_from(host.to_owned());
         let name = name.map_err(|error| Error::caused(ErrorKind::Address, error))?;
-        let mut store = RootCertStore::empty();
-        store.add_parsable_certificates(roots(extra_roots));
-        let config = ClientConfig::builder_with_provider(default_provider().into())
-            .with_safe_default_protocol_versions()
-            .map_err(Error::setting)?
-            .with_root_certificates(store)
-            .with_no_client_auth();
-        Ok(Self { connector: Arc::new(config).into(), name })
+        match self.connector().await?.connect(name, stream).await {
+            Ok(stream) => Ok(Box::new(stream)),
+            Err(error) if error.kind() == io::ErrorKind::InvalidData => {
+                Err(Error::caused(ErrorKind::Tls, error).into())
+            }
+            Err(error) => Err(Failure::of_connection(error)),
+        }
     }
 
-    pub(super) async fn connect(&self, stream: TcpStream) -> io::Result<TlsStream<TcpStream>> {
-        self.connector.connect(self.name.clone(), stream).await
+    async fn connector(&self) -> Result<&TlsConnector> {
+        if let Some(connector) = self.connector.get() {
+            return Ok(connector);
+        }
+        let roots = self.roots.clone();
+        let connector = offload(|| connector(roots)).await?;
+        Ok(self.connector.get_or_init(|| connector))
     }
 }
 
-pub(super) fn for_the_web(extra_roots: &[Vec<u8>]) -> TlsConfig {
-    let roots = roots(extra_roots).map(|root| Certificate::from_der(&root).to_owned());
-    (TlsConfig::builder().root_certs(roots.into()))
-        .unversioned_rustls_crypto_provider(default_provider().into())
-        .build()
-}
-
-/// The system's trusted certificates, and these.
-fn roots(extra: &[Vec<u8>]) -> impl Iterator<Item = CertificateDer<'_>> {
-    let extra = extra.iter().map(|der| CertificateDer::from_slice(der));
-    extra.chain(rustls_native_certs::load_native_certs().certs)
+fn connector(roots: Vec<Vec<u8>>) -> Result<TlsConnector> {
+    let (mut store, roots) = (RootCertStore::empty(), roots.into_iter().map(CertificateDer::from));
+    store.add_parsable_certificates(roots.chain(rustls_native_certs::load_native_certs().certs));
+    let config = ClientConfig::builder_with_provider(default_provider().into())
+        .with_safe_default_protocol_versions()
+        .map_err(Error::setting)?
+        .with_root_certificates(store)
+        .with_no_client_auth();
+    Ok(Arc::new(config).into())
 }

@@ -4,76 +4,52 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::Path;
 use std::thread;
-use std::time::Duration;
 
+use hyper::header::{CACHE_CONTROL, HeaderMap, HeaderValue, RANGE};
 use percent_encoding::percent_decode_str;
 use tacita_system::files::{self, cannot_write};
-use ureq::http::{Response, StatusCode, Uri, header};
-use ureq::{Agent, Body};
+use url::Url;
 
+use super::fetcher::{Fetcher, Reply, invalid};
+use super::network::Network;
+use super::proxy::Proxies;
+use super::retry::{Failure, Tries};
 use super::settings::Settings;
 use crate::error::{Error, ErrorKind, Result};
-use crate::event::{Observer, Progress, Task};
+use crate::event::{Observer, Task};
 
-/// A download ends after so many tries that each brought less than `PROGRESS` bytes.
-const TRIES: u32 = 3;
+/// A try that brings a download so many bytes further than any before it does not count as a failure.
 const PROGRESS: u64 = 1 << 12;
+const PIECE_LEN: usize = 1 << 18;
 const OTHER_RANGE: &str = "the web server sent another range";
 
-/// Why a file did not come. It becomes the source of an [`ErrorKind::Fetch`].
-type Failure = Box<dyn std::error::Error + Send + Sync>;
-
 pub(super) struct Web {
-    /// It keeps connections open between requests.
-    agent: Agent,
-    /// The URL around a file's name.
+    fetcher: Fetcher,
+    url: Url,
+    /// As it was given, without its query.
     base: String,
-    query: String,
     /// The URL, for messages.
     shown: String,
     name: String,
     observer: Observer,
 }
 
-/// The end of a file that is being downloaded.
-struct Download<'a> {
-    file: &'a File,
-    len: u64,
-    progress: Progress<'a>,
-}
-
 impl Web {
-    pub(super) fn new(url: &str, settings: &Settings) -> Result<Self> {
-        let uri = url.parse::<Uri>().ok().filter(|uri| {
-            matches!(uri.scheme_str(), Some("http" | "https"))
-                && uri.host().is_some_and(|host| !host.is_empty())
-        });
-        let uri = uri.ok_or_else(|| {
-            Error::setting("give a directory, or an HTTP or HTTPS URL").at(without_secrets(url))
+    pub(super) fn new(text: &str, settings: &Settings) -> Result<Self> {
+        let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = url.ok_or_else(|| {
+            Error::setting("give a directory, or an HTTP or HTTPS URL").at(without_secrets(text))
         })?;
-        let name = uri.path().trim_end_matches('/').rsplit('/').next().unwrap_or_default();
-        let timeout = Some(settings.timeout);
-        let config = Agent::config_builder()
-            .http_status_as_error(false)
-            .https_only(uri.scheme_str() == Some("https"))
-            .user_agent("tacita")
-            .accept_encoding("identity")
-            .timeout_resolve(timeout)
-            .timeout_connect(timeout)
-            .timeout_recv_response(timeout)
-            .timeout_per_read(timeout)
-            .timeout_per_write(timeout);
-        #[cfg(feature = "tls")]
-        let config = config.tls_config(super::tls::for_the_web(&settings.roots));
-
-        let (base, query) = url.split_at(url.find('?').unwrap_or(url.len()));
+        let network = Network::new(settings, Proxies::from_env());
+        network.ensure_usable(&url)?;
+        let name = url.path().trim_end_matches('/').rsplit('/').next().unwrap_or_default();
         Ok(Self {
-            agent: config.build().into(),
-            base: base.trim_end_matches('/').into(),
-            query: query.into(),
-            shown: without_secrets(url).trim_end_matches('/').into(),
+            fetcher: Fetcher::new(network)?,
+            base: text.split('?').next().unwrap_or_default().trim_end_matches('/').into(),
+            shown: without_secrets(text).trim_end_matches('/').into(),
             name: percent_decode_str(name).decode_utf8_lossy().into(),
             observer: settings.observer.clone(),
+            url,
         })
     }
 
@@ -91,33 +67,32 @@ impl Web {
         format!("{}/{name}", self.shown)
     }
 
-    /// A small file, as it is now.
+    /// A small file, as it is now. One that is over the limit comes with a byte too many.
     pub(super) fn read(&self, name: &str, limit: usize) -> Result<Vec<u8>> {
-        let read = || -> Result<_, Failure> {
-            let mut response = self.get(name, (header::CACHE_CONTROL, "no-cache"))?;
-            if response.status() != StatusCode::OK {
-                return Err(unexpected(response.status()));
-            }
-            Ok(response.body_mut().with_config().limit(limit as u64 + 1).read_to_vec()?)
-        };
-        read().map_err(|failure| self.cannot_fetch(name, failure))
+        let headers = HeaderMap::from_iter([(CACHE_CONTROL, HeaderValue::from_static("no-cache"))]);
+        self.persist(name, &mut |_| {
+            let (mut bytes, most) = (Vec::new(), limit as u64 + 1);
+            let mut body = self.get(name, &headers, most)?.body.take(most);
+            body.read_to_end(&mut bytes).map_err(Failure::of_connection)?;
+            Ok(bytes)
+        })
     }
 
     /// Part of a file.
     pub(super) fn read_range(&self, name: &str, offset: u64, buffer: &mut [u8]) -> Result<()> {
-        let mut read = || -> Result<_, Failure> {
-            let last = (offset + buffer.len() as u64).saturating_sub(1);
-            let mut response =
-                self.get(name, (header::RANGE, &format!("bytes={offset}-{last}")))?;
-            if start_of(&response)? != offset {
+        let len = buffer.len() as u64;
+        let headers = range(&format!("{offset}-{}", (offset + len).saturating_sub(1)))?;
+        self.persist(name, &mut |_| {
+            let Reply { start, mut body, .. } = self.get(name, &headers, len)?;
+            if start != offset {
                 return Err(Error::from(ErrorKind::IgnoresRange).into());
             }
-            let mut body = response.body_mut().as_reader();
-            body.read_exact(buffer)?;
-            // Reaching the end lets the connection be used again.
-            if body.read(&mut [0])? == 0 { Ok(()) } else { Err(OTHER_RANGE.into()) }
-        };
-        read().map_err(|failure| self.cannot_fetch(name, failure))
+            let more = body.read_exact(buffer).and_then(|()| body.read(&mut [0]));
+            match more.map_err(Failure::of_connection)? {
+                0 => Ok(()),
+                _ => Err(invalid(OTHER_RANGE).into()),
+            }
+        })
     }
 
     /// Fetches a file into a directory, or the rest of it. It gets its name only at its full length.
@@ -127,69 +102,85 @@ impl Web {
             return Ok(());
         }
         let part = files::with_suffix(&path, ".part");
-        let file = File::options().append(true).create(true).open(&part);
-        let (file, mut failures) = (file.map_err(cannot_write(&part))?, 0);
-        loop {
-            let before = file.metadata()?.len();
-            let Err(failure) = self.resume(name, len, &file) else { break };
-            failures += u32::from(file.metadata()?.len() < before + PROGRESS || before == 0);
-            if failures == TRIES {
-                return Err(self.cannot_fetch(name, failure));
+        let file =
+            File::options().append(true).create(true).open(&part).map_err(cannot_write(&part))?;
+        let have = || file.metadata().map(|file| file.len()).map_err(Error::from);
+        let mut furthest = have()?;
+        self.persist(name, &mut |tries| {
+            let Err(failure) = self.resume(name, len, have()?, (&file, &part)) else {
+                return Ok(());
+            };
+            if have()? < furthest + PROGRESS || *failure.error().kind() != ErrorKind::Connection {
+                return Err(failure);
             }
-            thread::sleep(Duration::from_millis(200) * failures);
-        }
+            (furthest, *tries) = (have()?, Tries::new(self.fetcher.network.timeout));
+            Err(Failure::Passing(failure.into_error()))
+        })?;
         Ok(fs::rename(&part, &path).map_err(cannot_write(&path))?)
     }
 
-    fn resume(&self, name: &str, len: u64, file: &File) -> Result<(), Failure> {
-        let have = match file.metadata()?.len() {
-            have if have == len => return Ok(()),
-            have if have > len => 0,
-            have => have,
-        };
-        let mut response = self.get(name, (header::RANGE, &format!("bytes={have}-")))?;
-        let start = start_of(&response)?;
-        if start > have {
-            return Err(OTHER_RANGE.into());
-        }
-        file.set_len(start)?;
-        let progress = self.observer.begin(Task::Download, start, Some(len));
-        let mut body = response.body_mut().as_reader().take(len - start);
-        let end = start + io::copy(&mut body, &mut Download { file, len: start, progress })?;
-        if end == len { Ok(()) } else { Err(format!("it ends after {end} of {len} bytes").into()) }
-    }
-
-    fn get(
+    fn resume(
         &self,
         name: &str,
-        (key, value): (header::HeaderName, &str),
-    ) -> Result<Response<Body>, Failure> {
-        let request = self.agent.get(format!("{}/{name}{}", self.base, self.query));
-        request.header(key, value).call().map_err(|error| match error {
-            // These quote a URL, which may repeat our secrets.
-            ureq::Error::RequireHttpsOnly(_) => "the web server redirects to plain HTTP".into(),
-            ureq::Error::BadUri(_) | ureq::Error::Protocol(_) => {
-                "the web server's answer is invalid".into()
+        len: u64,
+        have: u64,
+        (mut file, path): (&File, &Path),
+    ) -> Result<(), Failure> {
+        let whole = || self.get(name, &HeaderMap::new(), len);
+        let Reply { start, body, .. } = match have {
+            have if have == len => return Ok(()),
+            have if have == 0 || have > len => whole()?,
+            have => match self.get(name, &range(&format!("{have}-"))?, len)? {
+                // A range of a compressed file counts its compressed bytes, and cannot be unpacked alone.
+                Reply { is_compressed: true, start: 1.., .. } => whole()?,
+                reply => reply,
+            },
+        };
+        if start > have.min(len) {
+            return Err(invalid(OTHER_RANGE).into());
+        }
+        let on_disk = |error| Error::from(cannot_write(path)(error));
+        file.set_len(start).map_err(on_disk)?;
+        let progress = self.observer.begin(Task::Download, start, Some(len));
+        let (mut body, mut piece, mut end) = (body.take(len - start), vec![0; PIECE_LEN], start);
+        while end < len {
+            let count = body.read(&mut piece).map_err(Failure::of_connection)?;
+            if count == 0 {
+                let short = format!("it ends after {end} of {len} bytes");
+                return Err(Failure::of_connection(io::Error::other(short)));
             }
-            error => error.into(),
-        })
+            file.write_all(piece.get(..count).unwrap_or_default()).map_err(on_disk)?;
+            end += count as u64;
+            progress.reach(end);
+        }
+        // Reaching the end lets the connection be used again.
+        let _ = body.into_inner().read(&mut [0]);
+        Ok(())
     }
 
-    fn cannot_fetch(&self, name: &str, failure: Failure) -> Error {
-        Error::caused(ErrorKind::Fetch, failure).at(self.show(name))
-    }
-}
-
-impl Write for Download<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let written = self.file.write(bytes)?;
-        self.len += written as u64;
-        self.progress.reach(self.len);
-        Ok(written)
+    fn get(&self, name: &str, headers: &HeaderMap, len: u64) -> Result<Reply<'_>, Failure> {
+        let mut url = self.url.clone();
+        url.set_path(&format!("{}/{name}", self.url.path().trim_end_matches('/')));
+        self.fetcher.get(&url, headers, len)
     }
 
-    fn flush(&mut self) -> io::Result<()> {
-        self.file.flush()
+    /// Tries until a file has come, or there is no more hope of it.
+    fn persist<T>(
+        &self,
+        name: &str,
+        attempt: &mut dyn FnMut(&mut Tries) -> Result<T, Failure>,
+    ) -> Result<T> {
+        let mut tries = Tries::new(self.fetcher.network.timeout);
+        loop {
+            let failure = match attempt(&mut tries) {
+                Ok(done) => return Ok(done),
+                Err(failure) => failure,
+            };
+            thread::sleep(tries.after(failure).map_err(|error| match error.kind() {
+                ErrorKind::Io => error,
+                _ => error.causing(ErrorKind::Fetch).at(self.show(name)),
+            })?);
+        }
     }
 }
 
@@ -205,19 +196,6 @@ pub(super) fn without_secrets(url: &str) -> String {
     format!("{scheme}{}", rest.split('?').next().unwrap_or_default())
 }
 
-/// Where in the file a response's body starts.
-fn start_of(response: &Response<Body>) -> Result<u64, Failure> {
-    let start = || {
-        let range = response.headers().get(header::CONTENT_RANGE)?.to_str().ok()?;
-        range.strip_prefix("bytes ")?.split_once('-')?.0.parse().ok()
-    };
-    match response.status() {
-        StatusCode::OK => Ok(0),
-        StatusCode::PARTIAL_CONTENT => Ok(start().ok_or("the web server's range is invalid")?),
-        status => Err(unexpected(status)),
-    }
-}
-
-fn unexpected(status: StatusCode) -> Failure {
-    format!("the web server says {status}").into()
+fn range(bytes: &str) -> Result<HeaderMap> {
+    Ok(HeaderMap::from_iter([(RANGE, format!("bytes={bytes}").parse().map_err(Error::setting)?)]))
 }

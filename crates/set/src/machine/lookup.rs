@@ -1,19 +1,20 @@
 //! One query, from its texts to its answers.
 
+use alloc::string::String;
 use alloc::vec::Vec;
 use core::ops::Range;
 use core::{fmt, mem};
 
 use ovuf::{Client, Step, Value};
+use tacita_core::Prg;
 use tacita_core::rand_core::CryptoRng;
-use tacita_core::{Prg, Secret};
 
 use super::version::ensure_fresh;
 use crate::answers::Answers;
 use crate::error::{ErrorKind, Result};
 use crate::query::{Query, Questions};
 use crate::set::Set;
-use crate::wire::{self, Access, Refusal};
+use crate::wire::{self, Wish};
 
 /// One query in one version of a set. [The module](super) shows how to drive it.
 ///
@@ -105,13 +106,9 @@ impl Lookup {
     /// Takes the server's reply. Returns the next message for it, unless the session is over.
     ///
     /// # Errors
-    /// [`ErrorKind::Refused`], which ends the session, [`ErrorKind::ServerCheated`], which ends the lookup,
-    /// or [`ErrorKind::OutOfTurn`] if no session is open.
+    /// [`ErrorKind::ServerCheated`], which ends the lookup, or [`ErrorKind::OutOfTurn`] if no session is open.
     pub fn receive(&mut self, reply: &[u8]) -> Result<Option<Vec<u8>>> {
         let client = self.end_session()?.ok_or(ErrorKind::OutOfTurn)?;
-        if let Some(refusal) = Refusal::from_bytes(reply) {
-            return Err(ErrorKind::Refused(refusal).into());
-        }
         match client.step(reply) {
             Ok(Step::Send(client, message)) => {
                 self.state = State::InSession(client);
@@ -184,12 +181,14 @@ impl Opening {
         &self.request
     }
 
-    /// The message that `tacita set serve` wants before the request, and does not reply to. It shows the
-    /// token, which is empty if there is none, and says how many items are still to come.
+    /// The request as `tacita set serve` wants it, with how many items are still to come.
     ///
-    /// Over TCP, each message in either direction follows its length, in four bytes from the highest.
+    /// Open a WebSocket to [`SESSION_PATH`](super::SESSION_PATH) with this as the URL's query, and any token
+    /// in `Authorization`. Each later message, in either direction, is one binary message on that socket.
+    /// Give a response that has a header `Tacita-Refusal` to
+    /// [`Refusal::from_response`](crate::Refusal::from_response).
     #[must_use]
-    pub fn access(&self, token: &[u8]) -> Secret<Vec<u8>> {
-        Access { token, planned: self.planned }.to_bytes()
+    pub fn query(&self) -> String {
+        Wish::encode(&self.request, self.planned)
     }
 }

@@ -73,3 +73,4 @@ pub use lookup::{Lookup, Opening};
 pub use version::{Ancestry, Candidate, Expected, Followed, MANIFEST, Version};
 
 pub use crate::set::Set;
+pub use crate::wire::SESSION_PATH;

@@ -1,78 +1,144 @@
-//! Whom a server answers, and the rounds of one session. Nothing here knows how messages travel.
+//! The sessions on one WebSocket.
+//!
+//! The server's state between rounds lives only in this socket's task, and each round consumes it. It must
+//! never go to the client, even sealed: one that could run a round twice would read the key.
 
-use std::time::Instant;
+use std::sync::Arc;
 
-use ovuf::{Protocol, Request, ServerStep};
+use hyper::body::Bytes;
+use hyper::http::request::Parts;
+use hyper::upgrade::OnUpgrade;
+use ovuf::ServerStep;
+use tacita_system::net::within;
 
-use super::quotas::{Charge, Quotas};
-use super::ring::Ring;
-use crate::error::{ErrorKind, Result};
-use crate::event::Observer;
+use super::admission::{Admitted, Caller, Policy};
+use super::link::{Busy, Link, Sequel};
+use super::reply::{self, Response};
+use super::turns::Turn;
+use super::upgrade;
+use crate::error::{Error, ErrorKind, Result};
+use crate::refusal::Refusal;
+use crate::socket::{Channel, Farewell, Role, Socket, broken};
 use crate::system::{self, offload};
-use crate::wire::{self, Access, Refusal};
+use crate::wire::MAX_OPENING_LEN;
 
-pub(super) struct Policy {
-    pub(super) ring: Ring,
-    pub(super) protocols: Vec<Protocol>,
-    pub(super) quotas: Option<Quotas>,
-    pub(super) observer: Observer,
+/// A session whose turn has come.
+struct Session {
+    admitted: Admitted,
+    caller: Caller,
+    _turn: Turn,
+    _busy: Option<Busy>,
 }
 
-/// A session that waits for the client's next message. Dropping it gives the client its quota back.
-pub(super) struct Session<'a> {
-    server: ovuf::Server,
-    charge: Option<Charge<'a>>,
-    protocol: Protocol,
-    items: usize,
-}
-
-/// What follows a client's message.
-pub(super) enum Reply<'a> {
-    More(Session<'a>, Vec<u8>),
-    Last { answers: Vec<u8>, items: usize, token: Option<usize> },
-}
-
-impl Policy {
-    /// Decides on a request, charges for it, and makes the first reply.
-    pub(super) async fn admit(&self, access: &Access<'_>, request: &[u8]) -> Result<Reply<'_>> {
-        let request = Request::from_bytes(request).map_err(ErrorKind::ClientCheated)?;
-        let (protocol, items) = (request.protocol(), request.items());
-        // The token comes first, so that a stranger learns nothing of the keys or the protocols.
-        let charge = |quotas| Quotas::charge(quotas, access, items as u64, Instant::now());
-        let charge = self.quotas.as_ref().map(charge).transpose().map_err(ErrorKind::TurnedAway)?;
-        if !self.protocols.contains(&protocol) {
-            return Err(ErrorKind::TurnedAway(Refusal::Protocol).into());
-        }
-        if items > wire::batch_size(protocol) {
-            return Err(ErrorKind::TurnedAway(Refusal::BatchTooLarge).into());
-        }
-        let ring = self.ring.keys(&self.observer);
-        let (server, offer) = offload(move || {
-            let key = ring.keys().iter().find(|key| request.is_for(key.public_key()));
-            let key = key.ok_or(ErrorKind::TurnedAway(Refusal::UnknownKey))?;
-            Ok(ovuf::Server::start(key, &request, &mut system::rng()?)?)
-        })
-        .await?;
-        Ok(Reply::More(Session { server, charge, protocol, items }, offer))
-    }
-}
-
-impl<'a> Session<'a> {
-    pub(super) fn max_message_len(&self) -> usize {
-        self.protocol.max_message_len(self.items)
-    }
-
-    pub(super) async fn step(self, message: Vec<u8>) -> Result<Reply<'a>> {
-        let Self { server, charge, protocol, items } = self;
-        let last = match offload(move || Ok(server.step(&message))).await? {
-            Ok(ServerStep::Send(server, reply)) => {
-                return Ok(Reply::More(Self { server, charge, protocol, items }, reply));
-            }
-            Ok(ServerStep::Done(answers)) => Ok(answers),
-            Err(error) => Err(ErrorKind::ClientCheated(error)),
+/// Answers a request for a session. Every refusal comes here, where it can have a status.
+pub(super) async fn open(policy: &Arc<Policy>, mut head: Parts) -> Response {
+    let (upgrade, sequel) = (upgrade::accept(&mut head), head.extensions.remove::<Sequel>());
+    let opening = head.uri.query().unwrap_or_default();
+    let Some((response, upgrade)) = upgrade else {
+        let caller = &mut policy.caller(&head);
+        let Err(error) = policy.admit(&head, opening, caller).await else {
+            return upgrade::required();
         };
-        // The client has its answers, or has cheated. Either way it pays.
-        let token = charge.map(Charge::keep);
-        Ok(Reply::Last { answers: last?, items, token })
+        policy.report(caller, Err(&error));
+        return reply::failure(&error);
+    };
+    let first = match Session::begin(policy, &head, opening).await {
+        Ok(session) => session,
+        Err((caller, error)) => {
+            policy.report(&caller, Err(&error));
+            return reply::failure(&error);
+        }
+    };
+    let sessions = Box::pin(serve(Arc::clone(policy), head, upgrade, first));
+    match sequel {
+        Some(sequel) => sequel.leave(sessions),
+        None => drop(tokio::spawn(sessions)),
     }
+    response
+}
+
+async fn serve(policy: Arc<Policy>, head: Parts, upgrade: OnUpgrade, mut session: Session) {
+    let upgrade = async { upgrade.await.map_err(std::io::Error::other) };
+    let mut socket = match within(policy.timeout, upgrade).await {
+        Ok(stream) => Socket::new(stream, Role::Server, policy.timeout),
+        Err(error) => return policy.report(&session.caller, Err(&broken(error))),
+    };
+    let farewell = loop {
+        match session.run(&policy, &mut socket).await {
+            Ok(()) => {}
+            Err(error) => match error.kind() {
+                ErrorKind::Connection => return,
+                ErrorKind::ClientCheated(error) => break Farewell::Cheated(error.to_string()),
+                _ => break Farewell::AskAgain,
+            },
+        }
+        // Under another HTTP server, each session must pass its middleware, and so needs a request of its own.
+        let Some(link) = Link::of(&head) else { break Farewell::Done };
+        let Some(opening) = next_opening(&mut socket, link).await else { break Farewell::Done };
+        // The token is checked anew, since it may have been deleted.
+        match Session::begin(&policy, &head, &String::from_utf8_lossy(&opening)).await {
+            Ok(next) => session = next,
+            Err(_) => break Farewell::AskAgain,
+        }
+    };
+    socket.open(MAX_OPENING_LEN).await.close(farewell).await;
+}
+
+/// The socket is idle while it waits, and has no turn.
+async fn next_opening(socket: &mut Socket, link: &Link) -> Option<Bytes> {
+    let mut channel = socket.open(MAX_OPENING_LEN).await;
+    tokio::select! {
+        biased;
+        () = link.stopping() => None,
+        opening = channel.receive() => opening.ok(),
+    }
+}
+
+impl Session {
+    async fn begin(policy: &Policy, head: &Parts, opening: &str) -> Result<Self, (Caller, Error)> {
+        let (mut caller, busy) = (policy.caller(head), Link::of(head).map(Link::busy));
+        let begun = async {
+            let admitted = policy.admit(head, opening, &mut caller).await?;
+            Ok((policy.turn(&admitted, &caller).await?, admitted))
+        };
+        match begun.await {
+            Ok((turn, admitted)) => Ok(Self { admitted, caller, _turn: turn, _busy: busy }),
+            Err(error) => Err((caller, error)),
+        }
+    }
+
+    async fn run(self, policy: &Policy, socket: &mut Socket) -> Result<()> {
+        let (protocol, items) = (self.admitted.request.protocol(), self.admitted.request.items());
+        let mut channel = socket.open(protocol.max_message_len(items)).await;
+        let outcome =
+            rounds(policy, self.admitted, &mut channel).await.map_err(|error| match error.kind() {
+                // A client's words for closing are not for the log.
+                ErrorKind::Refused(_) => Error::caused(ErrorKind::Connection, "the client gave up"),
+                _ => error,
+            });
+        policy.report(&self.caller, outcome.as_ref().map(|()| items));
+        outcome
+    }
+}
+
+async fn rounds(policy: &Policy, admitted: Admitted, channel: &mut Channel<'_>) -> Result<()> {
+    let Admitted { request, keys, order } = admitted;
+    let (mut server, mut reply) = offload(move || {
+        let (key, _) = keys.find(&request).ok_or(ErrorKind::TurnedAway(Refusal::UnknownKey))?;
+        Ok(ovuf::Server::start(key, &request, &mut system::rng()?)?)
+    })
+    .await?;
+    let last = loop {
+        channel.send(reply).await?;
+        let message = channel.receive().await?;
+        match offload(move || Ok(server.step(&message))).await? {
+            Ok(ServerStep::Send(next, bytes)) => (server, reply) = (next, bytes),
+            Ok(ServerStep::Done(answers)) => break Ok(answers),
+            Err(error) => break Err(ErrorKind::ClientCheated(error)),
+        }
+    };
+    // The client is about to get its answers, or has cheated. Either way it pays. Of sessions that raced
+    // for the last of a quota, those that come too late get nothing.
+    policy.ledger.settle(order).await?;
+    channel.send(last?).await
 }

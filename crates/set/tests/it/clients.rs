@@ -86,16 +86,14 @@ fn threads_share_a_blocking_client() {
 }
 
 #[test]
-fn a_connection_is_not_kept_unless_both_sides_want_it() {
+fn a_connection_is_not_kept_unless_the_client_wants_it() {
     let home = Home::of(&["oak"]);
-    for (client_keeps, room) in [(false, 64), (true, 1)] {
-        let server = Running::start(home.server().max_connections(room.try_into().unwrap()));
-        let client = home.client(&server.address).keep_connections(client_keeps).build().unwrap();
-        for _ in 0..3 {
-            assert!(client.contains("oak").unwrap());
-        }
-        assert_eq!(server.connections(3), 3);
+    let server = Running::start(home.server());
+    let client = home.client(&server.address).keep_connections(false).build().unwrap();
+    for _ in 0..3 {
+        assert!(client.contains("oak").unwrap());
     }
+    assert_eq!(server.connections(3), 3);
 }
 
 #[test]
@@ -182,6 +180,41 @@ fn a_rollback_is_refused_from_the_cache_and_from_memory() {
 }
 
 #[test]
+fn a_host_that_lags_is_passed_over_only_while_the_newer_version_is_valid() {
+    let home = Home::of(&["oak"]);
+    let (server, host) = (Running::start(home.server()), Host::start(home.path("set")));
+    let start = || home.client_of(&host.url, &server.address).build().unwrap();
+    let old = fs::read(home.path("set/manifest")).unwrap();
+    let renew = |seconds| {
+        let publisher = home.publisher().expires_after(Duration::from_secs(seconds));
+        publisher.update().unwrap().commit().unwrap().manifest
+    };
+    let newer = (2..60).map(renew).find(|_| start().refresh().is_ok()).unwrap();
+    fs::write(home.path("set/manifest"), old).unwrap();
+    let expiry = SystemTime::UNIX_EPOCH + Duration::from_secs(newer.validity().end);
+    thread::sleep(expiry.duration_since(SystemTime::now()).unwrap_or_default());
+    let rollback = ovuf::Error::Rollback { found: 1, seen: newer.epoch() };
+    assert_eq!(kind(start().contains("oak")), ErrorKind::NotASuccessor(rollback));
+}
+
+#[test]
+fn a_compaction_that_deletes_the_files_moves_a_lookup_to_the_new_version() {
+    let home = Home::of(&["oak"]);
+    let (server, host) = (Running::start(home.server()), Host::start(home.path("set")));
+    let clients = [host.url.clone().into(), home.path("set")].map(|set: std::path::PathBuf| {
+        let client = home.client_of(set, &server.address).refresh_after(NEVER).build().unwrap();
+        (client.refresh().unwrap(), client)
+    });
+    for item in ["fir", "yew"] {
+        home.publisher().publish(["oak", item].iter()).unwrap();
+    }
+    for (first, client) in clients {
+        assert!(client.lookup_in(&first, ["oak"]).is_err());
+        assert_eq!(found(&client.lookup(["fir", "yew"]).unwrap()), [false, true]);
+    }
+}
+
+#[test]
 fn files_that_are_damaged_while_open_fail_one_lookup_and_are_fetched_again() {
     let home = Home::of(&["oak"]);
     let (server, host) = (Running::start(home.server()), Host::start(home.path("set")));
@@ -192,7 +225,7 @@ fn files_that_are_damaged_while_open_fail_one_lookup_and_are_fetched_again() {
     let mut copies = places.map(|place| place.unwrap().path().join(data));
     fs::write(copies.find(|path| path.exists()).unwrap(), vec![0; len.try_into().unwrap()])
         .unwrap();
-    assert_eq!(kind(client.contains("oak")), ErrorKind::Set(ovuf::Error::ChangedSet));
+    assert_eq!(kind(client.contains("oak")), ErrorKind::DamagedCache);
     assert!(client.contains("oak").unwrap());
 }
 
@@ -227,7 +260,13 @@ fn failures_can_be_told_apart_and_show_no_password() {
     );
     assert_eq!(kind(home.client("me:hunter2@localhost:1").build()), ErrorKind::PasswordInAddress);
     assert_eq!(kind(home.client("ftp://localhost:1").build()), ErrorKind::Address);
-    assert_eq!(kind(home.client(&address).token("").build()), ErrorKind::Setting);
+    for token in ["", "a\r\nHost: b", " a"] {
+        assert_eq!(kind(home.client(&address).token(token).build()), ErrorKind::Setting);
+    }
+    assert_eq!(
+        kind(home.client(&format!("http://{address}/x")).build().unwrap().lookup(["oak"])),
+        ErrorKind::NotAServer
+    );
     let no_cache = home.client(&address).cache(&home.keys.public).build().unwrap();
     assert_eq!(kind(no_cache.contains("oak")), ErrorKind::NoCache);
 

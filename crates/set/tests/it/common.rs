@@ -10,7 +10,7 @@ use std::{fs, thread};
 
 use tacita_set::keys::{self, KeyFiles};
 use tacita_set::publisher::Publisher;
-use tacita_set::server::Server;
+use tacita_set::server::{Server, Service};
 use tacita_set::{Answers, ClientBuilder, Error, ErrorKind, Event};
 use tempfile::TempDir;
 use tokio::runtime::{Builder, Runtime};
@@ -26,12 +26,11 @@ pub(crate) struct Home {
 /// A query server, which stops when this is dropped.
 pub(crate) struct Running {
     pub(crate) address: String,
-    answered: Arc<(Mutex<Vec<Session>>, Condvar)>,
-    _runtime: Runtime,
+    service: Service,
+    /// The number of items in each session.
+    answered: Arc<(Mutex<Vec<usize>>, Condvar)>,
+    runtime: Runtime,
 }
-
-/// A session's connection, and its number of items.
-type Session = (SocketAddr, usize);
 
 /// A static web server that keeps its connections open.
 pub(crate) struct Host {
@@ -66,7 +65,7 @@ impl Home {
     }
 
     pub(crate) fn server(&self) -> Server {
-        Server::open(&self.keys.ring).unwrap()
+        Server::open(&self.keys.ring).unwrap().state(self.path("state"))
     }
 
     pub(crate) fn client(&self, server: &str) -> ClientBuilder {
@@ -86,18 +85,20 @@ impl Running {
         let answered = Arc::<(Mutex<Vec<_>>, Condvar)>::default();
         let shared = Arc::clone(&answered);
         let server = server.on_event(move |event| {
-            if let Event::Answered { peer, items, .. } = event {
-                shared.0.lock().unwrap().push((peer, items));
+            if let Event::Answered { items, .. } = event {
+                shared.0.lock().unwrap().push(items);
                 shared.1.notify_all();
             }
         });
-        runtime.spawn(server.serve(listener));
-        Self { address, answered, _runtime: runtime }
+        let service = server.into_service().unwrap();
+        let serving = service.clone();
+        runtime.spawn(async move { serving.serve_until(listener, std::future::pending()).await });
+        Self { address, service, answered, runtime }
     }
 
     /// The sessions so far, which must be `count`. A server tells of one just after it has answered.
     #[track_caller]
-    pub(crate) fn sessions(&self, count: usize) -> Vec<Session> {
+    pub(crate) fn sessions(&self, count: usize) -> Vec<usize> {
         let (sessions, changed) = (self.answered.0.lock().unwrap(), &self.answered.1);
         let waited =
             changed.wait_timeout_while(sessions, Duration::from_mins(1), |s| s.len() < count);
@@ -109,7 +110,11 @@ impl Running {
     /// How many connections those came on.
     #[track_caller]
     pub(crate) fn connections(&self, sessions: usize) -> usize {
-        distinct(self.sessions(sessions).into_iter().map(|(peer, _)| peer))
+        self.sessions(sessions);
+        let metrics = self.runtime.block_on(self.service.metrics());
+        let line =
+            metrics.lines().find_map(|line| line.strip_prefix("tacita_set_connections_total "));
+        line.unwrap().parse().unwrap()
     }
 }
 

@@ -1,15 +1,14 @@
 //! The machine, driven by hand.
 
-use std::io::{Read, Write};
-use std::net::TcpStream;
-
 use tacita_core::Prg;
-use tacita_core::codec::Writer;
-use tacita_set::machine::{Ancestry, Candidate, Expected, Followed, Lookup, Set, Version};
+use tacita_set::machine::{
+    Ancestry, Candidate, Expected, Followed, Lookup, SESSION_PATH, Set, Version,
+};
 use tacita_set::ovuf::set::{Change, Contents, Files, Parameters, SigningKey};
 use tacita_set::ovuf::{self, PrivateKey, Request, Server, ServerStep};
-use tacita_set::server::Quotas;
-use tacita_set::{Answers, Error, ErrorKind, Manifest, Query, Refusal, Rule, Rules};
+use tacita_set::server::Tokens;
+use tacita_set::{Answers, Error, ErrorKind, Manifest, Query, Rule, Rules};
+use tokio_tungstenite::tungstenite::{self, ClientRequestBuilder};
 
 use crate::common::{Home, Running, TOKEN, found, kind};
 
@@ -158,9 +157,6 @@ fn a_session_that_ends_early_starts_again_with_fresh_randomness() {
     let [first, second] = [(); 2].map(|()| lookup.open().unwrap().unwrap());
     assert_ne!(first.request(), second.request());
 
-    let refused = lookup.receive(b"\x5f\x01\0\0\0\x06closed");
-    assert_eq!(kind(refused), ErrorKind::Refused(Refusal::Other("closed".into())));
-    assert_eq!(kind(lookup.receive(b"")), ErrorKind::OutOfTurn);
     assert_eq!(found(&world.run(lookup).0), [true]);
     assert_eq!(kind(world.lookup(["oak"]).unwrap().finish()), ErrorKind::OutOfTurn);
 }
@@ -253,7 +249,7 @@ fn changed_files_fail_their_check_and_give_no_answer_without_it() {
 #[test]
 fn the_machine_talks_to_a_real_server() {
     let home = Home::of(&["oak"]);
-    let server = Running::start(home.server().quotas(Quotas::new([(TOKEN, 2)]).unwrap()));
+    let server = Running::start(home.server().tokens(Tokens::new([(TOKEN, 2)]).unwrap()));
     let read = |name: &str| std::fs::read(home.path("set").join(name)).unwrap();
     let candidate = Candidate::verify(&read("manifest"), &Expected::new(home.keys.publisher), NOW);
     let Ok(Followed::Done(version)) = candidate.unwrap().follow(&[]) else { panic!() };
@@ -261,18 +257,14 @@ fn the_machine_talks_to_a_real_server() {
     let set = version.check(files).unwrap();
     let mut lookup = Lookup::new(&set, ["fir", "oak"].into(), NOW, &mut rng()).unwrap();
 
-    let mut stream = &TcpStream::connect(&server.address).unwrap();
-    let mut send = move |bytes: &[u8]| stream.write_all(&Writer::default().string(bytes).finish());
     let opening = lookup.open().unwrap().unwrap();
-    send(&opening.access(TOKEN.as_bytes())).unwrap();
-    let mut next = Some(opening.request().to_vec());
-    while let Some(message) = next {
-        send(&message).unwrap();
-        let mut len = [0; 4];
-        stream.read_exact(&mut len).unwrap();
-        let mut reply = vec![0; u32::from_be_bytes(len) as usize];
-        stream.read_exact(&mut reply).unwrap();
-        next = lookup.receive(&reply).unwrap();
+    let url = format!("ws://{}{SESSION_PATH}?{}", server.address, opening.query());
+    let request = ClientRequestBuilder::new(url.parse().unwrap());
+    let (mut socket, _) =
+        tungstenite::connect(request.with_header("Authorization", format!("Bearer {TOKEN}")))
+            .unwrap();
+    while let Some(message) = lookup.receive(&socket.read().unwrap().into_data()).unwrap() {
+        socket.send(message.into()).unwrap();
     }
     assert_eq!(found(&lookup.finish().unwrap()), [false, true]);
 }

@@ -3,5 +3,6 @@
 mod clients;
 mod common;
 mod machine;
+mod mounting;
 mod publishing;
 mod serving;

@@ -16,8 +16,8 @@ static QUEUE: OnceLock<SyncSender<String>> = OnceLock::new();
 static WAITING: AtomicUsize = AtomicUsize::new(0);
 static DROPPED: AtomicUsize = AtomicUsize::new(0);
 
-/// From now on, a thread of its own does the writing.
-pub(crate) fn never_block() -> io::Result<()> {
+/// Starts the thread that writes. `on_dropped` makes the line that says how many were lost.
+pub(super) fn start(on_dropped: fn(usize) -> String) -> io::Result<()> {
     let (sender, lines) = sync_channel::<String>(QUEUE_LEN);
     thread::Builder::new().name("log".into()).spawn(move || {
         for line in lines {
@@ -25,9 +25,7 @@ pub(crate) fn never_block() -> io::Result<()> {
             if WAITING.load(Relaxed) == 1
                 && let dropped @ 1.. = DROPPED.swap(0, Relaxed)
             {
-                write_now(&format!(
-                    "tacita: {dropped} lines were dropped, since nobody read them in time\n"
-                ));
+                write_now(&on_dropped(dropped));
             }
             WAITING.fetch_sub(1, Relaxed);
         }
@@ -36,7 +34,7 @@ pub(crate) fn never_block() -> io::Result<()> {
     Ok(())
 }
 
-pub(crate) fn write(line: String) {
+pub(super) fn write(line: String) {
     let Some(queue) = QUEUE.get() else { return write_now(&line) };
     WAITING.fetch_add(1, Relaxed);
     if queue.try_send(line).is_err() {

@@ -1,0 +1,173 @@
+//! The HTTP request that opens a WebSocket to a query server, and what its response means.
+
+use base64ct::{Base64, Encoding};
+use http_body_util::{BodyExt, Limited};
+use hyper::body::{Bytes, Incoming};
+use hyper::header::{self, HeaderMap, HeaderValue};
+use hyper::{Response, StatusCode};
+use tacita_core::Secret;
+use tacita_system::net::with_host;
+use url::Url;
+
+use super::network::{self, Network, Use};
+use super::proxy::Proxies;
+use super::retry::{Failure, retry_after};
+use super::settings::Settings;
+use crate::error::{Error, ErrorKind, Result};
+use crate::refusal::Refusal;
+use crate::socket::{self, Role, Socket};
+use crate::system;
+use crate::wire::{MAX_TOKEN_LEN, REFUSAL_HEADER, SESSION_PATH};
+
+/// No more of a refusal's body is read.
+const MAX_REFUSAL_LEN: usize = 1 << 12;
+
+pub(super) struct Endpoint {
+    network: Network,
+    url: Url,
+    authorization: Option<HeaderValue>,
+}
+
+/// Wipes the bytes of a header when its last copy is dropped.
+struct Wiped(Secret<Vec<u8>>);
+
+impl Endpoint {
+    pub(super) fn new(settings: &Settings) -> Result<Self> {
+        let server = settings.server.as_str();
+        if server.contains(['@', '?']) {
+            return Err(ErrorKind::PasswordInAddress.into());
+        }
+        let address = with_host(server);
+        let url = parse(&address).ok_or_else(|| {
+            let advice = "give HOST:PORT, tls://HOST:PORT, or an HTTP or HTTPS URL";
+            Error::caused(ErrorKind::Address, advice).at(server)
+        })?;
+        // A bare port means this machine, which a proxy would take for its own.
+        let proxies = if address == server { Proxies::from_env() } else { Proxies::default() };
+        let network = Network::new(settings, proxies);
+        network.ensure_usable(&url)?;
+        let authorization = settings.token.as_ref().map(|token| bearer(token)).transpose()?;
+        Ok(Self { network, url, authorization })
+    }
+
+    /// Asks for a session. The server's first message follows on the socket.
+    pub(super) async fn open(&self, opening: &str) -> Result<Socket, Failure> {
+        let mut connection = self.network.connect(&self.url, Use::WebSocket).await?;
+        if self.authorization.is_some() && !connection.is_private {
+            let advice = "the token would cross the network in the clear: use https:// or tls://";
+            return Err(Error::setting(advice).into());
+        }
+        let (mut url, key) =
+            (self.url.clone(), Base64::encode_string(&system::rng()?.bytes::<16>()));
+        url.set_query(Some(opening));
+        let mut headers = HeaderMap::from_iter([
+            (header::CONNECTION, HeaderValue::from_static("Upgrade")),
+            (header::UPGRADE, HeaderValue::from_static("websocket")),
+            (header::SEC_WEBSOCKET_VERSION, HeaderValue::from_static(socket::VERSION)),
+            (header::SEC_WEBSOCKET_KEY, key.parse().map_err(Error::setting)?),
+        ]);
+        headers.extend(self.authorization.clone().map(|value| (header::AUTHORIZATION, value)));
+
+        let response = self.network.get(&mut connection, &url, headers).await?;
+        let accept = response.headers().get(header::SEC_WEBSOCKET_ACCEPT);
+        if response.status() != StatusCode::SWITCHING_PROTOCOLS
+            || accept.is_none_or(|accept| *accept != socket::derive_accept_key(key.as_bytes()))
+        {
+            return Err(self.refusal(response).await);
+        }
+        let upgrade = async { hyper::upgrade::on(response).await.map_err(network::failure) };
+        Ok(Socket::new(self.network.in_time(upgrade).await?, Role::Client, self.network.timeout))
+    }
+
+    async fn refusal(&self, response: Response<Incoming>) -> Failure {
+        let (head, body) = response.into_parts();
+        if let Some(code) = head.headers.get(REFUSAL_HEADER) {
+            // The code stands, even if the words do not come.
+            let text = Limited::new(body, MAX_REFUSAL_LEN).collect();
+            let text =
+                tokio::time::timeout(self.network.timeout, text).await.ok().and_then(Result::ok);
+            let text = text.map(http_body_util::Collected::to_bytes).unwrap_or_default();
+            let refusal = Refusal::from_response(code.to_str().unwrap_or_default(), &text);
+            let (is_passing, error) =
+                (refusal.is_passing(), Error::from(ErrorKind::Refused(refusal)));
+            return Failure::passing_if(
+                is_passing,
+                error.asking_to_wait(retry_after(&head.headers)),
+            );
+        }
+
+        // It comes from something in front of the server, or from another kind of server.
+        let says = format!("it says {}", head.status);
+        let error = match head.status.as_u16() {
+            401 if self.authorization.is_none() => ErrorKind::Refused(Refusal::NoToken).into(),
+            401 => ErrorKind::Refused(Refusal::UnknownToken).into(),
+            403 => ErrorKind::Refused(Refusal::Other(says)).into(),
+            429 => ErrorKind::Refused(Refusal::TooManyRequests).into(),
+            408 | 425 | 500.. => Error::caused(ErrorKind::Connection, says),
+            426 => {
+                Error::caused(ErrorKind::NotAServer, says + ": a proxy does not pass WebSockets on")
+            }
+            _ => Error::caused(
+                ErrorKind::NotAServer,
+                says + ": are the URL's scheme and path right?",
+            ),
+        };
+        Failure::of_status(head.status, &head.headers, error)
+    }
+}
+
+impl AsRef<[u8]> for Wiped {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+/// The URL at which the sessions of this server start.
+fn parse(server: &str) -> Option<Url> {
+    let (scheme, rest) = server.split_once("://").unwrap_or(("", server));
+    let scheme = match &*scheme.to_ascii_lowercase() {
+        // Without a port, a bare name would more likely be a mistake than a wish for plain HTTP.
+        "" => rest.split('/').next()?.rsplit_once(':')?.1.parse::<u16>().ok().map(|_| "http")?,
+        "http" | "ws" => "http",
+        "https" | "tls" | "wss" => "https",
+        _ => return None,
+    };
+    let mut url = Url::parse(&format!("{scheme}://{rest}")).ok()?;
+    url.set_path(&format!("{}{SESSION_PATH}", url.path().trim_end_matches('/')));
+    Some(url)
+}
+
+fn bearer(token: &[u8]) -> Result<HeaderValue> {
+    let bytes = Wiped(Secret::new([b"Bearer ", token].concat()));
+    let fits =
+        (1..=MAX_TOKEN_LEN).contains(&token.len()) && token.trim_ascii().len() == token.len();
+    let value = HeaderValue::from_maybe_shared(Bytes::from_owner(bytes)).ok().filter(|_| fits);
+    let mut value = value.ok_or_else(|| {
+        Error::setting(format!(
+            "a token has from 1 to {MAX_TOKEN_LEN} bytes, no control character, and no space at either end"
+        ))
+    })?;
+    value.set_sensitive(true);
+    Ok(value)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_way_to_name_a_server_has_its_url() {
+        for (server, base) in [
+            ("example.com:7700", "http://example.com:7700"),
+            ("[::1]:7700", "http://[::1]:7700"),
+            ("tls://example.com:7700/", "https://example.com:7700"),
+            ("HTTPS://example.com", "https://example.com"),
+            ("http://example.com/a b/c//", "http://example.com/a%20b/c"),
+        ] {
+            assert_eq!(parse(server).unwrap().as_str(), format!("{base}/v1/session"));
+        }
+        for server in ["", "example.com", "[::1]", "ftp://example.com", "http://", "a:65536"] {
+            assert_eq!(parse(server), None, "{server}");
+        }
+    }
+}

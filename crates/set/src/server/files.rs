@@ -1,0 +1,103 @@
+//! Serving the files of sets, as a static host would.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use hyper::http::request::Parts;
+use hyper::{Request, header};
+use ovuf::set::Manifest;
+use percent_encoding::percent_decode_str;
+use tacita_system::files;
+use tower_http::services::ServeFile;
+
+use super::reply::{self, Body, Response};
+use super::watched::{Readable, Watched};
+use crate::error::{Error, ErrorKind, Result};
+use crate::event::{Content, Observer};
+use crate::machine::MANIFEST;
+
+/// A host that changed the bytes would also shift the ranges.
+const FOR_EVER: &str = "public, max-age=31536000, immutable, no-transform";
+/// A cache may keep the manifest, but must ask each time whether it still holds.
+const WHILE_UNCHANGED: &str = "no-cache, no-transform";
+
+pub(super) struct Hosted {
+    directory: PathBuf,
+    pub(super) name: Watched<Name>,
+}
+
+/// The name in a set's manifest.
+#[derive(Clone, PartialEq)]
+pub(super) struct Name(Arc<str>);
+
+impl Readable for Name {
+    fn content(&self) -> Content {
+        Content::Manifest
+    }
+}
+
+impl Hosted {
+    pub(super) fn open(directory: &Path, others: &mut [Self]) -> Result<Self> {
+        let manifest = directory.join(MANIFEST);
+        if directory.is_dir() && !manifest.exists() {
+            return Err(Error::from(ErrorKind::NoSet).at(directory.display()));
+        }
+        let mut name = Watched::new(vec![manifest.clone()], move || {
+            let file = files::read(&manifest, Manifest::MAX_LEN)?;
+            let name = Manifest::unverified_name(&file).map(|name| Name(name.into()));
+            name.map_err(|error| Error::from(error).at(manifest.display()))
+        })?;
+        for other in others {
+            if other.name.peek() == name.peek() {
+                let clash =
+                    format!("its set has the same name as that in {}", other.directory.display());
+                return Err(Error::setting(clash).at(directory.display()));
+            }
+        }
+        Ok(Self { directory: directory.into(), name })
+    }
+}
+
+/// The file that `NAME/FILE` stands for. Only what a publisher writes is served: a key may lie beside it.
+pub(super) async fn find(sets: &[Hosted], path: &str, observer: &Observer) -> Option<PathBuf> {
+    let (name, file) = path.rsplit_once('/')?;
+    let is_id = |id: &str| id.len() == 64 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let is_published = match file.split_once('.') {
+        Some((id, "data" | "index" | MANIFEST)) => is_id(id),
+        _ => file == MANIFEST,
+    };
+    let name = percent_decode_str(name).decode_utf8().ok().filter(|_| is_published)?;
+    for set in sets {
+        if *set.name.get(observer).await.0 == name {
+            return Some(set.directory.join(file));
+        }
+    }
+    // So a set that has been renamed is still where its clients know it.
+    let set = sets.iter().find(|set| set.directory.file_name().is_some_and(|own| *own == *name))?;
+    Some(set.directory.join(file))
+}
+
+/// With ranges and conditional requests.
+pub(super) async fn send(path: &Path, mut request: Parts) -> Response {
+    let is_manifest = path.ends_with(MANIFEST);
+    if is_manifest {
+        // A date is exact only to the second, and two versions may come in one. The entity tag is finer.
+        request.headers.remove(header::IF_MODIFIED_SINCE);
+    }
+    let mut file = ServeFile::new(path).ignore_multi_range_requests(true);
+    let mut response = match file.try_call(Request::from_parts(request, ())).await {
+        Ok(response) => response.map(Body::new),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return reply::not_found(),
+        Err(error) => return reply::failure(&error.into()),
+    };
+    let caching = match response.status().as_u16() {
+        400.. => "no-store",
+        _ if is_manifest => WHILE_UNCHANGED,
+        _ => FOR_EVER,
+    };
+    reply::set(&mut response, header::CACHE_CONTROL, caching);
+    reply::set(&mut response, header::CONTENT_TYPE, "application/octet-stream");
+    reply::set(&mut response, header::X_CONTENT_TYPE_OPTIONS, "nosniff");
+    response
+}

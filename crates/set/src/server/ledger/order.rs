@@ -1,0 +1,60 @@
+//! What a session asks of the ledger, and whether that fits.
+
+use std::time::Duration;
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::refusal::Refusal;
+use crate::server::access::Account;
+use crate::server::keys::KeyId;
+
+/// A key answers no more items. Each answer helps Cheon's attack, which after so many takes 2^112 steps.
+pub const MAX_ANSWERS: u64 = 1 << 30;
+
+#[derive(Clone)]
+pub(in crate::server) struct Order {
+    pub(in crate::server) key: KeyId,
+    pub(in crate::server) account: Option<Account>,
+    pub(in crate::server) items: u64,
+    /// For a check, these items and those of the query's later batches. `None` for a charge.
+    pub(in crate::server) planned: Option<u64>,
+}
+
+/// What stood before an order.
+pub(super) struct Balance {
+    pub(super) answers: u64,
+    pub(super) spent: u64,
+    pub(super) refills_in: Duration,
+}
+
+impl Order {
+    pub(super) fn inquiry(key: &KeyId) -> Self {
+        Self { key: KeyId::clone(key), account: None, items: 0, planned: Some(0) }
+    }
+
+    pub(super) fn is_charged(&self, balance: &Balance) -> bool {
+        self.planned.is_none() && self.verdict(balance).is_ok()
+    }
+
+    pub(super) fn verdict(&self, balance: &Balance) -> Result<()> {
+        let refuse =
+            |refusal, wait| Err(Error::from(ErrorKind::TurnedAway(refusal)).asking_to_wait(wait));
+        if balance.answers.saturating_add(self.items) > MAX_ANSWERS {
+            return refuse(Refusal::WornKey, Some(Duration::from_hours(1)));
+        }
+        let Some(Account { quota, .. }) = self.account else { return Ok(()) };
+        let (wanted, left) =
+            (self.planned.unwrap_or(self.items), quota.saturating_sub(balance.spent));
+        if wanted <= left {
+            return Ok(());
+        }
+        let seconds =
+            balance.refills_in.as_secs() + u64::from(balance.refills_in.subsec_nanos() > 0);
+        let wait = Duration::from_secs(seconds.max(1));
+        let text = format!(
+            "the query has {wanted} item{}, but the quota has {left} of {quota} left, and fills up in {}",
+            if wanted == 1 { "" } else { "s" },
+            humantime::format_duration(wait)
+        );
+        refuse(Refusal::OverQuota(text), Some(wait))
+    }
+}

@@ -1,0 +1,189 @@
+//! Which path gives what.
+
+use std::convert::Infallible;
+use std::fmt;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use hyper::http::request::Parts;
+use hyper::{Method, Request, StatusCode, header};
+
+use super::access::Access;
+use super::admission::Policy;
+use super::files::{self, Hosted};
+use super::metrics::{self, Snapshot};
+use super::reply::{self, Body, Response};
+#[cfg(feature = "tls")]
+use super::watched::{Readable, Watched};
+use super::{Pending, session};
+use crate::error::ErrorKind;
+use crate::wire::SESSION_PATH;
+
+const HEALTH_PATH: &str = "/healthz";
+
+/// A running server, as a `tower` service. Clones share all of it.
+///
+/// It can [listen](Self::serve_until) by itself. Or mount it in any HTTP/1.1 server that is built on hyper
+/// and allows upgrades, as axum does. That server then decides how many sockets may be open, and has the TLS.
+///
+/// ```
+/// use axum::Router;
+/// use tacita_set::server::{Account, Server};
+///
+/// /// What the site's own middleware adds to the request of a user who has logged in.
+/// #[derive(Clone)]
+/// struct User(String);
+///
+/// # let home = tempfile::tempdir()?;
+/// # let (key, state) = (tacita_set::keys::generate(home.path().join("key"))?.ring, home.path());
+/// let lookups = Server::open(key)?
+///     .accounts(|request| request.extensions.get().map(|User(name)| Account::new(name, 100)))
+///     .state(state)
+///     .into_service()?;
+/// let site: Router = Router::new().nest_service("/leaks", lookups);
+/// # Ok::<(), tacita_set::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Service {
+    pub(super) policy: Arc<Policy>,
+    pub(super) site: Arc<Site>,
+}
+
+/// What a server has besides its sessions.
+pub(super) struct Site {
+    /// Empty, or else it starts with a slash and does not end in one.
+    pub(super) prefix: String,
+    pub(super) sets: Vec<Hosted>,
+    #[cfg(feature = "tls")]
+    pub(super) tls: Option<Watched<Arc<rustls::ServerConfig>>>,
+}
+
+/// Whom a listener is for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Face {
+    Clients,
+    Operators,
+}
+
+impl Service {
+    /// Reads its keys, tokens, certificate and manifests again, whether or not they seem to have changed.
+    ///
+    /// It is seldom needed, since each request looks for a change in the files that it depends on.
+    pub async fn reload(&self) {
+        self.look_at_files(true).await;
+    }
+
+    /// Its counters, in the text format of Prometheus and `OpenMetrics`.
+    pub async fn metrics(&self) -> String {
+        let unread_files = self.look_at_files(false).await;
+        let Policy { keys, ledger, turns, metrics, observer, .. } = &*self.policy;
+        let ids = keys.get(observer).await.ids;
+        let answers =
+            ids.iter().filter_map(|id| Some((id.to_string(), ledger.answers(id)?))).collect();
+        let (open_sessions, is_store_up) = (turns.taken(), !ledger.is_down());
+        metrics.encode(Snapshot { open_sessions, is_store_up, unread_files, answers })
+    }
+
+    /// Reads those that have changed, or all. Returns how many cannot be read.
+    pub(super) fn look_at_files(&self, anyway: bool) -> Pending<'_, usize> {
+        Box::pin(async move {
+            let Policy { keys, access, observer, .. } = &*self.policy;
+            keys.refresh(anyway, observer).await;
+            let mut unread = usize::from(keys.is_behind().await);
+            if let Access::Tokens(tokens) = access {
+                let _ = tokens.refresh(anyway, observer).await;
+                unread += usize::from(tokens.is_behind().await);
+            }
+            #[cfg(feature = "tls")]
+            if let Some(tls) = &self.site.tls {
+                tls.refresh(anyway, observer).await;
+                unread += usize::from(tls.is_behind().await);
+            }
+            for set in &self.site.sets {
+                set.name.refresh(anyway, observer).await;
+                unread += usize::from(set.name.is_behind().await);
+            }
+            unread
+        })
+    }
+
+    pub(super) fn respond(&self, head: Parts, face: Face) -> Pending<'static, Response> {
+        let service = self.clone();
+        Box::pin(async move {
+            if !matches!(head.method, Method::GET | Method::HEAD) {
+                let mut response = reply::text(StatusCode::METHOD_NOT_ALLOWED, "use GET");
+                reply::set(&mut response, header::ALLOW, "GET, HEAD");
+                return response;
+            }
+            let path = head.uri.path().to_owned();
+            match (face, &*path, path.strip_prefix(&service.site.prefix)) {
+                (_, HEALTH_PATH, _) | (_, _, Some(HEALTH_PATH)) => service.health().await,
+                (Face::Operators, "/metrics", _) => {
+                    let mut response = Response::new(service.metrics().await.into());
+                    reply::set(&mut response, header::CONTENT_TYPE, metrics::CONTENT_TYPE);
+                    response
+                }
+                (Face::Clients, _, Some(SESSION_PATH)) => {
+                    session::open(&service.policy, head).await
+                }
+                (Face::Clients, _, Some(path)) if let Some(path) = path.strip_prefix("/sets/") => {
+                    let response = service.file(path, head).await;
+                    service.policy.metrics.record_file(response.status());
+                    response
+                }
+                _ => reply::not_found(),
+            }
+        })
+    }
+
+    async fn health(&self) -> Response {
+        let Policy { keys, ledger, observer, .. } = &*self.policy;
+        match keys.get(observer).await.ids.last() {
+            Some(newest) if let Err(error) = ledger.audit(newest).await => reply::failure(&error),
+            _ => reply::text(StatusCode::OK, "ok"),
+        }
+    }
+
+    async fn file(&self, path: &str, head: Parts) -> Response {
+        let Policy { turns, addresses, observer, .. } = &*self.policy;
+        let Some(path) = files::find(&self.site.sets, path, observer).await else {
+            return reply::not_found();
+        };
+        match turns.download(addresses.client(&head)).await {
+            Ok(turn) => {
+                let mut response = files::send(&path, head).await;
+                response.body_mut().hold(turn);
+                response
+            }
+            Err(refusal) => reply::failure(&ErrorKind::TurnedAway(refusal).into()),
+        }
+    }
+}
+
+impl<B> tower_service::Service<Request<B>> for Service {
+    type Response = hyper::Response<Body>;
+    type Error = Infallible;
+    type Future = Pending<'static, Result<Self::Response, Infallible>>;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Infallible>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, request: Request<B>) -> Self::Future {
+        let response = self.respond(request.into_parts().0, Face::Clients);
+        Box::pin(async { Ok(response.await) })
+    }
+}
+
+impl fmt::Debug for Service {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Service(..)")
+    }
+}
+
+#[cfg(feature = "tls")]
+impl Readable for Arc<rustls::ServerConfig> {
+    fn content(&self) -> crate::event::Content {
+        crate::event::Content::Certificate
+    }
+}

@@ -1,0 +1,111 @@
+//! Something that was read from files, and is read again when they change.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use tacita_system::files;
+use tokio::sync::Mutex;
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::event::{Content, Event, Observer};
+use crate::system::offload;
+
+/// A read that has failed is tried again so often, even if the files look the same.
+pub(super) const RETRY: Duration = Duration::from_secs(1);
+
+/// What can be read from files.
+pub(super) trait Readable: Clone + Send + Sync + 'static {
+    fn content(&self) -> Content;
+
+    /// What to go on with, if its files have changed and cannot be read whole.
+    fn salvage(self, _paths: &[PathBuf]) -> Self {
+        self
+    }
+}
+
+pub(super) struct Watched<T> {
+    /// `None` if the value is for good.
+    source: Option<Arc<Source<T>>>,
+    state: Mutex<State<T>>,
+}
+
+struct Source<T> {
+    paths: Vec<PathBuf>,
+    read: Box<dyn Fn() -> Result<T> + Send + Sync>,
+}
+
+struct State<T> {
+    value: T,
+    /// What the files looked like just before the last read.
+    stamp: Option<String>,
+    failed_at: Option<Instant>,
+}
+
+impl<T: Readable> Watched<T> {
+    pub(super) fn fixed(value: T) -> Self {
+        Self { source: None, state: Mutex::new(State { value, stamp: None, failed_at: None }) }
+    }
+
+    /// A pipe cannot be read twice, so what comes from one is fixed.
+    pub(super) fn new(
+        paths: Vec<PathBuf>,
+        read: impl Fn() -> Result<T> + Send + Sync + 'static,
+    ) -> Result<Self> {
+        let source = Source { paths, read: Box::new(read) };
+        let (stamp, value) = (source.stamp(), (source.read)()?);
+        let source = stamp.is_some().then(|| source.into());
+        Ok(Self { source, state: Mutex::new(State { value, stamp, failed_at: None }) })
+    }
+
+    /// The value as the files have it now, so that no request that follows a change gets the old one.
+    pub(super) async fn get(&self, observer: &Observer) -> T {
+        self.refresh(false, observer).await
+    }
+
+    /// Reads the files again if they have changed or if `anyway`, and returns the value.
+    pub(super) async fn refresh(&self, anyway: bool, observer: &Observer) -> T {
+        let state = &mut *self.state.lock().await;
+        let Some(source) = &self.source else { return state.value.clone() };
+        let stamp = source.stamp();
+        let is_news = anyway || stamp != state.stamp;
+        if is_news || state.failed_at.is_some_and(|time| time.elapsed() >= RETRY) {
+            let (reader, old) = (Arc::clone(source), state.value.clone());
+            let read = offload(move || Ok(reader.read_again(old))).await;
+            let (value, error) = read.unwrap_or_else(|error| (state.value.clone(), Some(error)));
+            match (&error, source.paths.first()) {
+                (None, Some(path)) => observer.tell(Event::Read(path, value.content())),
+                (Some(error), _) if is_news => observer.tell(Event::Kept(error)),
+                _ => {}
+            }
+            *state = State { value, stamp, failed_at: error.map(|_| Instant::now()) };
+        }
+        state.value.clone()
+    }
+
+    /// Whether the files are not what the value is.
+    pub(super) async fn is_behind(&self) -> bool {
+        self.state.lock().await.failed_at.is_some()
+    }
+
+    pub(super) fn peek(&mut self) -> &T {
+        &self.state.get_mut().value
+    }
+}
+
+impl<T: Readable> Source<T> {
+    fn stamp(&self) -> Option<String> {
+        self.paths.iter().map(|path| path.is_file().then(|| files::stamp(path))?).collect()
+    }
+
+    fn read_again(&self, old: T) -> (T, Option<Error>) {
+        if let Some(path) = self.paths.iter().find(|path| !path.is_file()) {
+            let error = Error::caused(ErrorKind::Io, "there is no such file now");
+            return (old, Some(error.at(path.display())));
+        }
+        match (self.read)() {
+            Ok(new) => (new, None),
+            Err(error) => (old.salvage(&self.paths), Some(error)),
+        }
+    }
+}
