@@ -109,7 +109,7 @@ impl Server {
     /// Charges each session to the account that `name` finds in its request, and refuses one that has none.
     ///
     /// `name` must not block. To look a user up, do so in middleware and leave the result in the request's
-    /// extensions, as [`Service`] shows. A request whose `Origin` is not its `Host` is refused, since a
+    /// extensions. A request whose `Origin` is not its `Host` is refused, since a
     /// browser would send another site's request with this one's cookies.
     pub fn accounts(
         self,
@@ -224,7 +224,7 @@ impl Server {
         let own = |state: Result<_>| state.and_then(Counts::open).map(Book::own);
         #[cfg(feature = "valkey")]
         let book = match self.store {
-            Some(store) => Ok(Book::Shared(store.into(), state.ok())),
+            Some(store) => Ok(Book::Shared(store.into(), state.ok().filter(|path| path.is_dir()))),
             None => own(state),
         };
         #[cfg(not(feature = "valkey"))]

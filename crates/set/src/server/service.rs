@@ -25,24 +25,7 @@ const HEALTH_PATH: &str = "/healthz";
 ///
 /// It can [listen](Self::serve_until) by itself. Or mount it in any HTTP/1.1 server that is built on hyper
 /// and allows upgrades, as axum does. That server then decides how many sockets may be open, and has the TLS.
-///
-/// ```
-/// use axum::Router;
-/// use tacita_set::server::{Account, Server};
-///
-/// /// What the site's own middleware adds to the request of a user who has logged in.
-/// #[derive(Clone)]
-/// struct User(String);
-///
-/// # let home = tempfile::tempdir()?;
-/// # let (key, state) = (tacita_set::keys::generate(home.path().join("key"))?.ring, home.path());
-/// let lookups = Server::open(key)?
-///     .accounts(|request| request.extensions.get().map(|User(name)| Account::new(name, 100)))
-///     .state(state)
-///     .into_service()?;
-/// let site: Router = Router::new().nest_service("/leaks", lookups);
-/// # Ok::<(), tacita_set::Error>(())
-/// ```
+/// [The crate's front page](crate) shows how.
 #[derive(Clone)]
 pub struct Service {
     pub(super) policy: Arc<Policy>,
