@@ -8,12 +8,14 @@ use anyhow::{Result, ensure};
 use tacita_core::{Secret, text};
 use tacita_system::files;
 
+use crate::failure::usage;
+
 const MAX_PASSPHRASE_FILE_LEN: usize = 1 << 16;
 
 pub(crate) fn ensure_one_stdin<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> Result<()> {
     ensure!(
         paths.filter(|path| is_stdin(path)).count() <= 1,
-        "only one file can be `-`, for stdin"
+        usage("only one file can be `-`, for stdin")
     );
     Ok(())
 }

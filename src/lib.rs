@@ -74,7 +74,7 @@ pub fn main() -> ExitCode {
 fn exit_for_usage(error: &clap::Error) -> ! {
     let mut flags = std::env::args_os().take_while(|word| word != "--");
     if error.use_stderr() && flags.any(|word| word == "--json") {
-        let failure = Failure { code: "usage", message: error.to_string(), retry_after: None };
+        let failure = failure::usage(error.to_string());
         let _ = Report::done(failure.to_json()).print(true);
     }
     error.exit()

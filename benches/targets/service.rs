@@ -152,9 +152,9 @@ impl Service {
 
     /// Asks for sessions of the largest size, and then says no more.
     fn stall(&self, number: usize) -> Vec<TcpStream> {
-        let (ring, rng) = (KeyRing::read("key").unwrap(), &mut Prg::new(&[0; 32]));
+        let (keys, rng) = (KeyRing::read("key").unwrap(), &mut Prg::new(&[0; 32]));
         let (_, request) =
-            ovuf::Client::start(ring.keys()[0].public_key(), Protocol::Vole, &vec![""; 4096], rng)
+            ovuf::Client::start(keys.keys()[0].public_key(), Protocol::Vole, &vec![""; 4096], rng)
                 .unwrap();
         let head = format!(
             "GET /v1/session?request={}&planned=4096 HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {}\r\n\

@@ -241,7 +241,7 @@ pub(crate) struct Serve {
     #[arg(long, value_name = "FILE", requires = "quotas")]
     pub(crate) quotas_password_file: Option<PathBuf>,
 
-    /// Where to count each key's answers, without --quotas [default: tacita/answers in the user's state]
+    /// Where to count each key's answers, or keep a copy of the store's counts [default: tacita/answers in the user's state]
     #[arg(long, value_name = "DIR")]
     pub(crate) state: Option<PathBuf>,
 

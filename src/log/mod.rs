@@ -46,7 +46,7 @@ pub(crate) fn listening(address: SocketAddr) {
     let message = format!("listening on {address}");
     match FORMAT.get() {
         Some(LogFormat::Json) => {
-            record(Level::Info, "listening", message, json!({ "address": address }))
+            record(Level::Info, "listening", message, json!({ "address": address }));
         }
         _ => queue::write(message + "\n"),
     }

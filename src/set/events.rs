@@ -58,7 +58,11 @@ pub(super) fn log(event: Event<'_>) {
             record(Level::Error, "store_down", message, json!({}));
         }
         Event::StoreUp => {
-            record(Level::Info, "store_up", "answers can be counted again", json!({}))
+            record(Level::Info, "store_up", "answers can be counted again", json!({}));
+        }
+        Event::NoCopy(error) => {
+            let message = format!("cannot keep a copy of the store's counts: {}", advise(error));
+            record(Level::Warning, "no_copy", message, json!({}));
         }
         Event::CannotAccept(error) => listener::note_cannot_accept(error),
         Event::Stopping(open) => listener::note_stopping(open),

@@ -12,6 +12,7 @@ use super::advice::KEY_MISSING;
 use super::items::{Listing, Needed};
 use super::{files, show};
 use crate::args::set::{Destination, Existing, Merge, Publish, Rotate, Update};
+use crate::failure::{Failure, usage};
 use crate::input;
 use crate::output::{Report, count, note};
 
@@ -48,10 +49,11 @@ pub(super) fn publish(args: &Publish) -> Result<Report> {
         return Ok(Report::done(json));
     }
     let manifest = publisher.publish(texts).map_err(|error| match error.kind() {
-        ErrorKind::KeyMissing => anyhow!(
-            "{}: give --new-key to move it to another key: {KEY_MISSING}",
-            destination.out.display()
-        ),
+        ErrorKind::KeyMissing => {
+            let out = destination.out.display();
+            let message = format!("{out}: give --new-key to move it to another key: {KEY_MISSING}");
+            anyhow!(Failure::of(&error.into(), message))
+        }
         _ => error.into(),
     })?;
     Ok(published(&manifest))
@@ -116,7 +118,7 @@ fn to(args: &Destination) -> Result<Publisher> {
         let rules: Vec<_> = args.normalize.iter().copied().flatten().collect();
         ensure!(
             rules.is_empty() || rules.len() == args.normalize.len(),
-            "--normalize none stands alone"
+            usage("--normalize none stands alone")
         );
         publisher = publisher.rules(Rules::new(&rules)?);
     }

@@ -13,6 +13,7 @@ use tacita_set::{Client, ClientBuilder, MAX_TOKEN_LEN, Protocol, Purpose, Query,
 
 use super::items::{self, Limits, Text, Texts};
 use super::{files, show};
+use crate::failure::{bad_items, usage};
 use crate::output::{Report, count, note};
 use crate::{args, input, pem_files};
 
@@ -26,19 +27,24 @@ pub(super) fn run(args: &args::set::Query) -> Result<Report> {
     // All that can fail cheaply comes before the download and the quota.
     let publisher = files::publisher_key(&args.public_key)?;
     let evidence = args.evidence.as_deref().map(evidence_file).transpose()?;
-    ensure!(args.pad <= Query::MAX_PAD, "--pad is at most {}", Query::MAX_PAD);
+    ensure!(args.pad <= Query::MAX_PAD, usage(format!("--pad is at most {}", Query::MAX_PAD)));
     let client = client(args, publisher)?;
     if args.protocol == Protocol::Paper {
         note("warning: under the paper's protocol, the server can test one guess at each item");
     }
 
     // Whoever writes to stdin may take long, and the manifest should be as recent as it can be.
-    let mut file = Texts::open(&args.items.path, &args.items.format, LIMITS)?;
-    let texts: Vec<_> = iter::from_fn(|| file.next().transpose()).collect::<Result<_>>()?;
+    let mut file = Texts::open(&args.items.path, &args.items.format, LIMITS).map_err(bad_items)?;
+    let texts: Vec<_> =
+        iter::from_fn(|| file.next().transpose()).collect::<Result<_>>().map_err(bad_items)?;
     let version = client.refresh()?;
     note(show::describe(version.manifest()).0);
     let rules = version.manifest().contents().rules();
-    judge(&mut file, &texts, rules, args.digests)?;
+    ensure!(
+        rules.hashes() || !args.digests,
+        usage("--digests is for a set published under sha1 or ntlm")
+    );
+    judge(&mut file, &texts, rules, args.digests).map_err(bad_items)?;
     if args.fetch_buckets && is_url(&args.set) {
         note("warning: the buckets fetched let the publisher test guesses at your items");
     }
@@ -67,7 +73,7 @@ pub(super) fn run(args: &args::set::Query) -> Result<Report> {
 }
 
 fn evidence_file(path: &Path) -> Result<Output> {
-    ensure!(!input::is_stdin(path), "--evidence needs a file: stdout has the items found");
+    ensure!(!input::is_stdin(path), usage("--evidence needs a file: stdout has the items found"));
     Ok(Output::create(path)?)
 }
 
@@ -88,8 +94,7 @@ fn client(args: &args::set::Query, publisher: PublisherKey) -> Result<Client> {
         let line = input::read_passphrase(path)?;
         ensure!(
             (1..=MAX_TOKEN_LEN).contains(&line.trim_ascii().len()),
-            "{}: its first line is not a token",
-            input::name(path)
+            usage(format!("{}: its first line is not a token", input::name(path)))
         );
         client = client.token(line.trim_ascii());
     }
@@ -107,7 +112,6 @@ fn client(args: &args::set::Query, publisher: PublisherKey) -> Result<Client> {
 
 /// Refuses a file that the set's rules would misread.
 fn judge(file: &mut Texts, texts: &[Text], rules: Rules, digests: bool) -> Result<()> {
-    ensure!(rules.hashes() || !digests, "--digests is for a set published under sha1 or ntlm");
     let purpose = if digests { Purpose::AskDigests } else { Purpose::Ask };
     for Text { line, bytes } in texts {
         let made = purpose.items(rules, bytes).map(|[item, _]| item.is_some());

@@ -10,6 +10,7 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::{events, files};
 use crate::args::set::Serve;
+use crate::failure::usage;
 use crate::net::{self, Listener, listener};
 use crate::output::Report;
 use crate::process::forbid_core_dumps;
@@ -19,7 +20,8 @@ pub(super) fn run(args: &Serve) -> Result<Report> {
     log::keep(args.log_format);
     forbid_core_dumps()?;
     let service = server(args)?.into_service()?;
-    net::runtime()?.block_on(async {
+    let runtime = net::runtime()?;
+    let report = runtime.block_on(async {
         let hangup = signal(SignalKind::hangup())?;
         let admin = match &args.admin {
             Some(address) => Some(listener::bind_quietly(address, |_| Ok(())).await?),
@@ -34,7 +36,10 @@ pub(super) fn run(args: &Serve) -> Result<Report> {
             _ = async { tokio::join!(serve_admin(&service, admin), reload(&service, hangup)) } => None,
         };
         Ok(Report::done(json!({})))
-    })
+    });
+    // A thread that waits for a dead disk must not keep the process.
+    runtime.shutdown_background();
+    report
 }
 
 async fn serve_admin(service: &Service, listener: Option<TcpListener>) {
@@ -77,7 +82,9 @@ fn server(args: &Serve) -> Result<Server> {
 fn addresses(args: &Serve) -> Result<Addresses> {
     ensure!(
         args.trusted_proxy.is_empty() || args.tokens.is_some() || args.public,
-        "anyone who reaches the proxy could test any number of items: give --tokens, or --public if you mean that"
+        usage(
+            "anyone who reaches the proxy could test any number of items: give --tokens, or --public if you mean that"
+        )
     );
     let addresses =
         Addresses::default().header(&args.address_header).context("--address-header")?;

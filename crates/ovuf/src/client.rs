@@ -130,6 +130,12 @@ impl Client {
         };
         Ok(Step::Send(Self { query, round: Box::new(round) }, reply))
     }
+
+    /// Whether the server's next message is its last, for which a server with quotas charges.
+    #[must_use]
+    pub fn awaits_answers(&self) -> bool {
+        matches!(*self.round, Round::VoleAnswers(_) | Round::PaperAnswers(_))
+    }
 }
 
 /// Figure 7, step 6, which ends `vole` too: the values count only if all of them verify.

@@ -31,10 +31,13 @@ pub struct Answer<'a> {
 }
 
 impl Answers {
-    /// Looks each value's tag up in the set: the client's last step in Figure 5 of the paper.
-    pub(crate) fn find(set: Set, questions: Questions, values: Vec<Value>) -> Result<Self> {
-        let found = Secret::new(set.manifest.contents().contains(&values, &set.files)?);
-        Ok(Self { set, questions, values, found, traffic: 0 })
+    pub(crate) fn new(
+        set: Set,
+        questions: Questions,
+        values: Vec<Value>,
+        found: Secret<Vec<bool>>,
+    ) -> Self {
+        Self { set, questions, values, found, traffic: 0 }
     }
 
     /// One answer for each text, in the query's order.

@@ -44,6 +44,9 @@ pub enum ErrorKind {
     /// Something answers at the query server's address, but not as a query server does.
     #[error("no query server answers there")]
     NotAServer,
+    /// The proxy that the environment names will not let this client through.
+    #[error("it will not let this client through: are the user and password right?")]
+    Proxy,
     /// A connection failed.
     #[error("the connection failed")]
     Connection,
@@ -54,7 +57,7 @@ pub enum ErrorKind {
     #[error("cannot fetch it")]
     Fetch,
     /// Single buckets were asked of a web server that sends only whole files.
-    #[error("the web server ignores Range")]
+    #[error("the web server ignores Range, or applies it to compressed bytes")]
     IgnoresRange,
     /// The query server would not answer.
     #[error("it refused the query: {0}")]
@@ -225,6 +228,7 @@ impl ErrorKind {
             Self::Unreachable => "unreachable",
             Self::NotAServer => "not_a_server",
             Self::Connection => "connection",
+            Self::Proxy => "proxy",
             Self::Tls => "tls",
             Self::Fetch | Self::IgnoresRange => "fetch",
             Self::ServerCheated(_) => "server_cheated",
@@ -233,7 +237,8 @@ impl ErrorKind {
             Self::Expired { .. } => "expired",
             Self::OtherId(_) | Self::OtherSet(_) | Self::UnnamedSet(_) => "other_set",
             Self::NotASuccessor(ovuf::Error::Rollback { .. }) => "rollback",
-            Self::NotASuccessor(_) => "fork",
+            Self::NotASuccessor(ovuf::Error::Fork(_)) => "fork",
+            Self::NotASuccessor(_) => "too_far_behind",
             Self::Set(_) => "damaged_set",
             Self::Io => "io",
             Self::NoCache => "no_cache",

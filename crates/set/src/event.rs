@@ -80,6 +80,8 @@ pub enum Event<'a> {
     StoreDown(&'a Error),
     /// It can again.
     StoreUp,
+    /// A server cannot keep its own copy of a store's count. It goes on answering.
+    NoCopy(&'a Error),
     /// A server cannot accept a connection, and will try again.
     CannotAccept(&'a io::Error),
     /// A server has stopped listening, with so many connections open.

@@ -12,6 +12,9 @@ use tacita_system::net::within;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_io_timeout::TimeoutStream;
 use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::tungstenite::error::ProtocolError::{
+    ResetWithoutClosingHandshake, SendAfterClosing,
+};
 pub(crate) use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 pub(crate) use tokio_tungstenite::tungstenite::protocol::Role;
 use tokio_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
@@ -25,6 +28,8 @@ use crate::refusal::Refusal;
 pub(crate) const VERSION: &str = "13";
 /// A deadline must fit the clock.
 pub(crate) const MAX_TIMEOUT: Duration = Duration::from_hours(100 * 366 * 24);
+/// What the peer's [`Farewell::AskAgain`] is read as.
+pub(crate) const ASK_AGAIN: io::ErrorKind = io::ErrorKind::Interrupted;
 const READ_LEN: usize = 1 << 16;
 /// A frame that closes a socket has room for no longer a reason.
 const MAX_REASON_LEN: usize = 123;
@@ -56,7 +61,7 @@ pub(crate) struct Channel<'a> {
 /// Why a socket is closed.
 pub(crate) enum Farewell {
     Done,
-    /// The client should ask again on a new connection, where any refusal has its status.
+    /// The client should ask again on a new connection, where any refusal has its status. It has not paid.
     AskAgain,
     Cheated(String),
 }
@@ -109,12 +114,18 @@ impl Channel<'_> {
                     let refusal = Refusal::from_response("", reason.as_bytes());
                     return Err(ErrorKind::Refused(refusal).into());
                 }
+                Some(Message::Close(Some(CloseFrame { code: CloseCode::Again, .. }))) => {
+                    return Err(broken(io::Error::new(ASK_AGAIN, "it gave the session up")));
+                }
                 Some(Message::Close(_)) | None => {
                     let closed = "the peer closed the connection in mid-session";
                     return Err(broken(io::Error::new(io::ErrorKind::UnexpectedEof, closed)));
                 }
                 Some(Message::Text(_)) => {
-                    return Err(broken(io::Error::other("the peer sent text")));
+                    return Err(broken(io::Error::new(
+                        io::ErrorKind::InvalidData,
+                        "the peer sent text",
+                    )));
                 }
                 Some(_) => {}
             }
@@ -152,7 +163,12 @@ async fn patiently<T>(
     let step = async {
         step.await.map_err(|error| match error {
             tungstenite::Error::Io(error) => error,
-            error => io::Error::other(error),
+            tungstenite::Error::ConnectionClosed
+            | tungstenite::Error::AlreadyClosed
+            | tungstenite::Error::Protocol(ResetWithoutClosingHandshake | SendAfterClosing) => {
+                io::Error::new(io::ErrorKind::ConnectionReset, "the peer dropped the connection")
+            }
+            error => io::Error::new(io::ErrorKind::InvalidData, error),
         })
     };
     let result = within(*patience, step).await;

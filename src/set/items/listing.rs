@@ -6,6 +6,7 @@ use tacita_set::{Error, Purpose, Rules, ovuf, publisher};
 
 use super::{Bytes, Limits, Needed, Text, Texts};
 use crate::args::set::Format;
+use crate::failure::bad_items;
 
 pub(crate) struct Listing {
     file: Texts,
@@ -22,13 +23,20 @@ impl Listing {
         purpose: Purpose,
         needed: Needed,
     ) -> anyhow::Result<Self> {
-        Ok(Self { file: Texts::open(path, format, Limits::NONE)?, purpose, needed, line: 0 })
+        Ok(Self {
+            file: Texts::open(path, format, Limits::NONE).map_err(bad_items)?,
+            purpose,
+            needed,
+            line: 0,
+        })
     }
 }
 
 impl publisher::Texts for Listing {
     fn next_text(&mut self) -> Result<Option<Bytes>, Error> {
-        let Some(Text { line, bytes }) = self.file.next().map_err(Error::other)? else {
+        let Some(Text { line, bytes }) =
+            self.file.next().map_err(bad_items).map_err(Error::other)?
+        else {
             return Ok(None);
         };
         self.line = line;
@@ -41,11 +49,14 @@ impl publisher::Texts for Listing {
         text: &[u8],
         made: Result<bool, ovuf::Error>,
     ) -> Result<(), Error> {
-        self.file.review(rules, self.purpose, self.line, text, made).map_err(Error::other)
+        self.file
+            .review(rules, self.purpose, self.line, text, made)
+            .map_err(bad_items)
+            .map_err(Error::other)
     }
 
     fn finish(&mut self, rules: Rules) -> Result<(), Error> {
-        self.file.finish(rules, self.purpose).map_err(Error::other)?;
-        self.file.ensure_has(self.needed).map_err(Error::other)
+        self.file.finish(rules, self.purpose).map_err(bad_items).map_err(Error::other)?;
+        self.file.ensure_has(self.needed).map_err(bad_items).map_err(Error::other)
     }
 }

@@ -90,8 +90,8 @@ impl Response {
 impl Service {
     /// A client for so many items under the newest key, and the path that asks for its session.
     pub(crate) fn opening(&self, protocol: Protocol, items: usize) -> (Client, String) {
-        let ring = KeyRing::read(self.path("key")).unwrap();
-        let (key, rng) = (ring.keys().last().unwrap().public_key(), &mut Prg::new(&[0; 32]));
+        let keys = KeyRing::read(self.path("key")).unwrap();
+        let (key, rng) = (keys.keys().last().unwrap().public_key(), &mut Prg::new(&[0; 32]));
         let (client, request) = Client::start(key, protocol, &vec!["a"; items], rng).unwrap();
         let request = Base64UrlUnpadded::encode_string(&request);
         (client, format!("/v1/session?request={request}&planned={items}"))

@@ -1,11 +1,13 @@
 //! The count of a key's answers, on disk and in a store.
 
-use std::io::Write;
+use std::io::{BufRead, BufReader, Write};
 use std::net::TcpStream;
+use std::process::Stdio;
 use std::thread;
 
 use super::by_hand::{bearer, get, metric, read_head};
 use super::{Service, TOKEN, free_port};
+use crate::common::TACITA;
 use crate::common::daemon::{Daemon, poll};
 
 const LIMIT: u64 = 1 << 30;
@@ -28,6 +30,12 @@ impl Service {
         self.query("a\n", &self.serve("--state state").flag()).assert_prints("a\n");
         format!("state/{}", self.files("state", "").concat())
     }
+}
+
+/// A verdict on the health stands for a moment.
+#[track_caller]
+fn await_health(server: &Daemon, status: u16) {
+    poll(|| (get(&server.address, "/healthz", "").status == status).then_some(())).unwrap();
 }
 
 /// Returns the reply's first line.
@@ -70,8 +78,10 @@ fn a_server_that_cannot_count_does_not_answer() {
     let (file, server) = (service.count_file(), service.serve("--state state"));
     for damaged in ["", "tacita-set-answers-v2 1", "tacita-set-answers-v1 -1"] {
         service.write(&file, damaged);
-        assert_eq!(get(&server.address, "/healthz", "").refusal(), (503, "store_down"));
+        let path = service.opening(ovuf::Protocol::Vole, 1).1;
+        assert_eq!(get(&server.address, &path, "").refusal(), (503, "store_down"));
     }
+    await_health(&server, 503);
     service
         .query("a\n", &format!("{} --timeout 1s", server.flag()))
         .assert_fails_with("store of its counts");
@@ -88,6 +98,21 @@ fn a_server_that_cannot_count_does_not_answer() {
             && output.stderr.contains("no password")
             && !output.stderr.contains("hunter2")
     );
+}
+
+#[test]
+fn a_server_whose_disk_is_full_stays_unhealthy() {
+    let service = Service::of("a\n");
+    let script =
+        format!("trap '' XFSZ; ulimit -f 0; exec '{TACITA}' set serve --key key --listen 0");
+    let mut server =
+        service.command("sh").args(["-c", &script]).stderr(Stdio::piped()).spawn().unwrap();
+    let first = BufReader::new(server.stderr.as_mut().unwrap()).lines().next().unwrap().unwrap();
+    let address = first.strip_prefix("listening on ").unwrap();
+    let failure = service.query("a\n", &format!("--server {address} --timeout 5s --json")).json();
+    let health = get(address, "/healthz", "").status;
+    server.kill().and_then(|()| server.wait()).unwrap();
+    assert_eq!((failure["error"].as_str(), health), (Some("store_down"), 503));
 }
 
 #[test]
@@ -116,13 +141,14 @@ fn a_store_keeps_quotas_across_restarts_and_nothing_is_answered_while_it_is_down
     assert!(admitted.finish().is_err());
 
     let valkey = service.valkey(port, "");
-    assert_eq!(health(&server).status, 200);
+    await_health(&server, 200);
     // A store that hangs, or that can be read and not written, is down too.
     valkey.signal("STOP");
-    assert_eq!(health(&server).status, 503);
+    await_health(&server, 503);
     valkey.signal("CONT");
+    await_health(&server, 200);
     assert_eq!(tell(&valkey, "CONFIG SET maxmemory 1"), "+OK");
-    assert_eq!(health(&server).status, 503);
+    await_health(&server, 503);
     assert_eq!(tell(&valkey, "CONFIG SET maxmemory 0"), "+OK");
 
     drop(server);
@@ -165,7 +191,7 @@ fn replicas_share_a_keys_count_which_starts_from_the_file_and_never_falls() {
     let valkey = service.valkey(free_port(), "");
     let first = service.serve(&format!("--quotas redis://{} --state state", valkey.address));
     first.wait_for("run `tacita set rotate`");
-    let second = service.serve(&format!("--quotas redis://{}", valkey.address));
+    let mut second = service.serve(&format!("--quotas redis://{}", valkey.address));
 
     let sessions =
         [&first, &second].repeat(3).into_iter().map(|server| service.session(&server.address, ""));
@@ -179,6 +205,13 @@ fn replicas_share_a_keys_count_which_starts_from_the_file_and_never_falls() {
     for server in [&second, &first] {
         service.query("a\n", &server.flag()).assert_fails_with("must rotate");
     }
+
+    // Nor does it fall if no replica outlives the store's data.
+    second.signal("TERM");
+    drop((second.child.wait(), first));
+    assert_eq!(tell(&valkey, "FLUSHALL"), "+OK");
+    let later = service.serve(&format!("--quotas redis://{}", valkey.address));
+    service.query("a\n", &later.flag()).assert_fails_with("must rotate");
 }
 
 #[test]
@@ -200,7 +233,7 @@ fn a_store_can_need_tls_and_a_password() {
         let flags = format!(
             "set serve --key key --listen 0 --quotas rediss://localhost:{port} --quotas-password-file password"
         );
-        let mut command = service.command(crate::common::TACITA);
+        let mut command = service.command(TACITA);
         let server = service.spawn(command.args(flags.split(' ')).env("SSL_CERT_FILE", roots));
         assert_eq!(
             get(&server.wait_for("listening on "), "/healthz", "").status,

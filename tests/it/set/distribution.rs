@@ -73,6 +73,12 @@ fn a_damaged_cache_mends_itself() {
     flip_last_byte(&service, service.shell("find cache -name '*.data'").trim());
     service.query("7\n", &web.flag).assert_prints("7\n");
     assert_eq!(web.data_sent(), 2 * len);
+
+    let flags = format!("{} --fetch-buckets --cache buckets", web.flag);
+    service.query("7\n", &flags).assert_prints("7\n");
+    let index = service.shell("find buckets -name '*.index'");
+    service.write(index.trim(), vec![0; fs::read(service.path(index.trim())).unwrap().len()]);
+    service.query("7\n", &flags).assert_prints("7\n");
 }
 
 #[test]
@@ -112,8 +118,10 @@ fn an_edge_that_lags_is_passed_over_and_one_that_forks_is_not() {
     service.update("b\n", "", "").assert_prints("");
     service.shell("cp -r set second");
     service.update("c\n", "", "").assert_prints("");
+    point("first");
+    let [web, mirror] = [(); 2].map(|()| WebServer::start(service.path("edge")));
+    service.query("a\n", &mirror.flag).assert_prints("a\n");
     point("set");
-    let web = WebServer::start(service.path("edge"));
     let query = |flags: &str| service.query("a\nb\nc\n", &format!("{} {flags}", web.flag));
     let id = query("--json").json()["set"]["id"].as_str().unwrap().to_owned();
 
@@ -125,6 +133,14 @@ fn an_edge_that_lags_is_passed_over_and_one_that_forks_is_not() {
         assert!(output.stderr.contains("going on with epoch 3"), "{output:?}");
     }
 
+    // This place was last seen at the first version, and the newest came from another.
+    point("first");
+    service
+        .query("a\nb\nc\n", &format!("{} --fetch-buckets", mirror.flag))
+        .assert_fails_with("404");
+    service.shell("cp set/*.data set/*.index first");
+    service.query("a\nb\nc\n", &mirror.flag).assert_prints("a\nb\nc\n");
+
     service.tacita("set update --key key --set fork --expires 1d").assert_prints("");
     service.shell("sleep 1");
     service.tacita("set publish --key key --out anew --name set listed").assert_prints("");
@@ -133,6 +149,17 @@ fn an_edge_that_lags_is_passed_over_and_one_that_forks_is_not() {
         let json = query("--json").json();
         assert!(json["error"] == code && !json.to_string().contains("delete"), "{json}");
     }
+}
+
+#[test]
+fn an_edge_may_lag_behind_a_new_name() {
+    let service = Service::of("a\n");
+    let (web, old) =
+        (WebServer::start(service.path("set")), fs::read(service.path("set/manifest")).unwrap());
+    service.publish("b\n", "--name other").assert_prints("");
+    service.query("a\nb\n", &format!("{} --name other", web.flag)).assert_prints("b\n");
+    service.write("set/manifest", old);
+    service.query("a\nb\n", &web.flag).assert_prints("b\n");
 }
 
 #[test]

@@ -8,7 +8,7 @@ use std::time::Duration;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use ovuf::Protocol;
 
-use super::by_hand::{UPGRADE, bearer, get, metric, send};
+use super::by_hand::{UPGRADE, bearer, get, metric, read_head, send};
 use super::{Service, TOKEN};
 use crate::common::daemon::{Daemon, poll};
 
@@ -113,6 +113,29 @@ fn a_session_that_trickles_meets_its_deadline_and_the_next_gets_its_turn() {
         query.join().unwrap().assert_prints("a\n");
     });
     server.wait_for("timed out");
+}
+
+#[test]
+fn readers_that_stall_have_a_cap_and_are_dropped() {
+    let service = Service::of("a\n");
+    let file = format!("{}.data", "0".repeat(64));
+    std::fs::File::create(service.path("set").join(&file)).unwrap().set_len(1 << 30).unwrap();
+    let [patient, hasty] =
+        ["1h", "1s"].map(|time| service.serve(&format!("--set set --admin 0 --timeout {time}")));
+    let stall = |server: &Daemon| {
+        let stream = send(&server.address, &format!("GET /sets/set/{file}"), "");
+        assert!(read_head(&stream).starts_with("HTTP/1.1 200"));
+        stream
+    };
+    let mut readers: Vec<_> = (0..64).map(|_| stall(&patient)).collect();
+    let next = send(&patient.address, "GET /sets/set/manifest", "");
+    service.query("a\n", &patient.flag()).assert_prints("a\n");
+    assert_eq!(metric(&patient.admin(), "file_requests_total"), Some(64));
+    readers.pop();
+    assert!(read_head(&next).starts_with("HTTP/1.1 200"));
+
+    let _reader = stall(&hasty);
+    poll(|| metric(&hasty.admin(), "connections_open").filter(|&open| open == 0)).unwrap();
 }
 
 #[test]

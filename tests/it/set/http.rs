@@ -62,7 +62,12 @@ fn a_failure_is_json_with_a_code() {
     assert_eq!(failure(&server.flag())["error"], "no_token");
     assert_eq!(failure(&format!("{}/lookup", server.flag()))["error"], "not_a_server");
     assert_eq!(failure("--public-key missing")["error"], "io");
-    assert_eq!(failure("--no-such-flag")["error"], "usage");
+    for flags in ["--no-such-flag", "--pad 99999999", "--digests"] {
+        assert_eq!(failure(flags)["error"], "usage");
+    }
+    for output in [service.query("", "--json"), service.publish(b"\xff\n", "--json")] {
+        assert_eq!(output.json()["error"], "bad_items");
+    }
     drop(server);
     assert_eq!(failure(&flags), json!({ "error": "unreachable", "message": null }));
     assert_eq!(service.tacita("pop verify missing --json").json()["error"], "io");
@@ -114,14 +119,18 @@ fn files_have_ranges_and_cache_headers_and_nothing_else_is_served() {
     let beyond = file(&data, "Range: bytes=9999-\r\n");
     assert_eq!((beyond.status, beyond.header("cache-control")), (416, "no-store"));
 
+    assert_eq!(file(&data, "Range: bytes=-9999\r\n").body, bytes);
+    assert_eq!(file("manifest", "Range: bytes=3-\r\nIf-Range: \"old\"\r\n").status, 200);
+    assert_eq!(file("manifest", &format!("Cookie: {}\r\n", "a".repeat(30_000))).status, 200);
+
     let manifest = file("manifest", "");
     assert!(manifest.header("cache-control").starts_with("no-cache"));
-    let [tag, date] = [("If-None-Match", "etag"), ("If-Modified-Since", "last-modified")]
+    let [by_tag, by_date] = [("If-None-Match", "etag"), ("If-Modified-Since", "last-modified")]
         .map(|(condition, name)| format!("{condition}: {}\r\n", manifest.header(name)));
-    assert_eq!(file("manifest", &tag).status, 304);
+    assert_eq!(file("manifest", &by_tag).status, 304);
     // The new manifest has the same length, and most likely the same date.
     service.tacita("set update --key key --set set").assert_prints("");
-    assert_eq!([tag, date].map(|condition| file("manifest", &condition).status), [200; 2]);
+    assert_eq!([by_tag, by_date].map(|condition| file("manifest", &condition).status), [200; 2]);
 
     for name in [
         "key",

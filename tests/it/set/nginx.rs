@@ -59,7 +59,7 @@ impl Deployment {
                 access_log off; gzip on; gzip_types *;
                 {}
             }}",
-            site.replace("location /leaks/", "location /set/ { root .; } location /leaks/")
+            site.replace("location /leaks/", &format!("location /set/ {{ root .; }} location /plain/ {{ return 302 http://127.0.0.1:{plain}/set/manifest; }} location /leaks/"))
         );
         service.write("nginx.conf", configuration);
         let mut nginx = service.command("/usr/sbin/nginx");
@@ -103,6 +103,10 @@ fn a_query_is_spread_over_the_replicas_until_its_token_is_deleted() {
     service
         .query("1\n", &site.flags().replace("--ca cert.pem", ""))
         .assert_fails_with("UnknownIssuer");
+
+    service
+        .query("1\n", &site.flags().replace("/leaks/sets", "/plain"))
+        .assert_fails_with("redirects to plain HTTP");
 
     service.write("tokens", format!("x{TOKEN} 1"));
     for _ in 0..2 {

@@ -10,7 +10,7 @@ use super::{Service, TOKEN, free_port};
 use crate::common::daemon::{Daemon, poll};
 use crate::common::{Output, TACITA};
 
-/// Speaks SOCKS5 and HTTP, and takes every request to one server, whatever host it names.
+/// Speaks SOCKS and HTTP, and takes every request to one server, whatever host it names.
 struct Proxy {
     address: String,
     /// What it was asked for.
@@ -61,6 +61,11 @@ fn greet(mut client: &TcpStream, mut server: &TcpStream) -> String {
         client.write_all(&[5, 0, 0, 1, 0, 0, 0, 0, 0, 0]).unwrap();
         return format!("SOCKS {host}");
     }
+    if first == [4] {
+        let request = read(client, 8);
+        client.write_all(&[0, 90, 0, 0, 0, 0, 0, 0]).unwrap();
+        return format!("SOCKS4 {:?}", &request[3..7]);
+    }
     let head = read_head(first.chain(client));
     if head.starts_with("CONNECT") {
         client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").unwrap();
@@ -96,7 +101,8 @@ fn files_and_queries_both_go_through_the_proxy() {
     for (variable, asked) in [
         ("http_proxy=", forwarded.clone()),
         ("HTTP_PROXY=http://", forwarded),
-        ("ALL_PROXY=socks5h://", ["SOCKS localhost"; 2].map(String::from)),
+        ("ALL_PROXY=socks5h://me:unasked@", ["SOCKS localhost"; 2].map(String::from)),
+        ("all_proxy=socks4://", ["SOCKS4 [127, 0, 0, 1]"; 2].map(String::from)),
         ("http_proxy=socks5://", ["SOCKS [127, 0, 0, 1]"; 2].map(String::from)),
     ] {
         query(&service, &format!("{variable}{}", proxy.address), &url, "").assert_prints("a\n");
@@ -117,7 +123,9 @@ fn files_and_queries_both_go_through_the_proxy() {
 fn a_proxy_is_never_bypassed_and_is_shown_no_token() {
     let (service, closed) = (Service::of("a\n"), free_port());
     let command = format!("{} listed --timeout 1s", service.query_command());
-    for variable in ["ALL_PROXY=socks5", "all_proxy=http", "http_proxy=tor"] {
+    for variable in
+        ["ALL_PROXY=socks5", "all_proxy=http", "http_proxy=tor", "http_proxy=http://localhost:x/#"]
+    {
         let output =
             run(&service, &format!("{variable}://me:hunter2@127.0.0.1:{closed}"), &command);
         output.assert_fails_with(variable.split('=').next().unwrap());
@@ -142,7 +150,7 @@ fn each_variable_means_what_it_does_to_curl() {
         let (proxies, url) =
             ([(); 2].map(|()| Proxy::to(&server.address)), by_name(&server, scheme));
         for variables in [
-            "http_proxy=$1 https_proxy=$2",
+            "http_proxy=$1/ https_proxy=$2/",
             "https_proxy=$1 HTTPS_PROXY=$2",
             "HTTPS_PROXY=socks5h://$1 all_proxy=$2",
             "http_proxy=$1 HTTP_PROXY=$2 ALL_PROXY=$2",
@@ -193,6 +201,11 @@ fn real_proxies_carry_a_query_for_those_who_know_their_password() {
                 )
             };
             through("hunter%32", "").assert_prints("a\n");
+            let flags =
+                format!("--ca cert.pem --json --set set --server {}", by_name(&server, scheme));
+            let script = format!("'{TACITA}' set query --public-key key.pub {flags} listed");
+            let refused = run(&service, &format!("all_proxy={kind}://127.0.0.1:{port}"), &script);
+            assert_eq!(refused.json()["error"], "proxy");
             assert_eq!(through("hunter3", "--timeout 1s").code, 2);
         }
     }

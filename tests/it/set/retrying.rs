@@ -1,9 +1,16 @@
 //! Requests that fail in passing, or lead elsewhere.
 
+use std::io::Write;
+use std::net::TcpListener;
 use std::sync::mpsc;
+use std::thread;
 use std::time::{Duration, Instant};
 
+use serde_json::json;
+use tungstenite::handshake::derive_accept_key;
+
 use super::Service;
+use super::by_hand::{read_head, relay};
 use super::distribution::hosted;
 use super::web_server::WebServer;
 use crate::common::{Output, TACITA};
@@ -42,7 +49,7 @@ fn a_session_that_is_dropped_starts_again() {
     let service = Service::of("a\n");
     let (tell, numbers) = mpsc::channel();
     let dropped = std::sync::atomic::AtomicBool::new(false);
-    let relay = super::by_hand::relay(&service.server.address, move |number, _| {
+    let relay = relay(&service.server.address, move |number, _| {
         tell.send(number).unwrap();
         number == 0 || dropped.swap(true, std::sync::atomic::Ordering::Relaxed)
     });
@@ -51,21 +58,75 @@ fn a_session_that_is_dropped_starts_again() {
 }
 
 #[test]
-fn a_compaction_during_a_download_starts_it_afresh() {
-    let (service, web, data, _) = hosted();
-    service.update("new\n", "", "").assert_prints("");
-    let script =
-        format!("for _ in 1 2; do '{TACITA}' set update --key key --set set --compact; done");
-    let mut compact = service.command("sh");
-    compact.args(["-ec", &script]);
-    web.hook(move |head| {
-        if head.contains(&data) {
-            Output::of(&mut compact).assert_prints("");
-        }
-        None
+fn answers_that_are_always_lost_are_paid_for_only_twice() {
+    let (service, (tell, numbers)) = (Service::of("a\n"), mpsc::channel());
+    let relay =
+        relay(&service.server.address, move |number, _| tell.send(number).is_ok() && number < 2);
+    service.query("a\n", &format!("--server {relay}")).assert_fails_with("may have been charged");
+    assert!(numbers.try_iter().eq([0, 1, 2, 0, 1, 2]));
+}
+
+#[test]
+fn what_is_no_query_server_is_not_tried_again() {
+    let service = Service::of("a\n");
+    let too_long = [0x82, 0x7f, 0, 0, 0, 1, 0, 0, 0, 0];
+    for (is_handshake_right, frame) in [(false, &[][..]), (true, &too_long), (true, b"\x81\x01a")] {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let flags = format!("--server {} --json", listener.local_addr().unwrap());
+        thread::scope(|scope| {
+            scope.spawn(move || {
+                let mut stream = listener.accept().unwrap().0;
+                let head = read_head(&stream);
+                let key = head.lines().find_map(|line| line.strip_prefix("sec-websocket-key: "));
+                let proof = derive_accept_key(
+                    key.filter(|_| is_handshake_right).unwrap_or_default().as_bytes(),
+                );
+                let head = format!(
+                    "HTTP/1.1 101 OK\r\nUpgrade: websocket\r\nSec-WebSocket-Accept: {proof}\r\n\r\n"
+                );
+                stream.write_all(&[head.as_bytes(), frame].concat()).unwrap();
+                read_head(&stream);
+            });
+            assert_eq!(service.query("a\n", &flags).json()["error"], "not_a_server");
+        });
+    }
+}
+
+#[test]
+fn a_range_that_starts_too_late_is_refused() {
+    let (service, web, ..) = hosted();
+    web.hook(|head| {
+        head.contains(".index")
+            .then(|| "206 Part\r\nContent-Range: bytes 99999-99999/100000".into())
     });
-    let output = service.query("7\nnew\n", &format!("{} --json", web.flag));
-    assert_eq!((output.code, output.json()["set"]["epoch"].as_u64()), (0, Some(4)), "{output:?}");
+    service.query("7\n", &web.flag).assert_fails_with("another range");
+}
+
+#[test]
+fn a_compaction_during_a_download_starts_it_afresh_and_costs_no_more_quota() {
+    for flags in ["", "--fetch-buckets"] {
+        let (service, web, data, _) = hosted();
+        service.update("new\n", "", "").assert_prints("");
+        let script =
+            format!("for _ in 1 2; do '{TACITA}' set update --key key --set set --compact; done");
+        let mut compact = service.command("sh");
+        compact.args(["-ec", &script]);
+        let mut compact = Some(compact);
+        web.hook(move |head| {
+            if let Some(mut compact) = compact.take_if(|_| head.contains(&data)) {
+                Output::of(&mut compact).assert_prints("");
+            }
+            None
+        });
+        let json = service.query("7\nnew\nold\n", &format!("{} {flags} --json", web.flag)).json();
+        assert_eq!(
+            json!([json["matches"], json["set"]["epoch"]]),
+            json!([["7", "new"], 4]),
+            "{json}"
+        );
+        service.server.wait_for("answered");
+        assert_eq!(service.server.log().matches("answered").count(), 1);
+    }
 }
 
 #[test]

@@ -59,28 +59,30 @@ impl Judge<'_> {
         let Some(newest) = newest.filter(|newest| newest.epoch() > offered.epoch()) else {
             return Ok(None);
         };
-        if matches!(self.origin, Origin::Disk(_))
-            || newest.contents().name() != offered.contents().name()
-        {
-            return Ok(None);
-        }
-        let Ok(candidate) = Candidate::verify(newest.as_bytes(), expected, now()) else {
-            return Ok(None);
-        };
-        let version = self.follow(candidate, seen)?;
-
-        match newest.check_follows(offered, |file| self.origin.read_manifest(file)) {
-            Ok(()) => {}
-            Err(error) if matches!(error.kind(), ErrorKind::Set(ovuf::Error::Fork(_))) => {
-                return Err(ErrorKind::NotASuccessor(ovuf::Error::Fork(offered.epoch())).into());
+        let candidate = Candidate::verify(newest.as_bytes(), expected, now());
+        let (Origin::Web(_), Ok(candidate)) = (self.origin, candidate) else { return Ok(None) };
+        let fetch = |file: &str| {
+            if file == offered.archive_name() {
+                Ok(offered.as_bytes().into())
+            } else {
+                self.origin.read_manifest(file)
             }
-            // A host that lags may lack the manifests between. So does a publisher that has started over,
-            // but that one has signed its lower epoch later.
-            Err(_) if offered.validity().start > newest.validity().start => return Ok(None),
-            Err(_) => {}
+        };
+        for earlier in seen.iter().chain([offered]) {
+            let Err(error) = newest.check_follows(earlier, fetch) else { continue };
+            if let ErrorKind::Set(fork @ ovuf::Error::Fork(_)) = error.kind() {
+                return Err(ErrorKind::NotASuccessor(*fork).into());
+            }
+            // A host that lags may lack the manifests between. So does one with another set, or a publisher
+            // that has started over, but that one has signed its lower epoch later.
+            if earlier.contents().name() != newest.contents().name()
+                || earlier.validity().start > newest.validity().start
+            {
+                return Ok(None);
+            }
         }
         self.observer.tell(Event::Stale { offered: offered.epoch(), used: newest.epoch() });
-        Ok(Some(version))
+        self.follow(candidate, &[]).map(Some)
     }
 
     fn follow(&self, candidate: Candidate, seen: &[Manifest]) -> Result<Version> {

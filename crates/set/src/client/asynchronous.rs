@@ -5,13 +5,14 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Instant;
 
+use tacita_core::Secret;
 use tokio::sync::Mutex;
 
 use super::local::Local;
 use super::remote::Remote;
 use super::settings::Settings;
 use crate::answers::Answers;
-use crate::error::{ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::machine::{Lookup, Set, Version};
 use crate::query::Query;
 use crate::refusal::Refusal;
@@ -19,6 +20,9 @@ use crate::system::{self, offload};
 
 /// Boxed, so that it is compiled here and not in each caller.
 type Pending<'a, T> = Pin<Box<dyn Future<Output = Result<T>> + Send + 'a>>;
+
+/// For each item, whether it is in the set.
+type Found = Result<Secret<Vec<bool>>>;
 
 /// A [`Client`](crate::Client) for tokio, from [`ClientBuilder::build_async`](crate::ClientBuilder::build_async).
 ///
@@ -81,48 +85,59 @@ impl AsyncClient {
         Box::pin(async move {
             let began = Instant::now();
             let set = self.with_local(move |local| local.current(began)).await?;
-            let error = match self.in_set(set.clone(), query.clone()).await {
-                Ok(answers) => return Ok(answers),
-                Err(error) => error,
+            let (lookup, traffic) = match self.ask(&set, query.clone()).await {
+                Ok(asked) => asked,
+                Err(error) if is_of_the_key(&error) => {
+                    // The publisher may have rotated its key since the manifest was read.
+                    let latest = self.refresh().await?;
+                    if latest.manifest().contents().key() == set.manifest().contents().key() {
+                        return Err(error);
+                    }
+                    return self.in_version(latest, query).await;
+                }
+                Err(error) => return Err(error),
             };
-            // Since the manifest was read, the publisher may have rotated its key, or deleted the files
-            // from which single buckets were to come.
-            let is_of_key =
-                matches!(error.kind(), ErrorKind::Refused(Refusal::UnknownKey | Refusal::WornKey));
-            if !is_of_key && !error.is_missing_file() {
-                return Err(error);
+            let (mut lookup, mut found) = self.find(lookup, set).await?;
+            // A compaction may have deleted the files from which single buckets were to come.
+            if found.as_ref().is_err_and(Error::is_missing_file) {
+                let latest = self.prepare(self.refresh().await?).await?;
+                if lookup.move_to(&latest) {
+                    (lookup, found) = self.find(lookup, latest).await?;
+                }
             }
-            let latest = self.refresh().await?;
-            let [old, new] = [set.manifest(), latest.manifest()];
-            if old.id() == new.id() || is_of_key && old.contents().key() == new.contents().key() {
-                return Err(error);
-            }
-            self.in_version(latest, query).await
+            answers(lookup, found, traffic)
         })
     }
 
     fn in_version(&self, version: Version, query: Query) -> Pending<'_, Answers> {
         Box::pin(async move {
-            let set = self.with_local(move |local| local.prepare(&version)).await?;
-            self.in_set(set, query).await
+            let set = self.prepare(version).await?;
+            let (lookup, traffic) = self.ask(&set, query).await?;
+            let (lookup, found) = self.find(lookup, set).await?;
+            answers(lookup, found, traffic)
         })
     }
 
-    async fn in_set(&self, set: Set, query: Query) -> Result<Answers> {
-        let asked = set.clone();
-        let start = move || Lookup::new(&asked, query, tacita_system::now(), &mut system::rng()?);
-        let (lookup, traffic) = self.remote.evaluate(offload(start).await?).await?;
-        match offload(|| lookup.finish()).await {
-            Ok(mut answers) => {
-                answers.traffic = traffic;
-                Ok(answers)
-            }
+    async fn prepare(&self, version: Version) -> Result<Set> {
+        self.with_local(move |local| local.prepare(&version)).await
+    }
+
+    /// Returns a lookup that has all of its values, and the bytes that they cost.
+    async fn ask(&self, set: &Set, query: Query) -> Result<(Lookup, usize)> {
+        let set = set.clone();
+        let start = move || Lookup::new(&set, query, tacita_system::now(), &mut system::rng()?);
+        self.remote.evaluate(offload(start).await?).await
+    }
+
+    async fn find(&self, mut lookup: Lookup, set: Set) -> Result<(Lookup, Found)> {
+        let (found, lookup) = offload(move || Ok((lookup.find(), lookup))).await?;
+        let found = match found {
             Err(error) if matches!(error.kind(), ErrorKind::Set(_) | ErrorKind::Io) => {
-                let error = self.with_local(move |local| Ok(local.distrust(&set, error))).await?;
-                Err(error.at("cannot look the items up"))
+                Err(self.with_local(move |local| Ok(local.distrust(&set, error))).await?)
             }
-            Err(error) => Err(error.at("cannot look the items up")),
-        }
+            found => found,
+        };
+        Ok((lookup, found))
     }
 
     /// The lock goes with the work, so it is held to the end even if this future is dropped.
@@ -133,6 +148,17 @@ impl AsyncClient {
         let mut local = Arc::clone(&self.local).lock_owned().await;
         offload(move || work(&mut local)).await
     }
+}
+
+fn is_of_the_key(error: &Error) -> bool {
+    matches!(error.kind(), ErrorKind::Refused(Refusal::UnknownKey | Refusal::WornKey))
+}
+
+fn answers(lookup: Lookup, found: Found, traffic: usize) -> Result<Answers> {
+    let mut answers =
+        lookup.into_answers(found.map_err(|error| error.at("cannot look the items up"))?);
+    answers.traffic = traffic;
+    Ok(answers)
 }
 
 impl fmt::Debug for AsyncClient {

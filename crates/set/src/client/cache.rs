@@ -88,6 +88,26 @@ impl Cache {
         })
     }
 
+    /// Has `download` fetch a segment's index, unless it is here just as it came. Alone, it cannot be checked.
+    pub(super) fn keep_index(
+        &self,
+        segment: &Segment,
+        download: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let (index, mark) = (self.path.join(segment.index_file().0), self.mark(segment));
+        let noted = files::read(&mark, MAX_MARK_LEN).ok();
+        if noted.zip(files::stamp(&index)).is_some_and(|(noted, now)| now.as_bytes() == *noted) {
+            return Ok(());
+        }
+        let _ = fs::remove_file(&index);
+        download()?;
+        Ok(files::replace(
+            &mark,
+            files::stamp(&index).unwrap_or_default().as_bytes(),
+            Readers::Owner,
+        )?)
+    }
+
     /// Runs a check, and notes it if it passes.
     pub(super) fn check(
         &self,

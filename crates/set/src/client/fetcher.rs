@@ -78,14 +78,15 @@ impl Fetcher {
         // None was asked for, but some hosts store their files compressed.
         let coding = value(header::CONTENT_ENCODING).unwrap_or_default().to_ascii_lowercase();
         let (is_compressed, body): (_, Box<dyn Read>) = match &*coding {
-            "" | "identity" => (false, Box::new(body)),
             "gzip" | "x-gzip" => (true, Box::new(MultiGzDecoder::new(body))),
             "deflate" => (true, Box::new(ZlibDecoder::new(body))),
-            _ => {
+            "br" | "compress" | "zstd" => {
                 return Err(
                     invalid("the web server compresses, and not with gzip or deflate").into()
                 );
             }
+            // Some stores put other words here. Every byte will be checked.
+            _ => (false, Box::new(body)),
         };
         Ok(Reply { start, is_compressed, body })
     }

@@ -154,15 +154,12 @@ impl Local {
             set.manifest().contents().segments().iter().for_each(|segment| cache.forget(segment));
         }
         match origin {
-            Origin::Disk(_) => error,
-            Origin::Web(_) if self.fetch_buckets => {
-                error.at("the cached index is damaged, or the web server sent a wrong bucket")
-            }
             // These very files have passed their check.
-            Origin::Web(_) => {
+            Origin::Web(_) if !self.fetch_buckets => {
                 let advice = "its files have been dropped, so try again";
                 Error::caused(ErrorKind::DamagedCache, advice).at(cache.path().display())
             }
+            _ => error,
         }
     }
 
@@ -194,9 +191,8 @@ impl Local {
         };
         let Origin::Web(web) = origin else { return check() };
         if self.fetch_buckets {
-            return web
-                .download(index, index_len, path)
-                .and_then(|()| directory.open(index).map(drop));
+            cache.keep_index(segment, || web.download(index, index_len, path))?;
+            return directory.open(index).map(drop);
         }
         let download = || files.iter().try_for_each(|&(name, len)| web.download(name, len, path));
         let check = || check().inspect_err(|_| cache.forget(segment));

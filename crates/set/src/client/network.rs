@@ -1,8 +1,8 @@
 //! HTTP connections, through any proxy and with any TLS. Files and sessions both use them.
 
 use std::error::Error as _;
+use std::io;
 use std::time::Duration;
-use std::{io, iter};
 
 use http_body_util::Empty;
 use hyper::body::{Bytes, Incoming};
@@ -111,19 +111,15 @@ impl Network {
     async fn connect_at_leisure(&self, url: &Url, purpose: Use) -> Result<Connection, Failure> {
         let (is_secure, mut forwarder) = (url.scheme() == "https", None);
         let (stream, is_local) = match self.proxies.for_url(url)? {
-            None => dial(url).await?.map_err(Failure::of_connection)?,
+            None => self.dial(url).await?.map_err(Failure::of_connection)?,
             Some(proxy) => {
-                let name = proxy.name;
-                let at_the_proxy = |error| {
-                    let error = Error::caused(ErrorKind::Connection, error);
-                    Failure::Passing(error.at(format_args!("the proxy in {name}")))
-                };
-                let (stream, is_local) = dial(&proxy.url).await?.map_err(at_the_proxy)?;
+                let dialled = self.dial(&proxy.url).await?;
+                let (stream, is_local) = dialled.map_err(|error| proxy.failure(false, error))?;
                 let mut stream = self.secure(stream, &proxy.url).await?;
                 if purpose == Use::Files && !is_secure && proxy.speaks_http() {
                     forwarder = Some(proxy);
                 } else {
-                    stream = proxy.tunnel(stream, url).await.map_err(at_the_proxy)?;
+                    stream = proxy.tunnel(stream, url).await?;
                 }
                 (stream, is_local && names_loopback(url))
             }
@@ -133,6 +129,25 @@ impl Network {
         // It ends with the sender, and its errors reach the request that they concern.
         tokio::spawn(driver.with_upgrades());
         Ok(Connection { sender, forwarder, is_private: is_secure || is_local })
+    }
+
+    /// Connects to a URL's host, and says whether that is this machine.
+    async fn dial(&self, url: &Url) -> Result<io::Result<(Box<dyn Stream>, bool)>> {
+        let mut connector = HttpConnector::new();
+        connector.enforce_http(false);
+        connector.set_nodelay(true);
+        // It is shared among the host's addresses, so that a silent one does not hide the rest.
+        connector.set_connect_timeout(Some(self.timeout));
+        let stream = connector.call(uri_of(url)?).await.map_err(|error| {
+            match error.source().and_then(|cause| cause.downcast_ref::<io::Error>()) {
+                Some(cause) => io::Error::new(cause.kind(), cause.to_string()),
+                None => io::Error::other(error),
+            }
+        });
+        Ok(stream.and_then(|stream| {
+            let is_local = stream.inner().peer_addr()?.ip().to_canonical().is_loopback();
+            Ok((Box::new(stream.into_inner()) as Box<dyn Stream>, is_local))
+        }))
     }
 
     #[cfg_attr(not(feature = "tls"), expect(clippy::unused_async))]
@@ -152,21 +167,6 @@ pub(super) fn failure(error: hyper::Error) -> Failure {
         return Error::caused(ErrorKind::NotAServer, hint).into();
     }
     Failure::of_connection(io::Error::other(error))
-}
-
-/// Connects to a URL's host, and says whether that is this machine.
-async fn dial(url: &Url) -> Result<io::Result<(Box<dyn Stream>, bool)>> {
-    let mut connector = HttpConnector::new();
-    connector.enforce_http(false);
-    connector.set_nodelay(true);
-    let stream = connector.call(uri_of(url)?).await.map_err(|error| {
-        let cause = iter::successors(error.source(), |&cause| cause.source()).last();
-        io::Error::other(cause.map_or_else(|| error.to_string(), ToString::to_string))
-    });
-    Ok(stream.and_then(|stream| {
-        let is_local = stream.inner().peer_addr()?.ip().to_canonical().is_loopback();
-        Ok((Box::new(stream.into_inner()) as Box<dyn Stream>, is_local))
-    }))
 }
 
 fn names_loopback(url: &Url) -> bool {

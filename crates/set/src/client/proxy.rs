@@ -2,19 +2,22 @@
 
 use std::convert::Infallible;
 use std::future::{Ready, ready};
+use std::net::SocketAddr;
 use std::task::{Context, Poll};
 use std::{env, io};
 
 use hyper::Uri;
 use hyper::header::HeaderValue;
-use hyper_util::client::legacy::connect::proxy::{SocksV4, SocksV5, Tunnel};
+use hyper_util::client::legacy::connect::proxy::Tunnel;
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use hyper_util::rt::TokioIo;
 use tokio::net::lookup_host;
+use tokio_socks::tcp::{Socks4Stream, Socks5Stream};
 use tower_service::Service;
-use url::{Host, Url};
+use url::Url;
 
-use crate::error::{Error, Result};
+use super::retry::Failure;
+use crate::error::{Error, ErrorKind, Result};
 use crate::socket::Stream;
 
 /// Each variable that is set, with its name.
@@ -29,7 +32,7 @@ type Variable = (&'static str, String);
 
 pub(super) struct Proxy {
     /// The variable that names it. Its value is never shown, since it may hold a password.
-    pub(super) name: &'static str,
+    name: &'static str,
     /// Where it listens.
     pub(super) url: Url,
     parsed: Intercept,
@@ -68,10 +71,16 @@ impl Proxies {
             return Ok(None);
         }
         let parse = || {
+            let value =
+                if value.contains("://") { value.clone() } else { format!("http://{value}") };
             let parsed = Matcher::builder().all(value).build_lossy().intercept(&target)?;
-            let (uri, is_secure) = (parsed.uri(), parsed.uri().scheme_str() == Some("https"));
-            let (scheme, port) = if is_secure { ("https", 443) } else { ("http", 1080) };
-            let url = format!("{scheme}://{}:{}", uri.host()?, uri.port_u16().unwrap_or(port));
+            let (place, is_secure) =
+                (parsed.uri().authority()?, parsed.uri().scheme_str() == Some("https"));
+            let url = match (is_secure, place.as_str() == place.host()) {
+                (true, _) => format!("https://{place}"),
+                (false, true) => format!("http://{place}:1080"),
+                (false, false) => format!("http://{place}"),
+            };
             Some(Proxy { name, url: url.parse().ok()?, parsed })
         };
         let invalid = || Error::setting(format!("{name} is not the URL of an HTTP or SOCKS proxy"));
@@ -91,36 +100,69 @@ impl Proxy {
     /// Has the proxy connect `stream` on to the target's host.
     pub(super) async fn tunnel(
         &self,
-        stream: Box<dyn Stream>,
+        mut stream: Box<dyn Stream>,
         target: &Url,
-    ) -> io::Result<Box<dyn Stream>> {
-        let (uri, stream) = (self.parsed.uri().clone(), Connected(Some(stream)));
-        let scheme = self.parsed.uri().scheme_str();
-        let target = match scheme {
-            // Only with `socks4a` and `socks5h` does the proxy look the name up.
-            Some("socks4" | "socks5") => resolve(target).await?,
-            _ => uri_of(target).map_err(io::Error::other)?,
+    ) -> Result<Box<dyn Stream>, Failure> {
+        type TunnelError = <Tunnel<Connected> as Service<Uri>>::Error;
+        if !self.speaks_http() {
+            return self.socks(&mut stream, target).await.map(|()| stream);
+        }
+        let mut tunnel = Tunnel::new(self.parsed.uri().clone(), Connected(Some(stream)));
+        if let Some(value) = self.authorization() {
+            tunnel = tunnel.with_auth(value.clone());
+        }
+        let through = tunnel.call(uri_of(target)?).await;
+        through.map(TokioIo::into_inner).map_err(|error| {
+            self.failure(matches!(error, TunnelError::ProxyAuthRequired), io::Error::other(error))
+        })
+    }
+
+    /// A password that has been refused is not tried again, lest that lock its account.
+    pub(super) fn failure(&self, is_refusal: bool, cause: io::Error) -> Failure {
+        let kind = if is_refusal { ErrorKind::Proxy } else { ErrorKind::Connection };
+        let error = Error::caused(kind, cause).at(format_args!("the proxy in {}", self.name));
+        Failure::passing_if(!is_refusal, error)
+    }
+
+    async fn socks(&self, stream: &mut Box<dyn Stream>, target: &Url) -> Result<(), Failure> {
+        use tokio_socks::Error::{
+            AuthorizationRequired, ConnectionNotAllowedByRuleset, NoAcceptableAuthMethods,
+            PasswordAuthFailure,
         };
-        let through = match scheme {
-            Some("socks4" | "socks4a") => {
-                SocksV4::new(uri, stream).call(target).await.map_err(io::Error::other)?
+        let mut host = target.host_str().unwrap_or_default().trim_matches(['[', ']']).to_owned();
+        let (port, scheme) =
+            (target.port_or_known_default().unwrap_or_default(), self.parsed.uri().scheme_str());
+        // Only with `socks4a` and `socks5h` does the proxy look the name up.
+        if matches!(scheme, Some("socks4" | "socks5")) {
+            let addresses =
+                lookup_host((host.clone(), port)).await.map_err(Failure::of_connection)?;
+            host = addresses
+                .min_by_key(SocketAddr::is_ipv6)
+                .map_or(host, |address| address.ip().to_string());
+        }
+        let (is_old, target) = (matches!(scheme, Some("socks4" | "socks4a")), (host, port));
+        let connected = match (is_old, self.parsed.raw_auth()) {
+            (true, None) => Socks4Stream::connect_with_socket(stream, target).await.map(drop),
+            (true, Some((user, _))) => {
+                Socks4Stream::connect_with_userid_and_socket(stream, target, user).await.map(drop)
             }
-            Some("socks5" | "socks5h") => {
-                let mut socks = SocksV5::new(uri, stream);
-                if let Some((user, password)) = self.parsed.raw_auth() {
-                    socks = socks.with_auth(user.into(), password.into());
-                }
-                socks.call(target).await.map_err(io::Error::other)?
-            }
-            _ => {
-                let mut tunnel = Tunnel::new(uri, stream);
-                if let Some(value) = self.authorization() {
-                    tunnel = tunnel.with_auth(value.clone());
-                }
-                tunnel.call(target).await.map_err(io::Error::other)?
+            (false, None) => Socks5Stream::connect_with_socket(stream, target).await.map(drop),
+            (false, Some((user, password))) => {
+                Socks5Stream::connect_with_password_and_socket(stream, target, user, password)
+                    .await
+                    .map(drop)
             }
         };
-        Ok(through.into_inner())
+        connected.map_err(|error| {
+            let is_refusal = matches!(
+                error,
+                AuthorizationRequired
+                    | ConnectionNotAllowedByRuleset
+                    | NoAcceptableAuthMethods
+                    | PasswordAuthFailure(_)
+            );
+            self.failure(is_refusal, io::Error::other(error))
+        })
     }
 }
 
@@ -141,13 +183,4 @@ impl Service<Uri> for Connected {
 /// A URL's scheme, host and port.
 pub(super) fn uri_of(url: &Url) -> Result<Uri> {
     url.origin().ascii_serialization().parse().map_err(Error::setting)
-}
-
-async fn resolve(url: &Url) -> io::Result<Uri> {
-    let (Some(Host::Domain(name)), Some(port)) = (url.host(), url.port_or_known_default()) else {
-        return uri_of(url).map_err(io::Error::other);
-    };
-    let address = lookup_host((name, port)).await?.min_by_key(std::net::SocketAddr::is_ipv6);
-    let address = address.ok_or(io::ErrorKind::AddrNotAvailable)?;
-    format!("http://{address}").parse().map_err(io::Error::other)
 }

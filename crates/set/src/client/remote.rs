@@ -8,10 +8,10 @@ use super::endpoint::Endpoint;
 use super::network::MAX_IDLE;
 use super::retry::{Failure, Tries};
 use super::settings::Settings;
-use crate::error::{ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::event::{Observer, Task};
 use crate::machine::{Lookup, Opening};
-use crate::socket::{Channel, Farewell, Socket};
+use crate::socket::{ASK_AGAIN, Channel, Farewell, Socket};
 use crate::system::{lock, offload};
 
 pub(super) struct Remote {
@@ -60,18 +60,33 @@ impl Remote {
         let (_, total) = lookup.progress();
         let progress = self.observer.begin(Task::Ask, 0, Some(total as u64));
         let (mut traffic, mut is_first, mut tries) = (0, true, Tries::new(self.timeout));
+        let mut lost_answers = 0;
         // The items are hashed before the server can time it.
         while let Some(opening) = lookup.run(Lookup::open).await? {
             let idle = std::mem::take(&mut is_first).then(|| self.take_idle()).flatten();
             let was_idle = idle.is_some();
-            match self.session(lookup, &opening, idle).await {
+            let failure = match self.session(lookup, &opening, idle).await {
                 Ok(bytes) => {
-                    (traffic, tries) = (traffic + bytes, Tries::new(self.timeout));
+                    (traffic, tries, lost_answers) = (traffic + bytes, Tries::new(self.timeout), 0);
                     progress.reach(lookup.progress().0 as u64);
+                    continue;
                 }
-                // A server closes an idle socket whenever it likes, and in place of any refusal.
-                Err(failure) if was_idle && *failure.error().kind() == ErrorKind::Connection => {}
-                Err(failure) => tokio::time::sleep(tries.after(failure)?).await,
+                Err(failure) => failure,
+            };
+            // A link that always loses the answers would otherwise cost the batch's quota at every try.
+            if lookup.awaits_answers()
+                && cause_of(failure.error()).is_some_and(|kind| kind != ASK_AGAIN)
+            {
+                lost_answers += 1;
+                if lost_answers == 2 || matches!(failure, Failure::Final(_)) {
+                    return Err(failure
+                        .into_error()
+                        .at("the answers were lost, and may have been charged for"));
+                }
+            }
+            // A server closes an idle socket whenever it likes, and in place of any refusal.
+            if !was_idle || *failure.error().kind() != ErrorKind::Connection {
+                tokio::time::sleep(tries.after(failure)?).await;
             }
         }
         Ok(traffic)
@@ -90,11 +105,11 @@ impl Remote {
             None => (self.endpoint.open(&query).await?, None),
         };
         let mut channel = socket.open(lookup.max_reply_len()).await;
-        rounds(lookup, &mut channel, first).await.map_err(|error| {
-            let cause = error.get_ref().and_then(|cause| cause.downcast_ref::<io::Error>());
-            let is_dropped = *error.kind() == ErrorKind::Connection
-                && cause.is_some_and(|cause| cause.kind() != io::ErrorKind::TimedOut);
-            Failure::passing_if(is_dropped, error)
+        rounds(lookup, &mut channel, first).await.map_err(|error| match cause_of(&error) {
+            Some(io::ErrorKind::InvalidData) => error.causing(ErrorKind::NotAServer).into(),
+            kind => {
+                Failure::passing_if(kind.is_some_and(|kind| kind != io::ErrorKind::TimedOut), error)
+            }
         })?;
         let (traffic, (answered, total)) = (channel.traffic, lookup.progress());
         if answered == total && self.keep_connections {
@@ -126,6 +141,10 @@ impl Shared {
         lock(&self.0).progress()
     }
 
+    fn awaits_answers(&self) -> bool {
+        lock(&self.0).awaits_answers()
+    }
+
     fn max_reply_len(&self) -> usize {
         lock(&self.0).max_reply_len()
     }
@@ -134,6 +153,12 @@ impl Shared {
     fn into_inner(self) -> Option<Lookup> {
         Arc::into_inner(self.0)?.into_inner().ok()
     }
+}
+
+/// How a connection failed, if that is what did.
+fn cause_of(error: &Error) -> Option<io::ErrorKind> {
+    let cause = error.get_ref().filter(|_| *error.kind() == ErrorKind::Connection)?;
+    cause.downcast_ref().map(io::Error::kind)
 }
 
 /// `opening` is there unless the socket's URL has carried it.

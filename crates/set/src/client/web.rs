@@ -81,18 +81,26 @@ impl Web {
     /// Part of a file.
     pub(super) fn read_range(&self, name: &str, offset: u64, buffer: &mut [u8]) -> Result<()> {
         let len = buffer.len() as u64;
-        let headers = range(&format!("{offset}-{}", (offset + len).saturating_sub(1)))?;
-        self.persist(name, &mut |_| {
-            let Reply { start, mut body, .. } = self.get(name, &headers, len)?;
-            if start != offset {
+        let Some(last) = len.checked_sub(1) else { return Ok(()) };
+        let headers = range(&format!("{offset}-{}", offset.saturating_add(last)))?;
+        let mut attempt = |_: &mut Tries| {
+            let Reply { start, is_compressed, mut body } = self.get(name, &headers, len)?;
+            let more = body.read_exact(buffer).and_then(|()| body.read(&mut [0]));
+            if start != offset || is_compressed && more.is_err() {
                 return Err(Error::from(ErrorKind::IgnoresRange).into());
             }
-            let more = body.read_exact(buffer).and_then(|()| body.read(&mut [0]));
             match more.map_err(Failure::of_connection)? {
                 0 => Ok(()),
                 _ => Err(invalid(OTHER_RANGE).into()),
             }
-        })
+        };
+        // Evidence reads buckets on its caller's thread. If that runs async tasks, it cannot drive a runtime.
+        let read = thread::scope(|scope| {
+            let reader =
+                thread::Builder::new().spawn_scoped(scope, || self.persist(name, &mut attempt));
+            reader.map(thread::ScopedJoinHandle::join)
+        });
+        read?.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     }
 
     /// Fetches a file into a directory, or the rest of it. It gets its name only at its full length.
@@ -116,7 +124,7 @@ impl Web {
             (furthest, *tries) = (have()?, Tries::new(self.fetcher.network.timeout));
             Err(Failure::Passing(failure.into_error()))
         })?;
-        Ok(fs::rename(&part, &path).map_err(cannot_write(&path))?)
+        Ok(file.sync_all().and_then(|()| fs::rename(&part, &path)).map_err(cannot_write(&path))?)
     }
 
     fn resume(

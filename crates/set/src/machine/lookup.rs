@@ -6,8 +6,8 @@ use core::ops::Range;
 use core::{fmt, mem};
 
 use ovuf::{Client, Step, Value};
-use tacita_core::Prg;
 use tacita_core::rand_core::CryptoRng;
+use tacita_core::{Prg, Secret};
 
 use super::version::ensure_fresh;
 use crate::answers::Answers;
@@ -127,6 +127,13 @@ impl Lookup {
         }
     }
 
+    /// Whether the server's next reply is the session's last. If that is lost, the batch may have been
+    /// charged, and asking again may charge it again.
+    #[must_use]
+    pub fn awaits_answers(&self) -> bool {
+        matches!(&self.state, State::InSession(client) if client.awaits_answers())
+    }
+
     /// How many items have been answered, and how many there are. Padding counts in both.
     #[must_use]
     pub fn progress(&self) -> (usize, usize) {
@@ -143,11 +150,33 @@ impl Lookup {
     /// [`ErrorKind::Set`] if the files have changed since their check, those of their source,
     /// [`ErrorKind::ServerCheated`] if an earlier step failed so, or [`ErrorKind::OutOfTurn`].
     pub fn finish(mut self) -> Result<Answers> {
+        let found = self.find()?;
+        Ok(self.into_answers(found))
+    }
+
+    /// Looks each value's tag up in the set: the client's last step in Figure 5 of the paper.
+    pub(crate) fn find(&mut self) -> Result<Secret<Vec<bool>>> {
         self.end_session()?;
         if !self.unanswered.is_empty() {
             return Err(ErrorKind::OutOfTurn.into());
         }
-        Answers::find(self.set, self.questions, self.values)
+        Ok(Secret::new(self.set.manifest().contents().contains(&self.values, &self.set.files)?))
+    }
+
+    pub(crate) fn into_answers(self, found: Secret<Vec<bool>>) -> Answers {
+        Answers::new(self.set, self.questions, self.values, found)
+    }
+
+    /// Its values hold in any version with the same key and rules. Returns whether `set` is another such.
+    pub(crate) fn move_to(&mut self, set: &Set) -> bool {
+        let [old, new] = [self.set.manifest(), set.manifest()];
+        let fits = old.id() != new.id()
+            && old.contents().key() == new.contents().key()
+            && old.contents().rules() == new.contents().rules();
+        if fits {
+            self.set = set.clone();
+        }
+        fits
     }
 
     fn batch(&self) -> Range<usize> {

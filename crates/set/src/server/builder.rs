@@ -135,9 +135,11 @@ impl Server {
         Self { store: Some(store), ..self }
     }
 
-    /// Where a server without a store counts the answers of each key, which may give
+    /// Where a server counts the answers of each key, which may give
     /// [so many](super::MAX_ANSWERS). By default it is `tacita/answers` in `$XDG_STATE_HOME` or
     /// `~/.local/state`. It must outlast the process, and several can share it.
+    ///
+    /// With a store, a server that listens by itself keeps a copy of the counts here, twice a minute.
     pub fn state(self, directory: impl Into<PathBuf>) -> Self {
         Self { state: Some(directory.into()), ..self }
     }
@@ -215,20 +217,23 @@ impl Server {
     /// Ends the setting up.
     ///
     /// # Errors
-    /// [`ErrorKind::NoState`] if it has no store, and cannot write its [state](Self::state).
+    /// [`ErrorKind::NoState`] if it cannot write its [state](Self::state). With a store, the default
+    /// directory is not needed.
     pub fn into_service(self) -> Result<Service> {
         let Self { keys, protocols, access, addresses, timeout, observer, .. } = self;
         let default =
             || Ok(system::own_directory("XDG_STATE_HOME", ".local/state")?.join("answers"));
-        let state = self.state.map_or_else(default, Ok);
-        let own = |state: Result<_>| state.and_then(Counts::open).map(Book::own);
         #[cfg(feature = "valkey")]
-        let book = match self.store {
-            Some(store) => Ok(Book::Shared(store.into(), state.ok().filter(|path| path.is_dir()))),
-            None => own(state),
+        let is_given = self.state.is_some();
+        let counts = self.state.map_or_else(default, Ok).and_then(Counts::open);
+        #[cfg(feature = "valkey")]
+        let book = match (self.store, counts) {
+            (Some(store), Err(_)) if !is_given => Ok(Book::shared(store, None)),
+            (Some(store), counts) => counts.map(|counts| Book::shared(store, Some(counts))),
+            (None, counts) => counts.map(Book::own),
         };
         #[cfg(not(feature = "valkey"))]
-        let book = own(state);
+        let book = counts.map(Book::own);
         let book = book.map_err(|error| error.causing(ErrorKind::NoState))?;
 
         let all = self.max_sessions;

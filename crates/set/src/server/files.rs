@@ -4,6 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use hyper::header::HeaderValue;
 use hyper::http::request::Parts;
 use hyper::{Request, header};
 use ovuf::set::Manifest;
@@ -79,17 +80,26 @@ pub(super) async fn find(sets: &[Hosted], path: &str, observer: &Observer) -> Op
 }
 
 /// With ranges and conditional requests.
-pub(super) async fn send(path: &Path, mut request: Parts) -> Response {
+pub(super) async fn send(path: &Path, mut request: Parts) -> io::Result<Response> {
     let is_manifest = path.ends_with(MANIFEST);
     if is_manifest {
         // A date is exact only to the second, and two versions may come in one. The entity tag is finer.
         request.headers.remove(header::IF_MODIFIED_SINCE);
     }
+    // A server may send the whole file for any range. That is right where the library would be wrong: it
+    // knows no `If-Range`, which a file that changes needs, and refuses other units and too long a suffix.
+    let is_plain = |range: &HeaderValue| {
+        matches!(range.as_bytes().strip_prefix(b"bytes="), Some([b'0'..=b'9', ..]))
+    };
+    if is_manifest && request.headers.contains_key(header::IF_RANGE)
+        || !request.headers.get(header::RANGE).is_some_and(is_plain)
+    {
+        request.headers.remove(header::RANGE);
+    }
     let mut file = ServeFile::new(path).ignore_multi_range_requests(true);
     let mut response = match file.try_call(Request::from_parts(request, ())).await {
-        Ok(response) => response.map(Body::new),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return reply::not_found(),
-        Err(error) => return reply::failure(&error.into()),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(reply::not_found()),
+        response => response.map_err(files::cannot_read(path))?.map(Body::new),
     };
     let caching = match response.status().as_u16() {
         400.. => "no-store",
@@ -99,5 +109,5 @@ pub(super) async fn send(path: &Path, mut request: Parts) -> Response {
     reply::set(&mut response, header::CACHE_CONTROL, caching);
     reply::set(&mut response, header::CONTENT_TYPE, "application/octet-stream");
     reply::set(&mut response, header::X_CONTENT_TYPE_OPTIONS, "nosniff");
-    response
+    Ok(response)
 }

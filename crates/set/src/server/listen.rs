@@ -68,6 +68,7 @@ impl Service {
     ) -> Result<()> {
         self.may_listen_on(listener.local_addr()?.ip())?;
         self.listen(listener, Face::Clients, Box::pin(stop)).await;
+        self.policy.ledger.keep_copy().await;
         Ok(())
     }
 
@@ -134,6 +135,7 @@ impl Service {
                     break;
                 }
             }
+            self.policy.ledger.keep_copy().await;
             sleep(AUDIT).await;
         }
     }

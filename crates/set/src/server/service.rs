@@ -17,6 +17,8 @@ use super::reply::{self, Body, Response};
 use super::watched::{Readable, Watched};
 use super::{Pending, session};
 use crate::error::ErrorKind;
+use crate::event::Event;
+use crate::refusal::Refusal;
 use crate::wire::SESSION_PATH;
 
 const HEALTH_PATH: &str = "/healthz";
@@ -122,7 +124,9 @@ impl Service {
     async fn health(&self) -> Response {
         let Policy { keys, ledger, observer, .. } = &*self.policy;
         match keys.get(observer).await.ids.last() {
-            Some(newest) if let Err(error) = ledger.audit(newest).await => reply::failure(&error),
+            Some(newest) if !ledger.is_up(newest).await => {
+                reply::failure(&ErrorKind::TurnedAway(Refusal::StoreDown).into())
+            }
             _ => reply::text(StatusCode::OK, "ok"),
         }
     }
@@ -132,14 +136,18 @@ impl Service {
         let Some(path) = files::find(&self.site.sets, path, observer).await else {
             return reply::not_found();
         };
-        match turns.download(addresses.client(&head)).await {
-            Ok(turn) => {
-                let mut response = files::send(&path, head).await;
-                response.body_mut().hold(turn);
-                response
-            }
-            Err(refusal) => reply::failure(&ErrorKind::TurnedAway(refusal).into()),
-        }
+        let client = addresses.client(&head);
+        let turn = match turns.download(client).await {
+            Ok(turn) => turn,
+            Err(refusal) => return reply::failure(&ErrorKind::TurnedAway(refusal).into()),
+        };
+        let mut response = files::send(&path, head).await.unwrap_or_else(|error| {
+            let error = &error.into();
+            observer.tell(Event::Failed { client, token: None, error });
+            reply::failure(error)
+        });
+        response.body_mut().hold(turn);
+        response
     }
 }
 

@@ -26,7 +26,7 @@ use crate::wire::MAX_OPENING_LEN;
 struct Session {
     admitted: Admitted,
     caller: Caller,
-    _turn: Turn,
+    turn: Turn,
     _busy: Option<Busy>,
 }
 
@@ -102,7 +102,7 @@ impl Session {
             Ok((policy.turn(&admitted, &caller).await?, admitted))
         };
         match begun.await {
-            Ok((turn, admitted)) => Ok(Self { admitted, caller, _turn: turn, _busy: busy }),
+            Ok((turn, admitted)) => Ok(Self { admitted, caller, turn, _busy: busy }),
             Err(error) => Err((caller, error)),
         }
     }
@@ -117,7 +117,7 @@ impl Session {
                 _ => error,
             });
         policy.report(&self.caller, outcome.as_ref().map(|()| items));
-        outcome
+        outcome.inspect_err(|_| self.turn.forfeit())
     }
 }
 

@@ -49,9 +49,9 @@ impl Sockets {
         let (mut table, address) = (lock(&self.table), block_of(link.peer));
         let own = table.by_address.get(&address).map_or(0, Vec::len);
         if own >= self.most_per_address && !is_proxy {
-            table.close_idlest(address)?;
+            table.close_idlest(Some(address))?;
         } else if table.len >= self.most {
-            table.make_room(own)?;
+            table.close_idlest(None).or_else(|| table.close_one_of_a_crowd(own))?;
         }
         let (sender, lease) = oneshot::channel();
         let open = Open { link: Arc::clone(link), is_proxy, _lease: sender };
@@ -64,39 +64,35 @@ impl Sockets {
     pub(super) fn shed(&self) {
         let mut table = lock(&self.table);
         for _ in 0..=table.len / 4 {
-            table.idlest_crowd().and_then(|address| table.close_idlest(address));
+            table.close_idlest(None);
         }
     }
 }
 
 impl Table {
-    /// `own` is how many sockets the newcomer's address has.
-    fn make_room(&mut self, own: usize) -> Option<()> {
-        let is_direct = |open: &[Open]| open.iter().all(|open| !open.is_proxy);
-        let direct = self.by_address.iter().filter(|(_, open)| is_direct(open));
-        let largest = direct.map(|(address, open)| (open.len(), *address)).max();
-        // The address that has the most gives way, even in mid-request, or a few slow readers could fill
-        // the table.
-        match largest.filter(|&(len, _)| len > own + 1) {
-            Some((_, address)) => self.close_idlest(address).or_else(|| self.close(address, 0)),
-            None => self.close_idlest(self.idlest_crowd()?),
-        }
-    }
-
-    /// Of the addresses with an idle socket, the one that has the most sockets, or else the idlest.
-    fn idlest_crowd(&self) -> Option<IpAddr> {
-        let ranked = self.by_address.iter().filter_map(|(address, open)| {
-            let since = open.iter().filter_map(|open| open.link.idle_since()).min()?;
-            Some((open.len(), std::cmp::Reverse(since), *address))
+    /// Of this address's sockets, or of all.
+    fn close_idlest(&mut self, address: Option<IpAddr>) -> Option<()> {
+        let lists = self
+            .by_address
+            .iter()
+            .filter(|(own, _)| address.is_none_or(|address| address == **own));
+        let idle = lists.flat_map(|(address, open)| {
+            (0..)
+                .zip(open)
+                .filter_map(|(place, open)| Some((open.link.idle_since()?, *address, place)))
         });
-        ranked.max().map(|(.., address)| address)
+        let (_, address, place) = idle.min()?;
+        self.close(address, place)
     }
 
-    fn close_idlest(&mut self, address: IpAddr) -> Option<()> {
-        let open = self.by_address.get(&address)?.iter().enumerate();
-        let (_, place) =
-            open.filter_map(|(place, open)| Some((open.link.idle_since()?, place))).min()?;
-        self.close(address, place)
+    /// With no socket idle, the address that has the most gives way, or a few slow readers could fill the
+    /// table. `own` is how many the newcomer's has.
+    fn close_one_of_a_crowd(&mut self, own: usize) -> Option<()> {
+        let direct =
+            self.by_address.iter().filter(|(_, open)| open.iter().all(|open| !open.is_proxy));
+        let largest = direct.map(|(address, open)| (open.len(), *address)).max();
+        let (_, address) = largest.filter(|&(len, _)| len > own + 1)?;
+        self.close(address, 0)
     }
 
     fn close(&mut self, address: IpAddr, place: usize) -> Option<()> {
@@ -157,6 +153,13 @@ mod tests {
         drop((places, last));
         let table = lock(&sockets.table);
         assert_eq!((table.len, table.by_address.len()), (0, 0));
+    }
+
+    #[test]
+    fn silent_sockets_from_many_addresses_end_no_request() {
+        let sockets = Sockets::new(5, 3);
+        let mut places = [1, 1, 1, 2, 3, 4].map(|host| open(&sockets, host, host == 1).unwrap());
+        assert_eq!(lost(&mut places), [false, false, false, true, false, false]);
     }
 
     #[test]

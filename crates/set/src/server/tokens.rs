@@ -1,19 +1,19 @@
 //! The tokens that a server knows.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use tacita_core::ct::{self, Block};
 use tacita_core::{Secret, text};
 use tacita_system::files;
 
 use super::watched::Readable;
 use crate::error::{Error, Result};
 use crate::event::Content;
-use crate::labels;
 use crate::rows::rows;
 use crate::wire::MAX_TOKEN_LEN;
+use crate::{labels, system};
 
 const MIN_TOKEN_LEN: usize = 16;
 
@@ -21,10 +21,12 @@ const MIN_TOKEN_LEN: usize = 16;
 #[derive(Clone)]
 #[must_use]
 pub struct Tokens {
-    /// A hash of each.
-    hashes: Arc<Secret<Vec<Block>>>,
-    entries: Arc<[Entry]>,
+    salt: Arc<Salt>,
+    /// By a salted hash of each token. So the table holds no token, and its branches show only which are equal.
+    entries: Arc<HashMap<[u8; 32], Entry>>,
 }
+
+type Salt = Secret<[u8; 32]>;
 
 #[derive(Clone, Copy)]
 pub(super) struct Entry {
@@ -46,7 +48,7 @@ impl Tokens {
         let tokens: Vec<_> = tokens.into_iter().collect();
         let rows =
             (1..).zip(&tokens).map(|(number, (token, quota))| (number, token.as_ref(), *quota));
-        Self::from_rows(tokens.len(), &mut rows.map(Ok))?.unless_empty()
+        Self::from_rows(&mut rows.map(Ok))?.unless_empty()
     }
 
     /// Reads the text of a file that has on each line a token, a space, and its quota. `#` starts a
@@ -69,8 +71,7 @@ impl Tokens {
     }
 
     pub(super) fn find(&self, token: &[u8]) -> Option<Entry> {
-        // Which account asks is no secret from the server.
-        self.entries.get(ct::position(self.hashes.iter(), &Secret::new(hash(token)))?).copied()
+        self.entries.get(&hash(&self.salt, token)).copied()
     }
 
     fn parse(contents: &[u8]) -> Result<Self> {
@@ -83,14 +84,11 @@ impl Tokens {
                 _ => Err(fault(line, "give a token, a space, and a number of items")),
             }
         });
-        Self::from_rows(rows(&text).count(), &mut parsed)
+        Self::from_rows(&mut parsed)
     }
 
-    fn from_rows(
-        count: usize,
-        rows: &mut dyn Iterator<Item = Result<(usize, &[u8], u64)>>,
-    ) -> Result<Self> {
-        let (mut hashes, mut entries) = (Secret::new(Vec::with_capacity(count)), Vec::new());
+    fn from_rows(rows: &mut dyn Iterator<Item = Result<(usize, &[u8], u64)>>) -> Result<Self> {
+        let (salt, mut entries) = (Arc::new(Secret::new(system::rng()?.bytes())), HashMap::new());
         for row in rows {
             let (number, token, quota) = row?;
             if !(MIN_TOKEN_LEN..=MAX_TOKEN_LEN).contains(&token.len()) {
@@ -100,37 +98,20 @@ impl Tokens {
                 );
                 return Err(fault(number, &rule));
             }
-            hashes.push(hash(token));
-            entries.push(Entry { number, quota });
-        }
-        for (repeat, entry) in ct::repeats(&hashes).iter().zip(&entries) {
-            // Only a list that is refused makes this true.
-            if repeat.declassify() {
-                return Err(fault(entry.number, "an earlier line has this token"));
+            if entries.insert(hash(&salt, token), Entry { number, quota }).is_some() {
+                return Err(fault(number, "an earlier line has this token"));
             }
         }
-        Ok(Self { hashes: hashes.into(), entries: entries.into() })
+        Ok(Self { salt, entries: entries.into() })
     }
 
     /// Those of them that start a line of `contents`, whatever else is wrong with it.
     pub(super) fn still_in(&self, contents: &[u8]) -> Self {
         let text = text::decode(contents);
-        let listed = rows(&text).count();
-        let mut both = Secret::new(Vec::with_capacity(listed + self.hashes.len()));
-        both.extend(rows(&text).map(|(_, mut words)| hash(words.next().unwrap_or_default())));
-        both.extend_from_slice(&self.hashes);
-
-        let (mut hashes, mut entries) =
-            (Secret::new(Vec::with_capacity(self.hashes.len())), Vec::new());
-        let (repeats, old) = (ct::repeats(&both), self.hashes.iter().zip(&*self.entries));
-        for (is_listed, (hash, entry)) in repeats.iter().skip(listed).zip(old) {
-            // Which lines were deleted says nothing of any token.
-            if is_listed.declassify() {
-                hashes.push(*hash);
-                entries.push(*entry);
-            }
-        }
-        Self { hashes: hashes.into(), entries: entries.into() }
+        let listed =
+            rows(&text).map(|(_, mut words)| hash(&self.salt, words.next().unwrap_or_default()));
+        let entries = listed.filter_map(|hash| Some((hash, *self.entries.get(&hash)?)));
+        Self { salt: Arc::clone(&self.salt), entries: Arc::new(entries.collect()) }
     }
 }
 
@@ -153,8 +134,11 @@ impl fmt::Debug for Tokens {
     }
 }
 
-fn hash(token: &[u8]) -> Block {
-    ct::to_block(&labels::transcript().absorb(labels::TOKEN, token).secret(labels::ID))
+fn hash(salt: &Salt, token: &[u8]) -> [u8; 32] {
+    labels::transcript()
+        .absorb(labels::SALT, &**salt)
+        .absorb(labels::TOKEN, token)
+        .digest(labels::ID)
 }
 
 fn fault(line: usize, what: &str) -> Error {

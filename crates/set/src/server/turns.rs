@@ -16,7 +16,11 @@ use crate::system::lock;
 /// So many requests of one account or address can wait their turn.
 pub(super) const MAX_WAITING: usize = 256;
 /// So many files go to one address at once.
-const MAX_DOWNLOADS: usize = 64;
+const MAX_DOWNLOADS_PER_ADDRESS: usize = 64;
+/// So many requests for files may be open or waiting, which leaves half of the sockets for sessions.
+const MAX_DOWNLOADS: usize = 2048;
+/// For so long a session that was not answered keeps its account's seat.
+const PENALTY: Duration = Duration::from_secs(1);
 /// After that a client does better to try again, perhaps at another replica.
 const MAX_WAIT: Duration = Duration::from_secs(10);
 
@@ -31,6 +35,7 @@ pub(super) struct Caps {
 pub(super) struct Turns {
     pub(super) caps: Caps,
     all: Arc<Semaphore>,
+    downloads: Arc<Semaphore>,
     queues: Queues,
     patience: Duration,
 }
@@ -61,7 +66,8 @@ struct Place {
 
 /// The right to run, which ends when this is dropped.
 pub(super) struct Turn {
-    _places: Vec<Place>,
+    /// Any payer's comes first.
+    places: Vec<Place>,
     _slot: Option<OwnedSemaphorePermit>,
 }
 
@@ -70,6 +76,7 @@ impl Turns {
         Self {
             caps,
             all: semaphore(caps.all),
+            downloads: semaphore(MAX_DOWNLOADS),
             queues: Queues::default(),
             patience: timeout.min(MAX_WAIT),
         }
@@ -93,17 +100,19 @@ impl Turns {
             }
         }
         let slot = timeout_at(deadline, Arc::clone(&self.all).acquire_owned()).await;
-        Ok(Turn { _places: places, _slot: slot.or(Err(Refusal::Overloaded))?.ok() })
+        Ok(Turn { places, _slot: slot.or(Err(Refusal::Overloaded))?.ok() })
     }
 
     /// Slow readers behind a proxy would otherwise use up its sockets.
     pub(super) async fn download(&self, address: Option<IpAddr>) -> Result<Turn, Refusal> {
+        let slot = Arc::clone(&self.downloads).try_acquire_owned().or(Err(Refusal::Overloaded))?;
         let mut places = Vec::new();
         if let Some(who) = address.map(block_of).map(Who::Downloader) {
-            let seat = self.seat(who, MAX_DOWNLOADS, Instant::now() + self.patience).await;
+            let seat =
+                self.seat(who, MAX_DOWNLOADS_PER_ADDRESS, Instant::now() + self.patience).await;
             places.push(seat.ok_or(Refusal::TooManyRequests)?);
         }
-        Ok(Turn { _places: places, _slot: None })
+        Ok(Turn { places, _slot: Some(slot) })
     }
 
     /// How many sessions have their turn.
@@ -128,6 +137,18 @@ impl Turns {
     }
 }
 
+impl Turn {
+    /// Ends the turn of a session that cost work and paid nothing. Its payer's seat stays taken for a moment,
+    /// or a client that hung up each time could use all of the CPU for free.
+    pub(super) fn forfeit(self) {
+        let seat = self.places.into_iter().next();
+        tokio::spawn(async move {
+            tokio::time::sleep(PENALTY).await;
+            drop(seat);
+        });
+    }
+}
+
 impl Drop for Place {
     fn drop(&mut self) {
         let mut queues = lock(&self.queues);
@@ -146,6 +167,8 @@ fn semaphore(permits: usize) -> Arc<Semaphore> {
 
 #[cfg(test)]
 mod tests {
+    use futures_util::FutureExt;
+
     use super::*;
 
     async fn ask(turns: &Turns, name: Option<&str>, host: u8) -> Result<Turn, Refusal> {
@@ -169,8 +192,28 @@ mod tests {
     }
 
     #[tokio::test]
+    async fn a_forfeit_holds_back_its_own_account_and_no_other() {
+        let turns = Turns::new(Caps { all: 1, per_account: 1, per_address: 1 }, MAX_WAIT);
+        let began = Instant::now();
+        ask(&turns, Some("a"), 1).await.unwrap().forfeit();
+        drop(ask(&turns, Some("b"), 1).now_or_never().unwrap().unwrap());
+        ask(&turns, Some("a"), 1).await.unwrap();
+        assert!(began.elapsed() >= PENALTY);
+    }
+
+    #[tokio::test]
+    async fn downloads_have_a_cap_in_all() {
+        let (turns, mut open) =
+            (Turns::new(Caps { all: 1, per_account: 1, per_address: 1 }, MAX_WAIT), Vec::new());
+        while let Ok(turn) = turns.download(None).await {
+            open.push(turn);
+            assert!(open.len() <= MAX_DOWNLOADS);
+        }
+        assert!(ask(&turns, None, 1).await.is_ok());
+    }
+
+    #[tokio::test]
     async fn a_queue_has_an_end() {
-        use futures_util::FutureExt;
         let turns = Turns::new(Caps { all: 9, per_account: 1, per_address: 9 }, MAX_WAIT);
         let first = ask(&turns, Some("a"), 1).await.unwrap();
         let mut waiting: Vec<_> =

@@ -39,12 +39,13 @@ struct State<T> {
     value: T,
     /// What the files looked like just before the last read.
     stamp: Option<String>,
-    failed_at: Option<Instant>,
+    /// When to try again, if that read failed.
+    retry_at: Option<Instant>,
 }
 
 impl<T: Readable> Watched<T> {
     pub(super) fn fixed(value: T) -> Self {
-        Self { source: None, state: Mutex::new(State { value, stamp: None, failed_at: None }) }
+        Self { source: None, state: Mutex::new(State { value, stamp: None, retry_at: None }) }
     }
 
     /// A pipe cannot be read twice, so what comes from one is fixed.
@@ -55,7 +56,7 @@ impl<T: Readable> Watched<T> {
         let source = Source { paths, read: Box::new(read) };
         let (stamp, value) = (source.stamp(), (source.read)()?);
         let source = stamp.is_some().then(|| source.into());
-        Ok(Self { source, state: Mutex::new(State { value, stamp, failed_at: None }) })
+        Ok(Self { source, state: Mutex::new(State { value, stamp, retry_at: None }) })
     }
 
     /// The value as the files have it now, so that no request that follows a change gets the old one.
@@ -69,8 +70,8 @@ impl<T: Readable> Watched<T> {
         let Some(source) = &self.source else { return state.value.clone() };
         let stamp = source.stamp();
         let is_news = anyway || stamp != state.stamp;
-        if is_news || state.failed_at.is_some_and(|time| time.elapsed() >= RETRY) {
-            let (reader, old) = (Arc::clone(source), state.value.clone());
+        if is_news || state.retry_at.is_some_and(|time| time <= Instant::now()) {
+            let (reader, old, began) = (Arc::clone(source), state.value.clone(), Instant::now());
             let read = offload(move || Ok(reader.read_again(old))).await;
             let (value, error) = read.unwrap_or_else(|error| (state.value.clone(), Some(error)));
             match (&error, source.paths.first()) {
@@ -78,14 +79,16 @@ impl<T: Readable> Watched<T> {
                 (Some(error), _) if is_news => observer.tell(Event::Kept(error)),
                 _ => {}
             }
-            *state = State { value, stamp, failed_at: error.map(|_| Instant::now()) };
+            // Requests wait while a file is read, so a large one is tried less often.
+            let retry_at = error.map(|_| Instant::now() + RETRY.max(began.elapsed() * 20));
+            *state = State { value, stamp, retry_at };
         }
         state.value.clone()
     }
 
     /// Whether the files are not what the value is.
     pub(super) async fn is_behind(&self) -> bool {
-        self.state.lock().await.failed_at.is_some()
+        self.state.lock().await.retry_at.is_some()
     }
 
     pub(super) fn peek(&mut self) -> &T {
@@ -107,5 +110,32 @@ impl<T: Readable> Source<T> {
             Ok(new) => (new, None),
             Err(error) => (old.salvage(&self.paths), Some(error)),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+    use super::*;
+
+    impl Readable for usize {
+        fn content(&self) -> Content {
+            Content::Keys(*self)
+        }
+    }
+
+    #[tokio::test]
+    async fn a_read_that_fails_is_tried_again_though_the_file_looks_the_same() {
+        let (file, reads) = (tempfile::NamedTempFile::new().unwrap(), AtomicUsize::new(0));
+        let read = move || {
+            Some(reads.fetch_add(1, Relaxed)).filter(|&n| n != 1).ok_or(ErrorKind::Io.into())
+        };
+        let (watched, observer) =
+            (Watched::new(vec![file.path().into()], read).unwrap(), Observer::default());
+        assert_eq!(watched.refresh(true, &observer).await, 0);
+        let retry_at = watched.state.lock().await.retry_at.unwrap();
+        tokio::time::sleep_until(retry_at.into()).await;
+        assert_eq!([watched.get(&observer).await, watched.get(&observer).await], [2, 2]);
     }
 }

@@ -34,7 +34,7 @@ async fn mount(server: Server) -> String {
     url
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
 async fn a_site_limits_each_of_its_users() {
     let (home, (tell, mut clients)) = (Home::of(&["oak"]), mpsc::unbounded_channel());
     let peer = Addresses::default()
@@ -56,8 +56,9 @@ async fn a_site_limits_each_of_its_users() {
     assert_eq!(clients.recv().await.unwrap(), Some([127, 0, 0, 1].into()));
 
     let files = format!("{}/sets/set", url.replace("//", "//bob:@"));
-    let bob = home.client_of(files, &url).token("bob-1").build_async().unwrap();
-    assert!(bob.contains("oak").await.unwrap());
+    let bob = home.client_of(files, &url).token("bob-1").fetch_buckets(true).build_async().unwrap();
+    // This blocks a thread of the runtime, to read its bucket again.
+    assert!(bob.lookup(["oak"]).await.unwrap().evidence().next().unwrap().is_ok());
 
     // The service refuses the first, and the site's own middleware the second.
     assert_eq!(

@@ -23,9 +23,11 @@ const MAX_AHEAD: u64 = 1 << 16;
 pub(in crate::server) struct Counts {
     directory: PathBuf,
     keys: HashMap<KeyId, Lease>,
+    /// The last write failed.
+    is_failing: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 struct Lease {
     /// The highest that the file has been.
     counted: u64,
@@ -39,10 +41,14 @@ impl Counts {
     pub(in crate::server) fn open(directory: PathBuf) -> Result<Self> {
         files::create_private_directory(&directory).map_err(cannot_write(&directory))?;
         Draft::beside(&directory.join(LABEL), Readers::Owner)?;
-        Ok(Self { directory, keys: HashMap::new() })
+        Ok(Self { directory, keys: HashMap::new(), is_failing: false })
     }
 
+    /// After a write has failed, so does this until one succeeds. No session then starts that could not end.
     pub(super) fn answers(&mut self, key: &KeyId) -> Result<u64> {
+        if self.is_failing {
+            self.raise(key, |counted| counted)?;
+        }
         let lease = self.keys.entry(KeyId::clone(key)).or_default();
         lease.counted = lease.counted.max(read(&self.directory, key)?);
         Ok(lease.counted - lease.unused)
@@ -50,31 +56,40 @@ impl Counts {
 
     /// Returns the answers before these. It counts them only if they fit.
     pub(super) fn spend(&mut self, key: &KeyId, items: u64) -> Result<u64> {
-        let lease = self.keys.entry(KeyId::clone(key)).or_default();
-        if lease.unused < items {
-            files::create_private_directory(&self.directory)
-                .map_err(cannot_write(&self.directory))?;
-            let _lock = files::lock(&self.directory, &|| {})?;
-            lease.counted = lease.counted.max(read(&self.directory, key)?);
-            let (needed, room) = (items - lease.unused, MAX_ANSWERS.saturating_sub(lease.counted));
-            if needed > room {
-                return Ok(lease.counted - lease.unused);
-            }
-            let taken = room.min(needed + MAX_AHEAD.min(lease.used / 16));
-            let line = format!("{LABEL} {}\n", lease.counted + taken);
-            files::replace(&self.directory.join(&**key), line.as_bytes(), Readers::Owner)?;
-            (lease.counted, lease.unused) = (lease.counted + taken, lease.unused + taken);
+        let Lease { unused, used, .. } = self.keys.get(key).copied().unwrap_or_default();
+        let mut taken = 0;
+        if let Some(needed @ 1..) = items.checked_sub(unused) {
+            self.raise(key, |counted| {
+                let room = MAX_ANSWERS.saturating_sub(counted);
+                taken = if needed > room { 0 } else { room.min(needed + MAX_AHEAD.min(used / 16)) };
+                counted + taken
+            })?;
         }
+        let lease = self.keys.entry(KeyId::clone(key)).or_default();
+        lease.unused += taken;
         let before = lease.counted - lease.unused;
         if before.saturating_add(items) <= MAX_ANSWERS {
             (lease.unused, lease.used) = (lease.unused - items, lease.used + items);
         }
         Ok(before)
     }
+
+    /// Writes what `change` makes of a key's count, while no other process can.
+    pub(super) fn raise(&mut self, key: &KeyId, change: impl FnOnce(u64) -> u64) -> Result<()> {
+        self.is_failing = true;
+        files::create_private_directory(&self.directory).map_err(cannot_write(&self.directory))?;
+        let _lock = files::lock(&self.directory, &|| {})?;
+        let lease = self.keys.entry(KeyId::clone(key)).or_default();
+        let counted = change(lease.counted.max(read(&self.directory, key)?));
+        let line = format!("{LABEL} {counted}\n");
+        files::replace(&self.directory.join(&**key), line.as_bytes(), Readers::Owner)?;
+        (lease.counted, self.is_failing) = (counted, false);
+        Ok(())
+    }
 }
 
 /// A key that has no file has given no answers. A damaged file is never taken for that.
-pub(super) fn read(directory: &Path, key: &str) -> Result<u64> {
+fn read(directory: &Path, key: &str) -> Result<u64> {
     let path = directory.join(key);
     match files::read(&path, 1 << 10) {
         Ok(file) => parse(&file).ok_or_else(|| {

@@ -3,6 +3,7 @@
 //! A session is checked when it opens, and charged just before its answers go out. Nothing is held in
 //! between, so a session that breaks off costs nothing, even if its server is killed.
 
+mod book;
 mod counts;
 mod memory;
 mod order;
@@ -10,14 +11,14 @@ mod order;
 mod store;
 
 use std::collections::HashMap;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+pub(super) use self::book::Book;
 pub(super) use self::counts::Counts;
 #[cfg(fuzzing)]
 pub(super) use self::counts::parse as parse_count;
-use self::memory::Memory;
 use self::order::Balance;
 pub use self::order::MAX_ANSWERS;
 pub(super) use self::order::Order;
@@ -27,9 +28,11 @@ use super::keys::KeyId;
 use crate::error::{ErrorKind, Result};
 use crate::event::{Event, Observer};
 use crate::refusal::Refusal;
-use crate::system::{lock, offload};
+use crate::system::lock;
 
 const REMINDER: Duration = Duration::from_hours(1);
+/// Anyone may ask for the server's health, so an answer stands for this long.
+const HEALTH_LASTS: Duration = Duration::from_millis(100);
 
 pub(super) struct Ledger {
     book: Book,
@@ -37,14 +40,9 @@ pub(super) struct Ledger {
     /// The last that was seen of each key.
     keys: Mutex<HashMap<KeyId, Seen>>,
     is_down: AtomicBool,
+    /// When the health was last looked at.
+    probed_at: tokio::sync::Mutex<Option<Instant>>,
     observer: Observer,
-}
-
-pub(super) enum Book {
-    Own(Arc<Mutex<(Memory, Counts)>>),
-    /// With any counts from before there was a store.
-    #[cfg(feature = "valkey")]
-    Shared(Box<Store>, Option<std::path::PathBuf>),
 }
 
 #[derive(Default)]
@@ -53,15 +51,10 @@ struct Seen {
     reminded_at: Option<Instant>,
 }
 
-impl Book {
-    pub(super) fn own(counts: Counts) -> Self {
-        Self::Own(Mutex::new((Memory::default(), counts)).into())
-    }
-}
-
 impl Ledger {
     pub(super) fn new(book: Book, period: Duration, observer: Observer) -> Self {
-        Self { book, period, keys: Mutex::default(), is_down: AtomicBool::new(false), observer }
+        let (keys, is_down, probed_at) = Default::default();
+        Self { book, period, keys, is_down, probed_at, observer }
     }
 
     /// Refuses an order that does not fit, and charges one that does if it is to be charged.
@@ -74,6 +67,25 @@ impl Ledger {
         self.balance(&Order::inquiry(key)).await.map(drop)
     }
 
+    /// Audits a key, unless that has just been done.
+    pub(super) async fn is_up(&self, key: &KeyId) -> bool {
+        let probed_at = &mut *self.probed_at.lock().await;
+        if probed_at.is_none_or(|time| time.elapsed() >= HEALTH_LASTS) {
+            let _ = self.audit(key).await;
+            *probed_at = Some(Instant::now());
+        }
+        !self.is_down()
+    }
+
+    /// Writes down what it has seen of a store's counts.
+    pub(super) async fn keep_copy(&self) {
+        let seen = lock(&self.keys).iter().map(|(key, seen)| (key.clone(), seen.answers)).collect();
+        self.book
+            .keep_copy(seen)
+            .await
+            .unwrap_or_else(|error| self.observer.tell(Event::NoCopy(&error)));
+    }
+
     pub(super) fn answers(&self, key: &KeyId) -> Option<u64> {
         lock(&self.keys).get(key).map(|seen| seen.answers)
     }
@@ -83,7 +95,7 @@ impl Ledger {
     }
 
     async fn balance(&self, order: &Order) -> Result<Balance> {
-        let balance = self.enter(order).await;
+        let balance = self.book.enter(order, self.period, self.answers(&order.key)).await;
         match (&balance, self.is_down.swap(balance.is_err(), Relaxed)) {
             (Err(error), false) => self.observer.tell(Event::StoreDown(error)),
             (Ok(_), true) => self.observer.tell(Event::StoreUp),
@@ -95,42 +107,6 @@ impl Ledger {
             balance.answers + if order.is_charged(&balance) { order.items } else { 0 },
         );
         Ok(balance)
-    }
-
-    /// In one step, reads what stands before an order and charges it if it [is to be](Order::is_charged).
-    async fn enter(&self, order: &Order) -> Result<Balance> {
-        match &self.book {
-            Book::Own(book) => {
-                let (book, order, period) = (Arc::clone(book), order.clone(), self.period);
-                offload(move || {
-                    let ((memory, counts), now) = (&mut *lock(&book), Instant::now());
-                    let (spent, refills_in) = memory.spent(order.account.as_ref(), period, now)?;
-                    let mut balance =
-                        Balance { answers: counts.answers(&order.key)?, spent, refills_in };
-                    if order.is_charged(&balance) {
-                        // Another process may have counted since.
-                        balance.answers = counts.spend(&order.key, order.items)?;
-                    }
-                    if let Some(account) = order.account.filter(|_| order.is_charged(&balance)) {
-                        memory.spend(&account, order.items, period, now);
-                    }
-                    Ok(balance)
-                })
-                .await
-            }
-            #[cfg(feature = "valkey")]
-            Book::Shared(store, directory) => {
-                // A store that has lost its data must not make a key look new.
-                let at_least = match (self.answers(&order.key), directory.clone()) {
-                    (None, Some(directory)) => {
-                        let key = KeyId::clone(&order.key);
-                        offload(move || counts::read(&directory, &key)).await?
-                    }
-                    (seen, _) => seen.unwrap_or_default(),
-                };
-                store.enter(order, at_least, self.period).await
-            }
-        }
     }
 
     fn note(&self, key: &KeyId, answers: u64) {

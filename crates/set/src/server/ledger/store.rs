@@ -18,22 +18,19 @@ const TIMEOUT: Duration = Duration::from_secs(3);
 /// Lua counts exactly up to here, and no account gets so far.
 const MAX_QUOTA: u64 = 1 << 52;
 
-/// The store runs it as one step. Its test for a charge is that of [`Order::verdict`]. It always writes, so
-/// that a store which is full or read-only fails a check too, and not only the charge after all the work.
+/// The store runs it as one step. Its test for a charge is that of [`Order::verdict`]. Its first write is
+/// always the `SET`, so that a store which is full or read-only fails a check too, and not only the charge
+/// after all the work. Only a script's first write is held to the limit on memory.
 const SCRIPT: &str = "
 local items, at_least, limit, quota, period = unpack(ARGV)
 local answers = math.max(redis.call('GET', KEYS[1]) or 0, at_least)
-local spent, rest = 0, period + 0
-if KEYS[2] then
-  spent = (redis.call('GET', KEYS[2]) or 0) + 0
-  local ttl = redis.call('PTTL', KEYS[2])
-  if ttl >= 0 and ttl <= rest then rest = ttl else redis.call('PEXPIRE', KEYS[2], period) end
-end
+local spent, rest = (KEYS[2] and redis.call('GET', KEYS[2]) or 0) + 0, period + 0
 if answers + items > limit + 0 or spent + items > quota + 0 then items = '0' end
 redis.call('SET', KEYS[1], string.format('%d', answers + items))
-if KEYS[2] and items ~= '0' then
-  redis.call('INCRBY', KEYS[2], items)
-  if spent == 0 then redis.call('PEXPIRE', KEYS[2], period) end
+if KEYS[2] then
+  if items ~= '0' then redis.call('INCRBY', KEYS[2], items) end
+  local ttl = redis.call('PTTL', KEYS[2])
+  if ttl >= 0 and ttl <= rest then rest = ttl else redis.call('PEXPIRE', KEYS[2], period) end
 end
 return {answers, spent, rest}
 ";
@@ -116,15 +113,12 @@ impl Store {
                 result => result,
             }
         };
-        let result = tokio::time::timeout(TIMEOUT, run).await;
-        let (answers, spent, rest) = match result {
-            Ok(result) => result.map_err(|error| self.failure(error.to_string()))?,
-            Err(_) => {
-                // If it is locked, another is connecting already.
-                drop(self.connection.try_lock().map(|mut connection| connection.take()));
-                return Err(self.failure("timed out".into()));
-            }
+        let Ok(result) = tokio::time::timeout(TIMEOUT, run).await else {
+            // If it is locked, another is connecting already.
+            drop(self.connection.try_lock().map(|mut connection| connection.take()));
+            return Err(self.failure("timed out".into()));
         };
+        let (answers, spent, rest) = result.map_err(|error| self.failure(error.to_string()))?;
         Ok(Balance { answers, spent, refills_in: Duration::from_millis(rest) })
     }
 
