@@ -15,7 +15,6 @@ use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::error::ProtocolError::{
     ResetWithoutClosingHandshake, SendAfterClosing,
 };
-pub(crate) use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 pub(crate) use tokio_tungstenite::tungstenite::protocol::Role;
 use tokio_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
 use tokio_tungstenite::tungstenite::protocol::{CloseFrame, WebSocketConfig};

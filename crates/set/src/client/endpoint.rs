@@ -7,6 +7,7 @@ use hyper::header::{self, HeaderMap, HeaderValue};
 use hyper::{Response, StatusCode};
 use tacita_core::Secret;
 use tacita_system::net::with_host;
+use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 use url::Url;
 
 use super::network::{self, Network, Use};
@@ -71,7 +72,7 @@ impl Endpoint {
         let response = self.network.get(&mut connection, &url, headers).await?;
         let accept = response.headers().get(header::SEC_WEBSOCKET_ACCEPT);
         if response.status() != StatusCode::SWITCHING_PROTOCOLS
-            || accept.is_none_or(|accept| *accept != socket::derive_accept_key(key.as_bytes()))
+            || accept.is_none_or(|accept| *accept != derive_accept_key(key.as_bytes()))
         {
             return Err(self.refusal(response).await);
         }

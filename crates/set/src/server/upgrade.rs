@@ -3,9 +3,10 @@
 use hyper::http::request::Parts;
 use hyper::upgrade::OnUpgrade;
 use hyper::{Method, StatusCode, header};
+use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 
 use super::reply::{self, Response};
-use crate::socket::{VERSION, derive_accept_key};
+use crate::socket::VERSION;
 
 /// The response that agrees to a WebSocket, and what yields the socket once that has been sent.
 pub(super) fn accept(request: &mut Parts) -> Option<(Response, OnUpgrade)> {
