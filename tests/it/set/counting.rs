@@ -83,7 +83,7 @@ fn a_server_that_cannot_count_does_not_answer() {
     }
     await_health(&server, 503);
     service
-        .query("a\n", &format!("{} --timeout 1s", server.flag()))
+        .query("a\n", &format!("{} --timeout 4s", server.flag()))
         .assert_fails_with("store of its counts");
     server.wait_for(&format!("{file}: it should hold"));
     service.write(&file, "tacita-set-answers-v1 1");

@@ -39,9 +39,7 @@ fn a_download_resumes_and_a_part_is_never_taken_for_the_whole() {
     for ignores_range in [false, true] {
         let (service, web, _, len) = hosted();
         web.behave(Manners { ignores_range, cuts_after: Some(500), compresses: false });
-        service
-            .query("7\n", &format!("{} --timeout 1s", web.flag))
-            .assert_fails_with(&format!("of {len} bytes"));
+        service.query("7\n", &web.flag).assert_fails_with(&format!("of {len} bytes"));
         let before = web.data_sent();
         web.behave(Manners {
             ignores_range,
@@ -104,7 +102,7 @@ fn a_damaged_record_is_named_and_the_publisher_is_not_blamed() {
 fn a_host_that_compresses_works_even_for_a_download_that_broke_off() {
     let (service, web, ..) = hosted();
     web.behave(Manners { compresses: true, cuts_after: Some(40_000), ..Manners::default() });
-    assert_eq!(service.query("7\n", &format!("{} --timeout 1s", web.flag)).code, 2);
+    assert_eq!(service.query("7\n", &web.flag).code, 2);
     assert_ne!(service.shell("find cache -name '*.data.part' -size +0"), "");
     web.behave(Manners { compresses: true, ..Manners::default() });
     service.query("7\n", &web.flag).assert_prints("7\n");

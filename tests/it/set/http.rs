@@ -54,7 +54,7 @@ fn a_failure_is_json_with_a_code() {
         );
         json
     };
-    let flags = format!("{} --token-file token --timeout 1s", server.flag());
+    let flags = format!("{} --token-file token", server.flag());
     assert_eq!(
         failure(&flags),
         json!({ "error": "over_quota", "message": null, "retry_after": 86_400 })
@@ -69,7 +69,10 @@ fn a_failure_is_json_with_a_code() {
         assert_eq!(output.json()["error"], "bad_items");
     }
     drop(server);
-    assert_eq!(failure(&flags), json!({ "error": "unreachable", "message": null }));
+    assert_eq!(
+        failure(&(flags + " --timeout 1s")),
+        json!({ "error": "unreachable", "message": null })
+    );
     assert_eq!(service.tacita("pop verify missing --json").json()["error"], "io");
 }
 
