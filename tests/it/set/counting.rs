@@ -1,8 +1,8 @@
 //! The count of a key's answers, on disk and in a store.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Lines, Write};
 use std::net::TcpStream;
-use std::process::Stdio;
+use std::process::{Child, ChildStderr, Stdio};
 use std::thread;
 
 use super::by_hand::{bearer, get, metric, read_head};
@@ -23,6 +23,18 @@ impl Service {
         valkey.wait_for("Ready to accept connections");
         valkey.address = format!("127.0.0.1:{port}");
         valkey
+    }
+
+    /// Returns a server, its address, and its log, which cannot be a file.
+    fn serve_on_a_full_disk(&self, flags: &str) -> (Child, String, Lines<BufReader<ChildStderr>>) {
+        let script = format!(
+            "trap '' XFSZ; ulimit -f 0; exec '{TACITA}' set serve --key key --listen 0 {flags}"
+        );
+        let mut server =
+            self.command("sh").args(["-c", &script]).stderr(Stdio::piped()).spawn().unwrap();
+        let mut log = BufReader::new(server.stderr.take().unwrap()).lines();
+        let address = log.next().unwrap().unwrap().replace("listening on ", "");
+        (server, address, log)
     }
 
     /// Has the key answer once, and returns the path of its count in `state`.
@@ -103,14 +115,9 @@ fn a_server_that_cannot_count_does_not_answer() {
 #[test]
 fn a_server_whose_disk_is_full_stays_unhealthy() {
     let service = Service::of("a\n");
-    let script =
-        format!("trap '' XFSZ; ulimit -f 0; exec '{TACITA}' set serve --key key --listen 0");
-    let mut server =
-        service.command("sh").args(["-c", &script]).stderr(Stdio::piped()).spawn().unwrap();
-    let first = BufReader::new(server.stderr.as_mut().unwrap()).lines().next().unwrap().unwrap();
-    let address = first.strip_prefix("listening on ").unwrap();
+    let (mut server, address, _log) = service.serve_on_a_full_disk("");
     let failure = service.query("a\n", &format!("--server {address} --timeout 5s --json")).json();
-    let health = get(address, "/healthz", "").status;
+    let health = get(&address, "/healthz", "").status;
     server.kill().and_then(|()| server.wait()).unwrap();
     assert_eq!((failure["error"].as_str(), health), (Some("store_down"), 503));
 }
@@ -159,6 +166,23 @@ fn a_store_keeps_quotas_across_restarts_and_nothing_is_answered_while_it_is_down
     );
     assert_eq!(metric(&server.admin(), "key_answers{"), Some(3));
     assert!(!service.shell("cat appendonlydir/*").contains(TOKEN));
+}
+
+#[test]
+#[ignore = "needs valkey-server"]
+fn with_a_store_a_full_disk_stops_nothing() {
+    let service = Service::of("a\n");
+    let valkey = service.valkey(free_port(), "");
+    let flags = format!("--quotas redis://{}", valkey.address);
+    service
+        .query("a\n", &service.serve(&format!("{flags} --state other")).flag())
+        .assert_prints("a\n");
+    let (mut server, address, mut log) = service.serve_on_a_full_disk(&flags);
+    assert!(log.any(|line| line.unwrap().contains("cannot keep a copy")));
+    service.tacita("set rotate --key key --set set listed").assert_prints("");
+    let output = service.query("a\n", &format!("--server {address}"));
+    server.kill().and_then(|()| server.wait()).unwrap();
+    output.assert_prints("a\n");
 }
 
 #[test]

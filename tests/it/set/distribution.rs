@@ -156,8 +156,16 @@ fn an_edge_may_lag_behind_a_new_name() {
         (WebServer::start(service.path("set")), fs::read(service.path("set/manifest")).unwrap());
     service.publish("b\n", "--name other").assert_prints("");
     service.query("a\nb\n", &format!("{} --name other", web.flag)).assert_prints("b\n");
+    service.update("c\n", "", "").assert_prints("");
+    service.query("c\n", "").assert_prints("c\n");
+
+    // The newest was seen at another place, and so is recorded only under its new name.
     service.write("set/manifest", old);
-    service.query("a\nb\n", &web.flag).assert_prints("b\n");
+    service.query("a\nb\nc\n", &web.flag).assert_prints("b\nc\n");
+
+    service.tacita("set publish --key key --out third listed").assert_prints("");
+    service.shell("cp third/* set");
+    assert_eq!(service.query("b\n", &format!("{} --json", web.flag)).json()["error"], "other_set");
 }
 
 #[test]

@@ -201,11 +201,12 @@ fn real_proxies_carry_a_query_for_those_who_know_their_password() {
                 )
             };
             through("hunter%32", "").assert_prints("a\n");
-            let flags =
-                format!("--ca cert.pem --json --set set --server {}", by_name(&server, scheme));
-            let script = format!("'{TACITA}' set query --public-key key.pub {flags} listed");
-            let refused = run(&service, &format!("all_proxy={kind}://127.0.0.1:{port}"), &script);
-            assert_eq!(refused.json()["error"], "proxy");
+            let (variable, url) =
+                (format!("all_proxy={kind}://127.0.0.1:{port}"), by_name(&server, scheme));
+            assert_eq!(
+                query(&service, &variable, &url, "--ca cert.pem --json").json()["error"],
+                "proxy"
+            );
             assert_eq!(through("hunter3", "--timeout 1s").code, 2);
         }
     }

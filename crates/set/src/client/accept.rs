@@ -24,15 +24,22 @@ impl Judge<'_> {
         let expected = self.expected_here();
         let offered = Manifest::from_bytes(file, expected.publisher().verifying_key());
         let offered = offered.map_err(ErrorKind::NotSigned)?;
-        let records = self.cache.records(offered.contents().name());
-        let mut seen = records.read()?;
+        let mut seen = self.cache.records(offered.contents().name()).read()?;
+        // The set may have been renamed, and have come further elsewhere under the name that it last had here.
+        if let Some(last) = self
+            .cache
+            .last_here()
+            .filter(|last| last.contents().name() != offered.contents().name())
+        {
+            seen.extend(self.cache.records(last.contents().name()).read()?);
+        }
         seen.extend(self.latest.map(|latest| latest.manifest().clone()));
 
         let version = match self.past_a_stale_copy(&offered, &seen, &expected)? {
             Some(version) => version,
             None => self.follow(Candidate::verify(file, &expected, now())?, &seen)?,
         };
-        records.write(version.manifest())?;
+        self.cache.records(version.manifest().contents().name()).write(version.manifest())?;
         Ok(version)
     }
 
@@ -70,14 +77,17 @@ impl Judge<'_> {
         };
         for earlier in seen.iter().chain([offered]) {
             let Err(error) = newest.check_follows(earlier, fetch) else { continue };
+            if earlier.contents().name() != newest.contents().name() {
+                return Ok(None);
+            }
             if let ErrorKind::Set(fork @ ovuf::Error::Fork(_)) = error.kind() {
                 return Err(ErrorKind::NotASuccessor(*fork).into());
             }
-            // A host that lags may lack the manifests between. So does one with another set, or a publisher
-            // that has started over, but that one has signed its lower epoch later.
-            if earlier.contents().name() != newest.contents().name()
-                || earlier.validity().start > newest.validity().start
-            {
+            // A host that lags may lack the manifests between. So does a publisher that has started over, but
+            // that one has signed its lower epoch later. The cache's records were checked against each other
+            // when they were written, and this client's own memory may not have been.
+            let is_own = self.latest.is_some_and(|latest| latest.manifest().id() == earlier.id());
+            if is_own || earlier.validity().start > newest.validity().start {
                 return Ok(None);
             }
         }

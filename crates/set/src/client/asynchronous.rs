@@ -97,11 +97,15 @@ impl AsyncClient {
                 }
                 Err(error) => return Err(error),
             };
-            let (mut lookup, mut found) = self.find(lookup, set).await?;
+            let (mut lookup, mut found) = self.find(lookup, set.clone()).await?;
             // A compaction may have deleted the files from which single buckets were to come.
             if found.as_ref().is_err_and(Error::is_missing_file) {
-                let latest = self.prepare(self.refresh().await?).await?;
-                if lookup.move_to(&latest) {
+                let version = self.refresh().await?;
+                if version.manifest().id() != set.manifest().id() {
+                    let latest = self.prepare(version.clone()).await?;
+                    if !lookup.move_to(&latest) {
+                        return self.in_version(version, query).await;
+                    }
                     (lookup, found) = self.find(lookup, latest).await?;
                 }
             }

@@ -8,7 +8,7 @@ use http_body_util::Empty;
 use hyper::body::{Bytes, Incoming};
 use hyper::client::conn::http1::{SendRequest, handshake};
 use hyper::header::{HOST, HeaderMap, HeaderValue, PROXY_AUTHORIZATION, USER_AGENT};
-use hyper::{Request, Response};
+use hyper::{Request, Response, StatusCode};
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::TokioIo;
 use tower_service::Service;
@@ -93,11 +93,18 @@ impl Network {
         let mut request =
             Request::get(target).header(HOST, host).body(Empty::new()).map_err(invalid)?;
         request.headers_mut().extend(headers);
-        self.in_time(async {
+        let sent = self.in_time(async {
             connection.sender.ready().await.map_err(failure)?;
             connection.sender.send_request(request).await.map_err(failure)
-        })
-        .await
+        });
+        match (sent.await?, &connection.forwarder) {
+            (response, Some(proxy))
+                if response.status() == StatusCode::PROXY_AUTHENTICATION_REQUIRED =>
+            {
+                Err(proxy.failure(true, io::Error::other(format!("it says {}", response.status()))))
+            }
+            (response, _) => Ok(response),
+        }
     }
 
     pub(super) async fn in_time<T>(

@@ -119,15 +119,16 @@ impl Proxy {
 
     /// A password that has been refused is not tried again, lest that lock its account.
     pub(super) fn failure(&self, is_refusal: bool, cause: io::Error) -> Failure {
+        let is_final = is_refusal || cause.kind() == io::ErrorKind::TimedOut;
         let kind = if is_refusal { ErrorKind::Proxy } else { ErrorKind::Connection };
         let error = Error::caused(kind, cause).at(format_args!("the proxy in {}", self.name));
-        Failure::passing_if(!is_refusal, error)
+        Failure::passing_if(!is_final, error)
     }
 
     async fn socks(&self, stream: &mut Box<dyn Stream>, target: &Url) -> Result<(), Failure> {
         use tokio_socks::Error::{
-            AuthorizationRequired, ConnectionNotAllowedByRuleset, NoAcceptableAuthMethods,
-            PasswordAuthFailure,
+            AuthorizationRequired, ConnectionNotAllowedByRuleset, InvalidAuthValues,
+            NoAcceptableAuthMethods, PasswordAuthFailure,
         };
         let mut host = target.host_str().unwrap_or_default().trim_matches(['[', ']']).to_owned();
         let (port, scheme) =
@@ -158,6 +159,7 @@ impl Proxy {
                 error,
                 AuthorizationRequired
                     | ConnectionNotAllowedByRuleset
+                    | InvalidAuthValues(_)
                     | NoAcceptableAuthMethods
                     | PasswordAuthFailure(_)
             );

@@ -185,7 +185,7 @@ impl Web {
                 Err(failure) => failure,
             };
             thread::sleep(tries.after(failure).map_err(|error| match error.kind() {
-                ErrorKind::Io => error,
+                ErrorKind::Io | ErrorKind::Proxy => error,
                 _ => error.causing(ErrorKind::Fetch).at(self.show(name)),
             })?);
         }

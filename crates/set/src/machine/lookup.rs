@@ -167,12 +167,10 @@ impl Lookup {
         Answers::new(self.set, self.questions, self.values, found)
     }
 
-    /// Its values hold in any version with the same key and rules. Returns whether `set` is another such.
+    /// Its values hold in any version with the same key and rules. Returns whether `set` is such.
     pub(crate) fn move_to(&mut self, set: &Set) -> bool {
-        let [old, new] = [self.set.manifest(), set.manifest()];
-        let fits = old.id() != new.id()
-            && old.contents().key() == new.contents().key()
-            && old.contents().rules() == new.contents().rules();
+        let [old, new] = [&self.set, set].map(|set| set.manifest().contents());
+        let fits = old.key() == new.key() && old.rules() == new.rules();
         if fits {
             self.set = set.clone();
         }

@@ -129,7 +129,7 @@ impl Server {
     }
 
     /// Keeps quotas and counts of answers in a store that replicas share, and refuses while that is down.
-    /// Without one, quotas are in memory, and a restart fills them up.
+    /// Without one, quotas are in memory, and a restart resets them.
     #[cfg(feature = "valkey")]
     pub fn store(self, store: Store) -> Self {
         Self { store: Some(store), ..self }

@@ -60,7 +60,7 @@ impl Book {
                 // A store that has lost its data must not make a key look new.
                 let key = KeyId::clone(&order.key);
                 let at_least = match (seen, copy) {
-                    (None, Some(copy)) => copy.with(move |counts| counts.answers(&key)).await?,
+                    (None, Some(copy)) => copy.with(move |counts| counts.on_disk(&key)).await?,
                     _ => seen.unwrap_or_default(),
                 };
                 store.enter(order, at_least, period).await
@@ -73,7 +73,7 @@ impl Book {
         if let Self::Shared(_, Some(copy)) = self {
             let raise = move |counts: &mut Counts| {
                 for (key, answers) in seen {
-                    if counts.answers(&key)? < answers {
+                    if counts.on_disk(&key)? < answers {
                         counts.raise(&key, |counted| counted.max(answers))?;
                     }
                 }

@@ -54,6 +54,12 @@ impl Counts {
         Ok(lease.counted - lease.unused)
     }
 
+    /// What the file holds.
+    #[cfg(feature = "valkey")]
+    pub(super) fn on_disk(&self, key: &KeyId) -> Result<u64> {
+        read(&self.directory, key)
+    }
+
     /// Returns the answers before these. It counts them only if they fit.
     pub(super) fn spend(&mut self, key: &KeyId, items: u64) -> Result<u64> {
         let Lease { unused, used, .. } = self.keys.get(key).copied().unwrap_or_default();
