@@ -9,6 +9,7 @@ use ovuf::set::{Manifest, Segment, Source};
 use tacita_system::files::{self, cannot_read};
 
 use crate::error::{Error, Result};
+use crate::set::split_file_name;
 use crate::system::lock;
 
 /// Keeps each file open once it has read from it, so an update cannot take the file away.
@@ -58,11 +59,9 @@ pub(crate) fn files_of(segment: &Segment) -> [(&str, u64); 2] {
 /// Deletes the files that belong to a segment, but to none of these versions'.
 pub(crate) fn sweep_segments(path: &Path, kept: &[&Manifest]) {
     files::sweep(path, &|name| {
-        let Some((id, kind)) = name.split_once('.') else { return false };
+        let Some((id, kind)) = split_file_name(name) else { return false };
         let mut segments = kept.iter().flat_map(|manifest| manifest.contents().segments());
-        id.len() == 64
-            && id.bytes().all(|byte| byte.is_ascii_hexdigit())
-            && matches!(kind, "data" | "index" | "data.part" | "index.part" | "checked")
+        matches!(kind, "data" | "index" | "data.part" | "index.part" | "checked")
             && !segments.any(|segment| segment.data_file().0.starts_with(id))
     });
 }

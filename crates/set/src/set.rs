@@ -49,3 +49,10 @@ impl Source for AnySource {
         self.0(file, offset, buffer)
     }
 }
+
+/// Cuts the name of a file that is named by a hash, such as `ID.data`, into the id and the rest.
+#[cfg(feature = "std")]
+pub(crate) fn split_file_name(name: &str) -> Option<(&str, &str)> {
+    let is_id = |id: &str| id.len() == 64 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+    name.split_once('.').filter(|(id, _)| is_id(id))
+}

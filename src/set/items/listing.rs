@@ -34,9 +34,7 @@ impl Listing {
 
 impl publisher::Texts for Listing {
     fn next_text(&mut self) -> Result<Option<Bytes>, Error> {
-        let Some(Text { line, bytes }) =
-            self.file.next().map_err(bad_items).map_err(Error::other)?
-        else {
+        let Some(Text { line, bytes }) = self.file.next().map_err(refused)? else {
             return Ok(None);
         };
         self.line = line;
@@ -49,14 +47,16 @@ impl publisher::Texts for Listing {
         text: &[u8],
         made: Result<bool, ovuf::Error>,
     ) -> Result<(), Error> {
-        self.file
-            .review(rules, self.purpose, self.line, text, made)
-            .map_err(bad_items)
-            .map_err(Error::other)
+        self.file.review(rules, self.purpose, self.line, text, made).map_err(refused)
     }
 
     fn finish(&mut self, rules: Rules) -> Result<(), Error> {
-        self.file.finish(rules, self.purpose).map_err(bad_items).map_err(Error::other)?;
-        self.file.ensure_has(self.needed).map_err(bad_items).map_err(Error::other)
+        self.file.finish(rules, self.purpose).map_err(refused)?;
+        self.file.ensure_has(self.needed).map_err(refused)
     }
+}
+
+/// A fault in the file, as the publisher passes it on.
+fn refused(error: anyhow::Error) -> Error {
+    Error::other(bad_items(error))
 }

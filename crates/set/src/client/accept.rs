@@ -21,17 +21,15 @@ pub(super) struct Judge<'a> {
 impl Judge<'_> {
     /// Takes the host's manifest, and records the version that it returns.
     pub(super) fn accept(&self, file: &[u8]) -> Result<Version> {
-        let expected = self.expected_here();
+        let last = self.cache.last_here();
+        let last_name = last.as_ref().map(|last| last.contents().name());
+        let expected = self.expected_here(last_name);
         let offered = Manifest::from_bytes(file, expected.publisher().verifying_key());
         let offered = offered.map_err(ErrorKind::NotSigned)?;
         let mut seen = self.cache.records(offered.contents().name()).read()?;
         // The set may have been renamed, and have come further elsewhere under the name that it last had here.
-        if let Some(last) = self
-            .cache
-            .last_here()
-            .filter(|last| last.contents().name() != offered.contents().name())
-        {
-            seen.extend(self.cache.records(last.contents().name()).read()?);
+        if let Some(name) = last_name.filter(|&name| name != offered.contents().name()) {
+            seen.extend(self.cache.records(name).read()?);
         }
         seen.extend(self.latest.map(|latest| latest.manifest().clone()));
 
@@ -43,12 +41,12 @@ impl Judge<'_> {
         Ok(version)
     }
 
-    fn expected_here(&self) -> Expected {
+    fn expected_here(&self, last_name: Option<&str>) -> Expected {
         let mut expected = self.expected.clone();
         if let Origin::Web(web) = self.origin {
             expected = expected.implied_name(web.name());
-            if let Some(last) = self.cache.last_here() {
-                expected = expected.implied_name(last.contents().name());
+            if let Some(name) = last_name {
+                expected = expected.implied_name(name);
             }
         }
         expected

@@ -9,6 +9,7 @@ use tacita_core::Secret;
 use tokio::sync::Mutex;
 
 use super::local::Local;
+use super::network::Network;
 use super::remote::Remote;
 use super::settings::Settings;
 use crate::answers::Answers;
@@ -45,8 +46,9 @@ pub struct AsyncClient {
 
 impl AsyncClient {
     pub(super) fn new(settings: &Settings) -> Result<Self> {
-        let remote = Remote::new(settings)?.into();
-        Ok(Self { local: Mutex::new(Local::new(settings)?).into(), remote })
+        let network = Network::new(settings);
+        let remote = Remote::new(settings, network.clone())?.into();
+        Ok(Self { local: Mutex::new(Local::new(settings, network)?).into(), remote })
     }
 
     /// Whether one text is in the set.

@@ -83,9 +83,7 @@ impl Cache {
 
     /// Whether the segment's files in `directory` passed a check, and have not been touched since.
     pub(super) fn is_checked(&self, segment: &Segment, directory: &Path) -> bool {
-        files::read(&self.mark(segment), MAX_MARK_LEN).is_ok_and(|noted| {
-            stamp(segment, directory).is_some_and(|now| now.as_bytes() == *noted)
-        })
+        self.is_marked(segment, stamp(segment, directory))
     }
 
     /// Has `download` fetch a segment's index, unless it is here just as it came. Alone, it cannot be checked.
@@ -94,18 +92,13 @@ impl Cache {
         segment: &Segment,
         download: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
-        let (index, mark) = (self.path.join(segment.index_file().0), self.mark(segment));
-        let noted = files::read(&mark, MAX_MARK_LEN).ok();
-        if noted.zip(files::stamp(&index)).is_some_and(|(noted, now)| now.as_bytes() == *noted) {
+        let index = self.path.join(segment.index_file().0);
+        if self.is_marked(segment, files::stamp(&index)) {
             return Ok(());
         }
         let _ = fs::remove_file(&index);
         download()?;
-        Ok(files::replace(
-            &mark,
-            files::stamp(&index).unwrap_or_default().as_bytes(),
-            Readers::Owner,
-        )?)
+        self.set_mark(segment, files::stamp(&index))
     }
 
     /// Runs a check, and notes it if it passes.
@@ -116,9 +109,9 @@ impl Cache {
         check: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
         // Taken first, so that a change during the check voids it.
-        let stamp = stamp(segment, directory).unwrap_or_default();
+        let stamp = stamp(segment, directory);
         check()?;
-        Ok(files::replace(&self.mark(segment), stamp.as_bytes(), Readers::Owner)?)
+        self.set_mark(segment, stamp)
     }
 
     /// Deletes all that is cached of a segment.
@@ -127,6 +120,19 @@ impl Cache {
         for path in [index, data, self.mark(segment)] {
             let _ = fs::remove_file(path);
         }
+    }
+
+    fn is_marked(&self, segment: &Segment, stamp: Option<String>) -> bool {
+        let noted = files::read(&self.mark(segment), MAX_MARK_LEN).ok();
+        noted.zip(stamp).is_some_and(|(noted, stamp)| stamp.as_bytes() == *noted)
+    }
+
+    fn set_mark(&self, segment: &Segment, stamp: Option<String>) -> Result<()> {
+        Ok(files::replace(
+            &self.mark(segment),
+            stamp.unwrap_or_default().as_bytes(),
+            Readers::Owner,
+        )?)
     }
 
     fn mark(&self, segment: &Segment) -> PathBuf {

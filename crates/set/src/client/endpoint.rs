@@ -11,7 +11,6 @@ use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 use url::Url;
 
 use super::network::{self, Network, Use};
-use super::proxy::Proxies;
 use super::retry::{Failure, retry_after};
 use super::settings::Settings;
 use crate::error::{Error, ErrorKind, Result};
@@ -33,7 +32,7 @@ pub(super) struct Endpoint {
 struct Wiped(Secret<Vec<u8>>);
 
 impl Endpoint {
-    pub(super) fn new(settings: &Settings) -> Result<Self> {
+    pub(super) fn new(settings: &Settings, network: Network) -> Result<Self> {
         let server = settings.server.as_str();
         if server.contains(['@', '?']) {
             return Err(ErrorKind::PasswordInAddress.into());
@@ -44,8 +43,7 @@ impl Endpoint {
             Error::caused(ErrorKind::Address, advice).at(server)
         })?;
         // A bare port means this machine, which a proxy would take for its own.
-        let proxies = if address == server { Proxies::from_env() } else { Proxies::default() };
-        let network = Network::new(settings, proxies);
+        let network = if address == server { network } else { network.without_proxies() };
         network.ensure_usable(&url)?;
         let authorization = settings.token.as_ref().map(|token| bearer(token)).transpose()?;
         Ok(Self { network, url, authorization })

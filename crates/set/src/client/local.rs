@@ -9,6 +9,7 @@ use tacita_system::now;
 
 use super::accept::Judge;
 use super::cache::Cache;
+use super::network::Network;
 use super::origin::Origin;
 use super::settings::Settings;
 use super::web::Web;
@@ -51,9 +52,9 @@ struct Watched<'a> {
 }
 
 impl Local {
-    pub(super) fn new(settings: &Settings) -> Result<Self> {
+    pub(super) fn new(settings: &Settings, network: Network) -> Result<Self> {
         Ok(Self {
-            origin: Origin::new(settings)?,
+            origin: Origin::new(settings, network)?,
             expected: settings.expected.clone(),
             cache_root: settings.cache.clone(),
             refresh_after: settings.refresh_after,

@@ -23,10 +23,12 @@ use crate::socket::Stream;
 /// A connection that has been idle for longer is not used again. By default our server waits 30 seconds.
 pub(super) const MAX_IDLE: Duration = Duration::from_secs(25);
 
+/// Clones share the trusted certificates.
+#[derive(Clone)]
 pub(super) struct Network {
     proxies: Proxies,
     #[cfg(feature = "tls")]
-    tls: super::tls::Tls,
+    tls: std::sync::Arc<super::tls::Tls>,
     pub(super) timeout: Duration,
 }
 
@@ -47,13 +49,17 @@ pub(super) struct Connection {
 }
 
 impl Network {
-    pub(super) fn new(settings: &Settings, proxies: Proxies) -> Self {
+    pub(super) fn new(settings: &Settings) -> Self {
         Self {
-            proxies,
+            proxies: Proxies::from_env(),
             #[cfg(feature = "tls")]
-            tls: super::tls::Tls::new(&settings.roots),
+            tls: super::tls::Tls::new(&settings.roots).into(),
             timeout: settings.timeout,
         }
+    }
+
+    pub(super) fn without_proxies(self) -> Self {
+        Self { proxies: Proxies::default(), ..self }
     }
 
     /// Fails now for what would fail every connection to `url`.

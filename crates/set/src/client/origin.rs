@@ -6,6 +6,7 @@ use std::sync::Arc;
 use ovuf::set::Manifest;
 use tacita_system::files::{self, cannot_read};
 
+use super::network::Network;
 use super::settings::Settings;
 use super::web::{self, Web};
 use crate::error::Result;
@@ -17,9 +18,9 @@ pub(super) enum Origin {
 }
 
 impl Origin {
-    pub(super) fn new(settings: &Settings) -> Result<Self> {
+    pub(super) fn new(settings: &Settings, network: Network) -> Result<Self> {
         Ok(match settings.set.to_str().filter(|url| url.contains("://")) {
-            Some(url) => Self::Web(Web::new(url, settings)?.into()),
+            Some(url) => Self::Web(Web::new(url, settings, network)?.into()),
             None => Self::Disk(settings.set.clone()),
         })
     }

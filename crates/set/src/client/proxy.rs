@@ -21,7 +21,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::socket::Stream;
 
 /// Each variable that is set, with its name.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Proxies {
     http: Option<Variable>,
     https: Option<Variable>,

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use super::endpoint::Endpoint;
-use super::network::MAX_IDLE;
+use super::network::{MAX_IDLE, Network};
 use super::retry::{Failure, Tries};
 use super::settings::Settings;
 use crate::error::{Error, ErrorKind, Result};
@@ -30,9 +30,9 @@ pub(super) struct Remote {
 struct Shared(Arc<Mutex<Lookup>>);
 
 impl Remote {
-    pub(super) fn new(settings: &Settings) -> Result<Self> {
+    pub(super) fn new(settings: &Settings, network: Network) -> Result<Self> {
         Ok(Self {
-            endpoint: Endpoint::new(settings)?,
+            endpoint: Endpoint::new(settings, network)?,
             server: settings.server.clone(),
             timeout: settings.timeout,
             keep_connections: settings.keep_connections,

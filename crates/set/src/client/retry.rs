@@ -6,7 +6,8 @@ use std::time::{Duration, SystemTime};
 use hyper::StatusCode;
 use hyper::header::{HeaderMap, RETRY_AFTER};
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
+use crate::socket::broken;
 use crate::system;
 
 const RETRIES: u32 = 5;
@@ -30,7 +31,7 @@ impl Failure {
     /// A time-out is final: the caller has waited as long as it wanted to.
     pub(super) fn of_connection(error: io::Error) -> Self {
         let is_final = error.kind() == io::ErrorKind::TimedOut;
-        Self::passing_if(!is_final, Error::caused(ErrorKind::Connection, error))
+        Self::passing_if(!is_final, broken(error))
     }
 
     /// For a response whose status is not the one wanted.
@@ -96,6 +97,7 @@ mod tests {
     use std::iter;
 
     use super::*;
+    use crate::error::ErrorKind;
 
     fn waits(timeout: u64, status: u16, retry_after: &str) -> Vec<Duration> {
         let headers = HeaderMap::from_iter([(RETRY_AFTER, retry_after.parse().unwrap())]);

@@ -12,7 +12,6 @@ use url::Url;
 
 use super::fetcher::{Fetcher, Reply, invalid};
 use super::network::Network;
-use super::proxy::Proxies;
 use super::retry::{Failure, Tries};
 use super::settings::Settings;
 use crate::error::{Error, ErrorKind, Result};
@@ -35,12 +34,11 @@ pub(super) struct Web {
 }
 
 impl Web {
-    pub(super) fn new(text: &str, settings: &Settings) -> Result<Self> {
+    pub(super) fn new(text: &str, settings: &Settings, network: Network) -> Result<Self> {
         let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.ok_or_else(|| {
             Error::setting("give a directory, or an HTTP or HTTPS URL").at(without_secrets(text))
         })?;
-        let network = Network::new(settings, Proxies::from_env());
         network.ensure_usable(&url)?;
         let name = url.path().trim_end_matches('/').rsplit('/').next().unwrap_or_default();
         Ok(Self {

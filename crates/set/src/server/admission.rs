@@ -32,6 +32,7 @@ pub(super) struct Policy {
 }
 
 /// Who asks, as far as is known yet.
+#[derive(Clone, Copy)]
 pub(super) struct Caller {
     client: Option<IpAddr>,
     token: Option<usize>,

@@ -17,6 +17,7 @@ use super::watched::{Readable, Watched};
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::{Content, Observer};
 use crate::machine::MANIFEST;
+use crate::set::split_file_name;
 
 /// A host that changed the bytes would also shift the ranges.
 const FOR_EVER: &str = "public, max-age=31536000, immutable, no-transform";
@@ -63,11 +64,8 @@ impl Hosted {
 /// The file that `NAME/FILE` stands for. Only what a publisher writes is served: a key may lie beside it.
 pub(super) async fn find(sets: &[Hosted], path: &str, observer: &Observer) -> Option<PathBuf> {
     let (name, file) = path.rsplit_once('/')?;
-    let is_id = |id: &str| id.len() == 64 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
-    let is_published = match file.split_once('.') {
-        Some((id, "data" | "index" | MANIFEST)) => is_id(id),
-        _ => file == MANIFEST,
-    };
+    let is_published =
+        file == MANIFEST || matches!(split_file_name(file), Some((_, "data" | "index" | MANIFEST)));
     let name = percent_decode_str(name).decode_utf8().ok().filter(|_| is_published)?;
     for set in sets {
         if *set.name.get(observer).await.0 == name {

@@ -73,20 +73,16 @@ impl Service {
     pub(super) fn look_at_files(&self, anyway: bool) -> Pending<'_, usize> {
         Box::pin(async move {
             let Policy { keys, access, observer, .. } = &*self.policy;
-            keys.refresh(anyway, observer).await;
-            let mut unread = usize::from(keys.is_behind().await);
+            let mut unread = usize::from(keys.is_behind(anyway, observer).await);
             if let Access::Tokens(tokens) = access {
-                let _ = tokens.refresh(anyway, observer).await;
-                unread += usize::from(tokens.is_behind().await);
+                unread += usize::from(tokens.is_behind(anyway, observer).await);
             }
             #[cfg(feature = "tls")]
             if let Some(tls) = &self.site.tls {
-                tls.refresh(anyway, observer).await;
-                unread += usize::from(tls.is_behind().await);
+                unread += usize::from(tls.is_behind(anyway, observer).await);
             }
             for set in &self.site.sets {
-                set.name.refresh(anyway, observer).await;
-                unread += usize::from(set.name.is_behind().await);
+                unread += usize::from(set.name.is_behind(anyway, observer).await);
             }
             unread
         })

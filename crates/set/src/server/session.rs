@@ -31,30 +31,27 @@ struct Session {
 }
 
 /// Answers a request for a session. Every refusal comes here, where it can have a status.
-pub(super) async fn open(policy: &Arc<Policy>, mut head: Parts) -> Response {
+pub(super) async fn open(policy: &Arc<Policy>, head: Parts) -> Response {
+    let mut caller = policy.caller(&head);
+    grant(policy, head, &mut caller).await.unwrap_or_else(|error| {
+        policy.report(&caller, Err(&error));
+        reply::failure(&error)
+    })
+}
+
+async fn grant(policy: &Arc<Policy>, mut head: Parts, caller: &mut Caller) -> Result<Response> {
     let (upgrade, sequel) = (upgrade::accept(&mut head), head.extensions.remove::<Sequel>());
     let opening = head.uri.query().unwrap_or_default();
     let Some((response, upgrade)) = upgrade else {
-        let caller = &mut policy.caller(&head);
-        let Err(error) = policy.admit(&head, opening, caller).await else {
-            return upgrade::required();
-        };
-        policy.report(caller, Err(&error));
-        return reply::failure(&error);
+        return policy.admit(&head, opening, caller).await.map(|_| upgrade::required());
     };
-    let first = match Session::begin(policy, &head, opening).await {
-        Ok(session) => session,
-        Err((caller, error)) => {
-            policy.report(&caller, Err(&error));
-            return reply::failure(&error);
-        }
-    };
+    let first = Session::begin(policy, &head, opening, caller).await?;
     let sessions = Box::pin(serve(Arc::clone(policy), head, upgrade, first));
     match sequel {
         Some(sequel) => sequel.leave(sessions),
         None => drop(tokio::spawn(sessions)),
     }
-    response
+    Ok(response)
 }
 
 async fn serve(policy: Arc<Policy>, head: Parts, upgrade: OnUpgrade, mut session: Session) {
@@ -76,7 +73,8 @@ async fn serve(policy: Arc<Policy>, head: Parts, upgrade: OnUpgrade, mut session
         let Some(link) = Link::of(&head) else { break Farewell::Done };
         let Some(opening) = next_opening(&mut socket, link).await else { break Farewell::Done };
         // The token is checked anew, since it may have been deleted.
-        match Session::begin(&policy, &head, &String::from_utf8_lossy(&opening)).await {
+        let opening = String::from_utf8_lossy(&opening);
+        match Session::begin(&policy, &head, &opening, &mut policy.caller(&head)).await {
             Ok(next) => session = next,
             Err(_) => break Farewell::AskAgain,
         }
@@ -95,16 +93,16 @@ async fn next_opening(socket: &mut Socket, link: &Link) -> Option<Bytes> {
 }
 
 impl Session {
-    async fn begin(policy: &Policy, head: &Parts, opening: &str) -> Result<Self, (Caller, Error)> {
-        let (mut caller, busy) = (policy.caller(head), Link::of(head).map(Link::busy));
-        let begun = async {
-            let admitted = policy.admit(head, opening, &mut caller).await?;
-            Ok((policy.turn(&admitted, &caller).await?, admitted))
-        };
-        match begun.await {
-            Ok((turn, admitted)) => Ok(Self { admitted, caller, turn, _busy: busy }),
-            Err(error) => Err((caller, error)),
-        }
+    async fn begin(
+        policy: &Policy,
+        head: &Parts,
+        opening: &str,
+        caller: &mut Caller,
+    ) -> Result<Self> {
+        let busy = Link::of(head).map(Link::busy);
+        let admitted = policy.admit(head, opening, caller).await?;
+        let turn = policy.turn(&admitted, caller).await?;
+        Ok(Self { admitted, caller: *caller, turn, _busy: busy })
     }
 
     async fn run(self, policy: &Policy, socket: &mut Socket) -> Result<()> {

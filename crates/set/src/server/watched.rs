@@ -65,7 +65,7 @@ impl<T: Readable> Watched<T> {
     }
 
     /// Reads the files again if they have changed or if `anyway`, and returns the value.
-    pub(super) async fn refresh(&self, anyway: bool, observer: &Observer) -> T {
+    async fn refresh(&self, anyway: bool, observer: &Observer) -> T {
         let state = &mut *self.state.lock().await;
         let Some(source) = &self.source else { return state.value.clone() };
         let stamp = source.stamp();
@@ -86,8 +86,9 @@ impl<T: Readable> Watched<T> {
         state.value.clone()
     }
 
-    /// Whether the files are not what the value is.
-    pub(super) async fn is_behind(&self) -> bool {
+    /// [Refreshes](Self::refresh) it, and says whether its files could not be read.
+    pub(super) async fn is_behind(&self, anyway: bool, observer: &Observer) -> bool {
+        self.refresh(anyway, observer).await;
         self.state.lock().await.retry_at.is_some()
     }
 

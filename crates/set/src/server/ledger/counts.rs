@@ -11,7 +11,7 @@ use tacita_core::text;
 use tacita_system::files::{self, Draft, Readers, cannot_write};
 
 use super::order::MAX_ANSWERS;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::rows::rows;
 use crate::server::keys::KeyId;
 
@@ -101,7 +101,7 @@ fn read(directory: &Path, key: &str) -> Result<u64> {
         Ok(file) => parse(&file).ok_or_else(|| {
             let form =
                 format!("it should hold `{LABEL}`, a space, and the key's number of answers");
-            Error::caused(ErrorKind::Malformed, form).at(path.display())
+            Error::malformed(form).at(path.display())
         }),
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(0),
         Err(error) => Err(error.into()),
