@@ -40,6 +40,16 @@ token! {
 }
 
 token! {
+    /// Proof that the CPU has AVX-512F and AVX-512BW.
+    Avx512Bw: "avx512f", "avx512bw"
+}
+
+token! {
+    /// Proof that the CPU has AVX2 and the fused multiply-add.
+    Fma: "avx2", "fma"
+}
+
+token! {
     /// Proof that the CPU has `PCLMULQDQ`, the carry-less multiplication.
     Clmul: "pclmulqdq"
 }

@@ -43,6 +43,10 @@ pub struct Elements(Factors);
 #[derive(Clone, Copy)]
 pub struct Factors([__m256i; 10]);
 
+/// One lane of [`Factors`], for a table from which each lane takes its own entry.
+#[derive(Clone, Copy)]
+pub struct Lane([u32; 10]);
+
 /// Maps each of `numbers` to the quotient of the numerator and denominator that `fraction` gives for
 /// it, or to zero if the denominator is zero. It wipes the stack afterwards.
 ///
@@ -84,8 +88,9 @@ impl Elements {
     }
 
     /// Reads up to four little-endian numbers, less their top bits. Any other lane is zero.
+    #[must_use]
     #[target_feature(enable = "avx2")]
-    fn from_bytes(numbers: &[[u8; 32]]) -> Self {
+    pub fn from_bytes(numbers: &[[u8; 32]]) -> Self {
         debug_assert!(numbers.len() <= 4);
         let limb = |bytes: &[u8; 32], i: usize| {
             let word = u32::from_le_bytes(array::from_fn(|k| bytes[offset(i) / 8 + k]));
@@ -97,8 +102,9 @@ impl Elements {
     }
 
     /// The four numbers, reduced and little-endian.
+    #[must_use]
     #[target_feature(enable = "avx2")]
-    fn to_bytes(&self) -> [[u8; 32]; 4] {
+    pub fn to_bytes(&self) -> [[u8; 32]; 4] {
         let limbs = self.0.0.map(unpack);
         array::from_fn(|lane| {
             // The number is below 2p, and at least p just if adding 19 carries out of it.
@@ -144,6 +150,22 @@ impl Elements {
 }
 
 impl Factors {
+    /// Puts four lanes side by side.
+    #[inline]
+    #[must_use]
+    #[target_feature(enable = "avx2")]
+    pub fn from_lanes([a, b, c, d]: [&Lane; 4]) -> Self {
+        Self(each_limb!(I => pack([a.0[I].into(), b.0[I].into(), c.0[I].into(), d.0[I].into()])))
+    }
+
+    /// The inverse of [`from_lanes`](Self::from_lanes).
+    #[must_use]
+    #[expect(clippy::cast_possible_truncation, reason = "a limb has under 28 bits")]
+    pub fn to_lanes(&self) -> [Lane; 4] {
+        let limbs = self.0.map(unpack);
+        array::from_fn(|lane| Lane(each_limb!(I => limbs[I][lane] as u32)))
+    }
+
     /// `other` if `choice` is true, and `self` if not.
     #[inline(never)]
     #[must_use]
@@ -237,6 +259,12 @@ impl Deref for Elements {
 impl fmt::Debug for Factors {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Factors(..)")
+    }
+}
+
+impl fmt::Debug for Lane {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Lane(..)")
     }
 }
 

@@ -1,0 +1,6 @@
+//! The crate through its public API.
+
+mod cheating;
+mod common;
+mod properties;
+mod vectors;
