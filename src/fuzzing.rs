@@ -2,11 +2,13 @@
 
 use std::path::Path;
 
+use tacita_set::{Purpose, Rule, Rules};
+
 use crate::args::set::{Encoding, Format};
 use crate::pem_files;
 use crate::set::items::{Limits, Texts};
 
-/// Reads a file as a private key, and as items in each format.
+/// Reads a file as a private key, and as items in each format, with and without labels.
 ///
 /// # Panics
 /// If a text is empty.
@@ -17,7 +19,13 @@ pub fn read_as_everything(path: &Path) {
         Format { column: Some("a".into()), ..Format::default() },
         Format { encoding: Some(Encoding::Raw), null: true, ..Format::default() },
     ];
-    for mut texts in formats.iter().flat_map(|format| Texts::open(path, format, Limits::NONE)) {
+    let labels = [None, Some(Rules::default()), Rules::new(&[Rule::Ntlm]).ok()];
+    for (format, labels) in formats.iter().flat_map(|format| labels.map(|labels| (format, labels)))
+    {
+        let Ok(mut texts) = Texts::open(path, format, Limits::NONE) else { continue };
+        if let Some(rules) = labels {
+            texts.read_labels(rules, Purpose::List, Some("b"));
+        }
         while let Ok(Some(text)) = texts.next() {
             assert!(!text.bytes.is_empty());
         }

@@ -20,13 +20,15 @@ pub(crate) struct Report {
     pub(crate) json: Value,
     /// The user's own data, which a pipe gets unchanged in place of the lines.
     verbatim: Option<Vec<Secret<Vec<u8>>>>,
+    /// What follows each line, after a tab. It is a peer's text, and is escaped in a pipe too.
+    labels: Vec<Option<String>>,
     /// Stdout carries a peer's data, so JSON goes to stderr.
     aside: bool,
 }
 
 impl Report {
     pub(crate) fn new(success: bool, lines: Vec<String>, json: Value) -> Self {
-        Self { success, lines, json, verbatim: None, aside: false }
+        Self { success, lines, json, verbatim: None, labels: Vec::new(), aside: false }
     }
 
     /// A success with nothing for stdout, unless JSON is asked for.
@@ -44,6 +46,10 @@ impl Report {
         Self { verbatim: Some(bytes), ..self }
     }
 
+    pub(crate) fn labelled(self, labels: Vec<Option<String>>) -> Self {
+        Self { labels, ..self }
+    }
+
     pub(crate) fn aside(self) -> Self {
         Self { aside: true, ..self }
     }
@@ -56,11 +62,18 @@ impl Report {
         } else if json {
             writeln!(stdout, "{}", to_text(&self.json))
         } else {
-            self.lines.iter().try_for_each(|line| match verbatim.next() {
-                Some(bytes) if !line.contains(['\r', '\n']) => {
-                    stdout.write_all(bytes).and_then(|()| writeln!(stdout))
+            self.lines.iter().enumerate().try_for_each(|(at, line)| {
+                let label = self.labels.get(at).and_then(Option::as_deref);
+                let would_split =
+                    line.contains(['\r', '\n']) || label.is_some() && line.contains('\t');
+                match verbatim.next() {
+                    Some(bytes) if !would_split => stdout.write_all(bytes)?,
+                    _ => stdout.write_all(escape(line).as_bytes())?,
                 }
-                _ => writeln!(stdout, "{}", escape(line)),
+                match label {
+                    Some(label) => writeln!(stdout, "\t{}", escape(label)),
+                    None => writeln!(stdout),
+                }
             })
         };
         match written.and_then(|()| stdout.flush()) {

@@ -23,7 +23,12 @@ fn reword(error: &Error) -> Option<String> {
     let kind = error.kind();
     let text = match kind {
         ErrorKind::Tls => format!("{kind} (--ca names a private CA)"),
-        ErrorKind::IgnoresRange => format!("{kind}: drop --fetch-buckets"),
+        ErrorKind::NoRetrieval => format!("{kind}: give its server --set, or use --fetch auto"),
+        ErrorKind::NoTable => {
+            format!("{kind}: its publisher must run `set update`, or use --fetch auto")
+        }
+        ErrorKind::LabelsUnwanted => format!("{kind}: publish it again with --labels"),
+        ErrorKind::OtherFunction => format!("{kind}: run `set rotate` with --function"),
         ErrorKind::Refused(Refusal::NoToken) => format!("{kind}: give --token-file"),
         ErrorKind::Refused(Refusal::Protocol) => {
             "it refused the query: it does not run this --protocol".into()
@@ -53,6 +58,8 @@ fn reword(error: &Error) -> Option<String> {
         ErrorKind::NoShards => format!("{kind}: did `publish --shard` finish?"),
         ErrorKind::ShardsDiffer(difference) => {
             let what = match difference {
+                Difference::Function => "--function",
+                Difference::Labels => "--labels or --label-length",
                 Difference::Rules => "--normalize",
                 Difference::Parameters => "--capacity or --false-positive-bits",
                 Difference::Input => "file of items (for files that are split already, use 1/1)",
@@ -66,6 +73,8 @@ fn reword(error: &Error) -> Option<String> {
                 Difference::Parameters => {
                     ("another rate of false positives", "their --false-positive-bits")
                 }
+                Difference::Function => ("another function", "their --function and --new-key"),
+                Difference::Labels => ("other labels", "their --label-length, or --no-labels"),
                 Difference::Key => ("another key", "--new-key"),
                 _ => return None,
             };

@@ -21,6 +21,12 @@ pub(super) fn log(event: Event<'_>) {
             let fields = json!({ "client": client, "items": items, "token_line": token, "milliseconds": elapsed.as_millis() });
             record(Level::Info, "answered", message, fields);
         }
+        Event::Retrieved { client, rows, token, elapsed } => {
+            let message =
+                format!("{}retrieved {}{}", from(client), count(rows, "row"), payer(token));
+            let fields = json!({ "client": client, "rows": rows, "token_line": token, "milliseconds": elapsed.as_millis() });
+            record(Level::Info, "retrieved", message, fields);
+        }
         Event::Failed { client, token, error } => {
             let message = format!("{}no answer{}: {}", from(client), payer(token), advise(error));
             let fields =
@@ -31,6 +37,7 @@ pub(super) fn log(event: Event<'_>) {
             let news = match content {
                 Content::Keys(keys) => format!("it now has {}", count(keys, "key")),
                 Content::Tokens(tokens) => format!("it now has {}", count(tokens, "token")),
+                Content::Table(bytes) => format!("its blocks now take {} MB", bytes / 1_000_000),
                 _ => "it has been read again".into(),
             };
             let file = path.display().to_string();

@@ -5,13 +5,15 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
 use serde_json::json;
-use tacita_set::publisher::{Publisher, Share};
+use tacita_set::publisher::{self, Publisher, Share};
 use tacita_set::{ErrorKind, Event, Manifest, Purpose, Rules, keys};
 
 use super::advice::KEY_MISSING;
 use super::items::{Listing, Needed};
 use super::{files, show};
-use crate::args::set::{Destination, Existing, Merge, Publish, Rotate, Update};
+use crate::args::set::{
+    Design, Destination, Existing, Format, Labels, Merge, Prepare, Publish, Rotate, Update,
+};
 use crate::failure::{Failure, usage};
 use crate::input;
 use crate::output::{Report, count, note};
@@ -29,7 +31,13 @@ pub(super) fn publish(args: &Publish) -> Result<Report> {
     let (items, destination) = (&args.items, &args.destination);
     input::ensure_one_stdin([&destination.key, &items.path].into_iter())?;
     let progress = show::progress();
-    let mut publisher = to(destination)?.on_event(move |event| match event {
+    let mut publisher = reading(
+        to(destination)?,
+        &items.format,
+        &args.labels,
+        Some(&destination.design),
+    )?
+    .on_event(move |event| match event {
         Event::Publishing(rules) if rules.hashes() && rules.rules().count() > 1 => {
             note("clients will apply the other rules before they hash; the hex may have any case");
         }
@@ -40,7 +48,7 @@ pub(super) fn publish(args: &Publish) -> Result<Report> {
     }
     let is_whole = args.shard.is_none_or(|share| share == Share::ALL);
     let needed = if is_whole { Needed::AnItem } else { Needed::AText };
-    let texts = Listing::open(&items.path, &items.format, Purpose::List, needed)?;
+    let texts = Listing::open(&items.path, &items.format, &args.labels, Purpose::List, needed)?;
 
     if let Some(share) = args.shard {
         let shard = publisher.shard(share, texts)?;
@@ -66,8 +74,15 @@ pub(super) fn merge(args: &Merge) -> Result<Report> {
 pub(super) fn update(args: &Update) -> Result<Report> {
     let Existing { key, set, expires } = &args.existing;
     input::ensure_one_stdin(args.add.iter().chain(&args.remove).chain([key]))?;
-    let mut update = publisher(key, set, *expires).ring(files::ring(key)?).update()?;
-    let open = |path, purpose| Listing::open(path, &args.format, purpose, Needed::Nothing);
+    let mut publisher = reading(publisher(key, set, *expires), &args.format, &args.labels, None)?;
+    if args.no_tables {
+        publisher = publisher.without_tables();
+    } else if !args.tables.is_empty() {
+        publisher = publisher.tables_from(&args.tables);
+    }
+    let mut update = publisher.ring(files::ring(key)?).update()?;
+    let open =
+        |path, purpose| Listing::open(path, &args.format, &args.labels, purpose, Needed::Nothing);
     for path in &args.add {
         update = update.add(open(path, Purpose::List)?)?;
     }
@@ -82,16 +97,29 @@ pub(super) fn update(args: &Update) -> Result<Report> {
     let mut report = published(&updated.manifest);
     note(format!("added {} and removed {}", count(updated.added, "item"), updated.removed));
     (report.json["added"], report.json["removed"]) = (updated.added.into(), updated.removed.into());
+    if updated.relabelled > 0 {
+        note(format!("changed {}", count(updated.relabelled, "label")));
+    }
+    report.json["relabelled"] = updated.relabelled.into();
     Ok(report)
+}
+
+pub(super) fn prepare(args: &Prepare) -> Result<Report> {
+    let parts = publisher::prepare_tables(&args.set, args.blocks, &args.out, show::progress())?;
+    note(format!("wrote {} to {}", count(parts.len(), "part"), args.out.display()));
+    let parts: Vec<_> = parts.iter().map(|path| path.to_string_lossy()).collect();
+    Ok(Report::done(json!({ "parts": parts })))
 }
 
 pub(super) fn rotate(args: &Rotate) -> Result<Report> {
     let (items, Existing { key, set, expires }) = (&args.items, &args.existing);
-    let mut publisher = publisher(key, set, *expires);
+    let publisher = designed(publisher(key, set, *expires), &args.design);
+    let mut publisher = reading(publisher, &items.format, &args.labels, Some(&args.design))?;
     if let Some(capacity) = args.capacity {
         publisher = publisher.capacity(capacity);
     }
-    let texts = Listing::open(&items.path, &items.format, Purpose::List, Needed::AnItem)?;
+    let texts =
+        Listing::open(&items.path, &items.format, &args.labels, Purpose::List, Needed::AnItem)?;
     let report = published(&publisher.rotate(texts)?);
     note(format!(
         "the new key is the last line of {}: copy the file to each query server, and delete the old \
@@ -125,7 +153,35 @@ fn to(args: &Destination) -> Result<Publisher> {
     if let Some(bits) = args.false_positive_bits {
         publisher = publisher.false_positive_bits(bits);
     }
-    Ok(if args.new_key { publisher.newest_key() } else { publisher })
+    Ok(designed(if args.new_key { publisher.newest_key() } else { publisher }, &args.design))
+}
+
+fn designed(mut publisher: Publisher, args: &Design) -> Publisher {
+    if let Some(function) = args.function {
+        publisher = publisher.function(function);
+    }
+    if let Some(len) = args.label_length.or(args.no_labels.then_some(0)) {
+        publisher = publisher.label_len(len);
+    }
+    if args.no_tables { publisher.without_tables() } else { publisher }
+}
+
+/// For a command that reads items.
+fn reading(
+    publisher: Publisher,
+    format: &Format,
+    labels: &Labels,
+    design: Option<&Design>,
+) -> Result<Publisher> {
+    ensure!(
+        design.is_none_or(|design| !design.no_labels)
+            || !labels.labels && labels.label_column.is_none(),
+        usage("--no-labels does not go with --labels or --label-column")
+    );
+    Ok(match format.region {
+        Some(region) => publisher.region(region),
+        None => publisher,
+    })
 }
 
 fn published(manifest: &Manifest) -> Report {

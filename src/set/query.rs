@@ -8,11 +8,11 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 use tacita_core::Secret;
 use tacita_set::evidence::Output;
-use tacita_set::keys::PublisherKey;
-use tacita_set::{Client, ClientBuilder, MAX_TOKEN_LEN, Protocol, Purpose, Query, Rules};
+use tacita_set::{Client, ClientBuilder, Fetch, MAX_TOKEN_LEN, Protocol, Purpose, Query, Rules};
 
 use super::items::{self, Limits, Text, Texts};
 use super::{files, show};
+use crate::args::set::Source;
 use crate::failure::{bad_items, usage};
 use crate::output::{Report, count, note};
 use crate::{args, input, pem_files};
@@ -22,13 +22,17 @@ const LIMITS: Limits = Limits { lines: 1 << 20, mebibytes: 128 };
 
 pub(super) fn run(args: &args::set::Query) -> Result<Report> {
     input::ensure_one_stdin(
-        [&args.items.path, &args.public_key].into_iter().chain(&args.token_file),
+        [&args.items.path, &args.source.public_key].into_iter().chain(&args.token_file),
     )?;
     // All that can fail cheaply comes before the download and the quota.
-    let publisher = files::publisher_key(&args.public_key)?;
+    let builder = builder(&args.source, &args.server)?;
+    ensure!(
+        args.evidence.is_none() || args.fetch != Fetch::Private,
+        usage("--evidence needs the download, and so does not go with --fetch private")
+    );
     let evidence = args.evidence.as_deref().map(evidence_file).transpose()?;
     ensure!(args.pad <= Query::MAX_PAD, usage(format!("--pad is at most {}", Query::MAX_PAD)));
-    let client = client(args, publisher)?;
+    let client = client(args, builder)?;
     if args.protocol == Protocol::Paper {
         note("warning: under the paper's protocol, the server can test one guess at each item");
     }
@@ -44,13 +48,19 @@ pub(super) fn run(args: &args::set::Query) -> Result<Report> {
         rules.hashes() || !args.digests,
         usage("--digests is for a set published under sha1 or ntlm")
     );
-    judge(&mut file, &texts, rules, args.digests).map_err(bad_items)?;
-    if args.fetch_buckets && is_url(&args.set) {
-        note("warning: the buckets fetched let the publisher test guesses at your items");
-    }
+    items::ensure_region_counts(args.items.format.region, rules)?;
+    judge(&mut file, &texts, rules, args).map_err(bad_items)?;
 
-    let query = Query::from(texts.into_iter().map(|text| text.bytes));
-    let query = if args.digests { query.digests() } else { query };
+    let mut query = Query::from(texts.into_iter().map(|text| text.bytes));
+    if args.digests {
+        query = query.digests();
+    }
+    if evidence.is_some() {
+        query = query.for_evidence();
+    }
+    if let Some(region) = args.items.format.region {
+        query = query.region(region);
+    }
     let answers = client.lookup(query.pad(args.pad).protocol(args.protocol))?;
     let (description, set_json) = show::describe(answers.manifest());
     if answers.manifest().id() != version.manifest().id() {
@@ -64,12 +74,23 @@ pub(super) fn run(args: &args::set::Query) -> Result<Report> {
         output.write(&answers)?;
     }
 
-    let matches: Vec<_> = answers.matches().map(|text| Secret::new(text.to_vec())).collect();
-    let (asked, bytes) = (answers.asked(), answers.traffic());
+    let (matches, asked): (Vec<_>, _) = (answers.found().collect(), answers.asked());
     note(format!("found {} of {}", matches.len(), count(asked, "item")));
-    let lines: Vec<_> = matches.iter().map(|text| items::to_text(text)).collect();
-    let json = json!({ "set": set_json, "items": asked, "bytes": bytes, "matches": lines });
-    Ok(Report::new(!matches.is_empty(), lines, json).standing_for(matches))
+    let lines: Vec<_> = matches.iter().map(|answer| items::to_text(answer.text())).collect();
+    let labels: Vec<_> = matches.iter().map(|answer| answer.label().map(items::to_text)).collect();
+    let mut json = json!({
+        "set": set_json,
+        "items": asked,
+        "fetch": if answers.tables() > 0 { "private" } else { "download" },
+        "bytes": answers.traffic(),
+        "downloaded": answers.downloaded(),
+        "matches": lines,
+    });
+    if answers.manifest().contents().parameters().label_len() > 0 {
+        json["labels"] = labels.clone().into();
+    }
+    let bytes = matches.iter().map(|answer| Secret::new(answer.text().into())).collect();
+    Ok(Report::new(!matches.is_empty(), lines, json).standing_for(bytes).labelled(labels))
 }
 
 fn evidence_file(path: &Path) -> Result<Output> {
@@ -77,26 +98,16 @@ fn evidence_file(path: &Path) -> Result<Output> {
     Ok(Output::create(path)?)
 }
 
-fn client(args: &args::set::Query, publisher: PublisherKey) -> Result<Client> {
-    let mut client = ClientBuilder::new(publisher, &args.set, &args.server)
+/// What an audit needs too.
+pub(super) fn builder(args: &Source, server: &str) -> Result<ClientBuilder> {
+    let mut client = ClientBuilder::new(files::publisher_key(&args.public_key)?, &args.set, server)
         .timeout(args.timeout)
-        .fetch_buckets(args.fetch_buckets)
-        .keep_connections(false)
-        .refresh_after(Duration::MAX)
         .on_event(show::progress());
-    let may_use_tls = is_url(&args.set) || args.server.contains("://");
+    let may_use_tls = is_url(&args.set) || server.contains("://");
     if let Some(path) = args.ca.as_ref().filter(|_| may_use_tls) {
         for certificate in pem_files::read_all(path, "CERTIFICATE")? {
             client = client.root_certificate(certificate);
         }
-    }
-    if let Some(path) = &args.token_file {
-        let line = input::read_passphrase(path)?;
-        ensure!(
-            (1..=MAX_TOKEN_LEN).contains(&line.trim_ascii().len()),
-            usage(format!("{}: its first line is not a token", input::name(path)))
-        );
-        client = client.token(line.trim_ascii());
     }
     if let Some(name) = &args.name {
         client = client.name(name);
@@ -107,14 +118,28 @@ fn client(args: &args::set::Query, publisher: PublisherKey) -> Result<Client> {
     if let Some(cache) = &args.cache {
         client = client.cache(cache);
     }
+    Ok(client)
+}
+
+fn client(args: &args::set::Query, builder: ClientBuilder) -> Result<Client> {
+    let mut client = builder.fetch(args.fetch).keep_connections(false).refresh_after(Duration::MAX);
+    if let Some(path) = &args.token_file {
+        let line = input::read_passphrase(path)?;
+        ensure!(
+            (1..=MAX_TOKEN_LEN).contains(&line.trim_ascii().len()),
+            usage(format!("{}: its first line is not a token", input::name(path)))
+        );
+        client = client.token(line.trim_ascii());
+    }
     Ok(client.build()?)
 }
 
 /// Refuses a file that the set's rules would misread.
-fn judge(file: &mut Texts, texts: &[Text], rules: Rules, digests: bool) -> Result<()> {
-    let purpose = if digests { Purpose::AskDigests } else { Purpose::Ask };
-    for Text { line, bytes } in texts {
-        let made = purpose.items(rules, bytes).map(|[item, _]| item.is_some());
+fn judge(file: &mut Texts, texts: &[Text], rules: Rules, args: &args::set::Query) -> Result<()> {
+    let purpose = if args.digests { Purpose::AskDigests } else { Purpose::Ask };
+    for Text { line, bytes, .. } in texts {
+        let made =
+            purpose.items(rules, args.items.format.region, bytes).map(|[item, _]| item.is_some());
         file.review(rules, purpose, *line, bytes, made)?;
     }
     file.finish(rules, purpose)?;

@@ -56,12 +56,16 @@ async fn reload(service: &Service, mut hangup: Signal) {
 }
 
 fn server(args: &Serve) -> Result<Server> {
-    let files = [&args.tokens, &args.quotas_password_file, &args.tls_cert, &args.tls_key];
-    input::ensure_one_stdin(files.into_iter().flatten().chain([&args.key]))?;
-    let key = &args.key;
-    let server =
-        if input::is_stdin(key) { Server::new(files::ring(key)?) } else { Server::open(key)? };
+    let files =
+        [&args.key, &args.tokens, &args.quotas_password_file, &args.tls_cert, &args.tls_key];
+    input::ensure_one_stdin(files.into_iter().flatten())?;
+    let server = match &args.key {
+        Some(key) if input::is_stdin(key) => Server::new(files::ring(key)?),
+        Some(key) => Server::open(key)?,
+        None => Server::mirror(),
+    };
     let mut server = (server.protocols(&args.protocol))
+        .workers(&args.worker)
         .prefix(&args.prefix)
         .timeout(args.timeout)
         .max_sessions(args.max_connections)
@@ -69,6 +73,12 @@ fn server(args: &Serve) -> Result<Server> {
         .on_event(events::log);
     for directory in &args.set {
         server = server.set(directory)?;
+    }
+    if args.no_tables {
+        server = server.without_tables();
+    }
+    if let Some(share) = args.blocks {
+        server = server.share(share);
     }
     if let Some(sessions) = args.max_per_token {
         server = server.max_per_account(sessions);

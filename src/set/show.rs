@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use base16ct::lower::encode_string as hex;
 use indicatif::ProgressBar;
 use serde_json::{Value, json};
-use tacita_set::ovuf::set::Change;
+use tacita_set::ovuf::set::{Change, Segment};
 use tacita_set::{Event, Manifest, Rule, Task};
 
 use crate::clock::date;
@@ -30,6 +30,11 @@ pub(super) fn progress() -> impl Fn(Event<'_>) + Send + Sync {
                 "the web server still has epoch {offered}: going on with epoch {used}, seen before"
             )),
             Event::Merging(shards) => note(format!("merging {}", count(shards, "shard"))),
+            Event::NoRetrieval => note("no server retrieves rows of this set, so it is downloaded"),
+            Event::Conflicts(labels) => note(format!(
+                "warning: dropped {}, each of an item that came with another too",
+                count(labels, "label")
+            )),
             _ => {}
         }
     }
@@ -41,7 +46,10 @@ fn bar(task: Task, total: Option<u64>) -> ProgressBar {
         Task::Check => "Checking",
         Task::Ask => "Asking",
         Task::Encode => "Items encoded",
+        Task::Read => "Items read",
         Task::Write => "Writing",
+        Task::Prepare => "Preparing a table",
+        Task::Audit => "Auditing a table",
         _ => "Working",
     };
     total.map_or_else(|| output::counter(name), |total| output::progress(name, total))
@@ -51,7 +59,7 @@ fn bar(task: Task, total: Option<u64>) -> ProgressBar {
 pub(super) fn describe(manifest: &Manifest) -> (String, Value) {
     let (set, id, epoch) = (manifest.contents(), hex(manifest.id()), manifest.epoch());
     let (signed, expires) = (date(manifest.validity().start), date(manifest.validity().end));
-    // Exact for our own updates, which add only what is absent and remove only what is present.
+    // Exact for our own updates, which remove only what is present, and then add only what is absent.
     let items = set.segments().iter().fold(0, |items: u64, segment| match segment.change() {
         Change::Add => items + segment.count(),
         Change::Remove => items.saturating_sub(segment.count()),
@@ -71,6 +79,9 @@ pub(super) fn describe(manifest: &Manifest) -> (String, Value) {
         "capacity": set.parameters().capacity(),
         "false_positive_bits": set.parameters().false_positive_bits(),
         "normalize": set.rules().rules().map(Rule::name).collect::<Vec<_>>(),
+        "function": set.key().function().name(),
+        "label_length": set.parameters().label_len(),
+        "tables": set.segments().iter().filter_map(Segment::table).count(),
         "segments": set.segments().len(),
     });
     (text, json)

@@ -2,12 +2,12 @@
 
 use anyhow::{Context, Result};
 use serde_json::json;
-use tacita_set::{ErrorKind, evidence};
+use tacita_set::{Answer, ErrorKind, evidence};
 
 use super::{files, items, show};
 use crate::args::set::Verify;
 use crate::output::{Report, note};
-use crate::{clock, input};
+use crate::{clock, input, json};
 
 pub(super) fn run(args: &Verify) -> Result<Report> {
     input::ensure_one_stdin([&args.evidence, &args.public_key].into_iter())?;
@@ -29,9 +29,10 @@ pub(super) fn run(args: &Verify) -> Result<Report> {
     }
     let (bits, rules) =
         (manifest.contents().parameters().collision_bits(), manifest.contents().rules());
-    let findings: Vec<_> =
-        verified.findings().map(|(item, present)| (items::to_text(item), present)).collect();
-    if findings.iter().any(|(_, present)| *present) {
+    let finding =
+        |f: Answer<'_>| (items::to_text(f.text()), f.is_found(), f.label().map(items::to_text));
+    let findings: Vec<_> = verified.findings().map(finding).collect();
+    if findings.iter().any(|(_, present, _)| *present) {
         note(format!("a publisher that picks two items can give them one tag in 2^{bits} tries"));
     }
     // An item with an invisible end must not pass for the one without.
@@ -42,11 +43,15 @@ pub(super) fn run(args: &Verify) -> Result<Report> {
     let word = |present| if present { "present" } else { "absent" };
     let lines = findings
         .iter()
-        .map(|(item, present)| format!("{} {}", word(*present), show(item)))
+        .map(|(item, present, _)| format!("{} {}", word(*present), show(item)))
         .collect();
     let items: Vec<_> = findings
         .iter()
-        .map(|(item, present)| json!({ "item": item, "present": present }))
+        .map(|(item, present, label)| {
+            json::join(json!({ "item": item, "present": present }), json!({ "label": label }))
+        })
         .collect();
-    Ok(Report::new(true, lines, json!({ "valid": true, "set": set_json, "items": items })))
+    let json = json!({ "valid": true, "set": set_json, "items": items });
+    Ok(Report::new(true, lines, json)
+        .labelled(findings.into_iter().map(|(.., label)| label).collect()))
 }

@@ -10,7 +10,6 @@
 #![allow(clippy::wildcard_imports, reason = "the intrinsics")]
 #![expect(clippy::absurd_extreme_comparisons, reason = "the loops are unrolled")]
 #![expect(clippy::similar_names, reason = "powers are named for their exponents")]
-#![expect(clippy::wrong_self_convention, reason = "elements are too large to copy")]
 #![expect(clippy::indexing_slicing, reason = "every index is a constant")]
 #![expect(clippy::missing_safety_doc, reason = "each function needs AVX2, and nothing else")]
 

@@ -5,12 +5,13 @@ use alloc::vec::Vec;
 use tacita_core::ct::Mask;
 use tacita_core::{Prg, Secret};
 
+use crate::key::Kind;
 use crate::ot::extension::{self, Columns};
 use crate::scalar::{self, Scalar};
 use crate::session::{self, Session};
 use crate::{
-    Client, Error, PrivateKey, Protocol, Request, Server, ServerStep, Step, client, ot, server,
-    vole,
+    Client, Error, PrivateKey, Protocol, Request, Server, ServerStep, Step, client, ot, pairing,
+    server, vole,
 };
 
 const GUESS: &str = "the server's guess";
@@ -41,7 +42,9 @@ impl Run {
     }
 
     fn read_offer(&self) -> (Session, Secret<Vec<ot::Pads>>) {
-        let client::Round::Offer(request, sender) = &*self.client.round else { panic!() };
+        let client::Round::Offer(request, sender) = &*self.client.0.ovuf().unwrap().round else {
+            panic!()
+        };
         client::read_offer(request, sender, &self.message).unwrap()
     }
 }
@@ -56,12 +59,22 @@ fn key() -> PrivateKey {
 }
 
 fn input(key: &PrivateKey, item: &str) -> Scalar {
-    key.public.inputs(&[item.as_bytes()])[0]
+    key.public.0.ovuf().unwrap().inputs(&[item.as_bytes()])[0]
 }
 
 /// Evaluates with another scalar under the same public key.
 fn posing_as(key: &PrivateKey, scalar: Scalar) -> PrivateKey {
-    PrivateKey { scalar: Secret::new(scalar), public: key.public.clone() }
+    let public = key.public.0.ovuf().unwrap().clone();
+    PrivateKey::new(Kind::Ovuf(pairing::PrivateKey { scalar: Secret::new(scalar), public }))
+}
+
+fn scalar_of(key: &PrivateKey) -> Scalar {
+    *key.kind.ovuf().unwrap().scalar
+}
+
+fn rounds(Client(client): &mut Client) -> &mut client::Rounds {
+    let Kind::Ovuf(rounds) = client else { panic!("it is of the other function") };
+    rounds
 }
 
 fn scalar_at(message: &[u8], offset: usize) -> Scalar {
@@ -77,7 +90,7 @@ fn add_at(message: &mut [u8], offset: usize, term: Scalar) {
 fn a_wrong_key_is_caught_before_the_client_uses_its_items() {
     let key = key();
     // With the second, a zero would show the server that its guess is right.
-    for wrong in [*key.scalar + Scalar::one(), -input(&key, GUESS)] {
+    for wrong in [scalar_of(&key) + Scalar::one(), -input(&key, GUESS)] {
         let liar = posing_as(&key, wrong);
         for item in [GUESS, OTHER] {
             let run = Run::start(&liar, Protocol::Vole, &[item]).round_trip();
@@ -96,14 +109,14 @@ fn shifted_vole(
     past_key_check: bool,
 ) -> Result<Step, Error> {
     let key = key();
-    let liar = posing_as(&key, *key.scalar + shift);
+    let liar = posing_as(&key, scalar_of(&key) + shift);
     let mut run = Run::start(&liar, Protocol::Vole, &[item]).round_trip();
     if past_key_check {
         // No server can do this: it takes the client's secret a for the key check's column.
-        let client::Round::VoleKey(round) = &*run.client.round else { panic!() };
+        let client::Round::VoleKey(round) = &*run.client.0.ovuf().unwrap().round else { panic!() };
         let (a, eta) = (round.blinds[1], scalar_at(&run.message, 34));
         let exponent =
-            (*key.scalar - eta) * a - round.combine(run.message[2..].first_chunk().unwrap())[1];
+            (scalar_of(&key) - eta) * a - round.combine(run.message[2..].first_chunk().unwrap())[1];
         run.message[66..].copy_from_slice(&g2_power(exponent));
     }
     let Step::Send(client, inputs) = run.client.step(&run.message)? else { panic!() };
@@ -119,7 +132,7 @@ fn g2_power(exponent: Scalar) -> [u8; 96] {
 #[test]
 fn under_vole_a_shifted_answer_fails_for_every_item_and_only_thanks_to_the_key_check() {
     let (key, zero, one) = (key(), Scalar::zero(), Scalar::one());
-    let denominator = *key.scalar + input(&key, GUESS);
+    let denominator = scalar_of(&key) + input(&key, GUESS);
     let scale = (denominator + one) * denominator.invert().unwrap();
     for item in [GUESS, OTHER] {
         assert!(shifted_vole(item, zero, one, false).is_ok());
@@ -132,7 +145,7 @@ fn under_vole_a_shifted_answer_fails_for_every_item_and_only_thanks_to_the_key_c
 #[test]
 fn under_paper_a_shifted_answer_passes_exactly_when_the_guess_is_right() {
     let key = key();
-    let shift = *key.scalar + input(&key, GUESS);
+    let shift = scalar_of(&key) + input(&key, GUESS);
     for item in [GUESS, OTHER] {
         let mut run = Run::start(&key, Protocol::Paper, &[item]).round_trip().round_trip();
         let server::Round::PaperShares(round) = &mut *run.server.round else { panic!() };
@@ -154,7 +167,8 @@ fn vole_client_lies(lie: impl Fn(&Session, &mut Vec<u8>)) -> Option<Error> {
     let key = key();
     let mut run = Run::start(&key, Protocol::Vole, &[GUESS, OTHER]);
     let (session, pads) = run.read_offer();
-    let (round, mut commitment) = vole::client::commit(session, &pads, &mut run.client.query);
+    let (round, mut commitment) =
+        vole::client::commit(session, &pads, &mut rounds(&mut run.client).query);
     lie(&round.session, &mut commitment);
     run.server.step(&round.prove(commitment)).err()
 }
@@ -206,7 +220,8 @@ fn extension_columns_must_agree_on_the_choices() {
     for lying_columns in [0..0, 0..32, 96..extension::WIDTH] {
         let mut run = Run::start(&key, Protocol::Paper, &[OTHER]);
         let (session, pads) = run.read_offer();
-        let mut columns = Columns::new(&pads, &[Mask::TRUE; 1100], &mut run.client.query.prg);
+        let mut columns =
+            Columns::new(&pads, &[Mask::TRUE; 1100], &mut rounds(&mut run.client).query.prg);
         let blocks = columns.sent.len() / extension::WIDTH;
         lying_columns.clone().for_each(|column| columns.sent[column * blocks][0] ^= 1);
         let error = run.server.step(&columns.prove(&session).1).err();
@@ -219,7 +234,7 @@ fn the_input_with_no_value_gets_no_answer() {
     let key = key();
     for (protocol, round_trips) in [(Protocol::Vole, 1), (Protocol::Paper, 2)] {
         let mut run = Run::start(&key, protocol, &[GUESS, OTHER]);
-        run.client.query.inputs[1] = -*key.scalar;
+        rounds(&mut run.client).query.inputs[1] = -scalar_of(&key);
         let run = (0..round_trips).fold(run, |run, _| run.round_trip());
         let (_, message) = sent(run.client.step(&run.message));
         assert_eq!(run.server.step(&message).unwrap_err(), Error::UndefinedInput);

@@ -1,4 +1,4 @@
-//! The client's side of a session, under either protocol. A session realises Figure 2 of the paper.
+//! The client's side of a session, under any protocol. A session realises Figure 2 of the paper.
 
 use alloc::boxed::Box;
 use alloc::vec::Vec;
@@ -8,9 +8,9 @@ use tacita_core::rand_core::CryptoRng;
 use tacita_core::{Prg, Secret};
 
 use crate::backend::G1;
-use crate::key::as_slices;
+use crate::key::{Kind, as_slices};
 use crate::session::{Query, Session};
-use crate::{Error, Protocol, PublicKey, Request, Value, ot, paper, vole, wire};
+use crate::{Error, Protocol, PublicKey, Request, Value, ot, paper, vole, voprf, wire};
 
 /// A client in the middle of a session. It learns the function's value on its items, and the server
 /// learns how many there are.
@@ -41,7 +41,10 @@ use crate::{Error, Protocol, PublicKey, Request, Value, ot, paper, vole, wire};
 /// assert_eq!(values[1].tag(), key.tags(["oak"])[0]);
 /// # Ok::<(), ovuf::Error>(())
 /// ```
-pub struct Client {
+pub struct Client(pub(crate) Kind<Rounds, Box<voprf::Blinded>>);
+
+/// A client of the paper's function.
+pub(crate) struct Rounds {
     pub(crate) query: Box<Query>,
     pub(crate) round: Box<Round>,
 }
@@ -71,6 +74,7 @@ impl Client {
     ///
     /// # Errors
     /// [`Error::OutOfRange`] if there are no items, or more than [`Protocol::max_items`].
+    /// [`Error::OtherFunction`] if the protocol is not for this key's function.
     pub fn start<'a, T: AsRef<[u8]> + ?Sized + 'a>(
         key: &PublicKey,
         protocol: Protocol,
@@ -87,12 +91,17 @@ impl Client {
         mut prg: Prg,
     ) -> Result<(Self, Vec<u8>), Error> {
         protocol.ensure_size(items.len())?;
-        let (sender, ot_key) = ot::Sender::new(&mut prg);
-        let request =
-            Request { protocol, key_id: key.id, items: items.len(), nonce: prg.bytes(), ot_key };
-        let message = request.to_bytes();
+        let request = |body| Request { protocol, key_id: *key.id(), items: items.len(), body };
+        if protocol == Protocol::Voprf {
+            let blinded = voprf::Blinded::new(key.0.voprf()?, items, &mut prg);
+            let message = request(Kind::Voprf(blinded.elements.clone())).to_bytes();
+            return Ok((Self(Kind::Voprf(blinded.into())), message));
+        }
+        let (key, (sender, ot_key)) = (key.0.ovuf()?, ot::Sender::new(&mut prg));
+        let request = request(Kind::Ovuf((prg.bytes(), ot_key)));
+        let (message, round) = (request.to_bytes(), Box::new(Round::Offer(request, sender)));
         let query = Box::new(Query { key: key.clone(), inputs: key.inputs(items), prg });
-        Ok((Self { query, round: Box::new(Round::Offer(request, sender)) }, message))
+        Ok((Self(Kind::Ovuf(Rounds { query, round })), message))
     }
 
     /// Takes the server's next message.
@@ -101,6 +110,22 @@ impl Client {
     /// [`Error::Malformed`], or [`Error::WrongKey`] or [`Error::WrongValue`] if the server cheats. The
     /// session is then over, with no value for any item.
     pub fn step(self, message: &[u8]) -> Result<Step, Error> {
+        match self.0 {
+            Kind::Ovuf(rounds) => rounds.step(message),
+            Kind::Voprf(blinded) => blinded.finish(message).map(Step::Done),
+        }
+    }
+
+    /// Whether the server's next message is its last, for which a server with quotas charges.
+    #[must_use]
+    pub fn awaits_answers(&self) -> bool {
+        let Kind::Ovuf(Rounds { round, .. }) = &self.0 else { return true };
+        matches!(**round, Round::VoleAnswers(_) | Round::PaperAnswers(_))
+    }
+}
+
+impl Rounds {
+    fn step(self, message: &[u8]) -> Result<Step, Error> {
         let Self { mut query, round } = self;
         let (round, reply) = match &*round {
             Round::Offer(request, sender) => {
@@ -114,6 +139,7 @@ impl Client {
                         let (next, reply) = paper::client::start(session, &pads, &mut query);
                         (Round::PaperCorrections(next), reply)
                     }
+                    Protocol::Voprf => return Err(Error::OtherFunction),
                 }
             }
             Round::VoleKey(round) => round
@@ -128,13 +154,7 @@ impl Client {
             Round::VoleAnswers(round) => return finish(&mut query, &round.read(message)?),
             Round::PaperAnswers(round) => return finish(&mut query, &round.read(message)?),
         };
-        Ok(Step::Send(Self { query, round: Box::new(round) }, reply))
-    }
-
-    /// Whether the server's next message is its last, for which a server with quotas charges.
-    #[must_use]
-    pub fn awaits_answers(&self) -> bool {
-        matches!(*self.round, Round::VoleAnswers(_) | Round::PaperAnswers(_))
+        Ok(Step::Send(Client(Kind::Ovuf(Self { query, round: Box::new(round) })), reply))
     }
 }
 
@@ -151,6 +171,7 @@ pub(crate) fn read_offer(
     let count = match request.protocol {
         Protocol::Vole => vole::TRANSFERS,
         Protocol::Paper => ot::extension::WIDTH,
+        Protocol::Voprf => return Err(Error::OtherFunction),
     };
     let (nonce, points) =
         wire::read(offer, wire::OFFER, |reader| Ok((reader.array()?, reader.arrays(2 * count)?)))?;

@@ -4,7 +4,7 @@ use crate::DecodeError;
 
 /// Why a step failed.
 ///
-/// Under [`Protocol::Vole`](crate::Protocol::Vole), no error of a session depends on the client's items.
+/// Except under [`Protocol::Paper`](crate::Protocol::Paper), no error of a session depends on the client's items.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -76,6 +76,17 @@ pub enum Error {
     /// A request or a value belongs to another key than the one at hand.
     #[error("it is for another key")]
     OtherKey,
+    /// A key, a value or a protocol is of one [`Function`](crate::Function), and this step needs the other.
+    #[error("it is for the other function")]
+    OtherFunction,
+    /// A label has more bytes than the set gives each.
+    #[error("the label has {found} bytes, and the set has room for {most}")]
+    LabelTooLong {
+        /// Its length.
+        found: usize,
+        /// The set's.
+        most: usize,
+    },
     /// A segment was written for other parameters than its set's.
     #[error("a segment was written for other parameters than the set's")]
     OtherParameters,
@@ -88,6 +99,12 @@ pub enum Error {
     /// Two rules each name a hash.
     #[error("a set can hold SHA-1 or NTLM digests, but not both")]
     TwoHashes,
+    /// The rules would take the plus sign from a phone number.
+    #[error("a set can hold phone numbers or bare digits, but not both")]
+    PhoneAndDigits,
+    /// A set of phone numbers was given something else.
+    #[error("it is not a whole phone number, since {0}")]
+    NotAPhoneNumber(&'static str),
     /// A set of digests was given something else.
     #[error("it is not a digest of {0} hex digits")]
     NotADigest(usize),

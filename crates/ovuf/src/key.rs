@@ -1,4 +1,4 @@
-//! The Dodis-Yampolskiy function F(y) = g1^(1 / (sk + y)), and its keys (Algorithm 1 of the paper).
+//! The keys of either function.
 
 use alloc::vec::Vec;
 use core::fmt;
@@ -6,17 +6,26 @@ use core::hash::{Hash, Hasher};
 
 use tacita_core::codec::Reader;
 use tacita_core::rand_core::CryptoRng;
-use tacita_core::{Prg, Secret, Transcript, ct};
+use tacita_core::{Prg, Secret, Transcript};
 use tacita_kernels::spread;
 
-use crate::backend::{Backend, Curve, G1, G1_LEN, G2, G2_LEN, Sum};
-use crate::scalar::{self, Scalar};
-use crate::{DecodeError, Error, Tag, Value, labels, wire};
+use crate::backend::{G1_LEN, G2_LEN};
+use crate::pairing::{self, BATCH};
+use crate::{DecodeError, Error, Tag, Value, labels, voprf, wire};
 
-/// So many products share their inversions, and still fit in a core's cache.
-pub(crate) const BATCH: usize = 512;
-/// The same where each point has a table of its own.
-pub(crate) const SMALL_BATCH: usize = 256;
+/// Opens the encoding of a public key of the VOPRF. A compressed point of G2 has its top bit set.
+const VOPRF_MARK: u8 = 1;
+
+/// What turns an item into its value. Each key serves one, and their tags differ.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Function {
+    /// The paper's, whose values anyone can verify. It is the faster for a publisher.
+    #[default]
+    Ovuf,
+    /// The VOPRF of RFC 9497, on ristretto255 and SHA-512. It is far cheaper for a small query.
+    Voprf,
+}
 
 /// The key that evaluates the function. Publishers and query servers hold it.
 ///
@@ -31,7 +40,7 @@ pub(crate) const SMALL_BATCH: usize = 256;
 /// ```
 #[derive(Clone, Debug)]
 pub struct PrivateKey {
-    pub(crate) scalar: Secret<Scalar>,
+    pub(crate) kind: Kind<pairing::PrivateKey, voprf::PrivateKey>,
     pub(crate) public: PublicKey,
 }
 
@@ -47,24 +56,49 @@ pub struct PrivateKey {
 /// # Ok::<(), ovuf::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct PublicKey {
-    pub(crate) point: G2,
-    pub(crate) id: [u8; 32],
-    /// Has absorbed the key, so that a server cannot choose its key to suit an item.
-    transcript: Transcript,
+pub struct PublicKey(pub(crate) Kind<pairing::PublicKey, voprf::PublicKey>);
+
+/// Something of the one function, or of the other.
+#[derive(Clone, Debug)]
+pub(crate) enum Kind<O, V> {
+    Ovuf(O),
+    Voprf(V),
+}
+
+impl Function {
+    /// Both functions.
+    pub const ALL: &[Self] = &[Self::Ovuf, Self::Voprf];
+
+    /// `ovuf` or `voprf`.
+    #[must_use]
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ovuf => "ovuf",
+            Self::Voprf => "voprf",
+        }
+    }
 }
 
 impl PrivateKey {
-    /// Makes a key (Algorithm 1, step 1).
+    /// Makes a key of [`Function::Ovuf`] (Algorithm 1, step 1).
     pub fn generate(rng: &mut (impl CryptoRng + ?Sized)) -> Self {
-        Self::generate_from(&mut Prg::from_rng(rng))
+        Self::new(Kind::Ovuf(pairing::PrivateKey::generate(&mut Prg::from_rng(rng))))
     }
 
-    fn generate_from(prg: &mut Prg) -> Self {
-        loop {
-            if let Some(key) = Self::from_scalar(scalar::random(prg)) {
-                return key;
+    /// This key if it serves `function`, or else one that is derived from it by a hash. So whoever has a key
+    /// that was [generated](Self::generate) has one for each function.
+    ///
+    /// # Errors
+    /// [`Error::OtherFunction`] if this is itself such a derived key.
+    pub fn for_function(&self, function: Function) -> Result<Self, Error> {
+        match (&self.kind, function) {
+            (Kind::Ovuf(_), Function::Voprf) => {
+                let mut hash = Transcript::new(labels::PROTOCOL);
+                let seed = hash.absorb(labels::KEY, &self.to_bytes()).secret(labels::VOPRF_SEED);
+                Ok(Self::new(Kind::Voprf(voprf::PrivateKey::derive(&seed))))
             }
+            (Kind::Voprf(_), Function::Ovuf) => Err(Error::OtherFunction),
+            _ => Ok(self.clone()),
         }
     }
 
@@ -74,16 +108,23 @@ impl PrivateKey {
     /// [`Error::Malformed`] for anything else.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
         Reader::exact(bytes, |reader| {
-            reader.header(wire::PRIVATE_KEY)?;
-            let key = Self::from_scalar(scalar::decode(reader.array()?)?);
-            Ok(key.ok_or(DecodeError::InvalidField("scalar"))?)
+            Ok(Self::new(if bytes.first() == Some(&wire::VOPRF_KEY.kind) {
+                reader.header(wire::VOPRF_KEY)?;
+                Kind::Voprf(voprf::PrivateKey::decode(reader.array()?)?)
+            } else {
+                reader.header(wire::PRIVATE_KEY)?;
+                Kind::Ovuf(pairing::PrivateKey::decode(reader.array()?)?)
+            }))
         })
     }
 
     /// The key, for storage.
     #[must_use]
     pub fn to_bytes(&self) -> Secret<Vec<u8>> {
-        wire::secret(wire::PRIVATE_KEY, &Secret::new(self.scalar.to_bytes()))
+        match &self.kind {
+            Kind::Ovuf(key) => wire::secret(wire::PRIVATE_KEY, &Secret::new(key.scalar.to_bytes())),
+            Kind::Voprf(key) => key.to_bytes(),
+        }
     }
 
     /// The matching public key.
@@ -125,56 +166,70 @@ impl PrivateKey {
     }
 
     fn evaluate_batch(&self, items: &[&[u8]]) -> Vec<Value> {
-        let inputs = self.public.inputs(items);
-        let mut exponents: Secret<Vec<_>> = inputs.iter().map(|y| *self.scalar + y).collect();
-        // An input is a hash of the public key, so nobody can find one that makes a zero.
-        let _ = scalar::invert_all(&mut exponents);
-        self.public.values(&inputs, &Backend::multiply_generator(&exponents))
+        match &self.kind {
+            Kind::Ovuf(key) => key.evaluate_batch(items),
+            Kind::Voprf(key) => key.evaluate_batch(items),
+        }
     }
 
-    fn from_scalar(scalar: Scalar) -> Option<Self> {
-        // A zero is no key, and so no secret.
-        (!scalar::is_zero(&scalar).declassify()).then(|| Self {
-            // This is the public key.
-            public: PublicKey::from_point(&ct::declassified(Backend::g2_combine(&scalar, None))),
-            scalar: Secret::new(scalar),
-        })
+    pub(crate) fn new(kind: Kind<pairing::PrivateKey, voprf::PrivateKey>) -> Self {
+        let public = PublicKey(match &kind {
+            Kind::Ovuf(key) => Kind::Ovuf(key.public.clone()),
+            Kind::Voprf(key) => Kind::Voprf(key.public.clone()),
+        });
+        Self { kind, public }
     }
 }
 
 impl PublicKey {
-    /// Reads a compressed point of G2.
+    /// Reads what [`to_bytes`](Self::to_bytes) wrote.
     ///
     /// # Errors
-    /// [`Error::Malformed`] if it is the identity or not in the group.
+    /// [`Error::Malformed`] if it is the identity or not in its group.
     pub fn from_bytes(bytes: &[u8; G2_LEN]) -> Result<Self, Error> {
-        let point = Backend::g2_decode(bytes).ok_or(DecodeError::InvalidField("public key"))?;
-        Ok(Self::from_point(&point))
+        let [VOPRF_MARK, rest @ ..] = bytes else {
+            return Ok(Self(Kind::Ovuf(pairing::PublicKey::decode(bytes)?)));
+        };
+        let point = rest.split_first_chunk().filter(|(_, zeros)| zeros.iter().all(|&b| b == 0));
+        let (point, _) = point.ok_or(DecodeError::InvalidField("public key"))?;
+        Ok(Self(Kind::Voprf(voprf::PublicKey::new(&voprf::Element::decode(point)?))))
     }
 
-    /// The key as a compressed point of G2.
+    /// The key as a compressed point of G2. One of [`Function::Voprf`] is a byte 1, its point, and zeros.
     #[must_use]
     pub fn to_bytes(&self) -> [u8; G2_LEN] {
-        Backend::g2_encode(&self.point)
+        match &self.0 {
+            Kind::Ovuf(key) => key.encode(),
+            Kind::Voprf(key) => {
+                let mut bytes = [0; G2_LEN];
+                bytes[0] = VOPRF_MARK;
+                bytes[1..33].copy_from_slice(&key.element.bytes);
+                bytes
+            }
+        }
+    }
+
+    /// The function that it serves.
+    #[must_use]
+    pub fn function(&self) -> Function {
+        match self.0 {
+            Kind::Ovuf(_) => Function::Ovuf,
+            Kind::Voprf(_) => Function::Voprf,
+        }
     }
 
     /// Checks that `value` is the function's value on `item`, with two pairings (Algorithm 1, step 3).
     ///
     /// # Errors
-    /// [`Error::WrongValue`] if it is not.
+    /// [`Error::WrongValue`] if it is not, or [`Error::OtherFunction`] under [`Function::Voprf`].
     pub fn verify(&self, item: &[u8], value: &[u8; G1_LEN]) -> Result<Value, Error> {
-        let point = Backend::decode(value).ok_or(Error::WrongValue)?;
-        let inputs = self.inputs(&[item]);
-        let y = inputs.first().ok_or(Error::WrongValue)?;
-        let sums = [Backend::add(&Sum::default(), &point), Backend::multiply(&point, y)];
-        self.check(&[sums], &Scalar::one())?;
-        self.values(&inputs, &[point]).pop().ok_or(Error::WrongValue)
+        self.0.ovuf()?.verify(item, value)
     }
 
     /// Checks many items and their values, with two pairings in all.
     ///
     /// # Errors
-    /// [`Error::WrongValue`] if any value is wrong.
+    /// [`Error::WrongValue`] if any value is wrong, or [`Error::OtherFunction`] under [`Function::Voprf`].
     pub fn verify_batch(
         &self,
         claims: &[(impl AsRef<[u8]>, [u8; G1_LEN])],
@@ -182,94 +237,24 @@ impl PublicKey {
     ) -> Result<Vec<Value>, Error> {
         let (items, values): (Vec<_>, Vec<_>) =
             claims.iter().map(|(item, value)| (item.as_ref(), value)).unzip();
-        self.verify_encoded(&items, &values, &mut Prg::from_rng(rng))
+        self.0.ovuf()?.verify_encoded(&items, &values, &mut Prg::from_rng(rng))
     }
 
-    /// The scalar y of each item.
-    pub(crate) fn inputs(&self, items: &[&[u8]]) -> Secret<Vec<Scalar>> {
-        (items.iter())
-            .map(|item| scalar::hash(self.transcript.clone().absorb(labels::ITEM, item)))
-            .collect()
-    }
-
-    fn verify_encoded(
-        &self,
-        items: &[&[u8]],
-        values: &[&[u8; G1_LEN]],
-        prg: &mut Prg,
-    ) -> Result<Vec<Value>, Error> {
-        let mut points = Secret::new(Vec::with_capacity(values.len()));
-        for value in values {
-            points.push(Backend::decode(value).ok_or(Error::WrongValue)?);
-        }
-        self.verify_points(&self.inputs(items), &points, prg)
-    }
-
-    /// The small-exponents batch test. Errors cannot cancel, since the weights are drawn after the points are
-    /// fixed.
-    pub(crate) fn verify_points(
-        &self,
-        inputs: &[Scalar],
-        points: &[G1],
-        prg: &mut Prg,
-    ) -> Result<Vec<Value>, Error> {
-        // 128 random bits, above a set bit that makes the weight odd.
-        let weight = |_| {
-            let [low, high] = [prg.bytes(), prg.bytes()].map(u64::from_le_bytes);
-            Scalar::from_raw([low, high, 0, 0]).double() + Scalar::one()
-        };
-        let weights: Secret<Vec<_>> = inputs.iter().map(weight).collect();
-        let mask = Secret::new(scalar::random(prg));
-
-        debug_assert_eq!(inputs.len(), points.len());
-        let batches = points
-            .chunks(SMALL_BATCH)
-            .zip(inputs.chunks(SMALL_BATCH).zip(weights.chunks(SMALL_BATCH)));
-        let sums = spread::map(batches, |(points, (inputs, weights))| {
-            let scaled: Secret<Vec<_>> = inputs.iter().zip(weights).map(|(y, w)| y * w).collect();
-            Backend::weighted_sums(points, weights, &scaled, &mask)
-        });
-        if !points.is_empty() {
-            self.check(&sums, &weights.iter().sum())?;
-        }
-        Ok(self.values(inputs, points))
-    }
-
-    /// `e(F, pk * g2^y) = e(g1, g2)`, with y moved to the left. Each part has the sum of some F under
-    /// their weights, and under those times y.
-    fn check(&self, parts: &[[Sum; 2]], total_weight: &Scalar) -> Result<(), Error> {
-        let mut sums = [Sum::default(), Backend::multiply(&Backend::generator(), &-total_weight)];
-        for part in parts {
-            for (sum, point) in sums.iter_mut().zip(Backend::normalize(part).iter()) {
-                *sum = Backend::add(sum, point);
-            }
-        }
-        match &**Backend::normalize(&sums) {
-            // One verdict for all items, which the caller gets. Under `vole` it does not depend on them.
-            // Under `paper`, a cheating server can make it test a guess.
-            [a, b] if ct::declassified(Backend::pairings_cancel(a, &self.point, b)) => Ok(()),
-            _ => Err(Error::WrongValue),
+    pub(crate) fn id(&self) -> &[u8; 32] {
+        match &self.0 {
+            Kind::Ovuf(key) => &key.id,
+            Kind::Voprf(key) => &key.id,
         }
     }
+}
 
-    /// Gives each point its tag, which is H(y, F(y)) in Figure 5.
-    fn values(&self, inputs: &[Scalar], points: &[G1]) -> Vec<Value> {
-        inputs
-            .iter()
-            .zip(points)
-            .map(|(input, point)| {
-                let point = Backend::encode(point);
-                let mut transcript = self.transcript.clone();
-                transcript.absorb(labels::INPUT, &input.to_bytes()).absorb(labels::VALUE, &point);
-                Value::new(self.id, point, &transcript.secret(labels::TAG))
-            })
-            .collect()
+impl<O, V> Kind<O, V> {
+    pub(crate) fn ovuf(&self) -> Result<&O, Error> {
+        if let Self::Ovuf(own) = self { Ok(own) } else { Err(Error::OtherFunction) }
     }
 
-    fn from_point(point: &G2) -> Self {
-        let mut transcript = Transcript::new(labels::PROTOCOL);
-        transcript.absorb(labels::KEY, &Backend::g2_encode(point));
-        Self { point: *point, id: transcript.digest(labels::KEY_ID), transcript }
+    pub(crate) fn voprf(&self) -> Result<&V, Error> {
+        if let Self::Voprf(own) = self { Ok(own) } else { Err(Error::OtherFunction) }
     }
 }
 
@@ -282,7 +267,7 @@ pub(crate) fn as_slices<'a, T: AsRef<[u8]> + ?Sized + 'a>(
 
 impl PartialEq for PublicKey {
     fn eq(&self, other: &Self) -> bool {
-        self.id == other.id
+        self.id() == other.id()
     }
 }
 
@@ -290,12 +275,12 @@ impl Eq for PublicKey {}
 
 impl Hash for PublicKey {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.id.hash(state);
+        self.id().hash(state);
     }
 }
 
 impl fmt::Debug for PublicKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "PublicKey({:x})", base16ct::HexDisplay(&self.id))
+        write!(f, "PublicKey({:x})", base16ct::HexDisplay(self.id()))
     }
 }

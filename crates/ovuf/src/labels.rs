@@ -12,6 +12,14 @@ pub(crate) const VALUE: Label = Label::new("value");
 pub(crate) const TAG: Label = Label::new("tag");
 pub(crate) const LOW: Label = Label::new("low");
 pub(crate) const HIGH: Label = Label::new("high");
+pub(crate) const LABEL: Label = Label::new("label");
+pub(crate) const LABEL_KEY: Label = Label::new("label key");
+pub(crate) const LABEL_NONCE: Label = Label::new("label nonce");
+
+pub(crate) const VOPRF_SEED: Label = Label::new("voprf seed");
+pub(crate) const VOPRF_INPUT: Label = Label::new("voprf input");
+/// The `info` of the RFC's `DeriveKeyPair`.
+pub(crate) const VOPRF_KEY_INFO: &[u8] = b"tacita/ovuf/v1";
 
 pub(crate) const REQUEST: Label = Label::new("request");
 pub(crate) const NONCE: Label = Label::new("nonce");

@@ -4,9 +4,10 @@ use alloc::vec::Vec;
 
 use tacita_core::codec::Writer;
 
-use crate::{DecodeError, Error, PublicKey, ot, paper, vole, wire};
+use crate::key::Kind;
+use crate::{DecodeError, Error, Function, PublicKey, ot, paper, vole, voprf, wire};
 
-/// A way to evaluate the function obliviously. All give the same values.
+/// A way to evaluate a function obliviously. The first two are for [`Function::Ovuf`], and give the same values.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Protocol {
@@ -19,6 +20,8 @@ pub enum Protocol {
     /// **A server can test one guess at each item**, by answering so that the session succeeds only if
     /// every guess is right. It is here for comparison with the paper.
     Paper,
+    /// RFC 9497, for [`Function::Voprf`]: one round trip, with 105 bytes and 64 for an item.
+    Voprf,
 }
 
 /// A client's first message. It tells a server what the session will cost.
@@ -27,17 +30,24 @@ pub struct Request {
     pub(crate) protocol: Protocol,
     pub(crate) key_id: [u8; 32],
     pub(crate) items: usize,
-    pub(crate) nonce: [u8; 32],
-    pub(crate) ot_key: ot::SenderKey,
+    /// A nonce and the client's key for oblivious transfers, or else the blinded inputs.
+    pub(crate) body: Kind<([u8; 32], ot::SenderKey), Vec<voprf::Element>>,
 }
 
 impl Protocol {
+    /// The function that it evaluates.
+    #[must_use]
+    pub fn function(self) -> Function {
+        if self == Self::Voprf { Function::Voprf } else { Function::Ovuf }
+    }
+
     /// The most items in one session.
     #[must_use]
     pub fn max_items(self) -> usize {
         match self {
             Self::Vole => 1 << 14,
             Self::Paper => 1 << 10,
+            Self::Voprf => voprf::MAX_ITEMS,
         }
     }
 
@@ -47,6 +57,7 @@ impl Protocol {
         let each = match self {
             Self::Vole => vole::MESSAGE_LEN_PER_ITEM,
             Self::Paper => paper::MESSAGE_LEN_PER_ITEM,
+            Self::Voprf => 32,
         };
         (1 << 15) + each * items.min(self.max_items())
     }
@@ -70,12 +81,18 @@ impl Request {
             let protocol = match reader.array()? {
                 [1] => Protocol::Vole,
                 [2] => Protocol::Paper,
+                [3] => Protocol::Voprf,
                 _ => return Err(DecodeError::InvalidField("protocol").into()),
             };
             let (key_id, items) = (*reader.array()?, reader.count(usize::MAX)?);
             protocol.ensure_size(items)?;
-            let (nonce, ot_key) = (*reader.array()?, ot::SenderKey::decode(reader.array()?)?);
-            Ok(Self { protocol, key_id, items, nonce, ot_key })
+            let body = match protocol.function() {
+                Function::Ovuf => {
+                    Kind::Ovuf((*reader.array()?, ot::SenderKey::decode(reader.array()?)?))
+                }
+                Function::Voprf => Kind::Voprf(voprf::read_elements(reader, items)?),
+            };
+            Ok(Self { protocol, key_id, items, body })
         })
     }
 
@@ -94,16 +111,21 @@ impl Request {
     /// Whether the client wants the values under this key.
     #[must_use]
     pub fn is_for(&self, key: &PublicKey) -> bool {
-        self.key_id == key.id
+        self.key_id == *key.id() && self.protocol.function() == key.function()
     }
 
     pub(crate) fn to_bytes(&self) -> Vec<u8> {
         let protocol = match self.protocol {
             Protocol::Vole => 1,
             Protocol::Paper => 2,
+            Protocol::Voprf => 3,
         };
         let mut writer = Writer::new(wire::REQUEST);
-        writer.bytes(&[protocol]).bytes(&self.key_id).count(self.items).bytes(&self.nonce);
-        writer.bytes(&self.ot_key.encode()).finish()
+        writer.bytes(&[protocol]).bytes(&self.key_id).count(self.items);
+        match &self.body {
+            Kind::Ovuf((nonce, ot_key)) => _ = writer.bytes(nonce).bytes(&ot_key.encode()),
+            Kind::Voprf(blinded) => voprf::write_elements(&mut writer, blinded),
+        }
+        writer.finish()
     }
 }

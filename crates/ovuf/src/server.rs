@@ -1,4 +1,4 @@
-//! The server's side of a session, under either protocol.
+//! The server's side of a session, under any protocol.
 
 use alloc::boxed::Box;
 use alloc::vec::Vec;
@@ -78,13 +78,44 @@ impl Server {
     /// now or later. Decide first whether it may.
     ///
     /// # Errors
-    /// [`Error::OtherKey`] if the request is not for this key.
+    /// [`Error::OtherKey`] if the request is not for this key, or [`Error::OtherFunction`] if it is
+    /// one to [`answer`](Self::answer) at once.
     pub fn start(
         key: &PrivateKey,
         request: &Request,
         rng: &mut (impl CryptoRng + ?Sized),
     ) -> Result<(Self, Vec<u8>), Error> {
         Self::start_from(key, request, Prg::from_rng(rng))
+    }
+
+    /// The one reply to a request under [`Protocol::Voprf`], which leaves no state.
+    ///
+    /// ```
+    /// use ovuf::{Client, Function, PrivateKey, Protocol, Request, Server, Step};
+    /// # let rng = &mut ovuf::rand_core::UnwrapErr(getrandom::SysRng);
+    ///
+    /// let key = PrivateKey::generate(rng).for_function(Function::Voprf)?;
+    /// let (client, request) = Client::start(key.public_key(), Protocol::Voprf, ["oak"], rng)?;
+    /// let answer = Server::answer(&key, &Request::from_bytes(&request)?, rng)?;
+    /// let Step::Done(values) = client.step(&answer)? else { unreachable!("there is one round") };
+    /// assert_eq!((values[0].tag(), request.len() + answer.len()), (key.tags(["oak"])[0], 169));
+    /// # Ok::<(), ovuf::Error>(())
+    /// ```
+    ///
+    /// # Security
+    /// As for [`start`](Self::start).
+    ///
+    /// # Errors
+    /// [`Error::OtherKey`], or [`Error::OtherFunction`] under any other protocol.
+    pub fn answer(
+        key: &PrivateKey,
+        request: &Request,
+        rng: &mut (impl CryptoRng + ?Sized),
+    ) -> Result<Vec<u8>, Error> {
+        if !request.is_for(&key.public) {
+            return Err(Error::OtherKey);
+        }
+        Ok(key.kind.voprf()?.answer(request.body.voprf()?, &mut Prg::from_rng(rng)))
     }
 
     fn start_from(
@@ -98,13 +129,15 @@ impl Server {
         let (count, round): (_, fn(_) -> _) = match request.protocol {
             Protocol::Vole => (vole::TRANSFERS, Round::VoleCorrections),
             Protocol::Paper => (ot::extension::WIDTH, Round::PaperColumns),
+            Protocol::Voprf => return Err(Error::OtherFunction),
         };
+        let (key, (_, ot_key)) = (key.kind.ovuf()?, request.body.ovuf()?);
         let nonce = prg.bytes();
         let choices: Secret<Vec<_>> =
             (0..count).map(|_| Mask::from_bit(u64::from_le_bytes(prg.bytes()))).collect();
 
         let early = Session::before_offer(&request.to_bytes(), &nonce);
-        let (receiver, pairs) = ot::Receiver::choose(&request.ot_key, &choices, &early, &mut prg);
+        let (receiver, pairs) = ot::Receiver::choose(ot_key, &choices, &early, &mut prg);
         let offer = Writer::new(wire::OFFER)
             .bytes(&nonce)
             .bytes(pairs.as_flattened().as_flattened())

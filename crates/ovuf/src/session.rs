@@ -8,10 +8,10 @@ use tacita_core::{Prg, Secret, Transcript};
 use tacita_kernels::spread;
 
 use crate::backend::{Backend, Curve, G1, G1_LEN};
-use crate::key::{BATCH, SMALL_BATCH};
+use crate::pairing::{BATCH, PublicKey, SMALL_BATCH};
 use crate::scalar::Scalar;
 use crate::stream::Seed;
-use crate::{DecodeError, Error, PublicKey, labels, wire};
+use crate::{DecodeError, Error, labels, wire};
 
 /// A hash that is bound to a session's first messages.
 #[derive(Clone)]

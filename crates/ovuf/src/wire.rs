@@ -28,13 +28,17 @@ pub(crate) const PAPER_GADGETS: Header = header(0x58);
 pub(crate) const PAPER_SERVER_SHARES: Header = header(0x59);
 pub(crate) const PAPER_CLIENT_SHARES: Header = header(0x5a);
 
+pub(crate) const VOPRF_ANSWERS: Header = header(0x5d);
+
 pub(crate) const PRIVATE_KEY: Header = header(0x60);
 pub(crate) const SIGNING_KEY: Header = header(0x61);
 pub(crate) const VERIFYING_KEY: Header = header(0x62);
-pub(crate) const MANIFEST: Header = header(0x63);
+pub(crate) const MANIFEST: Header = Header { kind: 0x63, version: 2 };
 pub(crate) const DATA: Header = header(0x64);
 pub(crate) const INDEX: Header = header(0x65);
 pub(crate) const EVIDENCE: Header = header(0x66);
+pub(crate) const VOPRF_KEY: Header = header(0x6a);
+pub(crate) const VOPRF_EVIDENCE: Header = header(0x6b);
 
 /// Reads all of a message of one kind.
 pub(crate) fn read<'a, T>(

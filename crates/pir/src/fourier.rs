@@ -1,8 +1,6 @@
 //! A Fourier transform of d polynomials over the integers. Its root of unity is X², so it only adds them
 //! and turns their coefficients.
 
-#![expect(clippy::inline_always, reason = "the loops must be compiled for the CPU's vectors")]
-
 use alloc::vec;
 use alloc::vec::Vec;
 use core::ops::{Add, Neg, Sub};
@@ -39,15 +37,16 @@ pub(crate) fn shift<T: Integer>(row: &mut [T], n: usize) {
 /// Leaves the rows in bit-reversed order.
 fn decimate<T: Integer>(rows: &mut [Vec<T>]) {
     let half = rows.len() / 2;
+    let Some(step) = D.checked_div(half) else { return };
     let (low, high) = rows.split_at_mut(half);
     if half >= ROWS_PER_JOB {
         let jobs = low.chunks_mut(ROWS_PER_JOB).zip(high.chunks_mut(ROWS_PER_JOB)).zip(0..);
         spread::map(jobs, |((low, high), job)| {
-            butterflies(low, high, job * ROWS_PER_JOB, D / half)
+            butterflies(low, high, job * ROWS_PER_JOB, step);
         });
         spread::map([low, high], decimate);
-    } else if half > 0 {
-        butterflies(low, high, 0, D / half);
+    } else {
+        butterflies(low, high, 0, step);
         decimate(low);
         decimate(high);
     }

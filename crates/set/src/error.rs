@@ -56,9 +56,9 @@ pub enum ErrorKind {
     /// A web server did not deliver one of the set's files.
     #[error("cannot fetch it")]
     Fetch,
-    /// Single buckets were asked of a web server that sends only whole files.
-    #[error("the web server ignores Range, or applies it to compressed bytes")]
-    IgnoresRange,
+    /// Rows were to be retrieved, and neither the query server nor the set's host offers that.
+    #[error("no server retrieves rows of this set")]
+    NoRetrieval,
     /// The query server would not answer.
     #[error("it refused the query: {0}")]
     Refused(Refusal),
@@ -67,6 +67,9 @@ pub enum ErrorKind {
     /// The query server's messages are malformed, or its values are not those of the published key.
     #[error("{0}")]
     ServerCheated(ovuf::Error),
+    /// A server's rows are malformed, or are not those of the published table.
+    #[error("{0}")]
+    WrongRows(tacita_pir::Error),
     /// A client's messages are malformed or inconsistent.
     #[error("{0}")]
     ClientCheated(ovuf::Error),
@@ -99,6 +102,12 @@ pub enum ErrorKind {
     /// A set's files are damaged, or a set would be outside the format's limits.
     #[error("{0}")]
     Set(ovuf::Error),
+    /// A table's file is damaged, or the table was not made from its segment.
+    #[error("{0}")]
+    Table(tacita_pir::Error),
+    /// Rows were to be retrieved, and a large segment has no table.
+    #[error("the set has a large segment with no table, which could only be downloaded")]
+    NoTable,
 
     // Whoever keeps this machine's files.
     /// A file cannot be read or written, or the system lacks something else.
@@ -153,6 +162,15 @@ pub enum ErrorKind {
     /// The set's rules refuse a text.
     #[error("{0}")]
     Text(ovuf::Error),
+    /// The set has labels, and these texts bring none.
+    #[error("the set has labels, and the items have none")]
+    LabelsNeeded,
+    /// The set has no labels, and these texts bring some.
+    #[error("the items have labels, and the set has none")]
+    LabelsUnwanted,
+    /// A version would have another function than the last, under the same line of the key file.
+    #[error("a set changes its function only together with its key")]
+    OtherFunction,
     /// There is nothing to publish.
     #[error("there are no items, so nothing is published")]
     NoItems,
@@ -208,6 +226,10 @@ pub enum KeyKind {
 pub enum Difference {
     /// In the key that made their tags.
     Key,
+    /// In that key's function.
+    Function,
+    /// In whether they have labels, or in how long those are.
+    Labels,
     /// In their rules.
     Rules,
     /// In their capacity or their rate of false positives.
@@ -230,8 +252,9 @@ impl ErrorKind {
             Self::Connection => "connection",
             Self::Proxy => "proxy",
             Self::Tls => "tls",
-            Self::Fetch | Self::IgnoresRange => "fetch",
-            Self::ServerCheated(_) => "server_cheated",
+            Self::Fetch => "fetch",
+            Self::NoRetrieval | Self::NoTable => "no_retrieval",
+            Self::ServerCheated(_) | Self::WrongRows(_) => "server_cheated",
             Self::ClientCheated(_) => "client_cheated",
             Self::NotSigned(_) => "not_signed",
             Self::Expired { .. } => "expired",
@@ -239,7 +262,7 @@ impl ErrorKind {
             Self::NotASuccessor(ovuf::Error::Rollback { .. }) => "rollback",
             Self::NotASuccessor(ovuf::Error::Fork(_)) => "fork",
             Self::NotASuccessor(_) => "too_far_behind",
-            Self::Set(_) => "damaged_set",
+            Self::Set(_) | Self::Table(_) => "damaged_set",
             Self::Io => "io",
             Self::NoCache => "no_cache",
             Self::DamagedCache => "damaged_cache",
@@ -249,12 +272,15 @@ impl ErrorKind {
             }
             Self::Malformed | Self::NotEvidence | Self::NoSet | Self::NoShards => "malformed",
             Self::ShardsDiffer(_) | Self::ShardsChangeSet(_) => "shards_differ",
-            Self::Text(_) | Self::NoItems => "bad_items",
+            Self::Text(_) | Self::NoItems | Self::LabelsNeeded | Self::LabelsUnwanted => {
+                "bad_items"
+            }
             Self::OverCapacity { .. } => "over_capacity",
             Self::NameTooLong
             | Self::Address
             | Self::PasswordInAddress
             | Self::NoTls
+            | Self::OtherFunction
             | Self::Unguarded(_)
             | Self::Setting => "usage",
             Self::OutOfTurn | Self::Other => "other",
@@ -378,6 +404,12 @@ impl From<ovuf::Error> for Error {
     }
 }
 
+impl From<tacita_pir::Error> for Error {
+    fn from(error: tacita_pir::Error) -> Self {
+        ErrorKind::Table(error).into()
+    }
+}
+
 impl From<ovuf::DecodeError> for Error {
     fn from(error: ovuf::DecodeError) -> Self {
         Self::malformed(error)
@@ -405,6 +437,8 @@ impl Display for Difference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Key => "key",
+            Self::Function => "function",
+            Self::Labels => "length of labels",
             Self::Rules => "normalisation",
             Self::Parameters => "capacity or rate of false positives",
             Self::Count => "number of shards",

@@ -39,11 +39,15 @@ pub enum Event<'a> {
         /// That of the client's.
         used: u64,
     },
+    /// A client would have retrieved rows, but no server offers that. So it downloads the set.
+    NoRetrieval,
 
     /// A publisher is about to publish texts under these rules.
     Publishing(Rules),
     /// A publisher has read so many shards, and is merging them.
     Merging(usize),
+    /// A publisher has dropped so many labels, each because its item came with another too.
+    Conflicts(u64),
 
     /// A server answered a session.
     Answered {
@@ -54,6 +58,17 @@ pub enum Event<'a> {
         /// The number of the token that paid for them: its line in the file, or its place in the list.
         token: Option<usize>,
         /// How long it took, from the request on.
+        elapsed: Duration,
+    },
+    /// A server answered a request for rows. The other fields are as above.
+    Retrieved {
+        /// The client's address.
+        client: Option<IpAddr>,
+        /// How many rows it asked for.
+        rows: usize,
+        /// The number of its token.
+        token: Option<usize>,
+        /// How long it took.
         elapsed: Duration,
     },
     /// A server refused a client, or lost it.
@@ -100,6 +115,8 @@ pub enum Content {
     Certificate,
     /// The manifest of a set that it serves.
     Manifest,
+    /// A table, whose blocks now take so many bytes of memory.
+    Table(usize),
 }
 
 /// Work that may take long.
@@ -110,12 +127,18 @@ pub enum Task {
     Download,
     /// A client checks one of the set's files. Its steps are bytes.
     Check,
-    /// A client asks the query server. Its steps are items.
+    /// A client asks the query server. Its steps are items, and then rows.
     Ask,
+    /// A publisher reads its texts, to find their longest label. Its steps are texts.
+    Read,
     /// A publisher turns items into tags. Its steps are items.
     Encode,
     /// A publisher writes a segment. Its steps are tags.
     Write,
+    /// A publisher prepares a table. Its steps are blocks.
+    Prepare,
+    /// A table is compared with its segment. Its steps are blocks.
+    Audit,
 }
 
 /// The caller's handler, if it has one.
@@ -139,6 +162,12 @@ impl Observer {
     pub(crate) fn tell(&self, event: Event<'_>) {
         if let Some(handler) = &self.0 {
             handler(event);
+        }
+    }
+
+    pub(crate) fn tell_conflicts(&self, count: u64) {
+        if count > 0 {
+            self.tell(Event::Conflicts(count));
         }
     }
 

@@ -12,7 +12,7 @@
 //!
 //! fn count_present(publisher: &PublisherKey) -> Result<usize, Error> {
 //!     let verified = evidence::verify(File::open("found.evidence")?, publisher)?;
-//!     Ok(verified.findings().filter(|(_, is_present)| *is_present).count())
+//!     Ok(verified.findings().filter(|finding| finding.is_found()).count())
 //! }
 //! ```
 
@@ -20,12 +20,12 @@ use std::fs::{File, Metadata};
 use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use ovuf::set::{Evidence, Finding, Manifest};
+use ovuf::set::{Evidence, Manifest};
 use tacita_core::Secret;
 use tacita_core::codec::{Header, Reader, Writer};
 use tacita_system::files::{self, Draft, Readers};
 
-use crate::answers::Answers;
+use crate::answers::{Answer, Answers, Found};
 use crate::error::{Error, ErrorKind, Result};
 use crate::keys::PublisherKey;
 
@@ -44,7 +44,8 @@ pub struct Output {
 #[derive(Debug)]
 pub struct Verified {
     manifest: Manifest,
-    findings: Vec<(Secret<Vec<u8>>, Secret<bool>)>,
+    items: Vec<Secret<Vec<u8>>>,
+    found: Found,
 }
 
 impl Output {
@@ -69,7 +70,7 @@ impl Output {
     /// Writes the manifest and [the evidence](Answers::evidence), whole or not at all.
     ///
     /// # Security
-    /// The file reveals the items.
+    /// The file reveals the items, and their labels.
     ///
     /// # Errors
     /// [`ErrorKind::Io`], or [`ErrorKind::Set`] if the set's files have changed since the lookup.
@@ -92,14 +93,15 @@ impl Verified {
         &self.manifest
     }
 
-    /// Each item, as normalised, and whether it is present.
+    /// Each item, as normalised, with whether it is present and its label.
     ///
     /// # Security
     /// Presence binds the publisher only as far as
     /// [`Parameters::collision_bits`](ovuf::set::Parameters::collision_bits).
     #[must_use]
-    pub fn findings(&self) -> impl ExactSizeIterator<Item = (&[u8], bool)> {
-        self.findings.iter().map(|(item, is_present)| (item.as_slice(), **is_present))
+    pub fn findings(&self) -> impl ExactSizeIterator<Item = Answer<'_>> {
+        let labels = self.found.iter().map(|label| label.as_ref().map(Secret::as_ref));
+        self.items.iter().zip(labels).map(|(item, label)| Answer::new(item, label))
     }
 }
 
@@ -116,19 +118,16 @@ fn verify_from(file: &mut dyn Read, publisher: &PublisherKey) -> Result<Verified
     read_header(file).map_err(|error| Error::caused(ErrorKind::NotEvidence, error))?;
     let manifest = read_string(file, Manifest::MAX_LEN)?;
     let manifest = Manifest::from_bytes(&manifest, publisher.verifying_key())?;
-    let mut findings = Vec::new();
+    let (mut items, mut found) = (Vec::new(), Vec::new());
     for _ in 0..read_count(file, MAX_ITEMS)? {
         let evidence = Evidence::from_bytes(&read_string(file, Evidence::MAX_LEN)?)?;
-        let (item, is_present) = match evidence.verify(&manifest)? {
-            Finding::Present(item) => (item, true),
-            Finding::Absent(item) => (item, false),
-        };
-        findings.push((Secret::new(item.into()), Secret::new(is_present)));
+        found.push(evidence.verify_label(&manifest)?);
+        items.push(Secret::new(evidence.item().into()));
     }
     if file.read(&mut [0])? != 0 {
         return Err(Error::malformed("it goes on past its end"));
     }
-    Ok(Verified { manifest, findings })
+    Ok(Verified { manifest, items, found })
 }
 
 fn read_header(file: &mut dyn Read) -> Result<()> {

@@ -12,5 +12,8 @@ pub fn parse_as_everything(bytes: &[u8]) {
     if let Some(wish) = Wish::parse(&String::from_utf8_lossy(bytes)) {
         assert!(bytes.len() <= MAX_OPENING_LEN && wish.request.items() as u64 <= wish.planned);
     }
+    if let Some(wish) = Wish::posted(bytes, &String::from_utf8_lossy(bytes)) {
+        assert!(wish.request.items() as u64 <= wish.planned);
+    }
     crate::server::fuzzing::parse_as_everything(bytes);
 }

@@ -24,7 +24,7 @@ extern crate alloc;
 mod answers;
 #[cfg(feature = "client")]
 mod client;
-#[cfg(any(feature = "client", feature = "publisher"))]
+#[cfg(any(feature = "client", feature = "publisher", feature = "server"))]
 mod directory;
 mod error;
 #[cfg(feature = "std")]
@@ -36,6 +36,8 @@ pub mod fuzzing;
 pub mod keys;
 mod labels;
 pub mod machine;
+#[cfg(feature = "phone")]
+mod phone;
 #[cfg(feature = "publisher")]
 pub mod publisher;
 mod purpose;
@@ -45,22 +47,25 @@ mod rows;
 #[cfg(feature = "server")]
 pub mod server;
 mod set;
+mod share;
 #[cfg(feature = "net")]
 mod socket;
 #[cfg(feature = "std")]
 mod system;
+pub mod tables;
 mod wire;
 
 pub use answers::{Answer, Answers};
 #[cfg(feature = "client")]
-pub use client::{AsyncClient, Client, ClientBuilder};
+pub use client::{AsyncClient, Client, ClientBuilder, Fetch};
 pub use error::{Difference, Error, ErrorKind, KeyKind};
 #[cfg(feature = "std")]
 pub use event::{Content, Event, Task};
 pub use ovuf::set::{Manifest, Rule, Rules};
-pub use ovuf::{self, Protocol};
-pub use purpose::Purpose;
+pub use ovuf::{self, Function, Protocol};
+pub use purpose::{Purpose, Region};
 pub use query::Query;
 pub use refusal::Refusal;
+pub use share::Share;
 pub use tacita_core::{Secret, rand_core};
 pub use wire::MAX_TOKEN_LEN;

@@ -18,6 +18,12 @@ pub enum Purpose {
     AskDigests,
 }
 
+/// The country in which phone numbers were written down, for those that have no calling code.
+///
+/// With the feature `phone`, it is parsed from two letters such as `GB`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Region(pub(crate) [u8; 2]);
+
 impl Purpose {
     /// The item for a text, unless the rules leave nothing of it, and a
     /// [second one](Rules::untrimmed_item) under which the set may list it.
@@ -25,12 +31,19 @@ impl Purpose {
     /// Lookups and publishers call this themselves. It is for programs that judge their input first.
     ///
     /// # Errors
-    /// [`ovuf::Error::NotADigest`] or [`ovuf::Error::NotOnlyDigits`].
+    /// [`ovuf::Error::NotADigest`], [`ovuf::Error::NotOnlyDigits`] or [`ovuf::Error::NotAPhoneNumber`].
+    #[cfg_attr(not(feature = "phone"), expect(unused_variables))]
     pub fn items(
         self,
         rules: Rules,
+        region: Option<Region>,
         text: &[u8],
     ) -> Result<[Option<Secret<Vec<u8>>>; 2], ovuf::Error> {
+        #[cfg(feature = "phone")]
+        if rules.has(ovuf::set::Rule::Phone) && (self == Self::Ask || !rules.hashes()) {
+            let number = crate::phone::to_e164(text, region)?.unwrap_or_default();
+            return Ok([rules.try_query_item(&number)?, None]);
+        }
         let (item, takes_both) = match self {
             Self::List => (rules.listed_item(text)?, false),
             Self::Remove | Self::AskDigests => (rules.digest_item(text)?, !rules.hashes()),

@@ -12,7 +12,7 @@ use tacita_core::{Prg, Secret};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::labels;
-use crate::purpose::Purpose;
+use crate::purpose::{Purpose, Region};
 
 type Bytes = Secret<Vec<u8>>;
 
@@ -34,7 +34,9 @@ pub struct Query {
     pub(crate) texts: Arc<[Bytes]>,
     pub(crate) pad: usize,
     pub(crate) protocol: Protocol,
+    pub(crate) is_for_evidence: bool,
     purpose: Purpose,
+    region: Option<Region>,
 }
 
 /// A query under a set's rules.
@@ -68,7 +70,21 @@ impl Query {
         Self { purpose: Purpose::AskDigests, ..self }
     }
 
-    /// Runs another protocol than [`Protocol::Vole`].
+    /// For a set of phone numbers, reads those with no calling code as this country's.
+    pub fn region(self, region: Region) -> Self {
+        Self { region: Some(region), ..self }
+    }
+
+    /// Says that [evidence](crate::Answers::evidence) will be wanted, for which a client downloads the set.
+    ///
+    /// # Security
+    /// Decide this before the lookup. To download only after a finding would show the finding.
+    pub fn for_evidence(self) -> Self {
+        Self { is_for_evidence: true, ..self }
+    }
+
+    /// Runs another protocol than [`Protocol::Vole`] on a set of the paper's function. A set of the VOPRF has
+    /// only its own.
     ///
     /// # Security
     /// Under [`Protocol::Paper`], the server can test one guess at each item.
@@ -77,7 +93,14 @@ impl Query {
     }
 
     fn new(texts: Vec<Bytes>) -> Self {
-        Self { texts: texts.into(), pad: 0, protocol: Protocol::Vole, purpose: Purpose::Ask }
+        Self {
+            texts: texts.into(),
+            pad: 0,
+            protocol: Protocol::Vole,
+            is_for_evidence: false,
+            purpose: Purpose::Ask,
+            region: None,
+        }
     }
 }
 
@@ -109,7 +132,7 @@ impl Questions {
         let (mut seen, mut known) = (BTreeSet::new(), BTreeMap::new());
         let (mut entries, mut items) = (Vec::with_capacity(query.texts.len()), Vec::new());
         for (number, text) in (1u64..).zip(&*query.texts) {
-            let own = query.purpose.items(rules, text).map_err(|error| {
+            let own = query.purpose.items(rules, query.region, text).map_err(|error| {
                 Error::from(ErrorKind::Text(error)).at(format_args!("text {number}"))
             })?;
             let mut place = |item: Bytes| {
@@ -125,5 +148,10 @@ impl Questions {
             entries.push(Entry { places, is_new: places[0].is_some() && seen.insert(hash(text)) });
         }
         Ok(Self { query, entries, items })
+    }
+
+    /// How many items a server sees.
+    pub(crate) fn padded_len(&self) -> usize {
+        self.items.len().max(self.query.pad)
     }
 }

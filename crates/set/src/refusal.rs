@@ -38,6 +38,9 @@ pub enum Refusal {
     /// It lacks the set's key: it has not got the new one yet, or has dropped the old one.
     #[error("it does not hold the key of this set")]
     UnknownKey,
+    /// It does not retrieve rows of this table: it was not given the set, or has another version.
+    #[error("it does not hold this table of the set")]
+    UnknownTable,
     /// The set's key has given all the answers that it safely can.
     #[error("the key of this set has given all of its answers, and its publisher must rotate it")]
     WornKey,
@@ -65,6 +68,7 @@ impl Refusal {
             Self::Protocol,
             Self::BatchTooLarge,
             Self::UnknownKey,
+            Self::UnknownTable,
             Self::WornKey,
             Self::BadRequest,
         ];
@@ -100,6 +104,7 @@ impl Refusal {
             Self::Protocol => ("unsupported_protocol", 422),
             Self::BatchTooLarge => ("batch_too_large", 413),
             Self::UnknownKey => ("unknown_key", 409),
+            Self::UnknownTable => ("unknown_table", 404),
             Self::WornKey => ("worn_key", 503),
             Self::BadRequest => ("bad_request", 400),
             Self::Other(_) => ("refused", 403),

@@ -3,15 +3,18 @@
 use alloc::sync::Arc;
 use core::fmt;
 
-use ovuf::set::{Manifest, Source};
+use ovuf::set::{Manifest, Segment, Source};
 
 use crate::error::{Error, Result};
+use crate::tables::{Offer, Table};
 
 /// An accepted version of a set with its checked files: all that a lookup needs. Clones share both.
 #[derive(Clone)]
 pub struct Set {
     pub(crate) manifest: Arc<Manifest>,
     pub(crate) files: AnySource,
+    /// Of the segments whose rows are retrieved, and whose files are not needed.
+    pub(crate) tables: Arc<[Table]>,
 }
 
 /// Any source, so that what reads a set is compiled once.
@@ -26,6 +29,15 @@ impl Set {
     pub fn manifest(&self) -> &Manifest {
         &self.manifest
     }
+
+    pub(crate) fn table_of(&self, segment: &Segment) -> Option<&Table> {
+        table_of(&self.tables, segment)
+    }
+}
+
+pub(crate) fn table_of<'a>(tables: &'a [Table], segment: &Segment) -> Option<&'a Table> {
+    let offer = Offer::of(segment)?;
+    tables.iter().find(|table| offer.is_for(table))
 }
 
 impl fmt::Debug for Set {

@@ -71,9 +71,6 @@ impl Socket {
     }
 
     /// For a session in which no message is longer than `limit`.
-    ///
-    /// The peer gets two time-outs for all of it, and one more for each megabyte of `limit`. Without that
-    /// deadline it could send a byte now and then for ever.
     pub(crate) async fn open(&mut self, limit: usize) -> Channel<'_> {
         self.stream.as_mut().set_read_timeout_pinned(Some(self.timeout));
         self.stream.as_mut().set_write_timeout_pinned(Some(self.timeout));
@@ -84,11 +81,10 @@ impl Socket {
             .max_write_buffer_size(limit + 1024)
             .max_frame_size(Some(limit))
             .max_message_size(Some(limit));
-        let timeouts = u32::try_from(2 + limit / 1_000_000).unwrap_or(u32::MAX);
         Channel {
             socket: WebSocketStream::from_raw_socket(&mut self.stream, self.role, Some(config))
                 .await,
-            patience: self.timeout.saturating_mul(timeouts),
+            patience: patience(self.timeout, limit),
             traffic: 0,
         }
     }
@@ -143,6 +139,12 @@ impl Channel<'_> {
         // The peer may have gone already.
         let _ = patiently(&mut self.patience, closed).await;
     }
+}
+
+/// A peer gets two time-outs for a whole exchange, and one more for each megabyte of its longest message.
+/// Without that deadline it could send a byte now and then for ever.
+pub(crate) fn patience(timeout: Duration, longest: usize) -> Duration {
+    timeout.saturating_mul(u32::try_from(2 + longest / 1_000_000).unwrap_or(u32::MAX))
 }
 
 /// A socket's error, as against a file's.

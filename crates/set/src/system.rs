@@ -29,6 +29,15 @@ pub(crate) async fn offload<T: Send + 'static>(
     }
 }
 
+/// The same, unless the work takes less time than it would to wake another thread.
+#[cfg(feature = "net")]
+pub(crate) async fn offload_unless<T: Send + 'static>(
+    is_quick: bool,
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    if is_quick { work() } else { offload(work).await }
+}
+
 /// The directory `tacita`, in the one that an XDG variable names or else in the user's home.
 pub(crate) fn own_directory(variable: &str, in_home: &str) -> Result<PathBuf> {
     let named = env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());

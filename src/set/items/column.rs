@@ -12,6 +12,8 @@ const MAX_TITLE_ROWS: usize = 100;
 
 pub(super) struct Column {
     name: String,
+    /// That of a second column, which has the labels.
+    pub(super) label_name: Option<String>,
     literal: bool,
     row: Row,
     /// One for each delimiter. Once the header is found, its own is the first.
@@ -24,6 +26,8 @@ pub(super) struct Column {
 struct Header {
     row: Bytes,
     index: usize,
+    /// The columns that have the name of the labels'.
+    labels: Vec<usize>,
     width: usize,
     /// How many of its fields are not blank.
     names: usize,
@@ -36,7 +40,15 @@ struct Header {
 impl Column {
     pub(super) fn new(name: &str, literal: bool) -> Self {
         let fields = DELIMITERS.map(Fields::new);
-        Self { name: name.into(), literal, row: Row::new(), fields, header: None, line: 0 }
+        Self {
+            name: name.into(),
+            label_name: None,
+            literal,
+            row: Row::new(),
+            fields,
+            header: None,
+            line: 0,
+        }
     }
 
     /// The field of the next row, which is empty if the row is blank.
@@ -60,7 +72,7 @@ impl Column {
             self.header = Some(fuller);
             return Ok(Some(&[]));
         }
-        let Header { row: header, index, width, named_width, rows, .. } =
+        let Header { row: header, index, labels, width, named_width, rows, .. } =
             self.header.insert(header);
         let (row, fields) = (self.row.as_bytes(), &mut self.fields[0]);
         fields.split(row)?;
@@ -81,7 +93,9 @@ impl Column {
             );
         };
         ensure!(
-            self.literal || *index == 0 || fields.len() >= *named_width,
+            self.literal
+                || *index == 0 && labels.iter().all(|&at| at <= 1)
+                || fields.len() >= *named_width,
             "it has {} fields, but the header has {width}: give --literal if only the last are missing",
             fields.len()
         );
@@ -94,6 +108,16 @@ impl Column {
             "a quote joins several lines into this row: give --literal if that is meant"
         );
         Ok(Some(field))
+    }
+
+    /// That of the row whose field [`next`](Self::next) has just given, if a column has the labels.
+    pub(super) fn label(&self) -> Result<Option<&[u8]>> {
+        let (Some(name), Some(header)) = (&self.label_name, &self.header) else { return Ok(None) };
+        match *header.labels {
+            [at] => Ok(Some(self.fields[0].iter().nth(at).unwrap_or_default())),
+            [] => bail!("the header above it names no column {name:?}"),
+            _ => bail!("the header above it names more than one column {name:?}"),
+        }
     }
 
     /// The header is the first row that names the column. It is never quoted back: in a file that has
@@ -150,6 +174,7 @@ impl Column {
         Ok(Some(Header {
             row: Secret::new(row.into()),
             index,
+            labels: self.label_name.iter().flat_map(|name| fields.named(name)).collect(),
             width: fields.len(),
             names: fields.filled().count(),
             named_width: fields.filled().last().map_or(0, |(at, _)| at + 1),

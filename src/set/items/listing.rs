@@ -4,22 +4,26 @@ use std::path::Path;
 
 use tacita_set::{Error, Purpose, Rules, ovuf, publisher};
 
-use super::{Bytes, Limits, Needed, Text, Texts};
-use crate::args::set::Format;
-use crate::failure::bad_items;
+use super::{Bytes, Limits, Needed, Text, Texts, ensure_region_counts};
+use crate::args::set::{Format, Labels};
+use crate::failure::{Failure, bad_items};
 
-pub(crate) struct Listing {
+pub(crate) struct Listing<'a> {
+    format: &'a Format,
+    labels: &'a Labels,
     file: Texts,
     purpose: Purpose,
     needed: Needed,
-    /// That of the last text.
+    /// Those of the last text.
     line: u64,
+    label: Bytes,
 }
 
-impl Listing {
+impl<'a> Listing<'a> {
     pub(crate) fn open(
         path: &Path,
-        format: &Format,
+        format: &'a Format,
+        labels: &'a Labels,
         purpose: Purpose,
         needed: Needed,
     ) -> anyhow::Result<Self> {
@@ -27,17 +31,35 @@ impl Listing {
             file: Texts::open(path, format, Limits::NONE).map_err(bad_items)?,
             purpose,
             needed,
+            format,
+            labels,
             line: 0,
+            label: Bytes::default(),
         })
     }
 }
 
-impl publisher::Texts for Listing {
+impl publisher::Texts for Listing<'_> {
+    fn start(&mut self, rules: Rules, has_labels: bool) -> Result<bool, Error> {
+        let region = ensure_region_counts(self.format.region, rules);
+        region.map_err(|error| Error::other(Failure::of(&error, error.to_string())))?;
+        let column = self.labels.label_column.as_deref();
+        let reads_labels = has_labels || self.labels.labels || column.is_some();
+        if reads_labels {
+            self.file.read_labels(rules, self.purpose, column);
+        }
+        Ok(reads_labels)
+    }
+
+    fn label(&mut self) -> Bytes {
+        std::mem::take(&mut self.label)
+    }
+
     fn next_text(&mut self) -> Result<Option<Bytes>, Error> {
-        let Some(Text { line, bytes }) = self.file.next().map_err(refused)? else {
+        let Some(Text { line, bytes, label }) = self.file.next().map_err(refused)? else {
             return Ok(None);
         };
-        self.line = line;
+        (self.line, self.label) = (line, label);
         Ok(Some(bytes))
     }
 

@@ -2,6 +2,7 @@
 //! would be reported as not found.
 
 mod column;
+mod labels;
 mod lines;
 mod listing;
 mod row;
@@ -12,15 +13,18 @@ use std::fmt::{Display, Write as _};
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use ovuf::set::Parameters;
 use tacita_core::Secret;
-use tacita_set::{Purpose, Rule, Rules, ovuf};
+use tacita_set::{Purpose, Region, Rule, Rules, ovuf};
 
 use self::column::Column;
+use self::labels::Labels;
 pub(crate) use self::lines::Limits;
 use self::lines::Lines;
 pub(super) use self::listing::Listing;
 use self::sample::Sample;
 use crate::args::set::{Encoding, Format};
+use crate::failure::usage;
 use crate::input;
 use crate::output::{count, note};
 
@@ -31,6 +35,8 @@ const TABLE_ENDINGS: [&str; 2] = [".csv", ".tsv"];
 const NO_ITEMS: &str = "it holds no items";
 const TABLE: &str =
     "it looks like a table: give --column NAME, or --literal if each whole line is an item";
+const NO_LABELS: &str = "no item has a label, and the set needs them: put each after a tab, or give \
+                         --label-column, or publish with --no-labels";
 const HASHED_TWICE: &str = "it looks like a digest, which would be hashed again: give --digests, or \
                             --literal if it is a password";
 const NO_RULE: &str = "it looks like a list of digests, in which no password would be found: publish \
@@ -53,6 +59,7 @@ pub(crate) enum Needed {
 pub(crate) struct Text {
     pub(super) line: u64,
     pub(crate) bytes: Bytes,
+    label: Bytes,
 }
 
 /// The texts in a file.
@@ -60,11 +67,15 @@ pub(crate) struct Texts {
     name: String,
     lines: Lines,
     column: Option<Box<Column>>,
+    labels: Option<Labels>,
+    is_named_as_table: bool,
     is_raw: bool,
     is_literal: bool,
     sample: Sample,
     /// How many gave an item.
     items: u64,
+    /// How many had a label that is not empty.
+    labelled: u64,
     /// How many the rules left nothing of.
     emptied: u64,
     /// How many have spaces at an end that the rules keep.
@@ -76,9 +87,8 @@ impl Texts {
         let (name, is_literal) = (input::name(path), format.literal || format.null);
         let source = input::open(path)?;
         let lowercase = name.to_lowercase();
-        let is_table =
+        let is_named_as_table =
             TABLE_ENDINGS.iter().any(|end| lowercase.trim_end_matches(".gz").ends_with(end));
-        ensure!(!is_table || is_literal || format.column.is_some(), "{name}: line 1: {TABLE}");
         Ok(Self {
             lines: Lines::new(
                 text::open(source, format).with_context(|| name.clone())?,
@@ -87,6 +97,9 @@ impl Texts {
             ),
             name,
             column: format.column.as_ref().map(|name| Box::new(Column::new(name, is_literal))),
+            labels: None,
+            labelled: 0,
+            is_named_as_table,
             is_raw: format.encoding == Some(Encoding::Raw),
             is_literal,
             sample: Sample::default(),
@@ -96,13 +109,30 @@ impl Texts {
         })
     }
 
+    /// From now on each text has a label, in this column or else in its own line.
+    pub(crate) fn read_labels(
+        &mut self,
+        rules: Rules,
+        purpose: Purpose,
+        label_column: Option<&str>,
+    ) {
+        let are_ignored = purpose != Purpose::List;
+        self.labels = Some(Labels { has_counts: rules.hashes(), are_ignored });
+        if let Some(column) = &mut self.column {
+            column.label_name = label_column.filter(|_| !are_ignored).map(String::from);
+        }
+    }
+
     pub(crate) fn next(&mut self) -> Result<Option<Text>> {
-        let bytes = self.read();
+        let is_table = self.is_named_as_table && self.column.is_none() && self.labels.is_none();
+        self.refuse_unless_literal(is_table.then_some(1), TABLE)?;
+        let parts = self.read();
         let line = self.column.as_ref().map_or(self.lines.number, |column| column.line);
-        let text =
-            bytes.map_err(|error| self.fault(line, error))?.map(|bytes| Text { line, bytes });
+        let parts = parts.map_err(|error| self.fault(line, error))?;
+        let text = parts.map(|[bytes, label]| Text { line, bytes, label });
         if let Some(text) = &text {
             self.sample.add(line, &text.bytes);
+            self.labelled += u64::from(!text.label.is_empty());
         }
         if (text.is_none() || self.sample.seen == sample::LEN) && self.column.is_none() {
             self.refuse_unless_literal(self.sample.table(), TABLE)?;
@@ -128,10 +158,16 @@ impl Texts {
                 line,
                 format_args!("under sha1 or ntlm, this file must list digests in hex: {error}"),
             ),
+            ovuf::Error::LabelTooLong { found, .. } if found <= Parameters::MAX_LABEL_LEN => self
+                .fault(line, format_args!("{error}: publish the set with a larger --label-length")),
+            ovuf::Error::NotAPhoneNumber(_) if !bytes.contains(&b'+') => {
+                self.fault(line, format_args!("{error}: --region names its country"))
+            }
             error => self.fault(line, error),
         })?;
         let is_plain = purpose == Purpose::Ask || !rules.hashes();
-        let trims = rules.rules().any(|rule| matches!(rule, Rule::Trim | Rule::Digits));
+        let trims =
+            rules.rules().any(|rule| matches!(rule, Rule::Trim | Rule::Digits | Rule::Phone));
         self.items += u64::from(has_item);
         self.emptied += u64::from(!has_item && !bytes.trim_ascii().is_empty());
         self.padded += u64::from(is_plain && !trims && bytes.trim_ascii().len() < bytes.len());
@@ -157,6 +193,18 @@ impl Texts {
                 self.name
             ));
         }
+        match (purpose, self.labels) {
+            (Purpose::List, Some(_)) => {
+                ensure!(self.labelled > 0 || self.sample.seen == 0, "{}: {NO_LABELS}", self.name);
+            }
+            (Purpose::List, None) if rules.hashes() && self.sample.breach_list().is_some() => {
+                note(format!(
+                    "{}: its counts are dropped: a set published with --labels keeps them",
+                    self.name
+                ));
+            }
+            _ => {}
+        }
         if self.padded > 0 && !self.is_literal {
             let items = count(self.padded, "item");
             note(format!("{}: the set does not trim, so outer spaces count in {items}", self.name));
@@ -181,7 +229,8 @@ impl Texts {
         Ok(())
     }
 
-    fn read(&mut self) -> Result<Option<Bytes>> {
+    /// The next text and its label.
+    fn read(&mut self) -> Result<Option<[Bytes; 2]>> {
         loop {
             let record = match &mut self.column {
                 Some(column) => column.next(&mut self.lines)?,
@@ -191,8 +240,22 @@ impl Texts {
             if !self.is_raw {
                 text::ensure_text(bytes)?;
             }
+            if bytes.is_empty() {
+                continue;
+            }
+            let whole = Secret::new(bytes.to_vec());
+            let in_column =
+                self.column.as_ref().map(|column| column.label()).transpose()?.flatten();
+            let (bytes, label) = match (in_column, self.labels) {
+                (Some(label), _) => (&whole[..], label),
+                (None, Some(labels)) => labels.split(&whole)?,
+                (None, None) => return Ok(Some([whole, Bytes::default()])),
+            };
+            if !self.is_raw {
+                text::ensure_text(label)?;
+            }
             if !bytes.is_empty() {
-                return Ok(Some(Secret::new(bytes.into())));
+                return Ok(Some([bytes, label].map(|part| Secret::new(part.into()))));
             }
         }
     }
@@ -206,7 +269,14 @@ impl Texts {
     }
 }
 
-/// An item as text, with any byte that is not UTF-8 spelled out.
+/// Under any other rules, one number's spellings would not match each other.
+pub(super) fn ensure_region_counts(region: Option<Region>, rules: Rules) -> Result<()> {
+    let advice = "--region is for a set published with --normalize phone";
+    ensure!(region.is_none() || rules.has(Rule::Phone), usage(advice));
+    Ok(())
+}
+
+/// An item or a label as text, with any byte that is not UTF-8 spelled out.
 pub(super) fn to_text(item: &[u8]) -> String {
     item.utf8_chunks().fold(String::new(), |mut text, chunk| {
         let _ = write!(text, "{}{}", chunk.valid(), chunk.invalid().escape_ascii());

@@ -49,6 +49,13 @@ pub(crate) fn get(address: &str, path: &str, headers: &str) -> Response {
     Response::read(send(address, &format!("GET {path}"), headers))
 }
 
+pub(crate) fn post(address: &str, path: &str, headers: &str, body: &[u8]) -> Response {
+    let headers = format!("{headers}Content-Length: {}\r\n", body.len());
+    let mut stream = send(address, &format!("POST {path}"), &headers);
+    stream.write_all(body).unwrap();
+    Response::read(stream)
+}
+
 /// The value on a line of the metrics.
 pub(crate) fn metric(admin: &str, name: &str) -> Option<u64> {
     let text = get(admin, "/metrics", "").text();

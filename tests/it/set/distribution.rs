@@ -71,12 +71,6 @@ fn a_damaged_cache_mends_itself() {
     flip_last_byte(&service, service.shell("find cache -name '*.data'").trim());
     service.query("7\n", &web.flag).assert_prints("7\n");
     assert_eq!(web.data_sent(), 2 * len);
-
-    let flags = format!("{} --fetch-buckets --cache buckets", web.flag);
-    service.query("7\n", &flags).assert_prints("7\n");
-    let index = service.shell("find buckets -name '*.index'");
-    service.write(index.trim(), vec![0; fs::read(service.path(index.trim())).unwrap().len()]);
-    service.query("7\n", &flags).assert_prints("7\n");
 }
 
 #[test]
@@ -133,9 +127,7 @@ fn an_edge_that_lags_is_passed_over_and_one_that_forks_is_not() {
 
     // This place was last seen at the first version, and the newest came from another.
     point("first");
-    service
-        .query("a\nb\nc\n", &format!("{} --fetch-buckets", mirror.flag))
-        .assert_fails_with("404");
+    service.query("a\nb\nc\n", &mirror.flag).assert_fails_with("404");
     service.shell("cp set/*.data set/*.index first");
     service.query("a\nb\nc\n", &mirror.flag).assert_prints("a\nb\nc\n");
 
@@ -166,17 +158,6 @@ fn an_edge_may_lag_behind_a_new_name() {
     service.tacita("set publish --key key --out third listed").assert_prints("");
     service.shell("cp third/* set");
     assert_eq!(service.query("b\n", &format!("{} --json", web.flag)).json()["error"], "other_set");
-}
-
-#[test]
-fn single_buckets_are_fetched_only_on_request_and_with_a_warning() {
-    let (service, web, _, len) = hosted();
-    let flags = format!("{} --fetch-buckets", web.flag);
-    let output = service.query("7\n", &flags);
-    output.assert_prints("7\n");
-    assert!(output.stderr.contains("test guesses") && web.data_sent() < len / 3);
-    web.behave(Manners { ignores_range: true, ..Manners::default() });
-    service.query("7\n", &flags).assert_fails_with("web server");
 }
 
 #[test]

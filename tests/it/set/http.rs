@@ -85,7 +85,7 @@ fn one_command_serves_a_sets_files_and_its_queries_under_any_prefix() {
     let query = |name: &str, flags: &str| {
         service.query("a\nb\n", &format!("--server {url}/ --set {url}/sets/{name} {flags}"))
     };
-    query("set", "--fetch-buckets").assert_prints("a\n");
+    query("set", "").assert_prints("a\n");
     query("café", "").assert_prints("a\n");
     service.update("b\n", "", "").assert_prints("");
     query("set", "").assert_prints("a\nb\n");

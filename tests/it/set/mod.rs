@@ -5,8 +5,10 @@ mod counting;
 mod distribution;
 mod fairness;
 mod formats;
+mod functions;
 mod http;
 mod item_files;
+mod labels;
 mod library;
 mod nginx;
 mod privacy;
@@ -14,8 +16,10 @@ mod proxies;
 mod publishing;
 mod reloading;
 mod republishing;
+mod retrieval;
 mod retrying;
 mod serving;
+mod spoiling;
 pub(crate) mod web_server;
 
 use std::fs;
@@ -126,4 +130,6 @@ fn numbers(range: Range<u32>) -> String {
 fn the_demo_finds_its_leaked_passwords() {
     let json: Value = Dir::new().tacita("demo set --json").json();
     assert_eq!(json["set"]["query"]["matches"], serde_json::json!(["password123", "password2026"]));
+    let private = &json["set"]["private"];
+    assert!(private["label"] == "seen in 28 breaches" && private["bytes"].as_u64() < Some(110_000));
 }

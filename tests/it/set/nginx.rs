@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use std::thread;
 
 use super::by_hand::{bearer, get, metric, relay};
+use super::retrieval::labelled;
 use super::{Service, TOKEN, free_port, numbers};
 use crate::common::daemon::{Daemon, poll};
 
@@ -97,7 +98,7 @@ fn a_query_is_spread_over_the_replicas_until_its_token_is_deleted() {
     // Any static host will do for the files.
     service.update("1\n", "4000\n", "").assert_prints("");
     let hosted = site.flags().replace("/leaks/sets/set", "/set");
-    for flags in [site.flags(), format!("{hosted} --fetch-buckets"), hosted] {
+    for flags in [site.flags(), hosted] {
         service.query("1\n2\n4000\n4001\n", &flags).assert_prints("1\n4001\n");
     }
     service
@@ -117,6 +118,26 @@ fn a_query_is_spread_over_the_replicas_until_its_token_is_deleted() {
     for replica in &site.replicas {
         replica.wait_for("127.0.0.1: no answer: it does not know this token");
     }
+}
+
+#[test]
+#[ignore = "needs nginx and valkey-server"]
+fn replicas_take_up_a_new_table_and_a_full_batch_of_rows_passes_the_proxy() {
+    let site = Deployment::start("a\n", &format!("{TOKEN} 18"));
+    let flags = "--function voprf --new-key --labels --label-length 128";
+    site.service.publish(labelled(2000), flags).assert_prints("");
+    let query =
+        |items| site.service.query(numbers(items), &format!("{} --fetch private", site.flags()));
+    query(0..17).assert_prints(&labelled(17));
+    query(0..2).assert_fails_with("1 of 18 left");
+    query(0..1).assert_prints(&labelled(1));
+    let rows = || {
+        site.replicas
+            .iter()
+            .map(|replica| metric(&replica.admin(), "rows_total").unwrap())
+            .sum::<u64>()
+    };
+    poll(|| (rows() == 18).then_some(())).unwrap();
 }
 
 #[test]

@@ -16,14 +16,12 @@ use super::web_server::WebServer;
 use crate::common::{Output, TACITA};
 
 #[test]
-fn every_request_for_a_file_is_tried_again_even_after_the_answers() {
+fn every_request_for_a_file_is_tried_again() {
     let (service, web, ..) = hosted();
     let mut statuses = [Some("503 Busy"), Some("429 Slow Down"), None].into_iter().cycle();
     web.hook(move |_| statuses.next().unwrap().map(String::from));
-    for flags in ["--fetch-buckets", ""] {
-        service.query("7\n", &format!("{} {flags}", web.flag)).assert_prints("7\n");
-    }
-    assert_eq!(service.server.log().matches("answered").count(), 2);
+    service.query("7\n", &web.flag).assert_prints("7\n");
+    assert_eq!(service.server.log().matches("answered").count(), 1);
 }
 
 #[test]
@@ -104,29 +102,23 @@ fn a_range_that_starts_too_late_is_refused() {
 
 #[test]
 fn a_compaction_during_a_download_starts_it_afresh_and_costs_no_more_quota() {
-    for flags in ["", "--fetch-buckets"] {
-        let (service, web, data, _) = hosted();
-        service.update("new\n", "", "").assert_prints("");
-        let script =
-            format!("for _ in 1 2; do '{TACITA}' set update --key key --set set --compact; done");
-        let mut compact = service.command("sh");
-        compact.args(["-ec", &script]);
-        let mut compact = Some(compact);
-        web.hook(move |head| {
-            if let Some(mut compact) = compact.take_if(|_| head.contains(&data)) {
-                Output::of(&mut compact).assert_prints("");
-            }
-            None
-        });
-        let json = service.query("7\nnew\nold\n", &format!("{} {flags} --json", web.flag)).json();
-        assert_eq!(
-            json!([json["matches"], json["set"]["epoch"]]),
-            json!([["7", "new"], 4]),
-            "{json}"
-        );
-        service.server.wait_for("answered");
-        assert_eq!(service.server.log().matches("answered").count(), 1);
-    }
+    let (service, web, data, _) = hosted();
+    service.update("new\n", "", "").assert_prints("");
+    let script =
+        format!("for _ in 1 2; do '{TACITA}' set update --key key --set set --compact; done");
+    let mut compact = service.command("sh");
+    compact.args(["-ec", &script]);
+    let mut compact = Some(compact);
+    web.hook(move |head| {
+        if let Some(mut compact) = compact.take_if(|_| head.contains(&data)) {
+            Output::of(&mut compact).assert_prints("");
+        }
+        None
+    });
+    let json = service.query("7\nnew\nold\n", &format!("{} --json", web.flag)).json();
+    assert_eq!(json!([json["matches"], json["set"]["epoch"]]), json!([["7", "new"], 4]), "{json}");
+    service.server.wait_for("answered");
+    assert_eq!(service.server.log().matches("answered").count(), 1);
 }
 
 #[test]

@@ -3,15 +3,15 @@
 use alloc::string::String;
 use alloc::vec;
 use alloc::vec::Vec;
-use core::iter;
 
 use tacita_core::Secret;
 use tacita_core::codec::{Reader, Writer};
 
-use super::merge::Merge;
 use super::source::{Read, reading};
-use super::{Change, Files, Parameters, Rules, Segment, Source};
-use crate::{DecodeError, Error, PublicKey, Tag, Value};
+use super::{
+    Change, Entry, Files, Label, Parameters, Retrieved, Rules, Segment, Source, label, merged,
+};
+use crate::{DecodeError, Error, Function, PublicKey, Tag, Value};
 
 /// A set, as its manifest describes it. Whatever is done to it, it stays fit to be signed.
 ///
@@ -93,6 +93,7 @@ impl Contents {
 
     /// Adds tags to the set or removes them, as one new segment that it writes into `files`.
     ///
+    /// A set with labels takes [entries](Entry) to add, and a tag that is added again gets its new label.
     /// For a set too large for memory, use [`Segment::write`] and [`append`](Self::append).
     ///
     /// # Errors
@@ -101,7 +102,7 @@ impl Contents {
     pub fn apply(
         &mut self,
         change: Change,
-        tags: impl IntoIterator<Item = Tag>,
+        tags: impl IntoIterator<Item = impl Into<Entry>>,
         files: &mut Files,
     ) -> Result<(), Error> {
         let mut written = Files::new();
@@ -112,7 +113,7 @@ impl Contents {
 
     /// Puts segments after those that the set has: all of them, or none.
     ///
-    /// If they do not fit, compact the set: write [`tags_after`](Self::tags_after) as one segment,
+    /// If they do not fit, compact the set: write [`entries_after`](Self::entries_after) as one segment,
     /// [`clear`](Self::clear) the set, and append that.
     ///
     /// # Errors
@@ -153,10 +154,34 @@ impl Contents {
     /// [`Error::OtherKey`] if a value is from another key, [`Error::ChangedSet`], [`Error::Malformed`], or
     /// the source's.
     pub fn contains<S: Source>(&self, values: &[Value], source: &S) -> Result<Vec<bool>, S::Error> {
-        reading(source, |read| self.look_up(values, read))
+        Ok(self.look_up(values, &Retrieved::new(), source)?.iter().map(Option::is_some).collect())
     }
 
-    fn look_up(&self, values: &[Value], read: &mut Read<'_>) -> Result<Vec<bool>, Error> {
+    /// For each value whose item is in the set, its label: all [`Parameters::label_len`] bytes of it. A false
+    /// positive gets random bytes.
+    ///
+    /// It reads no file of a segment that is in `retrieved`.
+    ///
+    /// # Security
+    /// As for [`contains`](Self::contains).
+    ///
+    /// # Errors
+    /// Likewise, and [`Error::OutOfRange`] if `retrieved` has not one sighting for each value.
+    pub fn look_up<S: Source>(
+        &self,
+        values: &[Value],
+        retrieved: &Retrieved,
+        source: &S,
+    ) -> Result<Vec<Option<Label>>, S::Error> {
+        reading(source, |read| self.find(values, retrieved, read))
+    }
+
+    fn find(
+        &self,
+        values: &[Value],
+        retrieved: &Retrieved,
+        read: &mut Read<'_>,
+    ) -> Result<Vec<Option<Label>>, Error> {
         // In the order of their tags, the values that share a bucket are side by side.
         let mut tags = Secret::new(Vec::with_capacity(values.len()));
         for (position, value) in values.iter().enumerate() {
@@ -164,18 +189,29 @@ impl Contents {
         }
         tags.sort_unstable();
 
-        let mut found = vec![false; values.len()];
-        for segment in &self.segments {
+        let mut found = vec![None; values.len()];
+        for (place, segment) in self.segments.iter().enumerate() {
+            let mut settle = |position: usize, sealed: &[u8]| {
+                if let Some((found, value)) = found.get_mut(position).zip(values.get(position)) {
+                    *found = (segment.change == Change::Add).then(|| label::unseal(value, sealed));
+                }
+            };
+            if let Some(sightings) = retrieved.get(&place) {
+                let count = values.len() as u64;
+                Error::ensure_range("the number of rows", sightings.len() as u64, count..=count)?;
+                // These are the results, which the caller gets. No server is listening any more.
+                let listed = sightings.iter().enumerate().filter(|(_, s)| s.is_listed.declassify());
+                listed.for_each(|(position, sighting)| settle(position, &sighting.sealed));
+                continue;
+            }
             let shape = segment.shape();
             let bucket_of = |&(tag, _): &(u128, usize)| shape.bucket_of(Tag(tag));
             for group in tags.chunk_by(|a, b| bucket_of(a) == bucket_of(b)) {
                 let Some(first) = group.first() else { continue };
                 let bucket = segment.bucket(bucket_of(first), read)?;
                 for &(tag, position) in group {
-                    if let (Ok(_), Some(found)) =
-                        (bucket.binary_search(&Tag(tag)), found.get_mut(position))
-                    {
-                        *found = segment.change == Change::Add;
+                    if let Some(sealed) = bucket.find(Tag(tag)) {
+                        settle(position, sealed);
                     }
                 }
             }
@@ -196,18 +232,25 @@ impl Contents {
         changes: &'a [Segment],
         source: &S,
     ) -> impl Iterator<Item = Result<Tag, S::Error>> {
+        self.entries_after(changes, source).map(|entry| Ok(entry?.tag))
+    }
+
+    /// The same, with their sealed labels.
+    pub fn entries_after<'a, S: Source>(
+        &'a self,
+        changes: &'a [Segment],
+        source: &S,
+    ) -> impl Iterator<Item = Result<Entry, S::Error>> {
         let refusal = self.ensure_same_parameters(changes).err();
-        let segments = if refusal.is_none() { [&*self.segments, changes] } else { [&[][..]; 2] };
-        let mut merge = Merge::new(segments);
-        let refusal = refusal.map(|error| Err(error.into()));
-        refusal
-            .into_iter()
-            .chain(iter::from_fn(move || reading(source, |read| merge.next(read)).transpose()))
+        let segments = self.segments.iter().chain(changes).filter(move |_| refusal.is_none());
+        let added =
+            merged(segments, source).filter(|next| !matches!(next, Ok((Change::Remove, _))));
+        refusal.map(|error| Err(error.into())).into_iter().chain(added.map(|next| Ok(next?.1)))
     }
 
     /// What the set would list for a value.
     pub(super) fn tag(&self, value: &Value) -> Result<Tag, Error> {
-        if value.key_id == self.key.id {
+        if value.key_id == *self.key.id() {
             Ok(self.parameters.shorten(value.tag()))
         } else {
             Err(Error::OtherKey)
@@ -219,18 +262,23 @@ impl Contents {
         if same { Ok(()) } else { Err(Error::OtherParameters) }
     }
 
-    pub(super) fn decode_name<'a>(reader: &mut Reader<'a>) -> Result<&'a str, DecodeError> {
-        str::from_utf8(reader.string()?).map_err(|_| DecodeError::InvalidField("name"))
-    }
-
-    pub(super) fn decode(reader: &mut Reader<'_>) -> Result<Self, Error> {
-        let name = Self::decode_name(reader)?;
+    /// Version 1 of a manifest has no labels, no tables, no phone numbers and one function.
+    pub(super) fn decode(reader: &mut Reader<'_>, version: u8) -> Result<Self, Error> {
+        let name =
+            str::from_utf8(reader.string()?).map_err(|_| DecodeError::InvalidField("name"))?;
         let key = PublicKey::from_bytes(reader.array()?)?;
         let &[rules, false_positive_bits] = reader.array()?;
-        let parameters = Parameters::new(reader.u64()?, false_positive_bits)?;
+        let mut parameters = Parameters::new(reader.u64()?, false_positive_bits)?;
+        if version > 1 {
+            parameters = parameters.with_labels(u16::from_be_bytes(*reader.array()?).into())?;
+        } else if key.function() != Function::Ovuf || rules >> 6 != 0 {
+            return Err(DecodeError::InvalidField("version").into());
+        }
         let mut contents = Self::new(name, &key, Rules::from_byte(rules)?, parameters)?;
-        let segments =
-            (0..reader.count(Self::MAX_SEGMENTS)?).map(|_| Segment::decode(reader, parameters));
+        let segments = (0..reader.count(Self::MAX_SEGMENTS)?).map(|_| {
+            let segment = Segment::decode(reader, parameters)?;
+            if version > 1 { segment.decode_table(reader) } else { Ok(segment) }
+        });
         contents.append(&segments.collect::<Result<Vec<_>, _>>()?)?;
         Ok(contents)
     }
@@ -238,7 +286,8 @@ impl Contents {
     pub(super) fn encode(&self, writer: &mut Writer) {
         writer.string(self.name.as_bytes()).bytes(&self.key.to_bytes());
         writer.bytes(&[self.rules.to_byte(), self.parameters.false_positive_bits()]);
-        writer.u64(self.parameters.capacity()).count(self.segments.len());
+        let [.., high, low] = self.parameters.label_len().to_be_bytes();
+        writer.u64(self.parameters.capacity()).bytes(&[high, low]).count(self.segments.len());
         self.segments.iter().for_each(|segment| segment.encode(writer));
     }
 }

@@ -8,17 +8,21 @@ use tacita_core::codec::Writer;
 
 use super::segment::Opening;
 use super::source::{Read, reading};
-use super::{Change, Contents, Manifest, Source, bucket};
+use super::{Change, Contents, Label, Manifest, Source, bucket, label};
 use crate::backend::G1_LEN;
+use crate::key::Kind;
+use crate::voprf::Witness;
 use crate::{DecodeError, Error, Value, wire};
 
 /// A segment has at most 2^20 buckets.
 const MAX_PATH_LEN: usize = 20;
 
-/// An item, its value, and from each segment the bucket that its tag belongs in. It reveals the item.
+/// An item, its value, and from each segment the bucket that its tag belongs in. It reveals the item,
+/// and any label that it has or is ever given under this key.
 ///
 /// # Security
 /// It binds the publisher only as far as [`Parameters::collision_bits`](super::Parameters::collision_bits).
+/// Under [`Function::Voprf`](crate::Function::Voprf) it holds its whole session, which the server can recognise.
 ///
 /// # Examples
 /// ```
@@ -39,7 +43,7 @@ const MAX_PATH_LEN: usize = 20;
 #[derive(Clone)]
 pub struct Evidence {
     item: Secret<Vec<u8>>,
-    value: Secret<[u8; G1_LEN]>,
+    value: Kind<Secret<[u8; G1_LEN]>, Witness>,
     openings: Vec<Opening>,
 }
 
@@ -56,16 +60,17 @@ pub enum Finding<'a> {
 impl Evidence {
     /// The longest item.
     pub const MAX_ITEM_LEN: usize = 1 << 22;
-    /// No evidence is longer. With one segment it is about 20 kB.
+    /// No evidence is longer. With one segment and no labels it is about 20 kB.
     pub const MAX_LEN: usize = 64
         + Self::MAX_ITEM_LEN
+        + Witness::MAX_LEN
         + Contents::MAX_SEGMENTS * (8 + bucket::MAX_LEN + 32 * MAX_PATH_LEN);
 
     /// Collects the evidence for an item, given the item's value.
     ///
     /// # Errors
     /// Those of [`Contents::contains`], [`Error::NotNormalized`], or [`Error::OutOfRange`] if the item is
-    /// too long.
+    /// too long. [`Error::OtherFunction`] for a value of the VOPRF that no session gave.
     pub fn collect<S: Source>(
         contents: &Contents,
         item: &[u8],
@@ -90,7 +95,11 @@ impl Evidence {
             segment.verify(number, &opening)?;
             openings.push(opening);
         }
-        Ok(Self { item: Secret::new(item.into()), value: Secret::new(*value.as_bytes()), openings })
+        let value = match &contents.key().0 {
+            Kind::Ovuf(_) => Kind::Ovuf(Secret::new(*value.as_bytes())),
+            Kind::Voprf(_) => Kind::Voprf(value.witness().ok_or(Error::OtherFunction)?.clone()),
+        };
+        Ok(Self { item: Secret::new(item.into()), value, openings })
     }
 
     /// Checks the evidence against a manifest, which may have expired since.
@@ -99,22 +108,39 @@ impl Evidence {
     /// [`Error::NotNormalized`], [`Error::WrongValue`], [`Error::ChangedSet`] or [`Error::Malformed`] if
     /// it shows nothing.
     pub fn verify(&self, manifest: &Manifest) -> Result<Finding<'_>, Error> {
+        let (label, item) = (self.verify_label(manifest)?, &self.item);
+        Ok(if label.is_some() { Finding::Present(item) } else { Finding::Absent(item) })
+    }
+
+    /// The item, which only [`verify`](Self::verify) shows anything of.
+    #[must_use]
+    pub fn item(&self) -> &[u8] {
+        &self.item
+    }
+
+    /// [`verify`](Self::verify), with the label of an item that is present. Without labels, that is empty.
+    ///
+    /// # Errors
+    /// The same.
+    pub fn verify_label(&self, manifest: &Manifest) -> Result<Option<Label>, Error> {
         let contents = manifest.contents();
         ensure_normal(contents, &self.item)?;
-        let tag = contents.tag(&contents.key().verify(&self.item, &self.value)?)?;
+        let value = match &self.value {
+            Kind::Ovuf(value) => contents.key().verify(&self.item, value)?,
+            Kind::Voprf(witness) => witness.verify(contents.key().0.voprf()?, &self.item)?,
+        };
+        let tag = contents.tag(&value)?;
         if self.openings.len() != contents.segments().len() {
             return Err(Error::ChangedSet);
         }
-        let mut finding = Finding::Absent(&self.item);
+        let mut found = None;
         for (segment, opening) in contents.segments().iter().zip(&self.openings) {
-            if segment.verify(segment.shape().bucket_of(tag), opening)?.contains(&tag) {
-                finding = match segment.change {
-                    Change::Add => Finding::Present(&self.item),
-                    Change::Remove => Finding::Absent(&self.item),
-                };
+            if let Some(sealed) = segment.verify(segment.shape().bucket_of(tag), opening)?.find(tag)
+            {
+                found = (segment.change == Change::Add).then(|| label::unseal(&value, sealed));
             }
         }
-        Ok(finding)
+        Ok(found)
     }
 
     /// Reads what [`to_bytes`](Self::to_bytes) wrote.
@@ -122,10 +148,15 @@ impl Evidence {
     /// # Errors
     /// [`Error::Malformed`] for anything else.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
-        wire::read(bytes, wire::EVIDENCE, |reader| {
+        let is_voprf = bytes.first() == Some(&wire::VOPRF_EVIDENCE.kind);
+        wire::read(bytes, if is_voprf { wire::VOPRF_EVIDENCE } else { wire::EVIDENCE }, |reader| {
             let len = reader.count(Self::MAX_ITEM_LEN)?;
-            let (item, value) =
-                (Secret::new(reader.bytes(len)?.into()), Secret::new(*reader.array()?));
+            let item = Secret::new(reader.bytes(len)?.into());
+            let value = if is_voprf {
+                Kind::Voprf(Witness::decode(reader)?)
+            } else {
+                Kind::Ovuf(Secret::new(*reader.array()?))
+            };
             let openings = (0..reader.count(Contents::MAX_SEGMENTS)?).map(|_| {
                 let len = reader.count(bucket::MAX_LEN)?;
                 let (bucket, len) = (reader.bytes(len)?.into(), reader.count(MAX_PATH_LEN)?);
@@ -138,8 +169,14 @@ impl Evidence {
     /// The evidence, to hand over with its manifest.
     #[must_use]
     pub fn to_bytes(&self) -> Vec<u8> {
-        let mut writer = Writer::new(wire::EVIDENCE);
-        writer.string(&self.item).bytes(&*self.value).count(self.openings.len());
+        let mut writer =
+            Writer::new(self.value.ovuf().map_or(wire::VOPRF_EVIDENCE, |_| wire::EVIDENCE));
+        writer.string(&self.item);
+        match &self.value {
+            Kind::Ovuf(value) => _ = writer.bytes(&**value),
+            Kind::Voprf(witness) => witness.encode(&mut writer),
+        }
+        writer.count(self.openings.len());
         for Opening { bucket, path } in &self.openings {
             writer.string(bucket).count(path.len()).bytes(path.as_flattened());
         }

@@ -9,7 +9,7 @@ use base16ct::HexDisplay;
 use ed25519_dalek::ed25519::Signature;
 use ed25519_dalek::ed25519::signature::Signer;
 use tacita_core::Transcript;
-use tacita_core::codec::Writer;
+use tacita_core::codec::{Header, Writer};
 
 use super::{Contents, SigningKey, VerifyingKey};
 use crate::{DecodeError, Error, labels, wire};
@@ -59,7 +59,7 @@ pub struct Chain {
 
 impl Manifest {
     /// No manifest is longer.
-    pub const MAX_LEN: usize = 1 << 14;
+    pub const MAX_LEN: usize = 1 << 15;
 
     /// Signs the version of a set that follows `previous`, or else its first. `validity` runs from now
     /// to the expiry, in Unix seconds.
@@ -116,14 +116,15 @@ impl Manifest {
     /// [`Error::BadSignature`], or another if the publisher signed something that is no manifest.
     pub fn from_bytes(bytes: &[u8], signer: &VerifyingKey) -> Result<Self, Error> {
         let (body, signature) = bytes.split_last_chunk().ok_or(DecodeError::Truncated)?;
-        wire::read(body, wire::MANIFEST, |reader| {
+        let header = header_of(body);
+        wire::read(body, header, |reader| {
             let id = id(signer, body);
             let verdict = signer.0.verify_strict(&id, &Signature::from_bytes(signature));
             verdict.map_err(|_| Error::BadSignature)?;
             let (epoch, validity) = (reader.u64()?, reader.u64()?..reader.u64()?);
             let previous = *reader.array()?;
             Error::ensure_range("the epoch", epoch, 1..=u64::MAX)?;
-            let contents = Contents::decode(reader)?;
+            let contents = Contents::decode(reader, header.version)?;
             Ok(Self {
                 contents,
                 epoch,
@@ -136,17 +137,18 @@ impl Manifest {
         })
     }
 
-    /// The name of the set in a manifest's file, for a host that has no key to verify it with.
+    /// The set in a manifest's file, for a host that has no key to verify it with.
     ///
     /// # Errors
-    /// [`Error::Malformed`] if the file does not start as a manifest does.
-    pub fn unverified_name(bytes: &[u8]) -> Result<&str, Error> {
-        wire::read(bytes, wire::MANIFEST, |reader| {
-            // The epoch, the two times and the previous id.
+    /// If the file is no manifest.
+    pub fn unverified_contents(bytes: &[u8]) -> Result<Contents, Error> {
+        let header = header_of(bytes);
+        wire::read(bytes, header, |reader| {
+            // The epoch, the two times and the previous id. The signature follows the set.
             reader.bytes(3 * 8 + 32)?;
-            let name = Contents::decode_name(reader)?;
-            reader.rest();
-            Ok(name)
+            let contents = Contents::decode(reader, header.version)?;
+            reader.bytes(Signature::BYTE_SIZE)?;
+            Ok(contents)
         })
     }
 
@@ -269,6 +271,11 @@ impl Chain {
             Err(Error::Fork(self.seen.0))
         }
     }
+}
+
+/// The header that a manifest must have, which may be of either version.
+fn header_of(bytes: &[u8]) -> Header {
+    if bytes.get(1) == Some(&1) { Header { version: 1, ..wire::MANIFEST } } else { wire::MANIFEST }
 }
 
 fn id(signer: &VerifyingKey, body: &[u8]) -> [u8; 32] {

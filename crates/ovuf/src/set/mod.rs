@@ -11,25 +11,32 @@ mod bucket;
 mod characters;
 mod contents;
 mod evidence;
+mod label;
 mod manifest;
 mod merge;
 mod merkle;
 mod parameters;
 #[cfg(feature = "pkcs8")]
 mod pkcs8;
+mod row;
 mod rules;
 mod segment;
 mod signer;
 mod source;
+mod table;
 mod writer;
 
 pub use contents::Contents;
 /// The signature that [`Manifest::sign_with`] takes, with the `signature` and `pkcs8` crates that go with it.
 pub use ed25519_dalek::ed25519;
 pub use evidence::{Evidence, Finding};
+pub use label::{Entry, Label};
 pub use manifest::{Chain, Manifest};
+pub use merge::merged;
 pub use parameters::Parameters;
+pub use row::{Retrieved, Sighting};
 pub use rules::{Rule, Rules};
 pub use segment::{Change, Segment};
 pub use signer::{SigningKey, VerifyingKey};
 pub use source::{Files, Source};
+pub use table::{Rows, TableInfo};

@@ -1,12 +1,15 @@
-//! How long a set's tags are.
+//! How long a set's tags and labels are.
 
+use super::label;
 use crate::{Error, Tag};
 
-/// A set's capacity and its rate of false positives, which together fix the length of its tags.
+/// A set's capacity and its rate of false positives, which together fix the length of its tags, and the
+/// length of any labels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Parameters {
     capacity: u64,
     false_positive_bits: u8,
+    label_len: usize,
 }
 
 impl Parameters {
@@ -15,6 +18,9 @@ impl Parameters {
 
     /// With that capacity, these fill a whole tag.
     pub const MAX_FALSE_POSITIVE_BITS: u8 = 96;
+
+    /// The most bytes in a label.
+    pub const MAX_LABEL_LEN: usize = 1024;
 
     /// With up to `capacity` items ever added, any other item is found with a chance of at most
     /// 2^-`false_positive_bits`.
@@ -32,7 +38,33 @@ impl Parameters {
             false_positive_bits.into(),
             1..=Self::MAX_FALSE_POSITIVE_BITS.into(),
         )?;
-        Ok(Self { capacity, false_positive_bits })
+        Ok(Self { capacity, false_positive_bits, label_len: 0 })
+    }
+
+    /// The same, with a label of so many bytes for each item, or with none for 0.
+    ///
+    /// # Errors
+    /// [`Error::OutOfRange`] if that is over 1024.
+    pub fn with_labels(self, label_len: usize) -> Result<Self, Error> {
+        Error::ensure_range(
+            "the length of labels",
+            label_len as u64,
+            0..=Self::MAX_LABEL_LEN as u64,
+        )?;
+        Ok(Self { label_len, ..self })
+    }
+
+    /// The bytes in each label, or 0 if there are none.
+    #[must_use]
+    pub fn label_len(self) -> usize {
+        self.label_len
+    }
+
+    /// What a label takes in a segment: five bytes more.
+    #[inline]
+    #[must_use]
+    pub fn sealed_len(self) -> usize {
+        label::sealed_len(self.label_len)
     }
 
     /// The most items that segments may add, in all.

@@ -11,7 +11,7 @@ use unicode_normalization::UnicodeNormalization;
 use super::characters;
 use crate::{DecodeError, Error};
 
-/// One step of normalisation. The steps apply in the order of this list, however they were given.
+/// One step of normalisation. The steps apply in the order of [`ALL`](Self::ALL), however they were given.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Rule {
@@ -28,6 +28,9 @@ pub enum Rule {
     Sha1,
     /// The set lists NTLM digests in hex, and a client hashes its items.
     Ntlm,
+    /// Items are phone numbers in E.164, such as `+442079460958`, and any other text is refused. The crate
+    /// `tacita-set` knows each country's ways to write a number, and turns them into this form first.
+    Phone,
 }
 
 /// The normalisation that a publisher chose, and that clients must repeat.
@@ -47,8 +50,15 @@ type Item = Secret<Vec<u8>>;
 
 impl Rule {
     /// Every rule, in the order in which they apply.
-    pub const ALL: &[Self] =
-        &[Self::Trim, Self::Lowercase, Self::Nfc, Self::Digits, Self::Sha1, Self::Ntlm];
+    pub const ALL: &[Self] = &[
+        Self::Trim,
+        Self::Lowercase,
+        Self::Nfc,
+        Self::Digits,
+        Self::Phone,
+        Self::Sha1,
+        Self::Ntlm,
+    ];
 
     /// Such as `trim`.
     #[must_use]
@@ -58,6 +68,7 @@ impl Rule {
             Self::Lowercase => "lowercase",
             Self::Nfc => "nfc",
             Self::Digits => "digits",
+            Self::Phone => "phone",
             Self::Sha1 => "sha1",
             Self::Ntlm => "ntlm",
         }
@@ -68,11 +79,13 @@ impl Rules {
     /// Combines rules.
     ///
     /// # Errors
-    /// [`Error::TwoHashes`] if both hashes are among them.
+    /// [`Error::TwoHashes`] if both hashes are among them, or [`Error::PhoneAndDigits`].
     pub fn new(rules: &[Rule]) -> Result<Self, Error> {
         let rules = Self(rules.iter().fold(0, |bits, &rule| bits | 1 << rule as u8));
         if rules.has(Rule::Sha1) && rules.has(Rule::Ntlm) {
             Err(Error::TwoHashes)
+        } else if rules.has(Rule::Phone) && rules.has(Rule::Digits) {
+            Err(Error::PhoneAndDigits)
         } else {
             Ok(rules)
         }
@@ -113,7 +126,7 @@ impl Rules {
     /// In text that is not UTF-8, only ASCII is trimmed or lowered, and NTLM reads it as Latin-1.
     ///
     /// # Errors
-    /// [`Error::NotOnlyDigits`] if [`Rule::Digits`] refuses the text.
+    /// [`Error::NotOnlyDigits`] or [`Error::NotAPhoneNumber`] if a rule refuses the text.
     pub fn try_query_item(self, text: &[u8]) -> Result<Option<Secret<Vec<u8>>>, Error> {
         let mut item = Secret::new(text.to_vec());
         for rule in self.rules() {
@@ -180,7 +193,7 @@ impl Rules {
     /// is a password and not a digest.
     #[must_use]
     pub fn untrimmed_item(self, text: &[u8]) -> Option<Secret<Vec<u8>>> {
-        if !self.has(Rule::Trim) || self.has(Rule::Digits) {
+        if !self.has(Rule::Trim) || self.has(Rule::Digits) || self.has(Rule::Phone) {
             return None;
         }
         let kept = str::from_utf8(text).map_or(text.trim_ascii(), |text| text.trim().as_bytes());
@@ -188,7 +201,9 @@ impl Rules {
         (kept.len() > characters::trim(text).len()).then(|| others.query_item(kept))?
     }
 
-    fn has(self, rule: Rule) -> bool {
+    /// Whether this rule is among them.
+    #[must_use]
+    pub fn has(self, rule: Rule) -> bool {
         self.0 >> rule as u8 & 1 == 1
     }
 }
@@ -206,6 +221,12 @@ fn apply(rule: Rule, item: &[u8]) -> Result<Item, Error> {
         }
         (Rule::Nfc, Err(_)) => Secret::new(item.into()),
         (Rule::Digits, _) => characters::digits(item)?,
+        (Rule::Phone, _) => match item {
+            [b'+', b'1'..=b'9', rest @ ..] if rest.iter().all(u8::is_ascii_digit) => {
+                Secret::new(item.into())
+            }
+            _ => return Err(Error::NotAPhoneNumber("it is not a plus sign and digits")),
+        },
         (Rule::Sha1, _) => hex(&Sha1::digest(item)),
         (Rule::Ntlm, Ok(text)) => ntlm(text.encode_utf16()),
         (Rule::Ntlm, Err(_)) => ntlm(item.iter().copied().map(u16::from)),

@@ -11,13 +11,15 @@ use base16ct::HexDisplay;
 use tacita_core::Transcript;
 use tacita_core::codec::{Reader, Writer};
 
-use super::bucket::{self, Shape};
+use super::bucket::{Bucket, Shape};
 use super::merkle::{self, Hash};
 use super::source::{Read, reading};
-use super::{Parameters, Source};
-use crate::{DecodeError, Error, Tag, labels, wire};
+use super::{Parameters, Source, TableInfo};
+use crate::{DecodeError, Error, labels, wire};
 
 pub(super) const HEADER_LEN: u64 = 2;
+/// What [`Source::read`] promises.
+const MAX_READ_LEN: usize = 1 << 18;
 
 /// What a segment does to the set. The last segment that holds a tag decides.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -38,6 +40,7 @@ pub struct Segment {
     root: Hash,
     data_name: String,
     index_name: String,
+    pub(super) table: Option<TableInfo>,
 }
 
 /// A bucket, and its path to the root.
@@ -92,7 +95,7 @@ impl Segment {
         }
         let mut count = 0;
         for number in 0..self.shape().buckets() {
-            count += self.bucket(number, read)?.len() as u64;
+            count += self.bucket(number, read)?.tags.len() as u64;
         }
         // More tags than the manifest admits would mean more false positives than it promises.
         if count == self.count { Ok(()) } else { Err(Error::ChangedSet) }
@@ -112,7 +115,7 @@ impl Segment {
             .digest(labels::ID);
         let [data_name, index_name] =
             ["data", "index"].map(|kind| format!("{:x}.{kind}", HexDisplay(&id)));
-        Self { change, parameters, count, data_len, root, data_name, index_name }
+        Self { change, parameters, count, data_len, root, data_name, index_name, table: None }
     }
 
     pub(super) fn decode(reader: &mut Reader<'_>, parameters: Parameters) -> Result<Self, Error> {
@@ -123,7 +126,7 @@ impl Segment {
         };
         let (count, data_len) = (reader.u64()?, reader.u64()?);
         parameters.ensure_room(count)?;
-        if data_len > HEADER_LEN + Shape::new(parameters.tag_bits(), count).max_total_len(count) {
+        if data_len > HEADER_LEN + Shape::new(change, parameters, count).max_total_len(count) {
             return Err(DecodeError::InvalidField("data length").into());
         }
         Ok(Self::new(change, parameters, count, data_len, *reader.array()?))
@@ -132,13 +135,14 @@ impl Segment {
     pub(super) fn encode(&self, writer: &mut Writer) {
         let change = u8::from(self.change == Change::Remove);
         writer.bytes(&[change]).u64(self.count).u64(self.data_len).bytes(&self.root);
+        self.encode_table(writer);
     }
 
     pub(super) fn shape(&self) -> Shape {
-        Shape::new(self.parameters.tag_bits(), self.count)
+        Shape::new(self.change, self.parameters, self.count)
     }
 
-    pub(super) fn bucket(&self, number: u64, read: &mut Read<'_>) -> Result<Vec<Tag>, Error> {
+    pub(super) fn bucket(&self, number: u64, read: &mut Read<'_>) -> Result<Bucket, Error> {
         self.verify(number, &self.open(number, read)?)
     }
 
@@ -147,10 +151,14 @@ impl Segment {
         read(&self.index_name, HEADER_LEN + 8 * number, bounds.as_flattened_mut())?;
         let [start, end] = bounds.map(u64::from_be_bytes);
         let len = end.checked_sub(start).and_then(|len| usize::try_from(len).ok());
-        let len = len.filter(|&len| len <= bucket::MAX_LEN && end <= self.data_len);
+        let len = len.filter(|&len| len <= self.shape().max_len() && end <= self.data_len);
 
         let mut opening = Opening { bucket: vec![0; len.ok_or(Error::ChangedSet)?], path: vec![] };
-        read(&self.data_name, start, &mut opening.bucket)?;
+        for (part, offset) in
+            opening.bucket.chunks_mut(MAX_READ_LEN).zip((start..).step_by(MAX_READ_LEN))
+        {
+            read(&self.data_name, offset, part)?;
+        }
         for node in merkle::siblings(self.shape().buckets(), number) {
             let mut hash = [0; 32];
             read(&self.index_name, self.node_offset(node), &mut hash)?;
@@ -159,7 +167,7 @@ impl Segment {
         Ok(opening)
     }
 
-    pub(super) fn verify(&self, number: u64, opening: &Opening) -> Result<Vec<Tag>, Error> {
+    pub(super) fn verify(&self, number: u64, opening: &Opening) -> Result<Bucket, Error> {
         // With paths of two lengths, a lopsided tree could open one bucket in two ways.
         if opening.path.len() != self.shape().prefix_bits as usize
             || merkle::root(number, merkle::leaf(&opening.bucket), &opening.path) != self.root

@@ -4,24 +4,26 @@ use alloc::vec::Vec;
 
 use tacita_core::codec::Writer;
 
-use super::bucket::{self, Shape};
+use super::bucket::{self, Bucket, Shape};
 use super::segment::HEADER_LEN;
-use super::{Change, Files, Parameters, Segment, merkle};
-use crate::{Error, Tag, wire};
+use super::{Change, Entry, Files, Parameters, Segment, merkle};
+use crate::{Error, wire};
 
 impl Segment {
-    /// Writes a segment of any tags into `files`.
+    /// Writes a segment of any tags, or [entries](Entry) with labels, into `files`. Of two labels for one
+    /// tag it keeps the one that sorts first when sealed.
     ///
     /// # Errors
-    /// [`Error::OverCapacity`] if there are too many.
+    /// [`Error::OverCapacity`] if there are too many, or [`Error::OtherParameters`] for labels of another
+    /// length than the set's.
     pub fn from_tags(
         change: Change,
         parameters: Parameters,
-        tags: impl IntoIterator<Item = Tag>,
+        tags: impl IntoIterator<Item = impl Into<Entry>>,
         files: &mut Files,
     ) -> Result<Self, Error> {
         let (segment, data, index) =
-            Self::from_list(change, parameters, tags.into_iter().collect())?;
+            Self::from_list(change, parameters, tags.into_iter().map(Into::into).collect())?;
         files.insert(segment.data_file().0.into(), data);
         files.insert(segment.index_file().0.into(), index);
         Ok(segment)
@@ -31,13 +33,13 @@ impl Segment {
     fn from_list(
         change: Change,
         parameters: Parameters,
-        mut tags: Vec<Tag>,
+        mut tags: Vec<Entry>,
     ) -> Result<(Self, Vec<u8>, Vec<u8>), Error> {
-        for tag in &mut tags {
-            *tag = parameters.shorten(*tag);
+        for entry in &mut tags {
+            entry.tag = parameters.shorten(entry.tag);
         }
         tags.sort_unstable();
-        tags.dedup();
+        tags.dedup_by_key(|entry| entry.tag);
         let (count, mut data) = (tags.len() as u64, Vec::new());
         let (segment, index) =
             Self::write(change, parameters, count, tags.into_iter().map(Ok), |bytes| {
@@ -49,11 +51,11 @@ impl Segment {
 
     /// Streams a segment's data file to `sink`, and returns the segment and its index.
     ///
-    /// There must be `count` tags, which are sorted and still distinct when
+    /// There must be `count` tags or [entries](Entry), which are sorted and still distinct when
     /// [shortened](Parameters::shorten). It takes about 0.1 bytes of memory for each.
     ///
     /// # Errors
-    /// [`Error::OverCapacity`], [`Error::UnsortedTags`], or those of `tags` and `sink`.
+    /// [`Error::OverCapacity`], [`Error::UnsortedTags`], [`Error::OtherParameters`], or those of `tags` and `sink`.
     ///
     /// # Examples
     /// ```
@@ -75,35 +77,40 @@ impl Segment {
         change: Change,
         parameters: Parameters,
         count: u64,
-        mut tags: impl Iterator<Item = Result<Tag, E>>,
+        tags: impl Iterator<Item = Result<impl Into<Entry>, E>>,
         mut sink: impl FnMut(&[u8]) -> Result<(), E>,
     ) -> Result<(Self, Vec<u8>), E> {
         parameters.ensure_room(count)?;
-        let shape = Shape::new(parameters.tag_bits(), count);
+        let shape = Shape::new(change, parameters, count);
         let (mut index, mut leaves) = (Writer::new(wire::INDEX), Vec::new());
         let (mut data_len, mut written) = (HEADER_LEN, 0);
         sink(&Writer::new(wire::DATA).finish())?;
         index.u64(data_len);
 
-        let mut next = tags.next().transpose()?;
+        let mut entries = tags.map(|entry| entry.map(Into::<Entry>::into));
+        let mut next = entries.next().transpose()?;
         for number in 0..shape.buckets() {
-            let mut bucket = Vec::new();
-            while let Some(tag) = next.take_if(|tag| shape.bucket_of(*tag) == number) {
-                let tag = parameters.shorten(tag);
-                if bucket.last() >= Some(&tag) {
+            let Bucket { mut tags, mut sealed } = Bucket::default();
+            while let Some(entry) = next.take_if(|entry| shape.bucket_of(entry.tag) == number) {
+                let tag = parameters.shorten(entry.tag);
+                if tags.last() >= Some(&tag) {
                     return Err(Error::UnsortedTags.into());
                 }
-                bucket.push(tag);
+                if change == Change::Add && entry.sealed.len() != shape.sealed_len {
+                    return Err(Error::OtherParameters.into());
+                }
+                tags.push(tag);
+                sealed.extend(entry.sealed.iter().take(shape.sealed_len));
                 Error::ensure_range(
                     "a bucket's size",
-                    bucket.len() as u64,
+                    tags.len() as u64,
                     0..=bucket::MAX_TAGS as u64,
                 )?;
-                next = tags.next().transpose()?;
+                next = entries.next().transpose()?;
             }
-            let bytes = shape.encode(&bucket);
+            let bytes = shape.encode(&tags, &sealed);
             sink(&bytes)?;
-            (data_len, written) = (data_len + bytes.len() as u64, written + bucket.len() as u64);
+            (data_len, written) = (data_len + bytes.len() as u64, written + tags.len() as u64);
             index.u64(data_len);
             leaves.push(merkle::leaf(&bytes));
         }

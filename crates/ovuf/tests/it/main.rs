@@ -4,3 +4,4 @@ mod cheating;
 mod common;
 mod properties;
 mod vectors;
+mod voprf;

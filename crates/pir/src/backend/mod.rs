@@ -72,7 +72,6 @@ impl Pair {
 
 impl Limbs {
     /// For entries within ±2^47.
-    #[expect(clippy::cast_possible_truncation, reason = "a limb has ten bits")]
     pub(crate) fn new(entries: &[i64; 2]) -> Self {
         let mut rest = *entries;
         Self(array::from_fn(|_| {

@@ -3,27 +3,21 @@
 use std::fmt;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::time::Instant;
 
-use tacita_core::Secret;
 use tokio::sync::Mutex;
 
 use super::local::Local;
 use super::network::Network;
 use super::remote::Remote;
 use super::settings::Settings;
+use super::trip::{Home, Trip};
 use crate::answers::Answers;
-use crate::error::{Error, ErrorKind, Result};
-use crate::machine::{Lookup, Set, Version};
+use crate::error::Result;
+use crate::machine::Version;
 use crate::query::Query;
-use crate::refusal::Refusal;
-use crate::system::{self, offload};
 
 /// Boxed, so that it is compiled here and not in each caller.
 type Pending<'a, T> = Pin<Box<dyn Future<Output = Result<T>> + Send + 'a>>;
-
-/// For each item, whether it is in the set.
-type Found = Result<Secret<Vec<bool>>>;
 
 /// A [`Client`](crate::Client) for tokio, from [`ClientBuilder::build_async`](crate::ClientBuilder::build_async).
 ///
@@ -39,16 +33,15 @@ type Found = Result<Secret<Vec<bool>>>;
 /// }
 /// ```
 #[derive(Clone)]
-pub struct AsyncClient {
-    local: Arc<Mutex<Local>>,
-    remote: Arc<Remote>,
-}
+pub struct AsyncClient(Arc<Home>);
 
 impl AsyncClient {
-    pub(super) fn new(settings: &Settings) -> Result<Self> {
-        let network = Network::new(settings);
-        let remote = Remote::new(settings, network.clone())?.into();
-        Ok(Self { local: Mutex::new(Local::new(settings, network)?).into(), remote })
+    pub(super) fn new(settings: &Settings, is_blocking: bool) -> Result<Self> {
+        let network = Network::new(&settings.roots, settings.timeout);
+        let local = Local::new(settings, network.clone())?;
+        let remote = Remote::new(settings, &local.origin, network)?;
+        let (local, observer) = (Mutex::new(local).into(), settings.observer.clone());
+        Ok(Self(Home { local, remote, fetch: settings.fetch, is_blocking, observer }.into()))
     }
 
     /// Whether one text is in the set.
@@ -64,7 +57,7 @@ impl AsyncClient {
     /// # Errors
     /// As for [`Client::lookup`](crate::Client::lookup).
     pub async fn lookup(&self, query: impl Into<Query>) -> Result<Answers> {
-        self.in_current(query.into()).await
+        self.run(None, query.into()).await
     }
 
     /// Reads the set's manifest now, and remembers it. No other file is downloaded yet.
@@ -72,7 +65,7 @@ impl AsyncClient {
     /// # Errors
     /// As for [`Client::refresh`](crate::Client::refresh).
     pub async fn refresh(&self) -> Result<Version> {
-        self.with_local(Local::refresh).await
+        self.0.with_local(Local::refresh).await
     }
 
     /// Looks texts up in one version, even if there is a later one.
@@ -80,91 +73,12 @@ impl AsyncClient {
     /// # Errors
     /// As for [`Client::lookup`](crate::Client::lookup).
     pub async fn lookup_in(&self, version: &Version, query: impl Into<Query>) -> Result<Answers> {
-        self.in_version(version.clone(), query.into()).await
+        self.run(Some(version.clone()), query.into()).await
     }
 
-    fn in_current(&self, query: Query) -> Pending<'_, Answers> {
-        Box::pin(async move {
-            let began = Instant::now();
-            let set = self.with_local(move |local| local.current(began)).await?;
-            let (lookup, traffic) = match self.ask(&set, query.clone()).await {
-                Ok(asked) => asked,
-                Err(error) if is_of_the_key(&error) => {
-                    // The publisher may have rotated its key since the manifest was read.
-                    let latest = self.refresh().await?;
-                    if latest.manifest().contents().key() == set.manifest().contents().key() {
-                        return Err(error);
-                    }
-                    return self.in_version(latest, query).await;
-                }
-                Err(error) => return Err(error),
-            };
-            let (mut lookup, mut found) = self.find(lookup, set.clone()).await?;
-            // A compaction may have deleted the files from which single buckets were to come.
-            if found.as_ref().is_err_and(Error::is_missing_file) {
-                let version = self.refresh().await?;
-                if version.manifest().id() != set.manifest().id() {
-                    let latest = self.prepare(version.clone()).await?;
-                    if !lookup.move_to(&latest) {
-                        return self.in_version(version, query).await;
-                    }
-                    (lookup, found) = self.find(lookup, latest).await?;
-                }
-            }
-            answers(lookup, found, traffic)
-        })
+    fn run(&self, version: Option<Version>, query: Query) -> Pending<'_, Answers> {
+        Box::pin(Trip::new(&self.0, query).run(version))
     }
-
-    fn in_version(&self, version: Version, query: Query) -> Pending<'_, Answers> {
-        Box::pin(async move {
-            let set = self.prepare(version).await?;
-            let (lookup, traffic) = self.ask(&set, query).await?;
-            let (lookup, found) = self.find(lookup, set).await?;
-            answers(lookup, found, traffic)
-        })
-    }
-
-    async fn prepare(&self, version: Version) -> Result<Set> {
-        self.with_local(move |local| local.prepare(&version)).await
-    }
-
-    /// Returns a lookup that has all of its values, and the bytes that they cost.
-    async fn ask(&self, set: &Set, query: Query) -> Result<(Lookup, usize)> {
-        let set = set.clone();
-        let start = move || Lookup::new(&set, query, tacita_system::now(), &mut system::rng()?);
-        self.remote.evaluate(offload(start).await?).await
-    }
-
-    async fn find(&self, mut lookup: Lookup, set: Set) -> Result<(Lookup, Found)> {
-        let (found, lookup) = offload(move || Ok((lookup.find(), lookup))).await?;
-        let found = match found {
-            Err(error) if matches!(error.kind(), ErrorKind::Set(_) | ErrorKind::Io) => {
-                Err(self.with_local(move |local| Ok(local.distrust(&set, error))).await?)
-            }
-            found => found,
-        };
-        Ok((lookup, found))
-    }
-
-    /// The lock goes with the work, so it is held to the end even if this future is dropped.
-    async fn with_local<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&mut Local) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let mut local = Arc::clone(&self.local).lock_owned().await;
-        offload(move || work(&mut local)).await
-    }
-}
-
-fn is_of_the_key(error: &Error) -> bool {
-    matches!(error.kind(), ErrorKind::Refused(Refusal::UnknownKey | Refusal::WornKey))
-}
-
-fn answers(lookup: Lookup, found: Found, traffic: usize) -> Result<Answers> {
-    let mut answers =
-        lookup.into_answers(found.map_err(|error| error.at("cannot look the items up"))?);
-    answers.traffic = traffic;
-    Ok(answers)
 }
 
 impl fmt::Debug for AsyncClient {

@@ -58,8 +58,8 @@ impl Client {
 
     /// Looks texts up in the set's current version.
     ///
-    /// The first lookup downloads and checks the set, and one after an update only what is new. An empty
-    /// query does just that, and asks the query server nothing.
+    /// The first lookup downloads and checks the set, or [only its tables](crate::Fetch), and one after an update
+    /// only what is new. An empty query does just that, and spends no quota.
     ///
     /// A request that fails in passing is tried up to five more times, after waits that grow or that the
     /// server asks for. If the publisher deletes a file in mid-download, the lookup moves to the new version.

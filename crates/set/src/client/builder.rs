@@ -9,11 +9,13 @@ use tacita_core::Secret;
 
 use super::asynchronous::AsyncClient;
 use super::blocking::Client;
-use super::settings::Settings;
+use super::local::Local;
+use super::network::Network;
+use super::settings::{Fetch, Settings};
 use crate::error::Result;
 use crate::event::{Event, Observer};
 use crate::keys::PublisherKey;
-use crate::machine::Expected;
+use crate::machine::{Expected, Version};
 use crate::socket::MAX_TIMEOUT;
 
 /// The settings of a [`Client`] or an [`AsyncClient`].
@@ -49,7 +51,7 @@ impl ClientBuilder {
             timeout: Duration::from_mins(1),
             refresh_after: Duration::from_mins(1),
             keep_connections: true,
-            fetch_buckets: false,
+            fetch: Fetch::Auto,
             observer: Observer::default(),
         })
     }
@@ -113,13 +115,9 @@ impl ClientBuilder {
         self
     }
 
-    /// Whether to fetch only the buckets needed from a web server, in place of the whole set.
-    ///
-    /// # Security
-    /// The web server then sees part of each item's tag. With that the publisher can test guesses at the
-    /// items, recognise the client later, or spoil one bucket and see who fails.
-    pub fn fetch_buckets(mut self, fetch: bool) -> Self {
-        self.0.fetch_buckets = fetch;
+    /// Whether to download the set or to retrieve rows of it. By default, whichever takes fewer bytes.
+    pub fn fetch(mut self, fetch: Fetch) -> Self {
+        self.0.fetch = fetch;
         self
     }
 
@@ -134,7 +132,7 @@ impl ClientBuilder {
     /// # Errors
     /// If the set's location, the server's address, the token or a proxy is not usable.
     pub fn build(self) -> Result<Client> {
-        Client::over(self.build_async()?)
+        Client::over(AsyncClient::new(&self.0, true)?)
     }
 
     /// Makes an async client. It contacts no server until it is used.
@@ -142,7 +140,19 @@ impl ClientBuilder {
     /// # Errors
     /// As for [`build`](Self::build).
     pub fn build_async(self) -> Result<AsyncClient> {
-        AsyncClient::new(&self.0)
+        AsyncClient::new(&self.0, false)
+    }
+
+    /// Downloads the set's current version, and confirms that each table was made from its segment. So a client
+    /// that retrieves rows finds what one that downloads would. This blocks.
+    ///
+    /// It needs no query server, whose address may be empty.
+    ///
+    /// # Errors
+    /// [`ErrorKind::Table`](crate::ErrorKind::Table) or [`ErrorKind::Set`](crate::ErrorKind::Set) if the set is
+    /// not what its publisher signed it as, or those of [`Client::refresh`].
+    pub fn audit(self) -> Result<Version> {
+        Local::new(&self.0, Network::new(&self.0.roots, self.0.timeout))?.audit()
     }
 }
 

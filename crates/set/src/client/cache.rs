@@ -14,10 +14,13 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::event::Observer;
 use crate::keys::PublisherKey;
 use crate::machine::MANIFEST;
+use crate::tables::Offer;
 use crate::{labels, system};
 
 /// Names the layout, so that a later one can sit beside it.
 const VERSION: &str = "v1";
+/// Opens the record of what a table has cost, and names its version.
+const SPENT: &str = "tacita-set-spent-v1";
 const MAX_MARK_LEN: usize = 1 << 10;
 
 pub(super) struct Cache {
@@ -83,22 +86,29 @@ impl Cache {
 
     /// Whether the segment's files in `directory` passed a check, and have not been touched since.
     pub(super) fn is_checked(&self, segment: &Segment, directory: &Path) -> bool {
-        self.is_marked(segment, stamp(segment, directory))
+        let noted = files::read(&self.mark(segment), MAX_MARK_LEN).ok();
+        noted
+            .zip(stamp(segment, directory))
+            .is_some_and(|(noted, stamp)| stamp.as_bytes() == *noted)
     }
 
-    /// Has `download` fetch a segment's index, unless it is here just as it came. Alone, it cannot be checked.
-    pub(super) fn keep_index(
-        &self,
-        segment: &Segment,
-        download: impl FnOnce() -> Result<()>,
-    ) -> Result<()> {
-        let index = self.path.join(segment.index_file().0);
-        if self.is_marked(segment, files::stamp(&index)) {
-            return Ok(());
-        }
-        let _ = fs::remove_file(&index);
-        download()?;
-        self.set_mark(segment, files::stamp(&index))
+    /// How much of a file has not been downloaded.
+    pub(super) fn lacks(&self, name: &str, len: u64) -> u64 {
+        let have = |name: &str| Some(self.path.join(name).metadata().ok()?.len());
+        let have = have(name).filter(|&have| have == len).or_else(|| have(&format!("{name}.part")));
+        len.checked_sub(have.unwrap_or(0)).unwrap_or(len)
+    }
+
+    /// The bytes that rows of this table have cost. It only guides a choice, so a damaged record counts as none.
+    pub(super) fn spent(&self, offer: &Offer) -> u64 {
+        let record = files::read(&self.record_of(offer), MAX_MARK_LEN).unwrap_or_default();
+        let number = str::from_utf8(&record).ok().and_then(|text| text.strip_prefix(SPENT));
+        number.and_then(|number| number.trim().parse().ok()).unwrap_or(0)
+    }
+
+    pub(super) fn spend(&self, offer: &Offer, items: u64) -> Result<()> {
+        let record = format!("{SPENT} {}\n", self.spent(offer).saturating_add(offer.cost(items)));
+        Ok(files::replace(&self.record_of(offer), record.as_bytes(), Readers::Owner)?)
     }
 
     /// Runs a check, and notes it if it passes.
@@ -111,7 +121,11 @@ impl Cache {
         // Taken first, so that a change during the check voids it.
         let stamp = stamp(segment, directory);
         check()?;
-        self.set_mark(segment, stamp)
+        Ok(files::replace(
+            &self.mark(segment),
+            stamp.unwrap_or_default().as_bytes(),
+            Readers::Owner,
+        )?)
     }
 
     /// Deletes all that is cached of a segment.
@@ -122,17 +136,8 @@ impl Cache {
         }
     }
 
-    fn is_marked(&self, segment: &Segment, stamp: Option<String>) -> bool {
-        let noted = files::read(&self.mark(segment), MAX_MARK_LEN).ok();
-        noted.zip(stamp).is_some_and(|(noted, stamp)| stamp.as_bytes() == *noted)
-    }
-
-    fn set_mark(&self, segment: &Segment, stamp: Option<String>) -> Result<()> {
-        Ok(files::replace(
-            &self.mark(segment),
-            stamp.unwrap_or_default().as_bytes(),
-            Readers::Owner,
-        )?)
+    fn record_of(&self, offer: &Offer) -> PathBuf {
+        self.path.join(offer.file().0).with_extension("spent")
     }
 
     fn mark(&self, segment: &Segment) -> PathBuf {

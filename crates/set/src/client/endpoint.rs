@@ -1,4 +1,4 @@
-//! The HTTP request that opens a WebSocket to a query server, and what its response means.
+//! A server's URL and the credentials for it, the request that opens a WebSocket, and what a refusal means.
 
 use base64ct::{Base64, Encoding};
 use http_body_util::{BodyExt, Limited};
@@ -10,9 +10,9 @@ use tacita_system::net::with_host;
 use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 use url::Url;
 
-use super::network::{self, Network, Use};
+use super::fetcher::basic;
+use super::network::{self, Connection, Network, Use};
 use super::retry::{Failure, retry_after};
-use super::settings::Settings;
 use crate::error::{Error, ErrorKind, Result};
 use crate::refusal::Refusal;
 use crate::socket::{self, Role, Socket};
@@ -22,9 +22,10 @@ use crate::wire::{MAX_TOKEN_LEN, REFUSAL_HEADER, SESSION_PATH};
 /// No more of a refusal's body is read.
 const MAX_REFUSAL_LEN: usize = 1 << 12;
 
-pub(super) struct Endpoint {
-    network: Network,
-    url: Url,
+pub(crate) struct Endpoint {
+    pub(super) network: Network,
+    base: Url,
+    purpose: Use,
     authorization: Option<HeaderValue>,
 }
 
@@ -32,8 +33,7 @@ pub(super) struct Endpoint {
 struct Wiped(Secret<Vec<u8>>);
 
 impl Endpoint {
-    pub(super) fn new(settings: &Settings, network: Network) -> Result<Self> {
-        let server = settings.server.as_str();
+    pub(crate) fn new(server: &str, token: Option<&[u8]>, network: Network) -> Result<Self> {
         if server.contains(['@', '?']) {
             return Err(ErrorKind::PasswordInAddress.into());
         }
@@ -45,29 +45,58 @@ impl Endpoint {
         // A bare port means this machine, which a proxy would take for its own.
         let network = if address == server { network } else { network.without_proxies() };
         network.ensure_usable(&url)?;
-        let authorization = settings.token.as_ref().map(|token| bearer(token)).transpose()?;
-        Ok(Self { network, url, authorization })
+        Ok(Self {
+            network,
+            base: url,
+            purpose: Use::Queries,
+            authorization: token.map(bearer).transpose()?,
+        })
+    }
+
+    /// A set's URL, which is reached as its files are.
+    pub(super) fn of_files(url: &Url, network: Network) -> Self {
+        Self { network, base: url.clone(), purpose: Use::Files, authorization: basic(url) }
+    }
+
+    /// Without a query of its own, it keeps any that the base has.
+    pub(super) fn url(&self, path: &str, query: &str) -> Url {
+        let mut url = self.base.clone();
+        url.set_path(&format!("{}{path}", self.base.path().trim_end_matches('/')));
+        url.set_query(Some(query).filter(|query| !query.is_empty()).or(self.base.query()));
+        url
+    }
+
+    pub(super) async fn connect(&self) -> Result<Connection, Failure> {
+        let connection = self.network.connect(&self.base, self.purpose).await?;
+        if self.authorization.is_some() && self.purpose == Use::Queries && !connection.is_private {
+            let advice = "the token would cross the network in the clear: use https:// or tls://";
+            return Err(Error::setting(advice).into());
+        }
+        Ok(connection)
+    }
+
+    pub(super) async fn send(
+        &self,
+        connection: &mut Connection,
+        url: &Url,
+        mut headers: HeaderMap,
+        body: Option<Bytes>,
+    ) -> Result<Response<Incoming>, Failure> {
+        headers.extend(self.authorization.clone().map(|value| (header::AUTHORIZATION, value)));
+        self.network.send(connection, url, headers, body).await
     }
 
     /// Asks for a session. The server's first message follows on the socket.
     pub(super) async fn open(&self, opening: &str) -> Result<Socket, Failure> {
-        let mut connection = self.network.connect(&self.url, Use::WebSocket).await?;
-        if self.authorization.is_some() && !connection.is_private {
-            let advice = "the token would cross the network in the clear: use https:// or tls://";
-            return Err(Error::setting(advice).into());
-        }
-        let (mut url, key) =
-            (self.url.clone(), Base64::encode_string(&system::rng()?.bytes::<16>()));
-        url.set_query(Some(opening));
-        let mut headers = HeaderMap::from_iter([
+        let (mut connection, url) = (self.connect().await?, self.url(SESSION_PATH, opening));
+        let key = Base64::encode_string(&system::rng()?.bytes::<16>());
+        let headers = HeaderMap::from_iter([
             (header::CONNECTION, HeaderValue::from_static("Upgrade")),
             (header::UPGRADE, HeaderValue::from_static("websocket")),
             (header::SEC_WEBSOCKET_VERSION, HeaderValue::from_static(socket::VERSION)),
             (header::SEC_WEBSOCKET_KEY, key.parse().map_err(Error::setting)?),
         ]);
-        headers.extend(self.authorization.clone().map(|value| (header::AUTHORIZATION, value)));
-
-        let response = self.network.get(&mut connection, &url, headers).await?;
+        let response = self.send(&mut connection, &url, headers, None).await?;
         let accept = response.headers().get(header::SEC_WEBSOCKET_ACCEPT);
         if response.status() != StatusCode::SWITCHING_PROTOCOLS
             || accept.is_none_or(|accept| *accept != derive_accept_key(key.as_bytes()))
@@ -78,7 +107,7 @@ impl Endpoint {
         Ok(Socket::new(self.network.in_time(upgrade).await?, Role::Client, self.network.timeout))
     }
 
-    async fn refusal(&self, response: Response<Incoming>) -> Failure {
+    pub(super) async fn refusal(&self, response: Response<Incoming>) -> Failure {
         let (head, body) = response.into_parts();
         if let Some(code) = head.headers.get(REFUSAL_HEADER) {
             // The code stands, even if the words do not come.
@@ -101,6 +130,8 @@ impl Endpoint {
             401 if self.authorization.is_none() => ErrorKind::Refused(Refusal::NoToken).into(),
             401 => ErrorKind::Refused(Refusal::UnknownToken).into(),
             403 => ErrorKind::Refused(Refusal::Other(says)).into(),
+            413 => ErrorKind::Refused(Refusal::Other(says + ": a proxy must take bodies of 1 MB"))
+                .into(),
             429 => ErrorKind::Refused(Refusal::TooManyRequests).into(),
             408 | 425 | 500.. => Error::caused(ErrorKind::Connection, says),
             426 => {
@@ -121,7 +152,7 @@ impl AsRef<[u8]> for Wiped {
     }
 }
 
-/// The URL at which the sessions of this server start.
+/// The server's URL.
 fn parse(server: &str) -> Option<Url> {
     let (scheme, rest) = server.split_once("://").unwrap_or(("", server));
     let scheme = match &*scheme.to_ascii_lowercase() {
@@ -131,9 +162,7 @@ fn parse(server: &str) -> Option<Url> {
         "https" | "tls" | "wss" => "https",
         _ => return None,
     };
-    let mut url = Url::parse(&format!("{scheme}://{rest}")).ok()?;
-    url.set_path(&format!("{}{SESSION_PATH}", url.path().trim_end_matches('/')));
-    Some(url)
+    Url::parse(&format!("{scheme}://{rest}")).ok()
 }
 
 fn bearer(token: &[u8]) -> Result<HeaderValue> {
@@ -163,7 +192,9 @@ mod tests {
             ("HTTPS://example.com", "https://example.com"),
             ("http://example.com/a b/c//", "http://example.com/a%20b/c"),
         ] {
-            assert_eq!(parse(server).unwrap().as_str(), format!("{base}/v1/session"));
+            let endpoint =
+                Endpoint::of_files(&parse(server).unwrap(), Network::new(&[], <_>::default()));
+            assert_eq!(endpoint.url(SESSION_PATH, "").as_str(), format!("{base}/v1/session"));
         }
         for server in ["", "example.com", "[::1]", "ftp://example.com", "http://", "a:65536"] {
             assert_eq!(parse(server), None, "{server}");

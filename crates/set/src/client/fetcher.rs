@@ -21,7 +21,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::system::lock;
 
 const MAX_REDIRECTS: usize = 10;
-/// One for each thread that may read buckets, within reason.
+/// A host may redirect to several others.
 const MAX_KEPT: usize = 16;
 
 pub(super) struct Fetcher {
@@ -126,14 +126,14 @@ impl Fetcher {
         headers: HeaderMap,
     ) -> Result<(Response<Incoming>, Connection), Failure> {
         if let Some(mut connection) = self.take_idle(&url.origin()) {
-            match self.network.get(&mut connection, url, headers.clone()).await {
+            match self.network.send(&mut connection, url, headers.clone(), None).await {
                 // A server closes an idle connection whenever it likes.
                 Err(Failure::Passing(_)) => {}
                 response => return Ok((response?, connection)),
             }
         }
         let mut connection = self.network.connect(url, Use::Files).await?;
-        Ok((self.network.get(&mut connection, url, headers).await?, connection))
+        Ok((self.network.send(&mut connection, url, headers, None).await?, connection))
     }
 
     fn take_idle(&self, origin: &Origin) -> Option<Connection> {
@@ -182,7 +182,7 @@ fn unexpected(status: StatusCode) -> Error {
 }
 
 /// The header for a URL's user and password.
-fn basic(url: &Url) -> Option<HeaderValue> {
+pub(super) fn basic(url: &Url) -> Option<HeaderValue> {
     let pair = format!("{}:{}", url.username(), url.password().unwrap_or_default());
     let encoded = Base64::encode_string(&percent_decode_str(&pair).collect::<Vec<_>>());
     let mut value: HeaderValue = format!("Basic {encoded}").parse().ok().filter(|_| pair != ":")?;

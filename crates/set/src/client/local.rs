@@ -1,32 +1,27 @@
 //! The client's checked copy of a set, and keeping it up to date. All of this blocks.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use ovuf::set::{Segment, Source};
 use tacita_system::now;
 
 use super::accept::Judge;
 use super::cache::Cache;
 use super::network::Network;
 use super::origin::Origin;
-use super::settings::Settings;
-use super::web::Web;
-use crate::directory::{Directory, files_of};
+use super::settings::{Fetch, Settings};
+use super::stock::Stock;
+use crate::directory::files_of;
 use crate::error::{Error, ErrorKind, Result};
-use crate::event::{Observer, Progress, Task};
+use crate::event::Observer;
 use crate::machine::{Expected, MANIFEST, Set, Version};
-
-/// So many times a download moves on to a newer version, before it gives up on a publisher that outruns it.
-const RESTARTS: usize = 4;
+use crate::tables::{Offer, Table};
 
 pub(super) struct Local {
-    origin: Origin,
+    pub(super) origin: Origin,
     expected: Expected,
     cache_root: Option<PathBuf>,
     refresh_after: Duration,
-    fetch_buckets: bool,
     observer: Observer,
     /// The last version accepted. With it, a running client refuses a rollback even if its cache is wiped.
     latest: Option<Version>,
@@ -34,21 +29,10 @@ pub(super) struct Local {
     read_at: Option<Instant>,
     /// The last version whose files were opened.
     prepared: Option<Set>,
-    /// When and how the last try to get the current set failed, if it did.
+    /// Those that it retrieves from. They take long to read, and so outlast a refresh.
+    tables: Vec<Table>,
+    /// When and how the last try to get the manifest or the files failed, if it did.
     failure: Option<(Instant, ErrorKind, String)>,
-}
-
-/// The set's own directory or else the cache's, and a web server for the files that were not downloaded.
-struct Files {
-    directory: Directory,
-    buckets: Option<Arc<Web>>,
-}
-
-/// Tells how far the check of a data file has come.
-struct Watched<'a> {
-    directory: &'a Directory,
-    data: &'a str,
-    progress: Progress<'a>,
 }
 
 impl Local {
@@ -58,7 +42,7 @@ impl Local {
             expected: settings.expected.clone(),
             cache_root: settings.cache.clone(),
             refresh_after: settings.refresh_after,
-            fetch_buckets: settings.fetch_buckets,
+            tables: Vec::new(),
             observer: settings.observer.clone(),
             latest: None,
             read_at: None,
@@ -67,41 +51,22 @@ impl Local {
         })
     }
 
-    /// The set for a lookup that began at `began`.
-    ///
-    /// Lookups wait their turn here. Those that waited through a failure share it, or a silent host would
-    /// hold each of them for a whole time-out, one after another.
-    pub(super) fn current(&mut self, began: Instant) -> Result<Set> {
-        if let Some((_, kind, text)) = self.failure.as_ref().filter(|(at, ..)| *at > began) {
-            return Err(Error::caused(kind.clone(), text.clone()));
-        }
-        let set = self.fetch_current();
-        let error = set.as_ref().err();
-        self.failure = error.map(|e| (Instant::now(), e.kind().clone(), format!("{e:#}")));
-        set
+    /// The last version, unless it is time to read the manifest again.
+    pub(super) fn recent(&self) -> Option<Version> {
+        let is_recent = self.read_at.is_some_and(|time| time.elapsed() < self.refresh_after);
+        self.latest
+            .clone()
+            .filter(|latest| is_recent && latest.manifest().check_fresh(now()).is_ok())
     }
 
-    fn fetch_current(&mut self) -> Result<Set> {
-        let is_recent = self.read_at.is_some_and(|time| time.elapsed() < self.refresh_after);
-        let mut version = match &self.latest {
-            Some(latest) if is_recent && latest.manifest().check_fresh(now()).is_ok() => {
-                latest.clone()
-            }
-            _ => self.refresh()?,
-        };
-        for _ in 0..RESTARTS {
-            let error = match self.prepare(&version) {
-                Err(error) if error.is_missing_file() => error,
-                set => return set,
-            };
-            // A compaction deletes the files of earlier versions.
-            let latest = self.refresh()?;
-            if latest.manifest().id() == version.manifest().id() {
-                return Err(error);
-            }
-            version = latest;
-        }
-        self.prepare(&version)
+    /// This version, if all of its files are open already.
+    pub(super) fn downloaded(&self, version: &Version) -> Option<Set> {
+        self.prepared_with(version, &[])
+    }
+
+    /// The version for a lookup that began at `began`.
+    pub(super) fn current(&mut self, began: Instant) -> Result<Version> {
+        self.in_turn(began, |local| local.recent().map_or_else(|| local.refresh(), Ok))
     }
 
     /// Reads the manifest, and accepts it only if it is fresh and follows what was seen before.
@@ -123,28 +88,72 @@ impl Local {
         Ok(version)
     }
 
-    /// Downloads and checks the segments that are new, and opens them all.
-    pub(super) fn prepare(&mut self, version: &Version) -> Result<Set> {
-        let manifest = version.manifest();
-        if let Some(set) = self.prepared.as_ref().filter(|set| set.manifest().id() == manifest.id())
-        {
-            return Ok(set.clone());
+    /// The segments whose rows a query of so many items had better retrieve.
+    pub(super) fn choose(&self, version: &Version, fetch: Fetch, items: u64) -> Result<Vec<Offer>> {
+        let set = version.manifest().contents();
+        match (fetch, &self.origin) {
+            (Fetch::Download, _) | (Fetch::Auto, Origin::Disk(_)) => Ok(Vec::new()),
+            (Fetch::Private, _) => {
+                let large = set.segments().iter().filter(|segment| segment.rows().is_some());
+                large.map(|segment| Ok(Offer::of(segment).ok_or(ErrorKind::NoTable)?)).collect()
+            }
+            (Fetch::Auto, Origin::Web(_)) => {
+                let (_, cache) = self.locate()?;
+                let pays = |offer: &Offer| {
+                    let data = files_of(&offer.segment)
+                        .iter()
+                        .map(|&(name, len)| cache.lacks(name, len))
+                        .sum();
+                    let (table, len) = offer.file();
+                    !offer.prefers_download(
+                        items,
+                        [data, cache.lacks(&table, len)],
+                        cache.spent(offer),
+                    )
+                };
+                Ok(Offer::all(set).filter(pays).collect())
+            }
         }
-        let (origin, cache) = self.locate()?;
-        // Once the files are open, no other client's sweep can take them away.
-        let _lock = cache.lock(&self.observer)?;
-        cache.sweep(manifest);
-        let files = match &origin {
-            Origin::Disk(path) => Files { directory: Directory::new(path), buckets: None },
-            Origin::Web(web) => Files {
-                directory: Directory::new(cache.path()),
-                buckets: self.fetch_buckets.then(|| Arc::clone(web)),
-            },
-        };
-        for segment in manifest.contents().segments() {
-            self.prepare_segment(segment, &files.directory, &origin, &cache)?;
-        }
-        Ok(self.prepared.insert(version.assume_checked(files)).clone())
+    }
+
+    /// Gets and checks these tables, for so many items, and the files of all other segments. Returns the set
+    /// with the bytes that were downloaded.
+    pub(super) fn prepare(
+        &mut self,
+        began: Instant,
+        version: &Version,
+        offers: &[Offer],
+        items: u64,
+    ) -> Result<(Set, u64)> {
+        self.in_turn(began, |local| {
+            let (origin, cache) = local.locate()?;
+            let stock = Stock::open(&origin, &cache, &local.observer, version)?;
+            offers.iter().try_for_each(|offer| cache.spend(offer, items))?;
+            if let Some(set) = local.prepared_with(version, offers) {
+                return Ok((set, 0));
+            }
+            let table = |offer: &Offer| match local.tables.iter().find(|table| offer.is_for(table))
+            {
+                Some(table) => Ok(table.clone()),
+                None => stock.table(offer),
+            };
+            let tables = offers.iter().map(table).collect::<Result<Vec<_>>>()?;
+            let version = version.retrieving(tables.clone());
+            version.downloads().try_for_each(|segment| stock.segment(segment))?;
+            let (downloaded, set) =
+                (stock.downloaded.get(), version.assume_checked(stock.directory));
+            (local.prepared, local.tables) = (Some(set.clone()), tables);
+            Ok((set, downloaded))
+        })
+    }
+
+    /// Checks all of the current version, and each table against its segment.
+    pub(super) fn audit(&mut self) -> Result<Version> {
+        let (version, (origin, cache)) = (self.refresh()?, self.locate()?);
+        let stock = Stock::open(&origin, &cache, &self.observer, &version)?;
+        version.downloads().try_for_each(|segment| stock.segment(segment))?;
+        Offer::all(version.manifest().contents()).try_for_each(|offer| stock.audit(&offer))?;
+        Ok(version)
     }
 
     /// A lookup found damage, so the next will download and check afresh. Returns whose fault that was.
@@ -156,11 +165,11 @@ impl Local {
         }
         match origin {
             // These very files have passed their check.
-            Origin::Web(_) if !self.fetch_buckets => {
+            Origin::Web(_) => {
                 let advice = "its files have been dropped, so try again";
                 Error::caused(ErrorKind::DamagedCache, advice).at(cache.path().display())
             }
-            _ => error,
+            Origin::Disk(_) => error,
         }
     }
 
@@ -170,57 +179,27 @@ impl Local {
         Ok((origin, cache))
     }
 
-    fn prepare_segment(
-        &self,
-        segment: &Segment,
-        directory: &Directory,
-        origin: &Origin,
-        cache: &Cache,
-    ) -> Result<()> {
-        let files @ [(index, index_len), (data, data_len)] = files_of(segment);
-        let path = directory.path();
-        let open = || [index, data].into_iter().try_for_each(|name| directory.open(name).map(drop));
-        if cache.is_checked(segment, path) {
-            return open();
-        }
-        let check = || {
-            let progress = self.observer.begin(Task::Check, 0, Some(data_len));
-            let watched = Watched { directory, data, progress };
-            let checked =
-                cache.check(segment, path, || open().and_then(|()| segment.check(&watched)));
-            checked.map_err(|error| error.at(origin.show(data)))
-        };
-        let Origin::Web(web) = origin else { return check() };
-        if self.fetch_buckets {
-            cache.keep_index(segment, || web.download(index, index_len, path))?;
-            return directory.open(index).map(drop);
-        }
-        let download = || files.iter().try_for_each(|&(name, len)| web.download(name, len, path));
-        let check = || check().inspect_err(|_| cache.forget(segment));
-        download()?;
-        // The damage may have been in the cache, so a failed check earns one fresh download.
-        check().or_else(|_| download().and_then(|()| check()))
+    fn prepared_with(&self, version: &Version, offers: &[Offer]) -> Option<Set> {
+        self.prepared.clone().filter(|set| {
+            set.manifest().id() == version.manifest().id()
+                && set.tables.iter().map(Table::id).eq(offers.iter().map(Offer::id))
+        })
     }
-}
 
-impl Source for Files {
-    type Error = Error;
-
-    fn read(&self, name: &str, offset: u64, buffer: &mut [u8]) -> Result<()> {
-        match &self.buckets {
-            Some(web) if !self.directory.is_open(name) => web.read_range(name, offset, buffer),
-            _ => self.directory.read(name, offset, buffer),
+    /// Lookups wait their turn here. Those that waited through a failure share it, or a silent host would
+    /// hold each of them for a whole time-out, one after another.
+    fn in_turn<T>(
+        &mut self,
+        began: Instant,
+        work: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        if let Some((_, kind, text)) = self.failure.as_ref().filter(|(at, ..)| *at > began) {
+            return Err(Error::caused(kind.clone(), text.clone()));
         }
-    }
-}
-
-impl Source for Watched<'_> {
-    type Error = Error;
-
-    fn read(&self, name: &str, offset: u64, buffer: &mut [u8]) -> Result<()> {
-        if name == self.data {
-            self.progress.reach(offset);
-        }
-        self.directory.read(name, offset, buffer)
+        let done = work(self);
+        // A file that is missing costs no wait, and each lookup must be free to move on to a later version.
+        let error = done.as_ref().err().filter(|error| !error.is_missing_file());
+        self.failure = error.map(|e| (Instant::now(), e.kind().clone(), format!("{e:#}")));
+        done
     }
 }

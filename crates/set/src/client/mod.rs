@@ -10,15 +10,27 @@ mod fetcher;
 mod local;
 mod network;
 mod origin;
+mod poster;
 mod proxy;
 mod remote;
+mod retrieval;
 mod retry;
 mod runtime;
 mod settings;
+mod stock;
 #[cfg(feature = "tls")]
 mod tls;
+mod trip;
 mod web;
 
 pub use asynchronous::AsyncClient;
 pub use blocking::Client;
 pub use builder::ClientBuilder;
+pub use settings::Fetch;
+#[cfg(feature = "server")]
+pub(crate) use {
+    endpoint::Endpoint,
+    network::Network,
+    poster::{Poster, Trace},
+    retry::Failure,
+};

@@ -4,7 +4,7 @@ use std::error::Error as _;
 use std::io;
 use std::time::Duration;
 
-use http_body_util::Empty;
+use http_body_util::Full;
 use hyper::body::{Bytes, Incoming};
 use hyper::client::conn::http1::{SendRequest, handshake};
 use hyper::header::{HOST, HeaderMap, HeaderValue, PROXY_AUTHORIZATION, USER_AGENT};
@@ -16,7 +16,6 @@ use url::{Host, Position, Url};
 
 use super::proxy::{Proxies, Proxy, uri_of};
 use super::retry::Failure;
-use super::settings::Settings;
 use crate::error::{Error, ErrorKind, Result};
 use crate::socket::Stream;
 
@@ -25,7 +24,7 @@ pub(super) const MAX_IDLE: Duration = Duration::from_secs(25);
 
 /// Clones share the trusted certificates.
 #[derive(Clone)]
-pub(super) struct Network {
+pub(crate) struct Network {
     proxies: Proxies,
     #[cfg(feature = "tls")]
     tls: std::sync::Arc<super::tls::Tls>,
@@ -36,12 +35,12 @@ pub(super) struct Network {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Use {
     Files,
-    /// A proxy must not take part in it, so it is always tunnelled (RFC 6455, section 4.1).
-    WebSocket,
+    /// A proxy must not take part in a WebSocket (RFC 6455, section 4.1) nor see a token, so it is always tunnelled.
+    Queries,
 }
 
 pub(super) struct Connection {
-    sender: SendRequest<Empty<Bytes>>,
+    sender: SendRequest<Full<Bytes>>,
     /// The proxy that it ends at, and that forwards each request.
     forwarder: Option<Proxy>,
     /// It has TLS, or does not leave this machine.
@@ -49,16 +48,18 @@ pub(super) struct Connection {
 }
 
 impl Network {
-    pub(super) fn new(settings: &Settings) -> Self {
+    /// `roots` are certificates in DER, to trust as well as the system's.
+    #[cfg_attr(not(feature = "tls"), expect(unused_variables))]
+    pub(crate) fn new(roots: &[Vec<u8>], timeout: Duration) -> Self {
         Self {
             proxies: Proxies::from_env(),
             #[cfg(feature = "tls")]
-            tls: super::tls::Tls::new(&settings.roots).into(),
-            timeout: settings.timeout,
+            tls: super::tls::Tls::new(roots).into(),
+            timeout,
         }
     }
 
-    pub(super) fn without_proxies(self) -> Self {
+    pub(crate) fn without_proxies(self) -> Self {
         Self { proxies: Proxies::default(), ..self }
     }
 
@@ -74,12 +75,13 @@ impl Network {
         self.in_time(Box::pin(self.connect_at_leisure(url, purpose))).await
     }
 
-    /// Sends a request, and waits for the head of its response.
-    pub(super) async fn get(
+    /// Sends a POST, or a GET if there is no body, and waits for the head of its response.
+    pub(super) async fn send(
         &self,
         connection: &mut Connection,
         url: &Url,
         mut headers: HeaderMap,
+        body: Option<Bytes>,
     ) -> Result<Response<Incoming>, Failure> {
         let invalid = |_| Error::setting("the URL is invalid");
         let (host, path) = (
@@ -96,8 +98,9 @@ impl Network {
             None => path.into(),
         };
         headers.insert(USER_AGENT, HeaderValue::from_static("tacita"));
+        let request = if body.is_some() { Request::post(target) } else { Request::get(target) };
         let mut request =
-            Request::get(target).header(HOST, host).body(Empty::new()).map_err(invalid)?;
+            request.header(HOST, host).body(body.unwrap_or_default().into()).map_err(invalid)?;
         request.headers_mut().extend(headers);
         let sent = self.in_time(async {
             connection.sender.ready().await.map_err(failure)?;

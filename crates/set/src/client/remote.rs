@@ -1,23 +1,30 @@
-//! Carrying a lookup's sessions to a query server.
+//! Carrying a lookup's exchanges to its servers.
 
 use std::io;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use hyper::body::Bytes;
+
 use super::endpoint::Endpoint;
 use super::network::{MAX_IDLE, Network};
+use super::origin::Origin;
+use super::poster::{Poster, Trace};
+use super::retrieval::Hosts;
 use super::retry::{Failure, Tries};
 use super::settings::Settings;
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::{Observer, Task};
-use crate::machine::{Lookup, Opening};
+use crate::machine::{Exchange, Lookup, Opening, Set};
+use crate::refusal::Refusal;
 use crate::socket::{ASK_AGAIN, Channel, Farewell, Socket};
-use crate::system::{lock, offload};
+use crate::system::{lock, offload_unless};
+use crate::tables::Offer;
 
 pub(super) struct Remote {
     /// As it was given, for messages.
     server: String,
-    endpoint: Endpoint,
+    hosts: Hosts,
     timeout: Duration,
     keep_connections: bool,
     /// Sockets between lookups, each with the time when it fell idle.
@@ -27,12 +34,18 @@ pub(super) struct Remote {
 
 /// A lookup whose steps run on other threads, one at a time.
 #[derive(Clone)]
-struct Shared(Arc<Mutex<Lookup>>);
+pub(super) struct Shared(Arc<Mutex<Lookup>>);
 
 impl Remote {
-    pub(super) fn new(settings: &Settings, network: Network) -> Result<Self> {
+    pub(super) fn new(settings: &Settings, origin: &Origin, network: Network) -> Result<Self> {
+        let token = settings.token.as_ref().map(|token| token.as_slice());
+        let server = Poster::new(Endpoint::new(&settings.server, token, network.clone())?);
+        let mirror = match origin {
+            Origin::Web(web) => Some(Poster::new(Endpoint::of_files(web.url(), network))),
+            Origin::Disk(_) => None,
+        };
         Ok(Self {
-            endpoint: Endpoint::new(settings, network)?,
+            hosts: Hosts::new(server, mirror),
             server: settings.server.clone(),
             timeout: settings.timeout,
             keep_connections: settings.keep_connections,
@@ -41,55 +54,103 @@ impl Remote {
         })
     }
 
-    /// Runs all of a lookup's sessions. Returns it with the bytes that they cost.
-    pub(super) async fn evaluate(&self, lookup: Lookup) -> Result<(Lookup, usize)> {
-        let lookup = Shared(Mutex::new(lookup).into());
-        let traffic = self.sessions(&lookup).await.map_err(|error| {
-            let error = match error.kind() {
-                ErrorKind::Connection => error.causing(ErrorKind::Unreachable),
-                _ => error,
-            };
-            error.at(format!("the server at {}", self.server))
-        })?;
-        Ok((lookup.into_inner().ok_or(ErrorKind::OutOfTurn)?, traffic))
+    /// Whether a server has this table.
+    pub(super) async fn retrieves(&self, offer: &Offer) -> Result<bool> {
+        self.hosts.find(offer.id()).await.map_err(|error| self.blame(error))
     }
 
-    /// The first batch takes an idle socket and the last leaves one. Those between each make their own,
+    /// Runs all the exchanges that a lookup still needs, and adds their bytes to `traffic`.
+    ///
+    /// The first session takes an idle socket and the last leaves one. Those between each make their own,
     /// so that a load balancer can spread a large query over its replicas.
-    async fn sessions(&self, lookup: &Shared) -> Result<usize> {
-        let (_, total) = lookup.progress();
-        let progress = self.observer.begin(Task::Ask, 0, Some(total as u64));
-        let (mut traffic, mut is_first, mut tries) = (0, true, Tries::new(self.timeout));
-        let mut lost_answers = 0;
+    pub(super) async fn evaluate(&self, lookup: &Shared, traffic: &mut usize) -> Result<()> {
+        let (done, total) = lookup.progress();
+        let progress = self.observer.begin(Task::Ask, done as u64, Some(total as u64));
+        let (mut is_first, mut tries, mut lost_answers) = (true, Tries::new(self.timeout), 0);
         // The items are hashed before the server can time it.
         while let Some(opening) = lookup.run(Lookup::open).await? {
-            let idle = std::mem::take(&mut is_first).then(|| self.take_idle()).flatten();
-            let was_idle = idle.is_some();
-            let failure = match self.session(lookup, &opening, idle).await {
+            let (mut trace, is_first) = (Trace::default(), std::mem::take(&mut is_first));
+            let outcome = if opening.exchange() == Exchange::Session {
+                let idle = is_first.then(|| self.take_idle()).flatten();
+                trace = Trace { was_idle: idle.is_some(), was_sent: true };
+                self.session(lookup, &opening, idle).await
+            } else {
+                self.post(lookup, &opening, &mut trace).await
+            };
+            let failure = match outcome {
                 Ok(bytes) => {
-                    (traffic, tries, lost_answers) = (traffic + bytes, Tries::new(self.timeout), 0);
+                    (*traffic, tries, lost_answers) =
+                        (*traffic + bytes, Tries::new(self.timeout), 0);
                     progress.reach(lookup.progress().0 as u64);
                     continue;
                 }
                 Err(failure) => failure,
             };
+            let blame = |error| self.blame_for(&opening, error);
             // A link that always loses the answers would otherwise cost the batch's quota at every try.
             if lookup.awaits_answers()
+                && trace.was_sent
                 && cause_of(failure.error()).is_some_and(|kind| kind != ASK_AGAIN)
             {
                 lost_answers += 1;
                 if lost_answers == 2 || matches!(failure, Failure::Final(_)) {
-                    return Err(failure
-                        .into_error()
-                        .at("the answers were lost, and may have been charged for"));
+                    return Err(blame(
+                        failure
+                            .into_error()
+                            .at("the answers were lost, and may have been charged for"),
+                    ));
                 }
             }
             // A server closes an idle socket whenever it likes, and in place of any refusal.
-            if !was_idle || *failure.error().kind() != ErrorKind::Connection {
-                tokio::time::sleep(tries.after(failure)?).await;
+            if !trace.was_idle || *failure.error().kind() != ErrorKind::Connection {
+                tokio::time::sleep(tries.after(failure).map_err(blame)?).await;
             }
         }
-        Ok(traffic)
+        Ok(())
+    }
+
+    /// Closes its connections unless they are to be kept, and says whether they are.
+    pub(super) fn rest(&self) -> bool {
+        if !self.keep_connections {
+            self.hosts.hang_up();
+        }
+        self.keep_connections
+    }
+
+    /// Returns the bytes of its two messages.
+    async fn post(
+        &self,
+        lookup: &Shared,
+        opening: &Opening,
+        trace: &mut Trace,
+    ) -> Result<usize, Failure> {
+        let (poster, url) = match opening.exchange() {
+            Exchange::Rows(id) => self.hosts.of(&id)?,
+            _ => (&self.hosts.server, self.hosts.server.url(&opening.path(), &opening.query())),
+        };
+        let request = Some(Bytes::copy_from_slice(opening.request()));
+        let reply =
+            poster.exchange(&url, request, lookup.max_reply_len(), trace).await?.into_body();
+        let len = opening.request().len() + reply.len();
+        lookup.run(move |lookup| lookup.receive(&reply)).await?;
+        Ok(len)
+    }
+
+    fn blame_for(&self, opening: &Opening, error: Error) -> Error {
+        let Exchange::Rows(id) = opening.exchange() else { return self.blame(error) };
+        let is_mirror = self.hosts.is_at_mirror(&id);
+        if *error.kind() == ErrorKind::Refused(Refusal::UnknownTable) || is_mirror {
+            self.hosts.forget(&id);
+        }
+        if is_mirror {
+            unreachable(error).at("the set's host, asked for rows")
+        } else {
+            self.blame(error)
+        }
+    }
+
+    fn blame(&self, error: Error) -> Error {
+        unreachable(error).at(format!("the server at {}", self.server))
     }
 
     /// Returns the bytes of its messages.
@@ -102,7 +163,7 @@ impl Remote {
         let query = opening.query();
         let (mut socket, first) = match idle {
             Some(socket) => (socket, Some(query.into_bytes())),
-            None => (self.endpoint.open(&query).await?, None),
+            None => (self.hosts.server.endpoint.open(&query).await?, None),
         };
         let mut channel = socket.open(lookup.max_reply_len()).await;
         rounds(lookup, &mut channel, first).await.map_err(|error| match cause_of(&error) {
@@ -111,8 +172,8 @@ impl Remote {
                 Failure::passing_if(kind.is_some_and(|kind| kind != io::ErrorKind::TimedOut), error)
             }
         })?;
-        let (traffic, (answered, total)) = (channel.traffic, lookup.progress());
-        if answered == total && self.keep_connections {
+        let traffic = channel.traffic;
+        if opening.is_last_batch && self.keep_connections {
             drop(channel);
             lock(&self.idle).push((Instant::now(), socket));
         } else {
@@ -129,12 +190,20 @@ impl Remote {
 }
 
 impl Shared {
+    pub(super) fn new(lookup: Lookup) -> Self {
+        Self(Mutex::new(lookup).into())
+    }
+
+    pub(super) fn move_to(&self, set: &Set) -> bool {
+        lock(&self.0).move_to(set)
+    }
+
     async fn run<T: Send + 'static>(
         &self,
         step: impl FnOnce(&mut Lookup) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let Self(lookup) = self.clone();
-        offload(move || step(&mut lock(&lookup))).await
+        let (Self(lookup), is_quick) = (self.clone(), lock(&self.0).is_quick());
+        offload_unless(is_quick, move || step(&mut lock(&lookup))).await
     }
 
     fn progress(&self) -> (usize, usize) {
@@ -150,8 +219,16 @@ impl Shared {
     }
 
     /// `None` only while a step is running.
-    fn into_inner(self) -> Option<Lookup> {
+    pub(super) fn into_inner(self) -> Option<Lookup> {
         Arc::into_inner(self.0)?.into_inner().ok()
+    }
+}
+
+/// Further tries have not helped.
+fn unreachable(error: Error) -> Error {
+    match error.kind() {
+        ErrorKind::Connection => error.causing(ErrorKind::Unreachable),
+        _ => error,
     }
 }
 

@@ -14,7 +14,7 @@ const RETRIES: u32 = 5;
 /// Each wait is twice the last, and then up to half shorter, so that clients do not come back together.
 const FIRST_WAIT: Duration = Duration::from_millis(150);
 
-pub(super) enum Failure {
+pub(crate) enum Failure {
     /// It may not happen again, as when a replica restarts.
     Passing(Error),
     Final(Error),
@@ -50,7 +50,7 @@ impl Failure {
         error
     }
 
-    pub(super) fn into_error(self) -> Error {
+    pub(crate) fn into_error(self) -> Error {
         let (Self::Passing(error) | Self::Final(error)) = self;
         error
     }

@@ -8,6 +8,22 @@ use tacita_core::Secret;
 use crate::event::Observer;
 use crate::machine::Expected;
 
+/// How a client gets what it needs of a large segment. Neither way shows anyone its items.
+///
+/// A segment of up to 256 KiB is always downloaded.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Fetch {
+    /// Whichever takes fewer bytes, given the query's size and what the cache holds. A client that keeps
+    /// retrieving downloads once it has spent as much. If no server retrieves rows, it downloads.
+    #[default]
+    Auto,
+    /// It downloads the segment, once.
+    Download,
+    /// It downloads the segment's table, once, and then retrieves a row for each item. If it cannot, it fails.
+    Private,
+}
+
 #[derive(Clone)]
 pub(super) struct Settings {
     pub(super) expected: Expected,
@@ -21,6 +37,6 @@ pub(super) struct Settings {
     pub(super) timeout: Duration,
     pub(super) refresh_after: Duration,
     pub(super) keep_connections: bool,
-    pub(super) fetch_buckets: bool,
+    pub(super) fetch: Fetch,
     pub(super) observer: Observer,
 }

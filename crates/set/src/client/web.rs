@@ -51,6 +51,10 @@ impl Web {
         })
     }
 
+    pub(super) fn url(&self) -> &Url {
+        &self.url
+    }
+
     pub(super) fn base(&self) -> &str {
         &self.base
     }
@@ -74,31 +78,6 @@ impl Web {
             body.read_to_end(&mut bytes).map_err(Failure::of_connection)?;
             Ok(bytes)
         })
-    }
-
-    /// Part of a file.
-    pub(super) fn read_range(&self, name: &str, offset: u64, buffer: &mut [u8]) -> Result<()> {
-        let len = buffer.len() as u64;
-        let Some(last) = len.checked_sub(1) else { return Ok(()) };
-        let headers = range(&format!("{offset}-{}", offset.saturating_add(last)))?;
-        let mut attempt = |_: &mut Tries| {
-            let Reply { start, is_compressed, mut body } = self.get(name, &headers, len)?;
-            let more = body.read_exact(buffer).and_then(|()| body.read(&mut [0]));
-            if start != offset || is_compressed && more.is_err() {
-                return Err(Error::from(ErrorKind::IgnoresRange).into());
-            }
-            match more.map_err(Failure::of_connection)? {
-                0 => Ok(()),
-                _ => Err(invalid(OTHER_RANGE).into()),
-            }
-        };
-        // Evidence reads buckets on its caller's thread. If that runs async tasks, it cannot drive a runtime.
-        let read = thread::scope(|scope| {
-            let reader =
-                thread::Builder::new().spawn_scoped(scope, || self.persist(name, &mut attempt));
-            reader.map(thread::ScopedJoinHandle::join)
-        });
-        read?.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     }
 
     /// Fetches a file into a directory, or the rest of it. It gets its name only at its full length.

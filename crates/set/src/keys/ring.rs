@@ -4,7 +4,7 @@ use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::fmt;
 
-use ovuf::{PrivateKey, PublicKey};
+use ovuf::{Function, PrivateKey, PublicKey};
 
 use super::text;
 use crate::error::{ErrorKind, KeyKind, Result};
@@ -24,18 +24,20 @@ impl KeyRing {
         Ok(Self(text::parse(contents, KeyKind::Private, PrivateKey::from_bytes)?.into()))
     }
 
-    /// The keys, oldest first.
+    /// The keys, oldest first. Each also stands for [the one derived from it](PrivateKey::for_function).
     #[must_use]
     pub fn keys(&self) -> &[PrivateKey] {
         &self.0
     }
 
-    pub(crate) fn newest(&self) -> Result<&PrivateKey> {
-        Ok(self.0.last().ok_or(ErrorKind::NoKey)?)
+    pub(crate) fn newest(&self, function: Function) -> Result<PrivateKey> {
+        let newest = self.0.last().ok_or(ErrorKind::NoKey)?;
+        Ok(newest.for_function(function).or(Err(ErrorKind::KeyMissing))?)
     }
 
-    pub(crate) fn key_for(&self, public: &PublicKey) -> Result<&PrivateKey> {
-        Ok(self.0.iter().find(|key| key.public_key() == public).ok_or(ErrorKind::KeyMissing)?)
+    pub(crate) fn key_for(&self, public: &PublicKey) -> Result<PrivateKey> {
+        let mut keys = self.0.iter().filter_map(|key| key.for_function(public.function()).ok());
+        Ok(keys.find(|key| key.public_key() == public).ok_or(ErrorKind::KeyMissing)?)
     }
 }
 

@@ -8,9 +8,9 @@
 //! |---|---|---|
 //! | [`Candidate`] | A manifest that is signed, fresh and of the right set | Fetch the file [`MANIFEST`] |
 //! | [`Ancestry`] | A walk back to the versions seen before | Fetch each manifest that it names |
-//! | [`Version`] | A manifest that follows them | Store it for next time, and fetch its files |
+//! | [`Version`] | A manifest that follows them | Store it for next time, and fetch its files or [its tables](Version::retrieving) |
 //! | [`Set`] | That, and its checked files | Keep it for any number of lookups |
-//! | [`Lookup`] | One query's sessions | Carry messages to the query server and back |
+//! | [`Lookup`] | One query's exchanges | Carry messages to the query server and back |
 //!
 //! ```
 //! use tacita_set::machine::{Candidate, Expected, Followed, Lookup, MANIFEST};
@@ -67,10 +67,12 @@
 //! ```
 
 mod lookup;
+mod opening;
+mod retrieve;
 mod version;
 
-pub use lookup::{Lookup, Opening};
+pub use lookup::Lookup;
+pub use opening::{Exchange, Opening};
 pub use version::{Ancestry, Candidate, Expected, Followed, MANIFEST, Version};
 
 pub use crate::set::Set;
-pub use crate::wire::SESSION_PATH;

@@ -5,11 +5,12 @@ use alloc::string::String;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 
-use ovuf::set::{Chain, Manifest, Source};
+use ovuf::set::{Chain, Manifest, Segment, Source};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::keys::PublisherKey;
-use crate::set::{AnySource, Set};
+use crate::set::{AnySource, Set, table_of};
+use crate::tables::Table;
 
 /// The name of the one file of a set that changes. It has at most [`Manifest::MAX_LEN`] bytes.
 pub const MANIFEST: &str = "manifest";
@@ -54,7 +55,7 @@ pub struct Ancestry {
 
 /// A version of a set that the client has accepted. Clones share it.
 #[derive(Clone, Debug)]
-pub struct Version(Arc<Manifest>);
+pub struct Version(Arc<Manifest>, Arc<[Table]>);
 
 impl Expected {
     /// Any set of this publisher's.
@@ -137,7 +138,7 @@ impl Followed {
     fn next(manifest: Arc<Manifest>, mut chains: Vec<Chain>) -> Self {
         match chains.pop() {
             Some(chain) => Self::Fetch(Ancestry { manifest, chain: chain.into(), others: chains }),
-            None => Self::Done(Version(manifest)),
+            None => Self::Done(Version(manifest, Arc::new([]))),
         }
     }
 }
@@ -175,11 +176,23 @@ impl Version {
         &self.0
     }
 
-    /// The name and length of each of its files. A name is a hash, so a file that an earlier version had
+    /// The same version, for lookups that retrieve rows from these tables in place of their segments' files.
+    ///
+    /// [`Offer::all`](crate::tables::Offer::all) lists the tables, and says when each pays.
+    #[must_use]
+    pub fn retrieving(&self, tables: impl IntoIterator<Item = Table>) -> Self {
+        Self(Arc::clone(&self.0), tables.into_iter().collect())
+    }
+
+    /// The segments whose files a lookup needs.
+    pub(crate) fn downloads(&self) -> impl Iterator<Item = &Segment> {
+        self.0.contents().segments().iter().filter(|segment| table_of(&self.1, segment).is_none())
+    }
+
+    /// The name and length of each file that a lookup needs. A name is a hash, so a file that an earlier version had
     /// need not be fetched again.
     pub fn files(&self) -> impl Iterator<Item = (&str, u64)> {
-        let segments = self.0.contents().segments().iter();
-        segments.flat_map(|segment| [segment.index_file(), segment.data_file()])
+        self.downloads().flat_map(|segment| [segment.index_file(), segment.data_file()])
     }
 
     /// Reads all of the files, and confirms that every lookup in them will succeed.
@@ -194,7 +207,7 @@ impl Version {
         &self,
         files: impl Source<Error: Into<Error>> + Send + Sync + 'static,
     ) -> Result<Set> {
-        check(self.assume_checked(files))
+        self.check_all(self.assume_checked(files))
     }
 
     /// The same, for files whose segments have each passed [their check](ovuf::set::Segment::check)
@@ -207,15 +220,19 @@ impl Version {
         &self,
         files: impl Source<Error: Into<Error>> + Send + Sync + 'static,
     ) -> Set {
-        Set { manifest: Arc::clone(&self.0), files: AnySource::new(files) }
+        Set {
+            manifest: Arc::clone(&self.0),
+            files: AnySource::new(files),
+            tables: Arc::clone(&self.1),
+        }
+    }
+
+    fn check_all(&self, set: Set) -> Result<Set> {
+        self.downloads().try_for_each(|segment| segment.check(&set.files))?;
+        Ok(set)
     }
 }
 
 pub(super) fn ensure_fresh(manifest: &Manifest, now: u64) -> Result<(), ErrorKind> {
     manifest.check_fresh(now).map_err(|_| ErrorKind::Expired { at: manifest.validity().end })
-}
-
-fn check(set: Set) -> Result<Set> {
-    set.manifest.contents().check(&set.files)?;
-    Ok(set)
 }

@@ -1,11 +1,13 @@
 //! Writing a set as a directory of static files, and each later version of it.
 
+mod changes;
 mod encode;
 mod settings;
 pub(crate) mod shard;
-mod share;
 mod sorter;
+mod spool;
 mod store;
+mod tabulate;
 mod texts;
 mod update;
 
@@ -13,31 +15,33 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use ovuf::PrivateKey;
 use ovuf::set::{Contents, Manifest, Rules};
+use ovuf::{Function, PrivateKey};
 
 use self::encode::{Encoder, Input};
 use self::settings::Settings;
 pub use self::shard::ShardFile;
 use self::shard::{Shard, Shards};
-pub use self::share::Share;
 use self::sorter::{Sorted, Sorter};
 use self::store::Store;
-pub use self::texts::{Fallible, Texts};
+use self::tabulate::Tables;
+pub use self::tabulate::prepare_tables;
+pub use self::texts::{Fallible, Labelled, Texts};
 pub use self::update::{Update, Updated};
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::{Event, Observer};
 use crate::keys::{KeyRing, OpenRing};
-use crate::purpose::Purpose;
+use crate::purpose::{Purpose, Region};
+pub use crate::share::Share;
 use crate::system;
 
 /// Writes versions of one set into its directory, which any static web server can then host.
 ///
-/// It streams its texts on rayon's threads, in about 150 MB of memory and 16 bytes of temporary space for
-/// each item. If it fails or is killed, the earlier version stays whole. Two writers take turns.
+/// It streams its texts on rayon's threads, in about 400 MB of memory and 16 bytes of temporary space for
+/// each item, and more for labels. If it fails or is killed, the earlier version stays whole. Two writers take turns.
 ///
 /// A new version keeps each setting of the last unless it is given another. An [update](Self::update)
-/// heeds only [`expires_after`](Self::expires_after).
+/// heeds only [`expires_after`](Self::expires_after), [`region`](Self::region) and where tables come from.
 ///
 /// # Security
 /// Keep the directory, and never restore an older copy: to a client, a set that goes back is cheating.
@@ -109,6 +113,43 @@ impl Publisher {
         self
     }
 
+    /// What turns items into tags. At first, the paper's. A set that is there takes another only from
+    /// [`rotate`](Self::rotate), or with the [newest key](Self::newest_key).
+    pub fn function(mut self, function: Function) -> Self {
+        self.settings.function = Some(function);
+        self
+    }
+
+    /// Pads each [label](Labelled) to so many bytes, and refuses a longer one. With 0, the set has none.
+    ///
+    /// Unless it is given, it grows to the next multiple of 16 that holds the longest. Finding that takes
+    /// temporary space for all items and labels.
+    pub fn label_len(mut self, bytes: usize) -> Self {
+        self.settings.label_len = Some(bytes);
+        self
+    }
+
+    /// Under the rule for phone numbers, reads those with no calling code as this country's. The set does not
+    /// record it.
+    pub fn region(mut self, region: Region) -> Self {
+        self.settings.region = Some(region);
+        self
+    }
+
+    /// Prepares no new table for this version, so its clients must download. The next version prepares them.
+    pub fn without_tables(mut self) -> Self {
+        self.settings.tables = Tables::Nowhere;
+        self
+    }
+
+    /// Joins new tables from the parts in these files or directories, which [`prepare_tables`] wrote, and
+    /// audits them.
+    pub fn tables_from(mut self, parts: &[impl AsRef<Path>]) -> Self {
+        self.settings.tables =
+            Tables::Parts(parts.iter().map(|path| path.as_ref().into()).collect());
+        self
+    }
+
     /// For how long clients accept a version. At first, 90 days, and at least a second.
     pub fn expires_after(mut self, lifetime: Duration) -> Self {
         self.settings.lifetime = Some(lifetime);
@@ -141,7 +182,7 @@ impl Publisher {
     /// [`ErrorKind::NoSet`], [`ErrorKind::KeyMissing`], or if any of the set's files is missing or damaged.
     pub fn update(&self) -> Result<Update> {
         let (ring, (store, set)) = (self.read_ring()?, self.open()?);
-        Update::new(store, set, ring)
+        Update::new(store, set, &ring, self.settings.region)
     }
 
     /// Publishes the set again under a new key, which it adds to the key file. Answers under the old key
@@ -178,7 +219,7 @@ impl Publisher {
         let (ring, store) = (self.read_ring()?, self.create()?);
         let key = self.settings.key(&ring, store.current());
         let key = key.map_err(|error| error.at(self.directory.display()))?;
-        let set = self.write_whole(&store, key, texts)?;
+        let set = self.write_whole(&store, &key, texts)?;
         store.commit(&set)
     }
 
@@ -189,7 +230,8 @@ impl Publisher {
         }
         let key = PrivateKey::generate(&mut system::rng()?);
         let (key_file, (store, _)) = (OpenRing::new(&self.key_file, &key)?, self.open()?);
-        let set = self.write_whole(&store, &key, texts)?;
+        let key = key.for_function(self.settings.function(store.current()).unwrap_or_default())?;
+        let set = store.tabulate(&self.write_whole(&store, &key, texts)?)?;
         // The ring comes first, so that no set ever names a key that is lost.
         key_file.append(&self.observer)?;
         store.commit(&set)
@@ -201,12 +243,14 @@ impl Publisher {
         }
         let ring = self.read_ring()?;
         shard::prepare(&self.directory, share)?;
-        let (key, rules) = (ring.newest()?, self.settings.rules.unwrap_or_default());
-        let (tags, input) = self.encode(key, rules, share, texts)?;
+        let (key, rules) =
+            (&self.settings.key(&ring, None)?, self.settings.rules.unwrap_or_default());
+        let (tags, input) = self.encode(key, rules, None, share, texts)?;
         if input.texts == 0 {
             return Err(ErrorKind::NoItems.into());
         }
-        let (parameters, input) = (self.settings.parameters(None, &tags)?, input.fingerprint(key)?);
+        let (parameters, input) =
+            (self.settings.parameters(None, &tags, input.label_len)?, input.fingerprint(key)?);
         Shard { key: key.public_key().clone(), rules, parameters, share, input }
             .write(&tags, &self.directory)
     }
@@ -222,9 +266,12 @@ impl Publisher {
             return Err(error.at(self.directory.display()));
         }
         let mut sorter = Sorter::new(&self.directory);
-        paths.iter().try_for_each(|path| shard::read_tags(path, &mut sorter))?;
+        paths.iter().try_for_each(|path| shard::read_entries(path, &mut sorter))?;
         self.observer.tell(Event::Merging(paths.len()));
-        let set = store.write_whole(&first.key, first.rules, first.parameters, &sorter.finish())?;
+        let entries = sorter.finish();
+        self.observer.tell_conflicts(entries.conflicts()?);
+        let set = store.write_whole(&first.key, first.rules, first.parameters, &entries)?;
+        drop(entries);
         store.commit(&set)
     }
 
@@ -235,8 +282,8 @@ impl Publisher {
         texts: &mut dyn Texts,
     ) -> Result<Contents> {
         let rules = self.settings.rules(store.current()).unwrap_or_default();
-        let (tags, _) = self.encode(key, rules, Share::ALL, texts)?;
-        let parameters = self.settings.parameters(store.current(), &tags)?;
+        let (tags, input) = self.encode(key, rules, store.current(), Share::ALL, texts)?;
+        let parameters = self.settings.parameters(store.current(), &tags, input.label_len)?;
         store.write_whole(key.public_key(), rules, parameters, &tags)
     }
 
@@ -244,15 +291,20 @@ impl Publisher {
         &self,
         key: &PrivateKey,
         rules: Rules,
+        old: Option<&Contents>,
         share: Share,
         texts: &mut dyn Texts,
     ) -> Result<(Sorted, Input)> {
         self.observer.tell(Event::Publishing(rules));
         let mut sorter = Sorter::new(&self.directory);
+        let (region, directory, observer) =
+            (self.settings.region, &*self.directory, &self.observer);
         let encoder =
-            Encoder { key, rules, purpose: Purpose::List, share, observer: &self.observer };
-        let input = encoder.encode(texts, &mut sorter)?;
-        Ok((sorter.finish(), input))
+            Encoder { key, rules, region, purpose: Purpose::List, share, directory, observer };
+        let input = encoder.encode(texts, self.settings.label_len(old)?, &mut sorter)?;
+        let entries = sorter.finish();
+        observer.tell_conflicts(entries.conflicts()?);
+        Ok((entries, input))
     }
 
     fn read_ring(&self) -> Result<KeyRing> {

@@ -1,21 +1,22 @@
-//! One machine's share of a set: a description, the tags, and a checksum.
+//! One machine's share of a set: a description, the entries, and a checksum.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use ovuf::set::{Parameters, Rules};
+use ovuf::set::{Entry, Parameters, Rules};
 use ovuf::{PublicKey, Tag};
 use tacita_core::codec::{Header, Reader, Writer};
 use tacita_system::files::{self, Draft, Readers, cannot_read, ensure_absent};
 
-use super::share::Share;
-use super::sorter::{self, Sorted, Sorter};
+use super::sorter::{self, Sorted, Sorter, TAG_LEN};
 use crate::error::{Difference, Error, ErrorKind, Result};
-use crate::labels;
+use crate::share::Share;
+use crate::{directory, labels};
 
-const HEADER: Header = Header { kind: 0x68, version: 1 };
+const HEADER: Header = Header { kind: 0x68, version: 2 };
+/// Of version 1, which lacks the length of labels at its end.
 const DESCRIPTION_LEN: usize = 148;
 /// The checksum absorbs so many tags at a time.
 const BLOCK_LEN: usize = 1 << 12;
@@ -60,8 +61,8 @@ impl Shard {
             checksum.absorb(labels::SHARD, &block);
             draft.write(&block)?;
             block.clear();
-            for tag in tags.by_ref().take(BLOCK_LEN) {
-                block.extend(tag?.to_bytes());
+            for entry in tags.by_ref().take(BLOCK_LEN) {
+                sorter::write_entry(&mut block, &entry?)?;
             }
         }
         let checksum = checksum.digest(labels::ID);
@@ -77,8 +78,10 @@ impl Shard {
 
     fn difference(&self, other: &Self) -> Option<Difference> {
         let differences = [
+            (self.key.function() != other.key.function(), Difference::Function),
             (self.key != other.key, Difference::Key),
             (self.rules != other.rules, Difference::Rules),
+            (self.parameters.label_len() != other.parameters.label_len(), Difference::Labels),
             (self.parameters != other.parameters, Difference::Parameters),
             (self.share.count != other.share.count, Difference::Count),
             (self.input != other.input, Difference::Input),
@@ -91,22 +94,30 @@ impl Shard {
         writer.bytes(&self.key.to_bytes());
         writer.bytes(&[self.rules.to_byte(), self.parameters.false_positive_bits()]);
         writer.u64(self.parameters.capacity()).u64(self.share.index).u64(self.share.count);
-        writer.bytes(&self.input.to_bytes()).u64(total).finish()
+        let [.., high, low] = self.parameters.label_len().to_be_bytes();
+        writer.bytes(&self.input.to_bytes()).u64(total).bytes(&[high, low]).finish()
     }
 
-    /// The description, and how many tags follow it.
-    fn decode(file: &mut impl Read) -> Result<(Self, u64)> {
-        let mut bytes = [0; DESCRIPTION_LEN];
+    /// The description, how many entries follow it, and its bytes.
+    fn decode(file: &mut impl Read) -> Result<(Self, u64, Vec<u8>)> {
+        let (mut bytes, mut label_len) = ([0; DESCRIPTION_LEN], [0; 2]);
         file.read_exact(&mut bytes)?;
+        let (header, more) = match bytes {
+            [_, 1, ..] => (Header { version: 1, ..HEADER }, &mut [][..]),
+            _ => (HEADER, &mut label_len[..]),
+        };
+        file.read_exact(more)?;
+        let description = [&bytes[..], more].concat();
         Reader::exact(&bytes, |reader| {
-            reader.header(HEADER)?;
+            reader.header(header)?;
             let (key, &[rules, bits]) = (PublicKey::from_bytes(reader.array()?)?, reader.array()?);
-            let (rules, parameters) =
-                (Rules::from_byte(rules)?, Parameters::new(reader.u64()?, bits)?);
+            let (rules, label_len) =
+                (Rules::from_byte(rules)?, u16::from_be_bytes(label_len).into());
+            let parameters = Parameters::new(reader.u64()?, bits)?.with_labels(label_len)?;
             let share = Share::new(reader.u64()?, reader.u64()?);
             let share = share.ok_or_else(|| Error::malformed("its number is invalid"))?;
             let input = Tag::from_bytes(*reader.array()?);
-            Ok((Self { key, rules, parameters, share, input }, reader.u64()?))
+            Ok((Self { key, rules, parameters, share, input }, reader.u64()?, description))
         })
     }
 }
@@ -122,11 +133,15 @@ pub(super) fn prepare(directory: &Path, share: Share) -> Result<()> {
 pub(super) fn find_all(places: &[&Path]) -> Result<Shards> {
     let mut paths = Vec::new();
     for place in places {
-        paths.extend(files_at(place)?);
+        let found = directory::files_at(&[place], "shard")?;
+        if found.is_empty() {
+            return Err(Error::from(ErrorKind::NoShards).at(place.display()));
+        }
+        paths.extend(found);
     }
     let describe = |path: &Path| {
         let mut file = File::open(path).map_err(cannot_read(path))?;
-        Shard::decode(&mut file).map(|(shard, _)| shard).map_err(damaged(path))
+        Shard::decode(&mut file).map(|(shard, ..)| shard).map_err(damaged(path))
     };
     let first_path = paths.first().ok_or(ErrorKind::NoShards)?.clone();
     let (first, mut numbers) = (describe(&first_path)?, BTreeMap::new());
@@ -151,20 +166,20 @@ pub(super) fn find_all(places: &[&Path]) -> Result<Shards> {
     }))
 }
 
-pub(super) fn read_tags(path: &Path, sorter: &mut Sorter) -> Result<()> {
+pub(super) fn read_entries(path: &Path, sorter: &mut Sorter) -> Result<()> {
     let file = File::open(path).map_err(cannot_read(path))?;
-    read(file, |tag| sorter.push(tag)).map_err(damaged(path))
+    read(file, |entry| sorter.push(entry)).map_err(damaged(path))
 }
 
-pub(crate) fn read(mut file: impl Read, mut visit: impl FnMut(Tag) -> Result<()>) -> Result<()> {
-    let (shard, total) = Shard::decode(&mut file)?;
-    let mut checksum = labels::transcript();
-    checksum.absorb(labels::SHARD, &shard.encode(total));
+pub(crate) fn read(mut file: impl Read, mut visit: impl FnMut(Entry) -> Result<()>) -> Result<()> {
+    let (shard, total, description) = Shard::decode(&mut file)?;
+    let (mut checksum, each) = (labels::transcript(), TAG_LEN + shard.parameters.sealed_len());
+    checksum.absorb(labels::SHARD, &description);
     for start in (0..total).step_by(BLOCK_LEN) {
-        let mut block: Vec<_> = (start..total).take(BLOCK_LEN).map(|_| [0; 16]).collect();
-        file.read_exact(block.as_flattened_mut())?;
-        checksum.absorb(labels::SHARD, block.as_flattened());
-        block.into_iter().map(Tag::from_bytes).try_for_each(&mut visit)?;
+        let mut block = vec![0; each * (start..total).take(BLOCK_LEN).count()];
+        file.read_exact(&mut block)?;
+        checksum.absorb(labels::SHARD, &block);
+        block.chunks(each).filter_map(sorter::read_entry).try_for_each(&mut visit)?;
     }
     let mut end = Vec::new();
     io::copy(&mut file.take(33), &mut end)?;
@@ -172,21 +187,6 @@ pub(crate) fn read(mut file: impl Read, mut visit: impl FnMut(Tag) -> Result<()>
         return Err(Error::malformed("its checksum is wrong"));
     }
     Ok(())
-}
-
-/// At least one.
-fn files_at(place: &Path) -> Result<Vec<PathBuf>> {
-    if !place.is_dir() {
-        return Ok(vec![place.into()]);
-    }
-    let entries = fs::read_dir(place).and_then(|entries| entries.map(|e| Ok(e?.path())).collect());
-    let mut paths: Vec<PathBuf> = entries.map_err(cannot_read(place))?;
-    paths.retain(|path| path.extension().is_some_and(|extension| extension == "shard"));
-    paths.sort();
-    if paths.is_empty() {
-        return Err(Error::from(ErrorKind::NoShards).at(place.display()));
-    }
-    Ok(paths)
 }
 
 fn file_name(share: Share) -> String {

@@ -6,12 +6,13 @@
 use std::fs::File;
 use std::path::Path;
 
-use ovuf::set::{Change, Contents, Manifest, Parameters, Rules, Segment, SigningKey};
-use ovuf::{PublicKey, Tag};
+use ovuf::PublicKey;
+use ovuf::set::{Change, Contents, Entry, Manifest, Parameters, Rules, Segment, SigningKey};
 use tacita_system::files::{self, Draft, Readers};
 
 use super::settings::Settings;
 use super::sorter::{self, Sorted};
+use super::tabulate::{Tables, Tabulator};
 use crate::directory::{self, Directory};
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::{Observer, Task};
@@ -23,7 +24,7 @@ const FIRST_LIFETIME: u64 = 90 * 24 * 60 * 60;
 /// So many tags are written between two events.
 const TAGS_PER_EVENT: u64 = 1 << 16;
 
-pub(super) type Tags<'a> = Box<dyn Iterator<Item = Result<Tag>> + 'a>;
+pub(super) type Tags<'a> = Box<dyn Iterator<Item = Result<Entry>> + 'a>;
 
 pub(super) struct Store {
     pub(super) files: Directory,
@@ -31,6 +32,7 @@ pub(super) struct Store {
     signer: SigningKey,
     current: Option<Manifest>,
     name: String,
+    tables: Tables,
     /// For how many seconds the next version is valid.
     lifetime: u64,
     /// Two writers would sign two successors of one manifest.
@@ -123,8 +125,15 @@ impl Store {
         Ok(Some(segment))
     }
 
-    /// Makes `set` the current version.
+    /// Gives a set the tables that it lacks. That can take minutes.
+    pub(super) fn tabulate(&self, set: &Contents) -> Result<Contents> {
+        let tabulator = Tabulator { files: &self.files, observer: &self.observer };
+        tabulator.complete(set, self.current(), &self.tables)
+    }
+
+    /// Makes `set` the current version, with its tables.
     pub(super) fn commit(self, set: &Contents) -> Result<Manifest> {
+        let set = &self.tabulate(set)?;
         let (path, now) = (self.files.path(), tacita_system::now());
         let validity = now..now.saturating_add(self.lifetime);
         let manifest = Manifest::sign(set, validity, self.current.as_ref(), &self.signer)?;
@@ -185,7 +194,8 @@ impl Store {
             return Err(Error::setting("a version must last for at least a second"));
         }
         let (files, observer) = (Directory::new(path), observer.clone());
-        Ok(Self { files, observer, signer, current, name, lifetime, _lock: lock })
+        let tables = settings.tables.clone();
+        Ok(Self { files, observer, signer, current, name, tables, lifetime, _lock: lock })
     }
 }
 

@@ -42,6 +42,15 @@ impl Account {
         Self::named(name.as_ref(), quota)
     }
 
+    /// The same quota again, for rows of this table. A client needs one row of each for each item, so its items
+    /// run out first, and it is never stopped halfway.
+    pub(super) fn for_rows(self, table: &[u8; 32]) -> Self {
+        let mut hash = labels::transcript();
+        let hash =
+            hash.absorb(labels::TABLE, table).absorb(labels::ACCOUNT, &self.id).digest(labels::ID);
+        Self { id: hash.first_chunk().copied().unwrap_or_default(), ..self }
+    }
+
     fn named(name: &[u8], quota: u64) -> Self {
         let hash = labels::transcript().absorb(labels::ACCOUNT, name).digest(labels::ID);
         Self { id: hash.first_chunk().copied().unwrap_or_default(), quota, token: None }

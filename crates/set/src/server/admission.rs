@@ -1,12 +1,12 @@
-//! Deciding on a request for a session, before any work is done for it.
+//! Deciding on a request, before any work is done for it.
 
 use std::net::IpAddr;
 use std::time::{Duration, Instant};
 
 use hyper::http::request::Parts;
-use ovuf::{Protocol, Request};
+use ovuf::{Function, Protocol, Request};
 
-use super::access::Access;
+use super::access::{Access, Account};
 use super::address::Addresses;
 use super::keys::Keys;
 use super::ledger::{Ledger, Order};
@@ -39,12 +39,19 @@ pub(super) struct Caller {
     began: Instant,
 }
 
-/// A request that has passed every check, though it has not paid.
+/// A request that has passed every check but the ledger's.
 pub(super) struct Admitted {
     pub(super) request: Request,
     pub(super) keys: Keys,
-    /// What to charge.
+    /// What to check now, and to charge later.
     pub(super) order: Order,
+}
+
+/// What a request was answered with.
+#[derive(Clone, Copy)]
+pub(super) enum Work {
+    Items(usize),
+    Rows(usize),
 }
 
 impl Policy {
@@ -52,19 +59,44 @@ impl Policy {
         Caller { client: self.addresses.client(head), token: None, began: Instant::now() }
     }
 
+    /// This comes first, so that a stranger learns nothing of the keys, the protocols or the tables.
+    pub(super) async fn account(
+        &self,
+        head: &Parts,
+        caller: &mut Caller,
+    ) -> Result<Option<Account>> {
+        let account =
+            self.access.account(head, &self.observer).await.map_err(ErrorKind::TurnedAway)?;
+        caller.token = account.and_then(|account| account.token);
+        Ok(account)
+    }
+
+    /// For a session, which passes the ledger's check too.
     pub(super) async fn admit(
         &self,
         head: &Parts,
         opening: &str,
         caller: &mut Caller,
     ) -> Result<Admitted> {
+        let account = self.account(head, caller).await?;
+        let admitted = self.consider(account, Wish::parse(opening), Function::Ovuf).await?;
+        self.ledger.settle(admitted.order.clone()).await?;
+        Ok(admitted)
+    }
+
+    /// Each function has its own path, and only the paper's has a choice of protocols.
+    pub(super) async fn consider(
+        &self,
+        account: Option<Account>,
+        wish: Option<Wish>,
+        function: Function,
+    ) -> Result<Admitted> {
         let refuse = |refusal| Error::from(ErrorKind::TurnedAway(refusal));
-        // The token comes first, so that a stranger learns nothing of the keys or the protocols.
-        let account = self.access.account(head, &self.observer).await.map_err(refuse)?;
-        caller.token = account.and_then(|account| account.token);
-        let Wish { request, planned } =
-            Wish::parse(opening).ok_or_else(|| refuse(Refusal::BadRequest))?;
-        if !self.protocols.contains(&request.protocol()) {
+        let Wish { request, planned } = wish.ok_or_else(|| refuse(Refusal::BadRequest))?;
+        let protocol = request.protocol();
+        if protocol.function() != function
+            || protocol != Protocol::Voprf && !self.protocols.contains(&protocol)
+        {
             return Err(refuse(Refusal::Protocol));
         }
         if request.items() > wire::batch_size(request.protocol()) {
@@ -72,23 +104,26 @@ impl Policy {
         }
         let keys = self.keys.get(&self.observer).await;
         let (_, key) = keys.find(&request).ok_or_else(|| refuse(Refusal::UnknownKey))?;
-        let order =
-            Order { key: key.clone(), account, items: request.items() as u64, planned: None };
-        self.ledger.settle(Order { planned: Some(planned), ..order.clone() }).await?;
+        let order = Order::items(key, account, request.items() as u64, planned);
         Ok(Admitted { request, keys, order })
     }
 
-    pub(super) async fn turn(&self, admitted: &Admitted, caller: &Caller) -> Result<Turn> {
+    pub(super) async fn turn(&self, account: Option<&Account>, caller: &Caller) -> Result<Turn> {
         let _waiting = Counted::new(&self.metrics.waiting);
-        let turn = self.turns.session(admitted.order.account.as_ref(), caller.client).await;
+        let turn = self.turns.session(account, caller.client).await;
         Ok(turn.map_err(ErrorKind::TurnedAway)?)
     }
 
-    /// Takes how many items a session answered, or why it did not.
-    pub(super) fn report(&self, caller: &Caller, outcome: Result<usize, &Error>) {
+    /// Takes what a request was answered with, or why it was not.
+    pub(super) fn report(&self, caller: &Caller, outcome: Result<Work, &Error>) {
         let &Caller { client, token, began } = caller;
         let event = match outcome {
-            Ok(items) => Event::Answered { client, items, token, elapsed: began.elapsed() },
+            Ok(Work::Items(items)) => {
+                Event::Answered { client, items, token, elapsed: began.elapsed() }
+            }
+            Ok(Work::Rows(rows)) => {
+                Event::Retrieved { client, rows, token, elapsed: began.elapsed() }
+            }
             Err(error) => Event::Failed { client, token, error },
         };
         self.metrics.record(&event);

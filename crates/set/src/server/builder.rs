@@ -19,6 +19,7 @@ use super::keys::Keys;
 use super::ledger::Store;
 use super::ledger::{Book, Counts, Ledger};
 use super::metrics::Metrics;
+use super::rows::Retrieval;
 use super::service::{Service, Site};
 use super::tokens::Tokens;
 use super::turns::{Caps, Turns};
@@ -26,6 +27,7 @@ use super::watched::Watched;
 use crate::error::{ErrorKind, Result};
 use crate::event::{Event, Observer};
 use crate::keys::KeyRing;
+use crate::share::Share;
 use crate::socket::MAX_TIMEOUT;
 use crate::system;
 
@@ -62,6 +64,8 @@ pub struct Server {
     #[cfg(feature = "valkey")]
     store: Option<Store>,
     site: Site,
+    #[cfg(feature = "client")]
+    workers: Vec<String>,
     timeout: Duration,
     max_sessions: usize,
     max_per_account: Option<NonZero<usize>>,
@@ -71,8 +75,15 @@ pub struct Server {
 
 impl Server {
     /// A server whose keys never change.
+    #[expect(clippy::needless_pass_by_value, reason = "it takes the keys over")]
     pub fn new(keys: KeyRing) -> Self {
-        Self::with(Watched::fixed(Keys::new(keys)))
+        Self::with(Watched::fixed(Keys::new(&keys)))
+    }
+
+    /// A server with no key, which only hosts [sets](Self::set) and retrieves their rows. Clients check those
+    /// against the manifest, so anyone can run one.
+    pub fn mirror() -> Self {
+        Self::with(Watched::fixed(Keys::default()))
     }
 
     /// A server that reads its key file again whenever that changes, so that a rotation needs no restart.
@@ -81,7 +92,7 @@ impl Server {
     /// Those of [`KeyRing::read`].
     pub fn open(key_file: impl AsRef<Path>) -> Result<Self> {
         let path = key_file.as_ref().to_owned();
-        Watched::new(vec![path.clone()], move || KeyRing::read(&path).map(Keys::new))
+        Watched::new(vec![path.clone()], move || KeyRing::read(&path).map(|ring| Keys::new(&ring)))
             .map(Self::with)
     }
 
@@ -146,12 +157,34 @@ impl Server {
 
     /// Also serves the files of the set in this directory, to anyone, under `/sets/` and its name.
     ///
+    /// It retrieves the set's rows too, for those whom it answers, and holds each table in memory for that.
+    ///
     /// # Errors
     /// If it holds no set, or one with the name of another.
     pub fn set(mut self, directory: impl AsRef<Path>) -> Result<Self> {
         let set = Hosted::open(directory.as_ref(), &mut self.site.sets)?;
         self.site.sets.push(set);
         Ok(self)
+    }
+
+    /// Only hosts the files of its sets, and holds no table.
+    pub fn without_tables(mut self) -> Self {
+        self.site.retrieval = Retrieval::Off;
+        self
+    }
+
+    /// Holds only this share of each table's blocks, as one of another server's workers. Clients cannot use it.
+    pub fn share(mut self, share: Share) -> Self {
+        self.site.retrieval = Retrieval::Own(share);
+        self
+    }
+
+    /// Holds no table, and passes each request for rows on to these servers, which have one
+    /// [share](Self::share) each. They get no token, so make them [public](Self::public) on a private network.
+    #[cfg(feature = "client")]
+    pub fn workers(mut self, addresses: &[impl AsRef<str>]) -> Self {
+        self.workers = addresses.iter().map(|address| address.as_ref().into()).collect();
+        self
     }
 
     /// Serves everything under this path, for a proxy that does not take it off.
@@ -166,7 +199,7 @@ impl Server {
         Self { addresses, ..self }
     }
 
-    /// The protocols to run. By default, only [`Protocol::Vole`].
+    /// The protocols to run for the paper's function. By default, only [`Protocol::Vole`].
     pub fn protocols(self, protocols: &[Protocol]) -> Self {
         Self { protocols: protocols.into(), ..self }
     }
@@ -214,13 +247,13 @@ impl Server {
         Self { observer: Observer::new(Arc::new(handler)), ..self }
     }
 
-    /// Ends the setting up.
+    /// Ends the setting up, and loads and audits the tables of its sets. For 10^8 items that blocks for seconds.
     ///
     /// # Errors
     /// [`ErrorKind::NoState`] if it cannot write its [state](Self::state). With a store, the default
-    /// directory is not needed.
+    /// directory is not needed. [`ErrorKind::Table`] or another if a table cannot be loaded.
     pub fn into_service(self) -> Result<Service> {
-        let Self { keys, protocols, access, addresses, timeout, observer, .. } = self;
+        let Self { keys, protocols, access, addresses, timeout, observer, mut site, .. } = self;
         let default =
             || Ok(system::own_directory("XDG_STATE_HOME", ".local/state")?.join("answers"));
         #[cfg(feature = "valkey")]
@@ -235,6 +268,13 @@ impl Server {
         #[cfg(not(feature = "valkey"))]
         let book = counts.map(Book::own);
         let book = book.map_err(|error| error.causing(ErrorKind::NoState))?;
+
+        #[cfg(feature = "client")]
+        if !self.workers.is_empty() {
+            site.retrieval =
+                Retrieval::Workers(super::workers::Workers::new(&self.workers, timeout)?);
+        }
+        site.sets.iter_mut().try_for_each(|set| set.load_tables(&site.retrieval))?;
 
         let all = self.max_sessions;
         let share =
@@ -258,7 +298,7 @@ impl Server {
             metrics,
             observer,
         };
-        Ok(Service { policy: policy.into(), site: self.site.into() })
+        Ok(Service { policy: policy.into(), site: site.into() })
     }
 
     /// Serves until the future is dropped.
@@ -282,9 +322,12 @@ impl Server {
             site: Site {
                 prefix: String::new(),
                 sets: Vec::new(),
+                retrieval: Retrieval::Own(Share::ALL),
                 #[cfg(feature = "tls")]
                 tls: None,
             },
+            #[cfg(feature = "client")]
+            workers: Vec::new(),
             timeout: Duration::from_secs(30),
             max_sessions: 64,
             max_per_account: None,

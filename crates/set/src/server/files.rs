@@ -7,14 +7,17 @@ use std::sync::Arc;
 use hyper::header::HeaderValue;
 use hyper::http::request::Parts;
 use hyper::{Request, header};
-use ovuf::set::Manifest;
+use ovuf::set::Contents;
 use percent_encoding::percent_decode_str;
 use tacita_system::files;
 use tower_http::services::ServeFile;
 
 use super::reply::{self, Body, Response};
+use super::rows::Retrieval;
+use super::tables::Tables;
 use super::watched::{Readable, Watched};
-use crate::error::{Error, ErrorKind, Result};
+use crate::directory::read_contents;
+use crate::error::{Error, Result};
 use crate::event::{Content, Observer};
 use crate::machine::MANIFEST;
 use crate::set::split_file_name;
@@ -26,14 +29,11 @@ const WHILE_UNCHANGED: &str = "no-cache, no-transform";
 
 pub(super) struct Hosted {
     directory: PathBuf,
-    pub(super) name: Watched<Name>,
+    pub(super) contents: Watched<Arc<Contents>>,
+    tables: Tables,
 }
 
-/// The name in a set's manifest.
-#[derive(Clone, PartialEq)]
-pub(super) struct Name(Arc<str>);
-
-impl Readable for Name {
+impl Readable for Arc<Contents> {
     fn content(&self) -> Content {
         Content::Manifest
     }
@@ -41,34 +41,39 @@ impl Readable for Name {
 
 impl Hosted {
     pub(super) fn open(directory: &Path, others: &mut [Self]) -> Result<Self> {
-        let manifest = directory.join(MANIFEST);
-        if directory.is_dir() && !manifest.exists() {
-            return Err(Error::from(ErrorKind::NoSet).at(directory.display()));
-        }
-        let mut name = Watched::new(vec![manifest.clone()], move || {
-            let file = files::read(&manifest, Manifest::MAX_LEN)?;
-            let name = Manifest::unverified_name(&file).map(|name| Name(name.into()));
-            name.map_err(|error| Error::from(error).at(manifest.display()))
+        let own = directory.to_owned();
+        let mut contents = Watched::new(vec![directory.join(MANIFEST)], move || {
+            read_contents(&own).map(Arc::new)
         })?;
         for other in others {
-            if other.name.peek() == name.peek() {
+            if other.contents.peek().name() == contents.peek().name() {
                 let clash =
                     format!("its set has the same name as that in {}", other.directory.display());
                 return Err(Error::setting(clash).at(directory.display()));
             }
         }
-        Ok(Self { directory: directory.into(), name })
+        Ok(Self { directory: directory.into(), contents, tables: Tables::new(directory) })
+    }
+
+    pub(super) fn load_tables(&mut self, retrieval: &Retrieval) -> Result<()> {
+        self.tables.load(self.contents.peek(), retrieval)
+    }
+
+    /// Those of the manifest as it is now, of which some may still be loading.
+    pub(super) async fn tables(&self, retrieval: &Retrieval, observer: &Observer) -> &Tables {
+        self.tables.follow(&*self.contents.get(observer).await, retrieval, observer);
+        &self.tables
     }
 }
 
 /// The file that `NAME/FILE` stands for. Only what a publisher writes is served: a key may lie beside it.
 pub(super) async fn find(sets: &[Hosted], path: &str, observer: &Observer) -> Option<PathBuf> {
     let (name, file) = path.rsplit_once('/')?;
-    let is_published =
-        file == MANIFEST || matches!(split_file_name(file), Some((_, "data" | "index" | MANIFEST)));
+    let is_published = file == MANIFEST
+        || matches!(split_file_name(file), Some((_, "data" | "index" | "table" | MANIFEST)));
     let name = percent_decode_str(name).decode_utf8().ok().filter(|_| is_published)?;
     for set in sets {
-        if *set.name.get(observer).await.0 == name {
+        if set.contents.get(observer).await.name() == name {
             return Some(set.directory.join(file));
         }
     }

@@ -23,6 +23,7 @@ use tokio_io_timeout::TimeoutStream;
 use super::access::Access;
 use super::link::{Link, Sequel};
 use super::metrics::Counted;
+use super::posts::Upload;
 use super::service::{Face, Service};
 use super::sockets::Sockets;
 use super::turns::{Caps, MAX_WAITING};
@@ -191,10 +192,10 @@ impl Service {
         face: Face,
     ) -> Result<()> {
         let service = service_fn(|request: Request<Incoming>| {
-            let (mut head, busy) = (request.into_parts().0, link.busy());
+            let ((mut head, body), busy) = (request.into_parts(), link.busy());
             head.extensions.insert(Arc::clone(link));
             head.extensions.insert(sequel.clone());
-            let response = self.respond(head, face);
+            let response = self.respond(head, Upload::new(body), face);
             async {
                 let mut response = response.await;
                 response.body_mut().hold(busy);

@@ -17,6 +17,7 @@ type Labelled<T> = Family<[(&'static str, String); 1], T>;
 pub(super) struct Metrics {
     sessions: Labelled<Counter>,
     items: Counter,
+    rows: Counter,
     seconds: Histogram,
     pub(super) waiting: Gauge,
     pub(super) accepted: Counter,
@@ -41,6 +42,7 @@ impl Metrics {
         let metrics = Self {
             sessions: Family::default(),
             items: Counter::default(),
+            rows: Counter::default(),
             seconds: Histogram::new(exponential_buckets(0.01, 2.0, 13)),
             waiting: Gauge::default(),
             accepted: Counter::default(),
@@ -60,6 +62,10 @@ impl Metrics {
                 self.seconds.observe(elapsed.as_secs_f64());
                 "answered"
             }
+            Event::Retrieved { rows, .. } => {
+                self.rows.inc_by(*rows as u64);
+                "retrieved"
+            }
             Event::Failed { error, .. } => error.kind().code(),
             _ => return,
         };
@@ -78,6 +84,7 @@ impl Metrics {
         let mut all = Registry::with_prefix("tacita_set");
         all.register("sessions", "Sessions, by how they ended", self.sessions.clone());
         all.register("items", "Items answered", self.items.clone());
+        all.register("rows", "Rows retrieved", self.rows.clone());
         all.register("session_seconds", "From a request to its answers", self.seconds.clone());
         all.register("sessions_open", "Sessions under way", gauge(now.open_sessions as u64));
         all.register("sessions_waiting", "Sessions that wait their turn", self.waiting.clone());

@@ -77,6 +77,15 @@ pub(super) fn text(status: StatusCode, line: impl fmt::Display) -> Response {
     response
 }
 
+/// A message of a protocol, which no cache keeps or changes.
+pub(super) fn bytes(message: Vec<u8>) -> Response {
+    let mut response =
+        Response::new(Body::new(Full::from(message).map_err(|never| match never {})));
+    set(&mut response, header::CONTENT_TYPE, "application/octet-stream");
+    set(&mut response, header::CACHE_CONTROL, "no-store, no-transform");
+    response
+}
+
 pub(super) fn not_found() -> Response {
     text(StatusCode::NOT_FOUND, "there is nothing here")
 }

@@ -5,21 +5,25 @@ use std::fmt;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
+use hyper::body::Bytes;
 use hyper::http::request::Parts;
-use hyper::{Method, Request, StatusCode, header};
+use hyper::{Request, StatusCode, header};
 
 use super::access::Access;
 use super::admission::Policy;
 use super::files::{self, Hosted};
 use super::metrics::{self, Snapshot};
+use super::posts::{self, Upload};
 use super::reply::{self, Body, Response};
+use super::rows::Retrieval;
 #[cfg(feature = "tls")]
 use super::watched::{Readable, Watched};
 use super::{Pending, session};
 use crate::error::ErrorKind;
 use crate::event::Event;
 use crate::refusal::Refusal;
-use crate::wire::SESSION_PATH;
+use crate::set::split_file_name;
+use crate::wire::{ROWS_ENDING, ROWS_PATH, SESSION_PATH, VOPRF_PATH};
 
 const HEALTH_PATH: &str = "/healthz";
 
@@ -39,6 +43,7 @@ pub(super) struct Site {
     /// Empty, or else it starts with a slash and does not end in one.
     pub(super) prefix: String,
     pub(super) sets: Vec<Hosted>,
+    pub(super) retrieval: Retrieval,
     #[cfg(feature = "tls")]
     pub(super) tls: Option<Watched<Arc<rustls::ServerConfig>>>,
 }
@@ -82,22 +87,43 @@ impl Service {
                 unread += usize::from(tls.is_behind(anyway, observer).await);
             }
             for set in &self.site.sets {
-                unread += usize::from(set.name.is_behind(anyway, observer).await);
+                unread += usize::from(set.contents.is_behind(anyway, observer).await);
+                unread += set.tables(&self.site.retrieval, observer).await.failures();
             }
             unread
         })
     }
 
-    pub(super) fn respond(&self, head: Parts, face: Face) -> Pending<'static, Response> {
+    pub(super) fn respond(
+        &self,
+        head: Parts,
+        upload: Upload,
+        face: Face,
+    ) -> Pending<'static, Response> {
         let service = self.clone();
         Box::pin(async move {
-            if !matches!(head.method, Method::GET | Method::HEAD) {
-                let mut response = reply::text(StatusCode::METHOD_NOT_ALLOWED, "use GET");
-                reply::set(&mut response, header::ALLOW, "GET, HEAD");
+            let path = head.uri.path().to_owned();
+            let below = path.strip_prefix(&service.site.prefix);
+            let for_clients = below.filter(|_| face == Face::Clients);
+            let table = for_clients.and_then(table_in);
+            let allowed = match (for_clients, table) {
+                (Some(VOPRF_PATH), _) => "POST",
+                (_, Some(_)) => "GET, HEAD, POST",
+                _ => "GET, HEAD",
+            };
+            if !allowed.split(", ").any(|method| method == head.method) {
+                let mut response = reply::text(
+                    StatusCode::METHOD_NOT_ALLOWED,
+                    format_args!("use one of {allowed}"),
+                );
+                reply::set(&mut response, header::ALLOW, allowed);
                 return response;
             }
-            let path = head.uri.path().to_owned();
-            match (face, &*path, path.strip_prefix(&service.site.prefix)) {
+            match (face, &*path, below) {
+                _ if let Some(id) = table => service.rows(id, &head, upload).await,
+                (Face::Clients, _, Some(VOPRF_PATH)) => {
+                    posts::voprf(&service.policy, &head, upload).await
+                }
                 (_, HEALTH_PATH, _) | (_, _, Some(HEALTH_PATH)) => service.health().await,
                 (Face::Operators, "/metrics", _) => {
                     let mut response = Response::new(service.metrics().await.into());
@@ -147,7 +173,20 @@ impl Service {
     }
 }
 
-impl<B> tower_service::Service<Request<B>> for Service {
+/// The id of the table whose rows a path is for. A mirror is known to clients only by its set's URL.
+fn table_in(path: &str) -> Option<&str> {
+    path.strip_prefix(ROWS_PATH).or_else(|| {
+        let (id, ending) = split_file_name(path.strip_prefix("/sets/")?.rsplit_once('/')?.1)?;
+        (ending == ROWS_ENDING).then_some(id)
+    })
+}
+
+impl<B> tower_service::Service<Request<B>> for Service
+where
+    B: hyper::body::Body<Data = Bytes, Error: Into<Box<dyn std::error::Error + Send + Sync>>>
+        + Send
+        + 'static,
+{
     type Response = hyper::Response<Body>;
     type Error = Infallible;
     type Future = Pending<'static, Result<Self::Response, Infallible>>;
@@ -157,7 +196,8 @@ impl<B> tower_service::Service<Request<B>> for Service {
     }
 
     fn call(&mut self, request: Request<B>) -> Self::Future {
-        let response = self.respond(request.into_parts().0, Face::Clients);
+        let (head, body) = request.into_parts();
+        let response = self.respond(head, Upload::new(body), Face::Clients);
         Box::pin(async { Ok(response.await) })
     }
 }

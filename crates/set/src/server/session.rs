@@ -11,7 +11,8 @@ use hyper::upgrade::OnUpgrade;
 use ovuf::ServerStep;
 use tacita_system::net::within;
 
-use super::admission::{Admitted, Caller, Policy};
+use super::admission::{Admitted, Caller, Policy, Work};
+use super::ledger::Order;
 use super::link::{Busy, Link, Sequel};
 use super::reply::{self, Response};
 use super::turns::Turn;
@@ -101,7 +102,7 @@ impl Session {
     ) -> Result<Self> {
         let busy = Link::of(head).map(Link::busy);
         let admitted = policy.admit(head, opening, caller).await?;
-        let turn = policy.turn(&admitted, caller).await?;
+        let turn = policy.turn(admitted.order.account.as_ref(), caller).await?;
         Ok(Self { admitted, caller: *caller, turn, _busy: busy })
     }
 
@@ -114,7 +115,7 @@ impl Session {
                 ErrorKind::Refused(_) => Error::caused(ErrorKind::Connection, "the client gave up"),
                 _ => error,
             });
-        policy.report(&self.caller, outcome.as_ref().map(|()| items));
+        policy.report(&self.caller, outcome.as_ref().map(|()| Work::Items(items)));
         outcome.inspect_err(|_| self.turn.forfeit())
     }
 }
@@ -137,6 +138,6 @@ async fn rounds(policy: &Policy, admitted: Admitted, channel: &mut Channel<'_>) 
     };
     // The client is about to get its answers, or has cheated. Either way it pays. Of sessions that raced
     // for the last of a quota, those that come too late get nothing.
-    policy.ledger.settle(order).await?;
+    policy.ledger.settle(Order { planned: None, ..order }).await?;
     channel.send(last?).await
 }

@@ -284,7 +284,12 @@ fn evidence_from_a_lookup_verifies_with_the_public_key_alone() {
     Output::create(home.path("evidence")).unwrap().write(&answers).unwrap();
     let (file, publisher) = (fs::read(home.path("evidence")).unwrap(), &home.keys.publisher);
     let verified = evidence::verify(&*file, publisher).unwrap();
-    assert!(verified.findings().eq([(&b"fir"[..], false), (b"oak", true)]));
+    assert!(
+        verified
+            .findings()
+            .map(|f| (f.text(), f.is_found()))
+            .eq([(&b"fir"[..], false), (b"oak", true)])
+    );
     assert_eq!(verified.manifest().id(), answers.manifest().id());
 
     assert_eq!(kind(evidence::verify(&file[..file.len() - 1], publisher)), ErrorKind::Malformed);

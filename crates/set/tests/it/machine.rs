@@ -1,9 +1,7 @@
 //! The machine, driven by hand.
 
 use tacita_core::Prg;
-use tacita_set::machine::{
-    Ancestry, Candidate, Expected, Followed, Lookup, SESSION_PATH, Set, Version,
-};
+use tacita_set::machine::{Ancestry, Candidate, Expected, Followed, Lookup, Set, Version};
 use tacita_set::ovuf::set::{Change, Contents, Files, Parameters, SigningKey};
 use tacita_set::ovuf::{self, PrivateKey, Request, Server, ServerStep};
 use tacita_set::server::Tokens;
@@ -258,7 +256,7 @@ fn the_machine_talks_to_a_real_server() {
     let mut lookup = Lookup::new(&set, ["fir", "oak"].into(), NOW, &mut rng()).unwrap();
 
     let opening = lookup.open().unwrap().unwrap();
-    let url = format!("ws://{}{SESSION_PATH}?{}", server.address, opening.query());
+    let url = format!("ws://{}{}?{}", server.address, opening.path(), opening.query());
     let request = ClientRequestBuilder::new(url.parse().unwrap());
     let (mut socket, _) =
         tungstenite::connect(request.with_header("Authorization", format!("Bearer {TOKEN}")))

@@ -5,4 +5,5 @@ mod common;
 mod machine;
 mod mounting;
 mod publishing;
+mod retrieval;
 mod serving;

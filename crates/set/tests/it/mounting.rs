@@ -56,8 +56,7 @@ async fn a_site_limits_each_of_its_users() {
     assert_eq!(clients.recv().await.unwrap(), Some([127, 0, 0, 1].into()));
 
     let files = format!("{}/sets/set", url.replace("//", "//bob:@"));
-    let bob = home.client_of(files, &url).token("bob-1").fetch_buckets(true).build_async().unwrap();
-    // This blocks a thread of the runtime, to read its bucket again.
+    let bob = home.client_of(files, &url).token("bob-1").build_async().unwrap();
     assert!(bob.lookup(["oak"]).await.unwrap().evidence().next().unwrap().is_ok());
 
     // The service refuses the first, and the site's own middleware the second.
@@ -95,7 +94,7 @@ async fn another_sites_page_cannot_spend_a_users_quota() {
         let request =
             Request::get("/v1/session").header("host", "example.com").header("origin", origin);
         assert_eq!(
-            service.call(request.body(()).unwrap()).await.unwrap().status(),
+            service.call(request.body(String::new()).unwrap()).await.unwrap().status(),
             status,
             "{origin}"
         );

@@ -78,7 +78,7 @@ impl Elements {
         for (sum, limb) in sums.iter_mut().zip(other.0) {
             *sum = _mm512_add_epi64(*sum, limb);
         }
-        carry(sums)
+        carry(&sums)
     }
 
     /// Adding 2p keeps each limb above zero.
@@ -90,7 +90,7 @@ impl Elements {
             let twice_p = splat(2 * (MASK - if i == 0 { 18 } else { 0 }));
             *sum = _mm512_sub_epi64(_mm512_add_epi64(*sum, twice_p), other.0[i]);
         }
-        carry(sums)
+        carry(&sums)
     }
 
     #[inline]
@@ -120,15 +120,15 @@ impl Elements {
                 _mm512_add_epi64(_mm512_slli_epi64::<4>(over), _mm512_slli_epi64::<1>(over));
             *limb = _mm512_add_epi64(_mm512_add_epi64(columns[i], over), shifted);
         }
-        carry(limbs)
+        carry(&limbs)
     }
 }
 
 /// Takes limbs below 2^62.
 #[inline]
 #[target_feature(enable = "avx512f,avx512ifma")]
-fn carry(limbs: [__m512i; 5]) -> Elements {
-    let mut carried = limbs;
+fn carry(limbs: &[__m512i; 5]) -> Elements {
+    let mut carried = *limbs;
     for (i, limb) in carried.iter_mut().enumerate() {
         let low = _mm512_and_si512(*limb, splat(MASK));
         let over = _mm512_srli_epi64::<BITS>(limbs[(i + 4) % 5]);

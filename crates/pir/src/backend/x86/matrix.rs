@@ -75,8 +75,7 @@ macro_rules! kernels {
                     }
                 }
                 // SAFETY: the same.
-                let sums =
-                    unsafe { transmute::<[[Ints; VECTORS]; LIMBS], [i32; WIDTH * LIMBS]>(sums) };
+                let sums: [i32; WIDTH * LIMBS] = unsafe { transmute(sums) };
                 for (total, sum) in totals.as_flattened_mut().iter_mut().zip(sums) {
                     *total += i64::from(sum);
                 }

@@ -114,7 +114,7 @@ fn enter_here(
     let mut balance = Balance { answers: counts.answers(&order.key)?, spent, refills_in };
     if order.is_charged(&balance) {
         // Another process may have counted since.
-        balance.answers = counts.spend(&order.key, order.items)?;
+        balance.answers = counts.spend(&order.key, order.wear())?;
     }
     if let Some(account) = order.account.filter(|_| order.is_charged(&balance)) {
         memory.spend(&account, order.items, period, now);

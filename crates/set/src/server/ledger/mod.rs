@@ -104,7 +104,7 @@ impl Ledger {
         let balance = balance.or(Err(ErrorKind::TurnedAway(Refusal::StoreDown)))?;
         self.note(
             &order.key,
-            balance.answers + if order.is_charged(&balance) { order.items } else { 0 },
+            balance.answers + if order.is_charged(&balance) { order.wear() } else { 0 },
         );
         Ok(balance)
     }

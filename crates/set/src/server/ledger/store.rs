@@ -22,11 +22,11 @@ const MAX_QUOTA: u64 = 1 << 52;
 /// always the `SET`, so that a store which is full or read-only fails a check too, and not only the charge
 /// after all the work. Only a script's first write is held to the limit on memory.
 const SCRIPT: &str = "
-local items, at_least, limit, quota, period = unpack(ARGV)
+local items, wear, at_least, limit, quota, period = unpack(ARGV)
 local answers = math.max(redis.call('GET', KEYS[1]) or 0, at_least)
 local spent, rest = (KEYS[2] and redis.call('GET', KEYS[2]) or 0) + 0, period + 0
-if answers + items > limit + 0 or spent + items > quota + 0 then items = '0' end
-redis.call('SET', KEYS[1], string.format('%d', answers + items))
+if answers + wear > limit + 0 or spent + items > quota + 0 then items, wear = '0', 0 end
+redis.call('SET', KEYS[1], string.format('%d', answers + wear))
 if KEYS[2] then
   if items ~= '0' then redis.call('INCRBY', KEYS[2], items) end
   local ttl = redis.call('PTTL', KEYS[2])
@@ -101,7 +101,9 @@ impl Store {
         command
             .arg(format!("{PREFIX}:answers:{}", order.key))
             .arg(quota.as_ref().map(|(key, _)| key));
-        command.arg(if order.planned.is_none() { order.items } else { 0 });
+        command.arg(
+            if order.planned.is_none() { [order.items, order.wear()] } else { [0; 2] }.as_slice(),
+        );
         command.arg(at_least.min(MAX_QUOTA)).arg(MAX_ANSWERS);
         command.arg(quota.map_or(MAX_QUOTA, |(_, quota)| quota.min(MAX_QUOTA)));
         command.arg(period.as_millis().to_string());

@@ -1,10 +1,13 @@
-//! Cutting one input between machines.
+//! Cutting one job between machines.
 
-/// One machine's share of the texts: those whose position, from 1, is its index modulo the count.
+use core::ops::Range;
+
+/// One machine's share. Of texts, it has those whose position, from 1, is its index modulo the count. Of a
+/// table's blocks, it has a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Share {
-    pub(super) index: u64,
-    pub(super) count: u64,
+    pub(crate) index: u64,
+    pub(crate) count: u64,
 }
 
 impl Share {
@@ -20,5 +23,12 @@ impl Share {
     pub fn new(index: u64, count: u64) -> Option<Self> {
         ((1..=Self::MAX_COUNT).contains(&count) && index <= count)
             .then(|| Self { index: index % count, count })
+    }
+
+    /// Its run of so many blocks. It is empty for some shares if there are more shares than blocks.
+    pub(crate) fn of(self, blocks: usize) -> Range<usize> {
+        let edge =
+            |index: u64| usize::try_from(blocks as u64 * index / self.count).unwrap_or(blocks);
+        edge(self.index)..edge(self.index + 1)
     }
 }

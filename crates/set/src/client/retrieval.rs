@@ -1,0 +1,100 @@
+//! Finding the server that retrieves a table's rows: the query server, or else the set's own host.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+
+use base16ct::lower::encode_string as hex;
+use url::Url;
+
+use super::poster::{Poster, Trace};
+use super::retry::{Failure, Tries};
+use crate::error::{ErrorKind, Result};
+use crate::refusal::Refusal;
+use crate::system::lock;
+use crate::wire::{ROWS_ENDING, ROWS_PATH};
+
+/// So many tables' places are remembered.
+const MAX_KNOWN: usize = 256;
+
+pub(super) struct Hosts {
+    pub(super) server: Poster,
+    /// It never gets the token.
+    mirror: Option<Poster>,
+    /// For each table that has been found, whether it is at the mirror.
+    known: Mutex<HashMap<[u8; 32], bool>>,
+}
+
+impl Hosts {
+    pub(super) fn new(server: Poster, mirror: Option<Poster>) -> Self {
+        Self { server, mirror, known: Mutex::default() }
+    }
+
+    /// Whether either has this table. It is asked before the table is downloaded or any quota is spent.
+    pub(super) async fn find(&self, id: &[u8; 32]) -> Result<bool> {
+        if lock(&self.known).contains_key(id) {
+            return Ok(true);
+        }
+        for is_mirror in [false, true] {
+            let Some((poster, url)) = self.place(id, is_mirror) else { continue };
+            match probe(poster, &url, id).await {
+                Ok(true) => {
+                    let mut known = lock(&self.known);
+                    if known.len() == MAX_KNOWN {
+                        known.clear();
+                    }
+                    known.insert(*id, is_mirror);
+                    return Ok(true);
+                }
+                // A query server that fails would fail the lookup anyway. A static host may say anything.
+                Err(error) if !is_mirror && !says_it_has_none(error.kind()) => return Err(error),
+                _ => {}
+            }
+        }
+        Ok(false)
+    }
+
+    /// Where requests for this table's rows go.
+    pub(super) fn of(&self, id: &[u8; 32]) -> Result<(&Poster, Url)> {
+        Ok(self.place(id, self.is_at_mirror(id)).ok_or(ErrorKind::OutOfTurn)?)
+    }
+
+    pub(super) fn is_at_mirror(&self, id: &[u8; 32]) -> bool {
+        lock(&self.known).get(id) == Some(&true)
+    }
+
+    pub(super) fn forget(&self, id: &[u8; 32]) {
+        lock(&self.known).remove(id);
+    }
+
+    pub(super) fn hang_up(&self) {
+        self.mirror.iter().chain([&self.server]).for_each(Poster::hang_up);
+    }
+
+    fn place(&self, id: &[u8; 32], is_mirror: bool) -> Option<(&Poster, Url)> {
+        let (poster, path) = if is_mirror {
+            (self.mirror.as_ref()?, format!("/{}.{ROWS_ENDING}", hex(id)))
+        } else {
+            (&self.server, format!("{ROWS_PATH}{}", hex(id)))
+        };
+        Some((poster, poster.url(&path, "")))
+    }
+}
+
+/// A server that has the table says its id, which no host would say by chance.
+async fn probe(poster: &Poster, url: &Url, id: &[u8; 32]) -> Result<bool> {
+    let (expected, mut tries) = (hex(id) + "\n", Tries::new(poster.endpoint.network.timeout));
+    loop {
+        let trace = &mut Trace::default();
+        match poster.exchange(url, None, expected.len(), trace).await {
+            Ok(response) => return Ok(*response.body() == expected),
+            Err(Failure::Passing(error))
+                if trace.was_idle && *error.kind() == ErrorKind::Connection => {}
+            Err(failure) => tokio::time::sleep(tries.after(failure)?).await,
+        }
+    }
+}
+
+/// A proxy in front of the server may not pass this path on.
+fn says_it_has_none(kind: &ErrorKind) -> bool {
+    matches!(kind, ErrorKind::Refused(Refusal::UnknownTable) | ErrorKind::NotAServer)
+}

@@ -1,0 +1,34 @@
+//! Cutting a line into its item and its label.
+
+use anyhow::{Result, ensure};
+
+use super::row::DELIMITERS;
+
+/// How a file's lines carry labels.
+#[derive(Clone, Copy)]
+pub(super) struct Labels {
+    /// The set lists digests, which may have a count.
+    pub(super) has_counts: bool,
+    /// The labels will be dropped, as for a removal, so none need be there.
+    pub(super) are_ignored: bool,
+}
+
+impl Labels {
+    /// A digest keeps its count, since one of zero marks padding.
+    pub(super) fn split(self, line: &[u8]) -> Result<(&[u8], &[u8])> {
+        let around =
+            |separator| memchr::memchr(separator, line).map(|at| (&line[..at], &line[at + 1..]));
+        if self.has_counts && !line.trim_ascii().contains(&b'\t') {
+            return Ok((line, around(b':').map_or(&[], |(_, count)| count.trim_ascii())));
+        }
+        let may_separate = |byte: &u8| DELIMITERS.contains(byte) || b" :".contains(byte);
+        ensure!(
+            self.are_ignored
+                || line.contains(&b'\t')
+                || !line.trim_ascii().iter().any(may_separate),
+            "it has no tab before its label: end it in a tab if it has none, or give --column and \
+             --label-column for CSV"
+        );
+        Ok(around(b'\t').unwrap_or((line, &[])))
+    }
+}
