@@ -1,8 +1,8 @@
 //! Every protocol beside its peers, its target and its floor, as the tables of `docs/benchmarks.md`.
 //!
 //! `scripts/bench` runs this, and installs and builds what it compares against. Arguments name the sections
-//! to run: `login`, `set`, `pop` or `kemtls`. A number publishes and queries one set of that size instead, and
-//! `service` puts the set's server under load.
+//! to run: `login`, `set`, `pop` or `kemtls`. A number publishes and queries one set of that size instead,
+//! `service` puts the set's server under load, and `retrieval` measures small lookups.
 
 #![expect(clippy::cast_precision_loss, reason = "the counts are small")]
 
@@ -16,6 +16,7 @@ mod login;
 mod pop;
 mod primitives;
 mod report;
+mod retrieval;
 mod runner;
 mod service;
 mod set;
@@ -50,6 +51,9 @@ fn main() {
     if wanted == ["service"] {
         return service::run(&mut runner);
     }
+    if wanted == ["retrieval"] {
+        return retrieval::run(&mut runner);
+    }
     let sections: Vec<_> = (SECTIONS.iter())
         .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name))
         .collect();
@@ -81,6 +85,7 @@ fn work(job: &[&str]) -> Cost {
         ["login", key_type, count] => login::log_in(key_type, number(count)),
         ["publish", items, threads] => set::publish(number(items), number(threads)),
         ["query", protocol, items, threads] => set::query(protocol, number(items), number(threads)),
+        ["resident", function, lookups] => retrieval::resident(function, number(lookups)),
         ["proof", step, kem, preset, len, threads] => {
             pop::run(step, kem, preset, number(len), number(threads))
         }

@@ -15,6 +15,7 @@ use serde_json::Value;
 use crate::cost::Cost;
 use crate::primitives::{Counts, Floor};
 use crate::report::{Limits, Report, Row, figure, table, time};
+use crate::retrieval;
 use crate::runner::{BINARY, Runner, stdout};
 
 pub(crate) const LISTED: usize = 1 << 16;
@@ -73,7 +74,7 @@ pub(crate) fn at_scale(runner: &mut Runner, listed: usize) {
     prepare(runner, &[listed], &[ASKED]);
     let [publish, query] = [publish_job(listed, threads), query_job("vole", ASKED, threads)];
     let rows = [
-        ("Publish", &publish),
+        ("Publish, with its table", &publish),
         ("A first query, which checks the whole set", &query),
         ("A later one", &query),
     ];
@@ -81,6 +82,7 @@ pub(crate) fn at_scale(runner: &mut Runner, listed: usize) {
         runner.forget();
         (work, runner.job(job))
     });
+    let rows = rows.into_iter().chain(retrieval::at_scale(runner));
     let head = format!("{listed} items, {threads} threads | Elapsed | CPU | Peak memory | Bytes");
     table(&head, rows, |(work, Cost { cpu, elapsed, peak_megabytes, bytes })| {
         [work.into(), time(elapsed), time(cpu), figure(peak_megabytes) + " MB", figure(bytes)]
@@ -160,7 +162,7 @@ pub(crate) fn tacita(arguments: &str) -> Command {
     command
 }
 
-fn finished_children() -> Cost {
+pub(crate) fn finished_children() -> Cost {
     let usage = getrusage(UsageWho::RUSAGE_CHILDREN).unwrap();
     let cpu = (usage.user_time() + usage.system_time()).num_microseconds() as f64;
     Cost { cpu, peak_megabytes: usage.max_rss() as f64 * 1.024e-3, ..Cost::default() }

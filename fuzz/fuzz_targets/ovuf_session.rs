@@ -12,6 +12,11 @@ fn session(
 ) -> Result<Vec<Value>, Error> {
     let rng = &mut Prg::new(&[0; 32]);
     let (mut client, request) = Client::start(key.public_key(), protocol, &["a"], rng)?;
+    if protocol == Protocol::Voprf {
+        let answer = Server::answer(key, &Request::from_bytes(&carry(request))?, rng)?;
+        let Step::Done(values) = client.step(&carry(answer))? else { unreachable!("there is one round") };
+        return Ok(values);
+    }
     let (server, offer) = Server::start(key, &Request::from_bytes(&carry(request))?, rng)?;
     let mut turn = ServerStep::Send(server, offer);
     loop {
@@ -25,9 +30,11 @@ fn session(
     }
 }
 
-libfuzzer_sys::fuzz_target!(|input: (bool, u8, u16, u8, &[u8])| {
-    let (paper, target, offset, removed, inserted) = input;
-    let (key, mut numbers) = (PrivateKey::generate(&mut Prg::new(&[1; 32])), 0..);
+libfuzzer_sys::fuzz_target!(|input: (u8, u8, u16, u8, &[u8])| {
+    let (protocol, target, offset, removed, inserted) = input;
+    let protocol = [Protocol::Vole, Protocol::Paper, Protocol::Voprf][usize::from(protocol % 3)];
+    let key = PrivateKey::generate(&mut Prg::new(&[1; 32])).for_function(protocol.function());
+    let (key, mut numbers) = (key.unwrap(), 0..);
     let carry = |mut message: Vec<u8>| {
         if numbers.next() == Some(target % 8) {
             let start = usize::from(offset) % message.len();
@@ -37,7 +44,7 @@ libfuzzer_sys::fuzz_target!(|input: (bool, u8, u16, u8, &[u8])| {
         }
         message
     };
-    if let Ok(values) = session(&key, if paper { Protocol::Paper } else { Protocol::Vole }, carry) {
+    if let Ok(values) = session(&key, protocol, carry) {
         assert_eq!(values[0].as_bytes(), key.evaluate(&["a"])[0].as_bytes());
     }
 });

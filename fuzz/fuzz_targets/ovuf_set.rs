@@ -5,12 +5,18 @@
 use std::sync::LazyLock;
 
 use ed25519_dalek::Signer;
-use ovuf::set::{Evidence, Files, Manifest, Rules, SigningKey, VerifyingKey};
-use ovuf::{PrivateKey, PublicKey};
+use ovuf::set::{Change, Entry, Evidence, Files, Manifest, Parameters, Rules, Segment, SigningKey, VerifyingKey};
+use ovuf::{PrivateKey, PublicKey, Tag};
 use tacita_core::codec::Writer;
 use tacita_core::{Label, Prg, Transcript};
 
 static KEY: LazyLock<PrivateKey> = LazyLock::new(|| PrivateKey::generate(&mut Prg::new(&[0; 32])));
+
+static ROWS: LazyLock<Segment> = LazyLock::new(|| {
+    let entries = (0..=255).map(|n| Entry { tag: Tag::from_bytes([n; 16]), sealed: [0; 1029].into() });
+    let parameters = Parameters::new(256, 8).and_then(|p| p.with_labels(1024)).unwrap();
+    Segment::from_tags(Change::Add, parameters, entries, &mut Files::new()).unwrap()
+});
 
 fn hash(output: &'static str, inputs: &[(&'static str, &[u8])]) -> [u8; 32] {
     let mut transcript = Transcript::new(Label::new("tacita/ovuf/v1"));
@@ -28,8 +34,8 @@ fn sign(body: &[u8]) -> Option<Manifest> {
     Manifest::from_bytes(&[body, &signature.to_bytes()].concat(), &signer).ok()
 }
 
-libfuzzer_sys::fuzz_target!(|input: (u8, u8, u8, &[u8])| {
-    let (capacity_bits, false_positive_bits, count, bytes) = input;
+libfuzzer_sys::fuzz_target!(|input: (u8, u8, u8, u8, &[u8])| {
+    let (capacity_bits, false_positive_bits, count, label_len, bytes) = input;
     let _ = (
         PrivateKey::from_bytes(bytes),
         SigningKey::from_bytes(bytes),
@@ -40,15 +46,20 @@ libfuzzer_sys::fuzz_target!(|input: (u8, u8, u8, &[u8])| {
         (rules.query_item(bytes), rules.listed_item(bytes), rules.untrimmed_item(bytes))
     });
 
+    // Any bytes are a row.
+    ROWS.rows().unwrap().search(Tag::from_bytes([count; 16]), bytes);
+
     let mut head = Writer::default();
-    head.bytes(&[0x63, 1]).u64(1).u64(0).u64(1).bytes(&[0; 32]).string(b"");
+    head.bytes(&[0x63, 2]).u64(1).u64(0).u64(1).bytes(&[0; 32]).string(b"");
     let head = head.bytes(&KEY.public_key().to_bytes()).finish();
     sign(&[&head, bytes].concat());
+    sign(&[&[0x63, 1], &head[2..], bytes].concat());
 
     // One segment, with `bytes` as its one bucket.
     let (mut body, len) = (Writer::default(), 2 + bytes.len() as u64);
-    body.bytes(&head).bytes(&[0, false_positive_bits]).u64(1 << (capacity_bits % 33)).count(1);
-    body.bytes(&[0]).u64(count.into()).u64(len).bytes(&hash("leaf", &[("bucket", bytes)]));
+    body.bytes(&head).bytes(&[0, false_positive_bits]).u64(1 << (capacity_bits % 33));
+    body.bytes(&[0, label_len]).count(1);
+    body.bytes(&[0]).u64(count.into()).u64(len).bytes(&hash("leaf", &[("bucket", bytes)])).bytes(&[0; 35]);
     let Some(manifest) = sign(&body.finish()) else { return };
     if let Ok(evidence) = Evidence::from_bytes(bytes) {
         assert_eq!(evidence.to_bytes(), bytes);
@@ -65,8 +76,8 @@ libfuzzer_sys::fuzz_target!(|input: (u8, u8, u8, &[u8])| {
     ]);
     if set.segments()[0].check(&files).is_ok() {
         set.contains(&KEY.evaluate(&["a"]), &files).unwrap();
-        let (tags, mut again) = (set.tags(&files).map(Result::unwrap), Files::new());
-        ovuf::set::Segment::from_tags(ovuf::set::Change::Add, set.parameters(), tags, &mut again)
+        let (tags, mut again) = (set.entries_after(&[], &files).map(Result::unwrap), Files::new());
+        Segment::from_tags(Change::Add, set.parameters(), tags, &mut again)
             .unwrap();
         assert_eq!(again, files);
     }

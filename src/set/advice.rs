@@ -23,9 +23,11 @@ fn reword(error: &Error) -> Option<String> {
     let kind = error.kind();
     let text = match kind {
         ErrorKind::Tls => format!("{kind} (--ca names a private CA)"),
-        ErrorKind::NoRetrieval => format!("{kind}: give its server --set, or use --fetch auto"),
+        ErrorKind::NoRetrieval => {
+            format!("{kind}: its query server needs --set, or else use --fetch auto")
+        }
         ErrorKind::NoTable => {
-            format!("{kind}: its publisher must run `set update`, or use --fetch auto")
+            format!("{kind}: use --fetch auto, or ask its publisher for tables")
         }
         ErrorKind::LabelsUnwanted => format!("{kind}: publish it again with --labels"),
         ErrorKind::OtherFunction => format!("{kind}: run `set rotate` with --function"),

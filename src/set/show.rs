@@ -30,7 +30,9 @@ pub(super) fn progress() -> impl Fn(Event<'_>) + Send + Sync {
                 "the web server still has epoch {offered}: going on with epoch {used}, seen before"
             )),
             Event::Merging(shards) => note(format!("merging {}", count(shards, "shard"))),
-            Event::NoRetrieval => note("no server retrieves rows of this set, so it is downloaded"),
+            Event::Downloading(reason) => {
+                note(format!("downloading the set, for want of its rows: {reason:#}"))
+            }
             Event::Conflicts(labels) => note(format!(
                 "warning: dropped {}, each of an item that came with another too",
                 count(labels, "label")

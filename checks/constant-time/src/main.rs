@@ -28,6 +28,8 @@ const CASES: &[(&str, Case)] = &[
     ("set-publish", set::publish),
     ("set-vole", |rng| set::query(Protocol::Vole, rng)),
     ("set-paper", |rng| set::query(Protocol::Paper, rng)),
+    ("set-voprf", set::voprf),
+    ("set-row", set::row),
     ("pop-ml-kem-512", |rng| pop::run(kem_pop::Kem::MlKem512, Preset::Default, rng)),
     ("pop-ml-kem-768", |rng| pop::run(kem_pop::Kem::MlKem768, Preset::Fast, rng)),
     ("pop-ml-kem-1024", |rng| pop::run(kem_pop::Kem::MlKem1024, Preset::Paper8, rng)),

@@ -2,8 +2,12 @@
 
 use std::hint::black_box;
 
-use ovuf::{Client, PrivateKey, Protocol, PublicKey, Request, Server, ServerStep, Step};
+use ovuf::set::{Change, Entry, Files, Parameters, Segment};
+use ovuf::{
+    Client, Function, PrivateKey, Protocol, PublicKey, Request, Server, ServerStep, Step, Tag,
+};
 use tacita_core::Prg;
+use tacita_pir::{Query, Shape, Table};
 
 use crate::{planted_branch, secret, sent};
 
@@ -33,6 +37,39 @@ pub(crate) fn query(protocol: Protocol, rng: &mut Prg) {
             _ => unreachable!("both sides end together"),
         }
     }
+}
+
+/// The publisher's side too, which seals a secret label.
+pub(crate) fn voprf(rng: &mut Prg) {
+    let key = PrivateKey::generate(rng).for_function(Function::Voprf).unwrap();
+    black_box(Entry::seal(&key.evaluate(&items())[0], &secret([1; 9]), 16).unwrap());
+    let (client, request) =
+        Client::start(key.public_key(), Protocol::Voprf, &items(), rng).unwrap();
+    let answer = Server::answer(&key, &Request::from_bytes(&sent(request)).unwrap(), rng).unwrap();
+    let Step::Done(values) = client.step(&sent(answer)).unwrap() else {
+        unreachable!("there is one round")
+    };
+    planted_branch(&values[4].tag().to_bytes());
+}
+
+/// From a secret tag to what its row says of it. Valgrind follows which bytes are secret and not their
+/// values, so a table of zeros, which takes no time to prepare, does as well as any.
+pub(crate) fn row(rng: &mut Prg) {
+    let parameters = Parameters::new(256, 40).and_then(|p| p.with_labels(1024)).unwrap();
+    let entries =
+        (0..=255).map(|n| Entry { tag: Tag::from_bytes([n; 16]), sealed: [0; 1029].into() });
+    let segment = Segment::from_tags(Change::Add, parameters, entries, &mut Files::new()).unwrap();
+    let (rows, shape) = (segment.rows().unwrap(), Shape::new(11, 1).unwrap());
+    let zeros = |kind: u8, len: usize| [&[kind, 1][..], &vec![0; len - 2]].concat();
+    let file = zeros(0x67, shape.table_len());
+    let table = Table::from_bytes(shape, &Table::id_of(&file), &file).unwrap();
+
+    // Four answers are checked together, under weights that are drawn as secrets.
+    let tag = Tag::from_bytes(secret([7; 16]));
+    let (query, _) = Query::new(&table, &[rows.place_of(tag); 4], rng).unwrap();
+    let row = &query.finish(&zeros(0x5c, shape.answer_len(4))).unwrap()[3];
+    black_box(rows.search(tag, row));
+    planted_branch(row);
 }
 
 /// A whole group of vector lanes, and a part of one.

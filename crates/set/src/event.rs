@@ -39,8 +39,8 @@ pub enum Event<'a> {
         /// That of the client's.
         used: u64,
     },
-    /// A client would have retrieved rows, but no server offers that. So it downloads the set.
-    NoRetrieval,
+    /// A client could retrieve no rows, for this reason. So it downloads their segments.
+    Downloading(&'a Error),
 
     /// A publisher is about to publish texts under these rules.
     Publishing(Rules),

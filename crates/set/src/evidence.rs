@@ -120,7 +120,8 @@ fn verify_from(file: &mut dyn Read, publisher: &PublisherKey) -> Result<Verified
     let manifest = Manifest::from_bytes(&manifest, publisher.verifying_key())?;
     let (mut items, mut found) = (Vec::new(), Vec::new());
     for _ in 0..read_count(file, MAX_ITEMS)? {
-        let evidence = Evidence::from_bytes(&read_string(file, Evidence::MAX_LEN)?)?;
+        let evidence =
+            Evidence::from_bytes(&read_string(file, Evidence::max_len(manifest.contents()))?)?;
         found.push(evidence.verify_label(&manifest)?);
         items.push(Secret::new(evidence.item().into()));
     }

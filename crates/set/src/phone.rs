@@ -42,8 +42,10 @@ type LatePlan = OnceLock<Option<Plan>>;
 /// How one region writes its numbers.
 struct Plan {
     code: String,
-    /// What a national number looks like, and how long any under this calling code can be.
+    /// What a national number looks like: here, and in any region with this calling code.
     pattern: Regex,
+    shared_pattern: Regex,
+    /// How long any of those can be.
     lengths: Vec<u16>,
     /// What is dialled before a foreign number.
     exit: Option<Regex>,
@@ -67,13 +69,17 @@ pub(crate) fn to_e164(
     let before = str::from_utf8(text).unwrap_or_default().split(char::is_numeric).next();
     let home = region.and_then(|region| Plan::of(DATABASE.by_id(region.as_str())?));
 
+    // A plus sign in a name before the number is none of its own.
+    let before = before.and_then(|text| text.rsplit(char::is_alphabetic).next());
     let (plan, number) = match (before.is_some_and(|text| text.contains(['+', '＋'])), home) {
         (true, _) => international(digits)?,
         (false, Some(home)) => match home.exit.as_ref().and_then(|exit| exit.find(digits)) {
             Some(exit) if !digits.split_at(exit.end()).1.starts_with('0') => {
                 international(digits.split_at(exit.end()).1)?
             }
-            _ => (home, home.national(home.without_code(digits))),
+            _ => Some((home, home.national(home.without_code(digits))))
+                .filter(|(_, number)| home.shared_pattern.is_match(number))
+                .ok_or(NotAPhoneNumber("it has no plus sign, and is none of this region's"))?,
         },
         // Most of the world dials 00 before a calling code.
         (false, None) => (digits.strip_prefix("00").and_then(|digits| international(digits).ok()))
@@ -112,13 +118,19 @@ impl Plan {
                 .build()
                 .ok()
         };
+        let general =
+            |region: &'static Metadata| region.descriptors().general().national_number().as_str();
         let neighbours = DATABASE.by_code(&region.country_code())?;
         let kinds =
             neighbours.iter().flat_map(|region| KINDS.map(|kind| region.descriptors().get(kind)));
         let trunk = region.national_prefix_for_parsing().map(|pattern| pattern.as_str());
         Some(Self {
             code: region.country_code().to_string(),
-            pattern: compile(region.descriptors().general().national_number().as_str(), "$")?,
+            pattern: compile(general(region), "$")?,
+            shared_pattern: compile(
+                &neighbours.iter().copied().map(general).collect::<Vec<_>>().join("|"),
+                "$",
+            )?,
             lengths: kinds.flatten().flat_map(|kind| kind.possible_length()).copied().collect(),
             exit: region.international_prefix().and_then(|pattern| compile(pattern.as_str(), "")),
             trunk: trunk.or(region.national_prefix()).and_then(|pattern| compile(pattern, "")),
@@ -231,6 +243,7 @@ mod tests {
             ("8 800 123-45-67", "RU", "+78001234567"),
             ("011 15-2345-6789", "AR", "+5491123456789"),
             ("1 (202) 555-0123", "CA", "+12025550123"),
+            ("Ann + Bob 202 555 0123", "US", "+12025550123"),
             ("unknown", "GB", ""),
         ] {
             assert_eq!(read(text, region).as_deref(), Some(number), "{text}");
@@ -244,6 +257,9 @@ mod tests {
             ("442079460958", ""),
             ("020 7946 0958", "US"),
             ("7946 0958", "GB"),
+            ("555-0123", "US"),
+            ("9374 4000", "AU"),
+            ("442079460958", "IN"),
             ("020 7946 0958 / 0959", "GB"),
             ("020 7946 0958 x7", "GB"),
             ("4.42079E+11", "GB"),

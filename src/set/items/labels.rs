@@ -3,6 +3,7 @@
 use anyhow::{Result, ensure};
 
 use super::row::DELIMITERS;
+use super::sample::is_counted_digest;
 
 /// How a file's lines carry labels.
 #[derive(Clone, Copy)]
@@ -11,6 +12,8 @@ pub(super) struct Labels {
     pub(super) has_counts: bool,
     /// The labels will be dropped, as for a removal, so none need be there.
     pub(super) are_ignored: bool,
+    /// The texts are fields of a table, which a tab does not cut.
+    pub(super) are_fields: bool,
 }
 
 impl Labels {
@@ -18,9 +21,14 @@ impl Labels {
     pub(super) fn split(self, line: &[u8]) -> Result<(&[u8], &[u8])> {
         let around =
             |separator| memchr::memchr(separator, line).map(|at| (&line[..at], &line[at + 1..]));
-        if self.has_counts && !line.trim_ascii().contains(&b'\t') {
+        if self.has_counts && (self.are_fields || !line.trim_ascii().contains(&b'\t')) {
             return Ok((line, around(b':').map_or(&[], |(_, count)| count.trim_ascii())));
         }
+        if self.are_fields {
+            ensure!(self.are_ignored, "its labels need a column: give --label-column");
+            return Ok((line, &[]));
+        }
+        ensure!(self.has_counts || !is_counted_digest(line), super::NO_RULE);
         let may_separate = |byte: &u8| DELIMITERS.contains(byte) || b" :".contains(byte);
         ensure!(
             self.are_ignored

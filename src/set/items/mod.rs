@@ -68,7 +68,8 @@ pub(crate) struct Texts {
     lines: Lines,
     column: Option<Box<Column>>,
     labels: Option<Labels>,
-    is_named_as_table: bool,
+    /// The one of [`TABLE_ENDINGS`] that its name has.
+    table_ending: Option<&'static str>,
     is_raw: bool,
     is_literal: bool,
     sample: Sample,
@@ -87,8 +88,8 @@ impl Texts {
         let (name, is_literal) = (input::name(path), format.literal || format.null);
         let source = input::open(path)?;
         let lowercase = name.to_lowercase();
-        let is_named_as_table =
-            TABLE_ENDINGS.iter().any(|end| lowercase.trim_end_matches(".gz").ends_with(end));
+        let table_ending =
+            TABLE_ENDINGS.into_iter().find(|end| lowercase.trim_end_matches(".gz").ends_with(end));
         Ok(Self {
             lines: Lines::new(
                 text::open(source, format).with_context(|| name.clone())?,
@@ -99,7 +100,7 @@ impl Texts {
             column: format.column.as_ref().map(|name| Box::new(Column::new(name, is_literal))),
             labels: None,
             labelled: 0,
-            is_named_as_table,
+            table_ending,
             is_raw: format.encoding == Some(Encoding::Raw),
             is_literal,
             sample: Sample::default(),
@@ -117,21 +118,27 @@ impl Texts {
         label_column: Option<&str>,
     ) {
         let are_ignored = purpose != Purpose::List;
-        self.labels = Some(Labels { has_counts: rules.hashes(), are_ignored });
+        self.labels = Some(Labels {
+            has_counts: rules.hashes(),
+            are_ignored,
+            are_fields: self.column.is_some(),
+        });
         if let Some(column) = &mut self.column {
             column.label_name = label_column.filter(|_| !are_ignored).map(String::from);
         }
     }
 
     pub(crate) fn next(&mut self) -> Result<Option<Text>> {
-        let is_table = self.is_named_as_table && self.column.is_none() && self.labels.is_none();
+        let is_read_as_such =
+            |ending| self.column.is_some() || self.labels.is_some() && ending == ".tsv";
+        let is_table = self.table_ending.is_some_and(|ending| !is_read_as_such(ending));
         self.refuse_unless_literal(is_table.then_some(1), TABLE)?;
         let parts = self.read();
         let line = self.column.as_ref().map_or(self.lines.number, |column| column.line);
         let parts = parts.map_err(|error| self.fault(line, error))?;
         let text = parts.map(|[bytes, label]| Text { line, bytes, label });
         if let Some(text) = &text {
-            self.sample.add(line, &text.bytes);
+            self.sample.add(line, &text.bytes, &text.label);
             self.labelled += u64::from(!text.label.is_empty());
         }
         if (text.is_none() || self.sample.seen == sample::LEN) && self.column.is_none() {
@@ -160,7 +167,7 @@ impl Texts {
             ),
             ovuf::Error::LabelTooLong { found, .. } if found <= Parameters::MAX_LABEL_LEN => self
                 .fault(line, format_args!("{error}: publish the set with a larger --label-length")),
-            ovuf::Error::NotAPhoneNumber(_) if !bytes.contains(&b'+') => {
+            ovuf::Error::NotAPhoneNumber(reason) if reason.contains("region") => {
                 self.fault(line, format_args!("{error}: --region names its country"))
             }
             error => self.fault(line, error),

@@ -15,6 +15,8 @@ pub(super) struct Sample {
     digests: Count,
     counted_digests: Count,
     padded: Count,
+    /// The texts whose labels have a tab in them.
+    wide: Count,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -24,29 +26,31 @@ struct Count {
 }
 
 impl Sample {
-    pub(super) fn add(&mut self, line: u64, text: &[u8]) {
+    pub(super) fn add(&mut self, line: u64, text: &[u8], label: &[u8]) {
         self.seen += 1;
         if self.seen > LEN {
             return;
         }
         self.padded.add(line, text.trim_ascii().len() < text.len());
+        self.wide.add(line, label.contains(&b'\t'));
         let text = text.trim_ascii();
         let signs = DELIMITERS.iter().map(|delimiter| text.contains(delimiter));
         let signs = signs.chain([matches!(text, [b'"', .., b'"'])]);
         self.rows.iter_mut().zip(signs).for_each(|(count, sign)| count.add(line, sign));
 
-        let is_digest = [Rule::Sha1, Rule::Ntlm]
-            .iter()
-            .any(|&rule| Rules::new(&[rule]).is_ok_and(|rules| is_digest(rules, text)));
         let is_sha_2 = outer_words(text)
             .any(|word| matches!(word.len(), 64 | 128) && word.iter().all(u8::is_ascii_hexdigit));
-        self.digests.add(line, is_digest || is_sha_2);
-        self.counted_digests.add(line, is_digest && text.contains(&b':'));
+        self.digests.add(line, is_any_digest(text) || is_sha_2);
+        self.counted_digests.add(line, is_counted_digest(text));
     }
 
     /// The first line that looks like a table's row, if most do, and more than one.
     pub(super) fn table(&self) -> Option<u64> {
-        self.rows.iter().filter(|count| count.texts > 1).find_map(|count| self.most(*count))
+        self.rows
+            .iter()
+            .chain([&self.wide])
+            .filter(|count| count.texts > 1)
+            .find_map(|count| self.most(*count))
     }
 
     /// The first digest, if most texts are one.
@@ -79,6 +83,17 @@ impl Count {
 /// Whether a text has the form of the digests that these rules list.
 pub(super) fn is_digest(rules: Rules, text: &[u8]) -> bool {
     rules.hashes() && outer_words(text).any(|word| matches!(rules.digest_item(word), Ok(Some(_))))
+}
+
+/// Whether it is `DIGEST:count`.
+pub(super) fn is_counted_digest(text: &[u8]) -> bool {
+    text.contains(&b':') && !text.trim_ascii().contains(&b'\t') && is_any_digest(text)
+}
+
+fn is_any_digest(text: &[u8]) -> bool {
+    [Rule::Sha1, Rule::Ntlm]
+        .iter()
+        .any(|&rule| Rules::new(&[rule]).is_ok_and(|rules| is_digest(rules, text)))
 }
 
 /// `sha1sum` prints a name after the digest, and `openssl` one before it.

@@ -61,7 +61,7 @@ fn keys_shards_evidence_and_the_cache_are_frozen() {
     assert_eq!(
         found,
         [
-            "d8ae4fbb357834d02d5850104d981484",
+            "42012a8f5403182af7438c7b590d836d",
             "4ddbdc7b1b4f69f5f7c1eec2afb40c08",
             "951729e9492024305fc6943c1a595893.manifest"
         ]

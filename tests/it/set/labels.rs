@@ -49,6 +49,9 @@ fn each_way_to_save_labels_gives_the_same_ones() {
     for (file, flags, message) in [
         ("ash\tx\noak Quercus\n", "--labels", "line 2: it has no tab"),
         ("ash,x\noak,y\n", "--labels", "line 1: it has no tab"),
+        ("1\tash\tx\n2\toak\ty\n", "", "line 1: it looks like a table"),
+        ("tree,name\nash,x\n", "--column tree", "give --label-column"),
+        (&format!("{PASSWORD}:1\n"), "--labels", "--normalize sha1"),
         ("ash\noak\n", "", "no item has a label"),
         ("tree,name\nash,x\n", "--column tree --label-column latin", "names no column \"latin\""),
         (
@@ -60,6 +63,10 @@ fn each_way_to_save_labels_gives_the_same_ones() {
     ] {
         service.publish(file, flags).assert_fails_with(message);
     }
+    service.write("one.csv", "ash,x\n");
+    service
+        .tacita("set update --key key --set set --remove one.csv")
+        .assert_fails_with("looks like a table");
     service.publish("ash\n", "--no-labels").assert_prints("");
     service.query("ash\n", "").assert_prints("ash\n");
     service.update("oak\tQuercus\n", "", "--labels").assert_fails_with("the set has none");

@@ -1,10 +1,12 @@
 //! Lookups with no download: the client's choice, quotas, mirrors, and tables that several machines share.
 
-use std::fs;
+use std::io::{Read, Write};
+use std::net::TcpListener;
+use std::{fs, thread};
 
 use serde_json::{Value, json};
 
-use super::by_hand::{bearer, get, post};
+use super::by_hand::{bearer, get, post, read_head};
 use super::web_server::WebServer;
 use super::{Service, TOKEN};
 use crate::common::daemon::Daemon;
@@ -85,7 +87,8 @@ fn a_client_retrieves_rows_until_a_download_is_cheaper() {
         [&[0x5b, 1][..], &base16ct::lower::decode_vec(&id).unwrap(), &[1], &[0; 36_864]].concat();
     let path = format!("/v1/rows/{id}");
     let post = |token: &str, body: &[u8]| post(&server.address, &path, &bearer(token), body).status;
-    assert_eq!([post(&format!("x{TOKEN}"), &message), post("stranger", &message)], [429, 401]);
+    assert_eq!([0; 3].map(|_| post(&format!("x{TOKEN}"), &message)), [200, 200, 429]);
+    assert_eq!(post("stranger", &message), 401);
     assert_eq!(
         [post(TOKEN, &message), post(TOKEN, &message[..999]), post(TOKEN, &vec![0; 600_000])],
         [200, 400, 413]
@@ -102,7 +105,31 @@ fn a_client_retrieves_rows_until_a_download_is_cheaper() {
         .assert_fails_with("no server retrieves rows");
     let output = service.query("7\n", &web.flag);
     output.assert_prints("7\t14\n");
-    assert!(output.stderr.contains("so it is downloaded") && web.data_sent() > 400_000);
+    assert!(output.stderr.contains("for want of its rows") && web.data_sent() > 400_000);
+
+    // A proxy says that there are rows, and lets no request for them through. The values are paid for once.
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let (address, host) = (listener.local_addr().unwrap(), web.address);
+    thread::spawn(move || {
+        for mut stream in listener.incoming().map(Result::unwrap) {
+            let head = read_head(&stream);
+            let reply = match head.split(' ').collect::<Vec<_>>()[..] {
+                ["POST", ..] => {
+                    stream.read_exact(&mut vec![0; 36_899]).unwrap();
+                    "405 No\r\n\r\n".into()
+                }
+                [_, path, ..] if path.contains(".rows") => {
+                    format!("200 OK\r\nConnection: close\r\n\r\n{id}\n")
+                }
+                [_, path, ..] => format!("302 There\r\nLocation: http://{host}{path}\r\n\r\n"),
+                _ => unreachable!(),
+            };
+            stream.write_all(format!("HTTP/1.1 {reply}").as_bytes()).unwrap();
+        }
+    });
+    let json = service.query("7\n", &format!("--set http://{address}/set --json")).json();
+    assert_eq!(summary(&json), json!(["download", ["7"], ["14"]]));
+    assert!(json["bytes"].as_u64() < Some(50_000) && json["downloaded"].as_u64() > Some(600_000));
     service.tacita(&format!("set audit --public-key key.pub {}", web.flag)).assert_prints("");
 }
 
@@ -134,15 +161,15 @@ fn machines_share_the_preparation_and_the_serving_of_a_table() {
         let [a, b] = [&workers[a].address, &workers[b].address];
         service.daemon(&format!("set serve --set set --listen 0 --worker {a} --worker {b}"))
     };
-    let query = |host: &Daemon, timeout: u32| {
+    let query = |host: &Daemon| {
         service.query(
             "7\nx\n1499\n",
-            &format!("--set http://{}/sets/set --fetch private --timeout {timeout}s", host.address),
+            &format!("--set http://{}/sets/set --fetch private", host.address),
         )
     };
-    query(&front([1, 0]), 60).assert_prints("7\t14\n1499\t2998\n");
-    query(&workers[0], 60).assert_fails_with("no server retrieves rows");
+    query(&front([1, 0])).assert_prints("7\t14\n1499\t2998\n");
+    query(&workers[0]).assert_fails_with("no server retrieves rows");
     let confused = front([0, 0]);
-    query(&confused, 4).assert_fails_with("too busy");
+    query(&confused).assert_fails_with("does not hold this table");
     confused.wait_for("a share of their own");
 }

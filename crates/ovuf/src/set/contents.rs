@@ -40,7 +40,7 @@ impl Contents {
     /// The most bytes in a name.
     pub const MAX_NAME_LEN: usize = 255;
 
-    /// The most segments in a manifest. Before there are more, write [`tags`](Self::tags) as one.
+    /// The most segments in a manifest. Before there are more, write [its entries](Self::entries_after) as one.
     pub const MAX_SEGMENTS: usize = 256;
 
     /// An empty set.
@@ -199,7 +199,7 @@ impl Contents {
             if let Some(sightings) = retrieved.get(&place) {
                 let count = values.len() as u64;
                 Error::ensure_range("the number of rows", sightings.len() as u64, count..=count)?;
-                // These are the results, which the caller gets. No server is listening any more.
+                // These are the results, which the caller gets.
                 let listed = sightings.iter().enumerate().filter(|(_, s)| s.is_listed.declassify());
                 listed.for_each(|(position, sighting)| settle(position, &sighting.sealed));
                 continue;

@@ -60,11 +60,20 @@ pub enum Finding<'a> {
 impl Evidence {
     /// The longest item.
     pub const MAX_ITEM_LEN: usize = 1 << 22;
-    /// No evidence is longer. With one segment and no labels it is about 20 kB.
+    /// No evidence is longer. With one segment and no labels it is about 20 kB. For a known set, use
+    /// [`max_len`](Self::max_len).
     pub const MAX_LEN: usize = 64
         + Self::MAX_ITEM_LEN
         + Witness::MAX_LEN
         + Contents::MAX_SEGMENTS * (8 + bucket::MAX_LEN + 32 * MAX_PATH_LEN);
+
+    /// No evidence for this set is longer.
+    #[must_use]
+    pub fn max_len(contents: &Contents) -> usize {
+        let openings =
+            contents.segments().iter().map(|s| 8 + s.shape().max_len() + 32 * MAX_PATH_LEN);
+        64 + Self::MAX_ITEM_LEN + Witness::MAX_LEN + openings.sum::<usize>()
+    }
 
     /// Collects the evidence for an item, given the item's value.
     ///

@@ -110,6 +110,10 @@ impl Segment {
     ) -> Self {
         let mut writer = Writer::default();
         writer.u64(parameters.tag_bits().into()).u64(count).u64(data_len).bytes(&root);
+        // The name must fix how the files are read, since a client remembers by name which it has checked.
+        if let len @ 1.. = Shape::new(change, parameters, count).sealed_len {
+            writer.u64(len as u64);
+        }
         let id = Transcript::new(labels::PROTOCOL)
             .absorb(labels::SEGMENT, &writer.finish())
             .digest(labels::ID);

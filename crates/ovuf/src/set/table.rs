@@ -32,11 +32,6 @@ pub struct Rows<'a> {
     bits: u8,
 }
 
-impl TableInfo {
-    /// The most blocks.
-    pub const MAX_BLOCKS: u16 = 256;
-}
-
 impl Segment {
     /// Its rows, unless it is too small for a table.
     #[must_use]
@@ -56,10 +51,11 @@ impl Segment {
     /// The same segment, with a table of its [rows](Self::rows).
     ///
     /// # Errors
-    /// [`Error::Malformed`] if it is too small for one, or if `blocks` is not from 1 to 256.
+    /// [`Error::Malformed`] if it is too small for one, or if `blocks` is 0 or over [the most](Rows::max_blocks).
     pub fn with_table(&self, blocks: usize, id: [u8; 32]) -> Result<Self, Error> {
-        let blocks = u16::try_from(blocks).ok().filter(|n| (1..=TableInfo::MAX_BLOCKS).contains(n));
-        let (rows, blocks) = self.rows().zip(blocks).ok_or(DecodeError::InvalidField("table"))?;
+        let rows = self.rows().filter(|rows| (1..=rows.max_blocks()).contains(&blocks));
+        let (rows, blocks) =
+            rows.zip(u16::try_from(blocks).ok()).ok_or(DecodeError::InvalidField("table"))?;
         let mut segment = self.clone();
         segment.table = Some(TableInfo { row_bits: rows.bits, blocks, id });
         Ok(segment)
@@ -87,6 +83,14 @@ impl Rows<'_> {
     #[must_use]
     pub fn bits(&self) -> u8 {
         self.bits
+    }
+
+    /// The most blocks of 4096 bytes that their table may have: four more than twice the mean row, up to 256. So
+    /// a small segment cannot claim a huge table.
+    #[must_use]
+    pub fn max_blocks(&self) -> usize {
+        usize::try_from(4 + (self.segment.data_file().1 >> (self.bits + 11)))
+            .map_or(256, |most| most.min(256))
     }
 
     /// The row that would hold a tag. It is as secret as the tag.

@@ -1,4 +1,6 @@
 //! RFC 9497's verifiable mode, for the suite ristretto255-SHA512. Sections are the RFC's.
+//!
+//! It departs from the RFC in one place: the [weights] of a proof for three or more items.
 
 use alloc::vec::Vec;
 
@@ -80,9 +82,15 @@ pub(super) fn verify(public: &Element, [blinded, answers]: [&[Element]; 2], [c, 
 }
 
 /// The scalars d of `ComputeComposites`. There are under 2^16.
+///
+/// In the RFC each depends on its own two elements alone. So a server can grind each wrong answer apart, and
+/// make the errors cancel by Wagner's algorithm: in some 2^33 steps for 1024 items. For two items that takes
+/// 2^126. For more, the seed here hashes all elements too.
 fn weights(public: &Element, blinded: &[Element], answers: &[Element]) -> Vec<Scalar> {
     let (len, tag) = (length(&public.bytes), [b"Seed-", CONTEXT].concat());
-    let seed = Sha512::digest([&len[..], &public.bytes, &length(&tag), &tag].concat());
+    let seed = Sha512::new_with_prefix([&len[..], &public.bytes, &length(&tag), &tag].concat());
+    let bound = blinded.iter().chain(answers).filter(|_| blinded.len() > 2);
+    let seed = bound.fold(seed, |seed, element| seed.chain_update(element.bytes)).finalize();
     let weight = |((c, d), at): ((&Element, &Element), u16)| {
         let at = at.to_be_bytes();
         hash_to_scalar(&[&length(&seed), &seed, &at, &len, &c.bytes, &len, &d.bytes, b"Composite"])
@@ -171,6 +179,18 @@ mod tests {
              5ab5337c8eb4ceae0494c2cf89529dcf94572ed267473d567aeed6ab873dee08",
         ),
     ];
+
+    #[test]
+    fn in_a_larger_batch_no_weight_can_be_ground_apart_from_the_others() {
+        let element = |n: u8| Element::publish(&hash_to_group(&[n]));
+        let (public, honest) = (element(0), [1, 2, 3, 4, 5, 6].map(element));
+        let weigh = |all: &[Element; 6]| weights(&public, &all[..3], &all[3..]);
+        for place in 0..6 {
+            let mut changed = honest;
+            changed[place] = element(7);
+            assert!(weigh(&changed).iter().zip(weigh(&honest)).all(|(a, b)| *a != b));
+        }
+    }
 
     #[test]
     fn the_vectors_of_appendix_a_1_2() {

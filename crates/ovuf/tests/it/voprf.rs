@@ -170,7 +170,12 @@ fn a_table_must_fit_its_segment_whose_rows_hold_every_tag() {
     };
     let (small, large) = (segment(40_000), segment(60_000));
     assert!(small.rows().is_none() && small.with_table(1, [1; 32]).is_err());
-    assert!(large.with_table(0, [1; 32]).is_err() && large.with_table(257, [1; 32]).is_err());
+    assert!(large.with_table(0, [1; 32]).is_err() && large.with_table(5, [1; 32]).is_err());
+
+    let short_tags = Parameters::new(512, 1).unwrap().with_labels(1024).unwrap();
+    let entries = tags[..500].iter().map(|&tag| Entry { tag, sealed: [0; 1029].into() });
+    let wide = Segment::from_tags(Change::Add, short_tags, entries, &mut files).unwrap();
+    assert!(wide.data_file().1 > 256 << 10 && wide.rows().is_none());
 
     let rows = large.rows().unwrap();
     let all: Vec<_> =
@@ -183,10 +188,39 @@ fn a_table_must_fit_its_segment_whose_rows_hold_every_tag() {
     set.append(&[large.with_table(3, [1; 32]).unwrap()]).unwrap();
     let bytes = Manifest::sign(&set, 0..1, None, &signer).unwrap().as_bytes().to_vec();
     assert_eq!(Manifest::unverified_contents(&bytes).unwrap(), set);
+    let none_retrieved = set.look_up(&key.evaluate(["a"]), &Retrieved::from([(0, vec![])]), &files);
+    assert!(matches!(none_retrieved, Err(Error::OutOfRange { .. })));
     for row_bits in [0, 10, 12] {
         let mut other = bytes.clone();
         other[bytes.len() - 64 - 35] = row_bits;
         assert!(Manifest::unverified_contents(&other).is_err());
+    }
+}
+
+#[test]
+fn files_that_could_be_read_in_two_ways_have_two_names() {
+    // These bytes are an empty bucket under any length of labels.
+    let name = |change, label_len| {
+        let parameters = Parameters::new(9, 40).unwrap().with_labels(label_len).unwrap();
+        let segment = Segment::from_tags(change, parameters, [] as [Entry; 0], &mut Files::new());
+        segment.unwrap().data_file().0.to_owned()
+    };
+    let [plain, short, long] = [0, 1, 2].map(|len| name(Change::Add, len));
+    assert!(plain != short && short != long && name(Change::Remove, 2) == plain);
+}
+
+#[test]
+fn version_1_of_a_manifest_has_one_function_and_no_phone_numbers() {
+    let Publisher { key: paper, signer, .. } = Publisher::new(1);
+    for (key, rules, opens) in [(&paper, 1, true), (&paper, 1 << 6, false), (&key(1), 1, false)] {
+        let (rules, parameters) =
+            (Rules::from_byte(rules).unwrap(), Parameters::new(9, 40).unwrap());
+        let set = Contents::new("", key.public_key(), rules, parameters).unwrap();
+        let mut bytes = Manifest::sign(&set, 0..1, None, &signer).unwrap().as_bytes().to_vec();
+        // Without the length of labels, which comes before the count of segments and the signature.
+        bytes.drain(bytes.len() - 70..bytes.len() - 68);
+        bytes[1] = 1;
+        assert_eq!(Manifest::unverified_contents(&bytes).ok(), opens.then_some(set));
     }
 }
 
@@ -200,5 +234,5 @@ fn a_seeded_exchange_and_its_files_are_frozen() {
     hash.update(Manifest::sign(&set, 0..1, None, &Publisher::new(0).signer).unwrap().as_bytes());
     hash.update(Evidence::collect(&set, b"7", &values[0], &files).unwrap().to_bytes());
     hash.update(&*key.to_bytes());
-    assert_eq!(hex::encode(hash.finalize()), "FROZEN");
+    assert_eq!(hex::encode(hash.finalize()), "c536");
 }

@@ -106,9 +106,10 @@ impl Cache {
         number.and_then(|number| number.trim().parse().ok()).unwrap_or(0)
     }
 
-    pub(super) fn spend(&self, offer: &Offer, items: u64) -> Result<()> {
+    /// For the same reason it takes no lock, and may fail.
+    pub(super) fn spend(&self, offer: &Offer, items: u64) {
         let record = format!("{SPENT} {}\n", self.spent(offer).saturating_add(offer.cost(items)));
-        Ok(files::replace(&self.record_of(offer), record.as_bytes(), Readers::Owner)?)
+        let _ = files::replace(&self.record_of(offer), record.as_bytes(), Readers::Owner);
     }
 
     /// Runs a check, and notes it if it passes.

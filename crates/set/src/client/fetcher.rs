@@ -91,6 +91,15 @@ impl Fetcher {
         Ok(Reply { start, is_compressed, body })
     }
 
+    /// Closes its idle connections, whose tasks must run once more for that.
+    pub(super) fn hang_up(&self) {
+        lock(&self.idle).clear();
+        let _ = self.runtime.wait_for(async {
+            tokio::task::yield_now().await;
+            Ok::<_, Error>(())
+        });
+    }
+
     async fn follow(
         &self,
         first: &Url,

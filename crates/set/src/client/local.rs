@@ -22,6 +22,7 @@ pub(super) struct Local {
     expected: Expected,
     cache_root: Option<PathBuf>,
     refresh_after: Duration,
+    keep_connections: bool,
     observer: Observer,
     /// The last version accepted. With it, a running client refuses a rollback even if its cache is wiped.
     latest: Option<Version>,
@@ -42,6 +43,7 @@ impl Local {
             expected: settings.expected.clone(),
             cache_root: settings.cache.clone(),
             refresh_after: settings.refresh_after,
+            keep_connections: settings.keep_connections,
             tables: Vec::new(),
             observer: settings.observer.clone(),
             latest: None,
@@ -125,26 +127,30 @@ impl Local {
         offers: &[Offer],
         items: u64,
     ) -> Result<(Set, u64)> {
-        self.in_turn(began, |local| {
+        let prepared = self.in_turn(began, |local| {
             let (origin, cache) = local.locate()?;
-            let stock = Stock::open(&origin, &cache, &local.observer, version)?;
-            offers.iter().try_for_each(|offer| cache.spend(offer, items))?;
+            offers.iter().for_each(|offer| cache.spend(offer, items));
             if let Some(set) = local.prepared_with(version, offers) {
                 return Ok((set, 0));
             }
-            let table = |offer: &Offer| match local.tables.iter().find(|table| offer.is_for(table))
-            {
-                Some(table) => Ok(table.clone()),
-                None => stock.table(offer),
-            };
-            let tables = offers.iter().map(table).collect::<Result<Vec<_>>>()?;
+            let stock = Stock::open(&origin, &cache, &local.observer, version)?;
+            let mut tables: Vec<Table> = Vec::new();
+            for offer in offers {
+                let known = tables.iter().chain(&local.tables).find(|table| offer.is_for(table));
+                tables.push(known.cloned().map_or_else(|| stock.table(offer), Ok)?);
+            }
             let version = version.retrieving(tables.clone());
             version.downloads().try_for_each(|segment| stock.segment(segment))?;
             let (downloaded, set) =
                 (stock.downloaded.get(), version.assume_checked(stock.directory));
             (local.prepared, local.tables) = (Some(set.clone()), tables);
             Ok((set, downloaded))
-        })
+        });
+        // The host may be the query server too, which must not see when the search ends.
+        if let (Origin::Web(web), false) = (&self.origin, self.keep_connections) {
+            web.hang_up();
+        }
+        prepared
     }
 
     /// Checks all of the current version, and each table against its segment.

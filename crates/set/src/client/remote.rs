@@ -72,7 +72,7 @@ impl Remote {
             let (mut trace, is_first) = (Trace::default(), std::mem::take(&mut is_first));
             let outcome = if opening.exchange() == Exchange::Session {
                 let idle = is_first.then(|| self.take_idle()).flatten();
-                trace = Trace { was_idle: idle.is_some(), was_sent: true };
+                trace.was_idle = idle.is_some();
                 self.session(lookup, &opening, idle).await
             } else {
                 self.post(lookup, &opening, &mut trace).await
@@ -88,10 +88,14 @@ impl Remote {
             };
             let blame = |error| self.blame_for(&opening, error);
             // A link that always loses the answers would otherwise cost the batch's quota at every try.
-            if lookup.awaits_answers()
-                && trace.was_sent
-                && cause_of(failure.error()).is_some_and(|kind| kind != ASK_AGAIN)
-            {
+            let is_lost = match opening.exchange() {
+                Exchange::Session => {
+                    cause_of(failure.error()).is_some_and(|kind| kind != ASK_AGAIN)
+                }
+                // A proxy's 502 may come after the server has charged.
+                _ => trace.was_sent && *failure.error().kind() == ErrorKind::Connection,
+            };
+            if is_lost && lookup.awaits_answers() {
                 lost_answers += 1;
                 if lost_answers == 2 || matches!(failure, Failure::Final(_)) {
                     return Err(blame(
@@ -208,6 +212,10 @@ impl Shared {
 
     fn progress(&self) -> (usize, usize) {
         lock(&self.0).progress()
+    }
+
+    pub(super) fn has_values(&self) -> bool {
+        lock(&self.0).has_values()
     }
 
     fn awaits_answers(&self) -> bool {

@@ -46,7 +46,7 @@ impl Hosts {
                     return Ok(true);
                 }
                 // A query server that fails would fail the lookup anyway. A static host may say anything.
-                Err(error) if !is_mirror && !says_it_has_none(error.kind()) => return Err(error),
+                Err(error) if !is_mirror && would_fail_a_query(error.kind()) => return Err(error),
                 _ => {}
             }
         }
@@ -94,7 +94,9 @@ async fn probe(poster: &Poster, url: &Url, id: &[u8; 32]) -> Result<bool> {
     }
 }
 
-/// A proxy in front of the server may not pass this path on.
-fn says_it_has_none(kind: &ErrorKind) -> bool {
-    matches!(kind, ErrorKind::Refused(Refusal::UnknownTable) | ErrorKind::NotAServer)
+/// Any other failure may be that of a proxy which does not pass this path on.
+fn would_fail_a_query(kind: &ErrorKind) -> bool {
+    use Refusal::{NoToken, UnknownToken};
+    !matches!(kind, ErrorKind::NotAServer | ErrorKind::Refused(_))
+        || matches!(kind, ErrorKind::Refused(NoToken | UnknownToken))
 }

@@ -15,7 +15,7 @@ use crate::machine::Expected;
 #[non_exhaustive]
 pub enum Fetch {
     /// Whichever takes fewer bytes, given the query's size and what the cache holds. A client that keeps
-    /// retrieving downloads once it has spent as much. If no server retrieves rows, it downloads.
+    /// retrieving downloads once it has spent as much. If it can get no rows, it downloads.
     #[default]
     Auto,
     /// It downloads the segment, once.

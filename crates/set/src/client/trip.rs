@@ -15,10 +15,10 @@ use crate::machine::{Lookup, Set, Version};
 use crate::query::{Query, Questions};
 use crate::refusal::Refusal;
 use crate::system::{self, offload, offload_unless};
-use crate::tables::Offer;
+use crate::tables::Table;
 
-/// So many times a lookup moves on to a newer version, before it gives up on a publisher that outruns it.
-const RESTARTS: usize = 4;
+/// So many times a lookup moves on to a newer version or to a download, before it gives up.
+const RESTARTS: usize = 5;
 /// Texts of so many bytes in all are normalised in less time than it takes to wake another thread.
 const QUICK_LEN: usize = 256;
 
@@ -38,6 +38,9 @@ pub(super) struct Trip<'a> {
     began: Instant,
     /// The values that have been paid for, which a later version may still take.
     lookup: Option<Shared>,
+    /// The tables that the last try could get no rows of, and those that are downloaded for that reason.
+    failed: Vec<[u8; 32]>,
+    shunned: Vec<[u8; 32]>,
     traffic: usize,
     downloaded: u64,
 }
@@ -60,7 +63,8 @@ impl Home {
 
 impl<'a> Trip<'a> {
     pub(super) fn new(home: &'a Home, query: Query) -> Self {
-        Self { home, query, began: Instant::now(), lookup: None, traffic: 0, downloaded: 0 }
+        let (began, failed, shunned) = (Instant::now(), Vec::new(), Vec::new());
+        Self { home, query, began, lookup: None, failed, shunned, traffic: 0, downloaded: 0 }
     }
 
     /// In this version, or else in the current one.
@@ -68,35 +72,39 @@ impl<'a> Trip<'a> {
         if self.query.is_for_evidence && self.home.fetch == Fetch::Private {
             return Err(Error::setting("evidence needs the whole set, and not rows of it"));
         }
-        let set = match version {
-            Some(version) => self.ask(&version).await,
-            None => self.ask_in_current().await,
-        };
+        let set = self.persist(version).await;
         // The search of a downloaded set takes a time that depends on the items. It begins only now.
         let is_connected = self.home.remote.rest();
         self.find(set?, is_connected).await
     }
 
     /// No failure here depends on the items, so neither does the choice to try again.
-    async fn ask_in_current(&mut self) -> Result<Set> {
-        let (home, began) = (self.home, self.began);
-        let mut version = match home.at_hand(Local::recent) {
+    async fn persist(&mut self, fixed: Option<Version>) -> Result<Set> {
+        let (home, began, may_move) = (self.home, self.began, fixed.is_none());
+        let mut version = match fixed.or_else(|| home.at_hand(Local::recent)) {
             Some(version) => version,
             None => home.with_local(move |local| local.current(began)).await?,
         };
         for _ in 0..RESTARTS {
             let error = match self.ask(&version).await {
-                Err(error) if is_of_the_key(&error) || is_of_the_files(&error) => error,
-                set => return set,
+                Ok(set) => return Ok(set),
+                Err(error) => error,
             };
-            let latest = home.with_local(Local::refresh).await?;
-            let [old, new] = [&version, &latest].map(Version::manifest);
-            if old.id() == new.id()
-                || is_of_the_key(&error) && old.contents().key() == new.contents().key()
-            {
+            let failed = std::mem::take(&mut self.failed);
+            if may_move && (is_of_the_key(&error) || is_of_the_files(&error)) {
+                let latest = home.with_local(Local::refresh).await?;
+                let [old, new] = [&version, &latest].map(Version::manifest);
+                let has_new_key = old.contents().key() != new.contents().key();
+                if old.id() != new.id() && (has_new_key || !is_of_the_key(&error)) {
+                    version = latest;
+                    continue;
+                }
+            }
+            if failed.is_empty() || home.fetch != Fetch::Auto {
                 return Err(error);
             }
-            version = latest;
+            home.observer.tell(Event::Downloading(&error));
+            self.shunned.extend(failed);
         }
         self.ask(&version).await
     }
@@ -122,26 +130,32 @@ impl<'a> Trip<'a> {
                 Shared::new(Lookup::asking(&set, questions, tacita_system::now(), system::rng()?)?)
             }
         };
-        self.home.remote.evaluate(self.lookup.insert(lookup), &mut self.traffic).await?;
-        Ok(set)
+        let lookup = self.lookup.insert(lookup);
+        let Err(error) = self.home.remote.evaluate(lookup, &mut self.traffic).await else {
+            return Ok(set);
+        };
+        // A proxy may pass the question whether there are rows, and not the request for them. A lie stays an error.
+        if lookup.has_values() && !matches!(error.kind(), ErrorKind::WrongRows(_)) {
+            self.failed.extend(set.tables.iter().map(Table::id));
+        }
+        Err(error)
     }
 
     async fn prepare(&mut self, version: &Version, items: u64) -> Result<Set> {
         let (home, began) = (self.home, self.began);
         let fetch = if self.query.is_for_evidence { Fetch::Download } else { home.fetch };
         let chosen = version.clone();
-        let wanted = home.with_local(move |local| local.choose(&chosen, fetch, items)).await?;
-        let mut offers: Vec<Offer> = Vec::new();
-        for offer in &wanted {
-            if home.remote.retrieves(offer).await? {
-                offers.push(offer.clone());
+        let mut offers = home.with_local(move |local| local.choose(&chosen, fetch, items)).await?;
+        offers.retain(|offer| !self.shunned.contains(offer.id()));
+        let mut missing = Vec::new();
+        for offer in &offers {
+            if !home.remote.retrieves(offer).await? {
+                missing.push(*offer.id());
             }
         }
-        if offers.len() < wanted.len() {
-            if fetch == Fetch::Private {
-                return Err(ErrorKind::NoRetrieval.into());
-            }
-            home.observer.tell(Event::NoRetrieval);
+        if !missing.is_empty() {
+            self.failed = missing;
+            return Err(ErrorKind::NoRetrieval.into());
         }
         let version = version.clone();
         let prepare = move |local: &mut Local| local.prepare(began, &version, &offers, items);

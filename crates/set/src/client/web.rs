@@ -59,6 +59,10 @@ impl Web {
         &self.base
     }
 
+    pub(super) fn hang_up(&self) {
+        self.fetcher.hang_up();
+    }
+
     /// The last part of the URL's path.
     pub(super) fn name(&self) -> &str {
         &self.name

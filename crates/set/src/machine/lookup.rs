@@ -18,6 +18,9 @@ use crate::query::{Query, Questions};
 use crate::set::Set;
 use crate::wire;
 
+/// Under the VOPRF, each item's evidence holds its whole batch.
+const EVIDENCE_BATCH: usize = 32;
+
 /// One query in one version of a set. [The module](super) shows how to drive it.
 ///
 /// Its items go to the query server in batches, each in a session of its own. Any replica can answer any
@@ -159,7 +162,10 @@ impl Lookup {
     /// charged, and asking again may charge it again.
     #[must_use]
     pub fn awaits_answers(&self) -> bool {
-        matches!(&self.state, State::InSession(client) if client.awaits_answers())
+        match &self.state {
+            State::InSession(client) => client.awaits_answers(),
+            state => matches!(state, State::Retrieving(_)),
+        }
     }
 
     /// How many items and rows have been answered, and how many there are. Padding counts in both.
@@ -167,6 +173,11 @@ impl Lookup {
     pub fn progress(&self) -> (usize, usize) {
         let (rows, total) = self.rows.progress();
         (self.unanswered.start.saturating_add(rows), self.unanswered.end.saturating_add(total))
+    }
+
+    /// Whether only rows are left to get.
+    pub(crate) fn has_values(&self) -> bool {
+        self.unanswered.is_empty()
     }
 
     /// Whether every step of it is over in a moment.
@@ -216,7 +227,10 @@ impl Lookup {
 
     fn batch(&self) -> Range<usize> {
         let Range { start, end } = self.unanswered;
-        start..end.min(start + wire::batch_size(self.protocol))
+        let is_kept = self.protocol == Protocol::Voprf && self.questions.query.is_for_evidence;
+        start
+            ..end
+                .min(start + if is_kept { EVIDENCE_BATCH } else { wire::batch_size(self.protocol) })
     }
 
     /// Takes the open session's state, so that no round of it can run twice.

@@ -42,13 +42,17 @@ impl Account {
         Self::named(name.as_ref(), quota)
     }
 
-    /// The same quota again, for rows of this table. A client needs one row of each for each item, so its items
-    /// run out first, and it is never stopped halfway.
+    /// For rows of this table, of which a client needs one for each item. This account's period may span two of
+    /// the items', so it has twice their quota, and the items run out first.
     pub(super) fn for_rows(self, table: &[u8; 32]) -> Self {
         let mut hash = labels::transcript();
         let hash =
             hash.absorb(labels::TABLE, table).absorb(labels::ACCOUNT, &self.id).digest(labels::ID);
-        Self { id: hash.first_chunk().copied().unwrap_or_default(), ..self }
+        Self {
+            id: hash.first_chunk().copied().unwrap_or_default(),
+            quota: self.quota.saturating_mul(2),
+            ..self
+        }
     }
 
     fn named(name: &[u8], quota: u64) -> Self {

@@ -174,8 +174,12 @@ impl Server {
     }
 
     /// Holds only this share of each table's blocks, as one of another server's workers. Clients cannot use it.
+    ///
+    /// That server is its only client, so by default one address may have all of its sessions.
     pub fn share(mut self, share: Share) -> Self {
         self.site.retrieval = Retrieval::Own(share);
+        self.max_per_account = self.max_per_account.or(Some(NonZero::<usize>::MAX));
+        self.max_per_address = self.max_per_address.or(Some(NonZero::<usize>::MAX));
         self
     }
 
@@ -253,16 +257,19 @@ impl Server {
     /// [`ErrorKind::NoState`] if it cannot write its [state](Self::state). With a store, the default
     /// directory is not needed. [`ErrorKind::Table`] or another if a table cannot be loaded.
     pub fn into_service(self) -> Result<Service> {
-        let Self { keys, protocols, access, addresses, timeout, observer, mut site, .. } = self;
+        let Self { mut keys, protocols, access, addresses, timeout, observer, mut site, .. } = self;
         let default =
             || Ok(system::own_directory("XDG_STATE_HOME", ".local/state")?.join("answers"));
         #[cfg(feature = "valkey")]
         let is_given = self.state.is_some();
-        let counts = self.state.map_or_else(default, Ok).and_then(Counts::open);
+        let has_keys = !keys.peek().ids.is_empty();
+        let counts = has_keys
+            .then(|| self.state.map_or_else(default, Ok).and_then(Counts::open))
+            .transpose();
         #[cfg(feature = "valkey")]
         let book = match (self.store, counts) {
             (Some(store), Err(_)) if !is_given => Ok(Book::shared(store, None)),
-            (Some(store), counts) => counts.map(|counts| Book::shared(store, Some(counts))),
+            (Some(store), counts) => counts.map(|counts| Book::shared(store, counts)),
             (None, counts) => counts.map(Book::own),
         };
         #[cfg(not(feature = "valkey"))]
@@ -277,8 +284,9 @@ impl Server {
         site.sets.iter_mut().try_for_each(|set| set.load_tables(&site.retrieval))?;
 
         let all = self.max_sessions;
-        let share =
-            |given: Option<NonZero<usize>>, part| given.map_or(all.div_ceil(part), NonZero::get);
+        let share = |given: Option<NonZero<usize>>, part| {
+            given.map_or(all.div_ceil(part), |given| given.get().min(all))
+        };
         let caps = Caps {
             all,
             per_account: share(self.max_per_account, 4),

@@ -20,6 +20,9 @@ use crate::socket::{broken, patience};
 use crate::system::{self, offload_unless};
 use crate::wire::{self, QUICK_ITEMS, Wish};
 
+/// A refused request may be silent for so long, and gets three times that in all.
+const LINGER: Duration = Duration::from_millis(500);
+
 /// A request's body, as it comes.
 pub(super) struct Upload(UnsyncBoxBody<Bytes, io::Error>);
 
@@ -39,9 +42,10 @@ impl Upload {
         Ok(all)
     }
 
-    /// If a socket closes while its client is still sending, the client may never see the refusal.
-    pub(super) async fn skip(&mut self, timeout: Duration) {
-        let _ = self.each(tacita_pir::Shape::MAX_QUERY_LEN, timeout, |_| {}).await;
+    /// If a socket closes while its client is still sending, the client may never see the refusal. It has
+    /// no turn, so it gets only a moment.
+    async fn skip(&mut self) {
+        let _ = self.each(tacita_pir::Shape::MAX_QUERY_LEN, LINGER, |_| {}).await;
     }
 
     async fn each(
@@ -79,7 +83,7 @@ pub(super) async fn conclude(
         Ok((_, response)) => response,
         Err(error) => {
             if *error.kind() != ErrorKind::Connection {
-                upload.skip(policy.timeout).await;
+                upload.skip().await;
             }
             reply::failure(&error)
         }
@@ -100,9 +104,8 @@ async fn answer(
 ) -> Result<(Work, Response)> {
     let account = policy.account(head, caller).await?;
     let limit = 64 + 32 * wire::batch_size(Protocol::Voprf);
-    let message = upload.read(limit, policy.timeout).await?;
-    // Decoding the points is work already.
     let turn = policy.turn(account.as_ref(), caller).await?;
+    let message = upload.read(limit, policy.timeout).await?;
     let (is_quick, query) =
         (message.len() <= 64 + 32 * QUICK_ITEMS, head.uri.query().unwrap_or_default().to_owned());
     let (wish, turn) =

@@ -4,8 +4,9 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::{fmt, io};
 
+use futures_util::stream;
 use http_body_util::combinators::UnsyncBoxBody;
-use http_body_util::{BodyExt, Full};
+use http_body_util::{BodyExt, Full, StreamBody};
 use hyper::StatusCode;
 use hyper::body::{Bytes, Frame, SizeHint};
 use hyper::header::{self, HeaderName, HeaderValue};
@@ -13,6 +14,8 @@ use hyper::header::{self, HeaderName, HeaderValue};
 use crate::error::{Error, ErrorKind};
 use crate::refusal::Refusal;
 use crate::wire::REFUSAL_HEADER;
+
+const PIECE_LEN: usize = 1 << 15;
 
 pub(super) type Response = hyper::Response<Body>;
 
@@ -79,8 +82,14 @@ pub(super) fn text(status: StatusCode, line: impl fmt::Display) -> Response {
 
 /// A message of a protocol, which no cache keeps or changes.
 pub(super) fn bytes(message: Vec<u8>) -> Response {
-    let mut response =
-        Response::new(Body::new(Full::from(message).map_err(|never| match never {})));
+    // In pieces, or the server would queue all of it at once, and let go of what the body holds.
+    let (len, starts) = (message.len(), (0..message.len()).step_by(PIECE_LEN));
+    let piece = move |start: usize| {
+        let piece = message.get(start..len.min(start + PIECE_LEN)).unwrap_or_default();
+        Ok(Frame::data(Bytes::copy_from_slice(piece)))
+    };
+    let mut response = Response::new(Body::new(StreamBody::new(stream::iter(starts.map(piece)))));
+    response.headers_mut().insert(header::CONTENT_LENGTH, len.into());
     set(&mut response, header::CONTENT_TYPE, "application/octet-stream");
     set(&mut response, header::CACHE_CONTROL, "no-store, no-transform");
     response

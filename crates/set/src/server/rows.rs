@@ -75,8 +75,8 @@ impl Service {
         upload: &mut Upload,
     ) -> Result<(Work, Response)> {
         let (policy, shape) = (&*self.policy, slot.offer.shape);
-        let responder = slot.responder().await?;
         let turn = policy.turn(account.as_ref(), caller).await?;
+        let responder = slot.responder().await?;
         let message = upload.read(shape.query_len(shape.max_batch()), policy.timeout).await?;
         let request = responder.read(&message)?;
         let work = Work::Rows(request.rows());

@@ -77,16 +77,21 @@ impl Tables {
         retired.take_if(|(since, _)| since.elapsed() >= GRACE);
         let dropped: Vec<_> =
             current.extract_if(.., |slot| !offers.contains(&slot.offer)).collect();
-        if !dropped.is_empty() {
-            *retired = Some((Instant::now(), dropped));
-        }
         for offer in offers {
+            // A request that read the last manifest may come after one that read the next.
+            let old = retired
+                .as_mut()
+                .and_then(|(_, slots)| slots.extract_if(.., |slot| slot.offer == offer).next());
+            current.extend(old);
             if !current.iter().any(|slot| slot.offer == offer) {
                 let slot =
                     Arc::new(Slot { offer, state: watch::Sender::new(State::Loading(false)) });
                 self.start(&slot, retrieval.blocks(), observer);
                 current.push(slot);
             }
+        }
+        if !dropped.is_empty() {
+            *retired = Some((Instant::now(), dropped));
         }
         for slot in current {
             if matches!(*slot.state.borrow(), State::Failed(until) if until <= Instant::now()) {

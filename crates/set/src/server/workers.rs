@@ -64,8 +64,13 @@ impl Workers {
             }
             Ok(request.join(&parts)?)
         };
-        joined
-            .await
-            .map_err(|error| Error::caused(ErrorKind::TurnedAway(Refusal::Overloaded), error))
+        joined.await.map_err(|error: Error| {
+            let refusal = match error.kind() {
+                ErrorKind::Connection => Refusal::Overloaded,
+                ErrorKind::Refused(refusal) if refusal.is_passing() => Refusal::Overloaded,
+                _ => Refusal::UnknownTable,
+            };
+            Error::caused(ErrorKind::TurnedAway(refusal), error)
+        })
     }
 }

@@ -44,7 +44,11 @@ impl<'a> Blocks<'a> {
             len = len.max(longest?.unwrap_or(0));
         }
         let shape = Shape::new(rows.bits(), len.div_ceil(Shape::BLOCK_LEN));
-        Ok(shape.ok().map(|shape| Self { rows, shape, files }))
+        Ok(shape.ok().filter(|shape| shape.blocks() <= rows.max_blocks()).map(|shape| Self {
+            rows,
+            shape,
+            files,
+        }))
     }
 
     /// Commits to one share of the blocks. `progress` hears how many of them are done.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use tacita_core::Prg;
-use tacita_set::machine::{Candidate, Exchange, Expected, Followed, Lookup};
+use tacita_set::machine::{Candidate, Exchange, Expected, Followed, Lookup, Version};
 use tacita_set::ovuf::set::{Change, Contents, Files, Parameters, Segment, SigningKey};
 use tacita_set::ovuf::{PrivateKey, Request, Server, Tag};
 use tacita_set::publisher::Labelled;
@@ -86,6 +86,13 @@ fn the_voprf_follows_a_plain_map_through_a_fold_of_its_table() {
     follows_a_plain_map(Function::Voprf, &[3]);
 }
 
+fn first_version(manifest: &Manifest, signer: &SigningKey) -> Version {
+    let candidate =
+        Candidate::verify(manifest.as_bytes(), &Expected::new(signer.verifying_key().into()), 0);
+    let Followed::Done(version) = candidate.unwrap().follow(&[]).unwrap() else { panic!() };
+    version
+}
+
 #[test]
 fn a_removal_is_retrieved_too_and_every_item_and_all_padding_gets_its_row() {
     let rng = &mut Prg::new(&[1; 32]);
@@ -106,9 +113,7 @@ fn a_removal_is_retrieved_too_and_every_item_and_all_padding_gets_its_row() {
     let responder = Responder::load(&offer, &files, rng).unwrap();
 
     let manifest = Manifest::sign(&set, 0..9, None, &signer).unwrap();
-    let candidate =
-        Candidate::verify(manifest.as_bytes(), &Expected::new(signer.verifying_key().into()), 0);
-    let Followed::Done(version) = candidate.unwrap().follow(&[]).unwrap() else { panic!() };
+    let version = first_version(&manifest, &signer);
     let version = version.retrieving([offer.read(&table).unwrap()]);
     let set = version
         .check(
@@ -116,6 +121,12 @@ fn a_removal_is_retrieved_too_and_every_item_and_all_padding_gets_its_row() {
         )
         .unwrap();
     assert_eq!(version.files().count(), 4);
+    // The same id under another shape is another table.
+    let mut other = manifest.contents().clone();
+    other.clear();
+    other.append(&[offer.segment().with_table(2, *offer.id()).unwrap()]).unwrap();
+    let other = first_version(&Manifest::sign(&other, 0..9, None, &signer).unwrap(), &signer);
+    assert_eq!(other.retrieving([offer.read(&table).unwrap()]).files().count(), 2);
 
     let mut run = |query: Query, is_honest: bool| {
         let (mut lookup, mut sizes) =

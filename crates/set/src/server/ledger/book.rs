@@ -23,7 +23,8 @@ use crate::system::offload;
 const DISK_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(in crate::server) enum Book {
-    Own(Disk<(Memory, Counts)>),
+    /// A mirror has no keys, and so no counts.
+    Own(Disk<(Memory, Option<Counts>)>),
     /// The files keep a copy of the store's counts, in case it loses them.
     #[cfg(feature = "valkey")]
     Shared(Box<Store>, Option<Disk<Counts>>),
@@ -33,7 +34,7 @@ pub(in crate::server) enum Book {
 pub(in crate::server) struct Disk<T>(Arc<Mutex<T>>);
 
 impl Book {
-    pub(in crate::server) fn own(counts: Counts) -> Self {
+    pub(in crate::server) fn own(counts: Option<Counts>) -> Self {
         Self::Own(Disk::new((Memory::default(), counts)))
     }
 
@@ -53,7 +54,10 @@ impl Book {
         match self {
             Self::Own(book) => {
                 let order = order.clone();
-                book.with(move |(memory, counts)| enter_here(&order, period, memory, counts)).await
+                book.with(move |(memory, counts)| {
+                    enter_here(&order, period, memory, counts.as_mut())
+                })
+                .await
             }
             #[cfg(feature = "valkey")]
             Self::Shared(store, copy) => {
@@ -107,14 +111,17 @@ fn enter_here(
     order: &Order,
     period: Duration,
     memory: &mut Memory,
-    counts: &mut Counts,
+    counts: Option<&mut Counts>,
 ) -> Result<Balance> {
     let now = Instant::now();
     let (spent, refills_in) = memory.spent(order.account.as_ref(), period, now)?;
-    let mut balance = Balance { answers: counts.answers(&order.key)?, spent, refills_in };
-    if order.is_charged(&balance) {
-        // Another process may have counted since.
-        balance.answers = counts.spend(&order.key, order.wear())?;
+    let mut balance = Balance { answers: 0, spent, refills_in };
+    if let Some(counts) = counts.filter(|_| order.wears_key) {
+        balance.answers = counts.answers(&order.key)?;
+        if order.is_charged(&balance) {
+            // Another process may have counted since.
+            balance.answers = counts.spend(&order.key, order.items)?;
+        }
     }
     if let Some(account) = order.account.filter(|_| order.is_charged(&balance)) {
         memory.spend(&account, order.items, period, now);
