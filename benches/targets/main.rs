@@ -83,7 +83,9 @@ fn work(job: &[&str]) -> Cost {
     let number = |word: &str| word.parse().unwrap();
     match *job {
         ["login", key_type, count] => login::log_in(key_type, number(count)),
-        ["publish", items, threads] => set::publish(number(items), number(threads)),
+        ["publish", items, threads, ref flags @ ..] => {
+            set::publish(number(items), number(threads), flags)
+        }
         ["query", protocol, items, threads] => set::query(protocol, number(items), number(threads)),
         ["resident", function, lookups] => retrieval::resident(function, number(lookups)),
         ["proof", step, kem, preset, len, threads] => {

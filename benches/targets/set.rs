@@ -38,9 +38,11 @@ const QUERY: Counts = &[
 
 pub(crate) fn section(runner: &mut Runner, report: &mut Report) {
     prepare(runner, &[LISTED, 10 * LISTED], &[ASKED, 10 * ASKED]);
-    let (publish, query) = (publish_job, |items, threads| query_job("vole", items, threads));
+    let publish = |items, threads| format!("{} --no-tables", publish_job(items, threads));
+    let query = |items, threads| query_job("vole", items, threads);
 
     // Queries use the set that was published last.
+    let with_table = runner.job(&publish_job(10 * LISTED, 1)).per(10 * LISTED);
     let tenfold = runner.job(&publish(10 * LISTED, 1)).per(10 * LISTED);
     let portable = runner.portable_job(&publish(LISTED, 1)).map(|cost| cost.per(LISTED));
     let [one, two] = [1, 2].map(|threads| runner.job(&publish(LISTED, threads)));
@@ -49,6 +51,8 @@ pub(crate) fn section(runner: &mut Runner, report: &mut Report) {
         (openmined(runner, LISTED, 0).per(LISTED), Floor::measure(runner, PUBLISH));
     report.limits.push(Limits { work: work.clone(), ours, floor, portable, tenfold });
     report.rows.push(Row { work, ours, peer, theirs, target: Some(10.0) });
+    let work = "Publish with a table, each item".into();
+    report.rows.push(Row { work, ours: with_table, peer, theirs, target: None });
     report.threads.push((format!("Publish {LISTED} items"), [one, two]));
 
     let tenfold = runner.job(&query(10 * ASKED, 1)).per(10 * ASKED);
@@ -89,13 +93,14 @@ pub(crate) fn at_scale(runner: &mut Runner, listed: usize) {
     });
 }
 
-pub(crate) fn publish(items: usize, threads: usize) -> Cost {
+pub(crate) fn publish(items: usize, threads: usize, flags: &[&str]) -> Cost {
     _ = fs::remove_dir_all("set");
     _ = fs::remove_dir_all("cache");
     let start = Instant::now();
-    stdout(&mut tacita(&format!(
-        "set publish --key key --out set listed-{items} --threads {threads}"
-    )));
+    stdout(
+        tacita(&format!("set publish --key key --out set listed-{items} --threads {threads}"))
+            .args(flags),
+    );
     let files = fs::read_dir("set").unwrap().map(|file| file.unwrap().metadata().unwrap().len());
     let elapsed = start.elapsed().as_secs_f64() * 1e6;
     Cost { elapsed, bytes: files.sum::<u64>() as f64, ..finished_children() }

@@ -31,7 +31,7 @@ pub(super) fn progress() -> impl Fn(Event<'_>) + Send + Sync {
             )),
             Event::Merging(shards) => note(format!("merging {}", count(shards, "shard"))),
             Event::Downloading(reason) => {
-                note(format!("downloading the set, for want of its rows: {reason:#}"))
+                note(format!("downloading the set, for want of its rows: {reason:#}"));
             }
             Event::Conflicts(labels) => note(format!(
                 "warning: dropped {}, each of an item that came with another too",

@@ -259,14 +259,18 @@ fn two_writers_take_turns() {
 }
 
 #[test]
-fn a_set_compacts_itself_when_its_segments_would_be_too_many() {
+fn many_updates_are_folded_and_the_first_segment_stays() {
     let service = Service::new();
     service.publish(numbers(0..1), "--capacity 1000").assert_prints("");
-    let compactions = (1..=128).filter(|&n| {
+    let first = service.files("set", ".data");
+    let segments = [1, 2, 3, 4, 5, 6].map(|n| {
         let output = service.update(&numbers(n..n + 1), &numbers(n - 1..n), "");
         output.assert_prints("");
-        output.stderr.contains("compacted")
+        assert!(!output.stderr.contains("compacted"));
+        let files = service.files("set", ".data");
+        assert!(files.contains(&first[0]));
+        files.len()
     });
-    assert_eq!(compactions.collect::<Vec<_>>(), [128]);
-    service.query(numbers(0..200), "").assert_prints("128\n");
+    assert_eq!(segments, [3, 5, 7, 9, 3, 5]);
+    service.query(numbers(0..20), "").assert_prints("6\n");
 }

@@ -13,7 +13,7 @@ use crate::common::daemon::Daemon;
 
 /// Lines for so many items, each labelled with its double.
 pub(super) fn labelled(count: u32) -> String {
-    (0..count).map(|number| format!("{number}\t{}\n", 2 * number)).collect()
+    (0..count).map(|number| format!("{number}\t{}\n", 2 * number)).collect::<Vec<_>>().concat()
 }
 
 /// The flags of a query that has all from this server.
@@ -84,7 +84,8 @@ fn a_client_retrieves_rows_until_a_download_is_cheaper() {
     assert_eq!(query("1\n", "--fetch private")["error"], "over_quota");
     let id = service.files("set", ".table").concat().replace(".table", "");
     let message =
-        [&[0x5b, 1][..], &base16ct::lower::decode_vec(&id).unwrap(), &[1], &[0; 36_864]].concat();
+        [&[0x5b, 1][..], &base16ct::lower::decode_vec(&id).unwrap(), &[1], &vec![0; 36_864]]
+            .concat();
     let path = format!("/v1/rows/{id}");
     let post = |token: &str, body: &[u8]| post(&server.address, &path, &bearer(token), body).status;
     assert_eq!([0; 3].map(|_| post(&format!("x{TOKEN}"), &message)), [200, 200, 429]);

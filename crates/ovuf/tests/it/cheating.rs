@@ -179,9 +179,9 @@ fn resign(publisher: &Publisher, change: impl FnOnce(&mut Vec<u8>)) -> Result<Ma
 fn a_publisher_cannot_lie_about_sizes() {
     let mut publisher = Publisher::new(1);
     publisher.publish(Change::Add, &["a", "b", "c", "d"]);
-    // From the end: the root, the data's length, the count.
+    // From the end: the table's 35 bytes, the root, the data's length, the count.
     let set_byte = |from_end: usize, byte| {
-        resign(&publisher, |body| *body.iter_mut().nth_back(from_end).unwrap() = byte)
+        resign(&publisher, |body| *body.iter_mut().nth_back(35 + from_end).unwrap() = byte)
     };
     assert_eq!(set_byte(34, 1).unwrap_err(), DecodeError::InvalidField("data length").into());
     assert!(matches!(set_byte(42, 1), Err(Error::OverCapacity { .. })));
@@ -314,7 +314,8 @@ fn a_bucket_cannot_be_opened_at_another_depth() {
     bytes.extend([0; 32]);
 
     let deeper = resign(&publisher, |body| {
-        let root = body.last_chunk_mut().unwrap();
+        // The table's field comes last.
+        let root = body.split_last_chunk_mut::<35>().unwrap().0.last_chunk_mut().unwrap();
         *root = Transcript::new(Label::new("tacita/ovuf/v1"))
             .absorb(Label::new("children"), &[*root, [0; 32]].concat())
             .digest(Label::new("parent"));

@@ -130,6 +130,6 @@ fn seeded_files_are_frozen() {
     }
     assert_eq!(
         hex::encode(hash.finalize()),
-        "a52ed096294caecbb6857a0454b586ec43be40409c9c300e74648dc7c590ae63"
+        "945dac73e1f007f1a4c862181391d270ca85ea1103b61dedcdb008b8764e4938"
     );
 }

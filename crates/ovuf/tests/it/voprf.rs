@@ -234,5 +234,8 @@ fn a_seeded_exchange_and_its_files_are_frozen() {
     hash.update(Manifest::sign(&set, 0..1, None, &Publisher::new(0).signer).unwrap().as_bytes());
     hash.update(Evidence::collect(&set, b"7", &values[0], &files).unwrap().to_bytes());
     hash.update(&*key.to_bytes());
-    assert_eq!(hex::encode(hash.finalize()), "c536");
+    assert_eq!(
+        hex::encode(hash.finalize()),
+        "c536b96ad1f8aa06b5f5ebdcc18aded29f90ba7664766eed677b933ca52cf455"
+    );
 }

@@ -129,7 +129,9 @@ impl Local {
     ) -> Result<(Set, u64)> {
         let prepared = self.in_turn(began, |local| {
             let (origin, cache) = local.locate()?;
-            offers.iter().for_each(|offer| cache.spend(offer, items));
+            for offer in offers {
+                cache.spend(offer, items);
+            }
             if let Some(set) = local.prepared_with(version, offers) {
                 return Ok((set, 0));
             }
