@@ -10,7 +10,7 @@ use std::sync::{LazyLock, OnceLock};
 
 use ovuf::Error::{NotAPhoneNumber, NotOnlyDigits};
 use ovuf::set::{Rule, Rules};
-use phonenumber::metadata::DATABASE;
+use phonenumber::metadata::{DATABASE, Descriptor};
 use phonenumber::{Metadata, Type};
 use regex::{Regex, RegexBuilder};
 use tacita_core::Secret;
@@ -45,8 +45,8 @@ struct Plan {
     /// What a national number looks like: here, and in any region with this calling code.
     pattern: Regex,
     shared_pattern: Regex,
-    /// How long any of those can be.
-    lengths: Vec<u16>,
+    /// Mobile numbers, free ones and so on, in any of those regions.
+    kinds: Vec<&'static Descriptor>,
     /// What is dialled before a foreign number.
     exit: Option<Regex>,
     /// What is dialled before a national one, and what then stands in its place.
@@ -88,6 +88,9 @@ pub(crate) fn to_e164(
     };
     if !plan.has_length(&number) {
         return Err(NotAPhoneNumber("no number of its country has so many digits"));
+    }
+    if plan.lacks_area(&number) {
+        return Err(NotAPhoneNumber("it has no area code"));
     }
     Ok(Some(Secret::new(["+", &plan.code, &number].concat().into())))
 }
@@ -131,7 +134,7 @@ impl Plan {
                 &neighbours.iter().copied().map(general).collect::<Vec<_>>().join("|"),
                 "$",
             )?,
-            lengths: kinds.flatten().flat_map(|kind| kind.possible_length()).copied().collect(),
+            kinds: kinds.flatten().collect(),
             exit: region.international_prefix().and_then(|pattern| compile(pattern.as_str(), "")),
             trunk: trunk.or(region.national_prefix()).and_then(|pattern| compile(pattern, "")),
             replacement: region.national_prefix_transform_rule(),
@@ -142,7 +145,7 @@ impl Plan {
     fn without_code<'a>(&self, digits: &'a str) -> &'a str {
         let is_better = |rest: &&str| {
             !self.pattern.is_match(digits) && self.pattern.is_match(&self.national(rest))
-                || self.lengths.iter().all(|&len| digits.len() > len.into())
+                || self.lengths().all(|len| digits.len() > len)
         };
         digits.strip_prefix(&*self.code).filter(is_better).unwrap_or(digits)
     }
@@ -164,7 +167,18 @@ impl Plan {
     }
 
     fn has_length(&self, number: &str) -> bool {
-        self.lengths.iter().any(|&len| number.len() == len.into())
+        self.lengths().any(|len| number.len() == len)
+    }
+
+    fn lengths(&self) -> impl Iterator<Item = usize> {
+        self.kinds.iter().flat_map(|kind| kind.possible_length()).map(|&len| len.into())
+    }
+
+    /// Whether it is as long as a number that is dialled within an area, and no whole number is like it.
+    fn lacks_area(&self, number: &str) -> bool {
+        let mut local_lengths = self.kinds.iter().flat_map(|kind| kind.possible_local_length());
+        local_lengths.any(|&len| number.len() == len.into())
+            && !self.kinds.iter().any(|kind| kind.is_match(number))
     }
 }
 
@@ -258,6 +272,9 @@ mod tests {
             ("020 7946 0958", "US"),
             ("7946 0958", "GB"),
             ("555-0123", "US"),
+            ("345-6789", "US"),
+            ("+1 555 0123", ""),
+            ("3456-7890", "BR"),
             ("9374 4000", "AU"),
             ("442079460958", "IN"),
             ("020 7946 0958 / 0959", "GB"),

@@ -7,6 +7,7 @@ use super::sample::is_counted_digest;
 
 /// How a file's lines carry labels.
 #[derive(Clone, Copy)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent")]
 pub(super) struct Labels {
     /// The set lists digests, which may have a count.
     pub(super) has_counts: bool,
@@ -14,6 +15,8 @@ pub(super) struct Labels {
     pub(super) are_ignored: bool,
     /// The texts are fields of a table, which a tab does not cut.
     pub(super) are_fields: bool,
+    /// A line that has no tab is an item, whatever it looks like.
+    pub(super) is_literal: bool,
 }
 
 impl Labels {
@@ -28,10 +31,13 @@ impl Labels {
             ensure!(self.are_ignored, "its labels need a column: give --label-column");
             return Ok((line, &[]));
         }
-        ensure!(self.has_counts || !is_counted_digest(line), super::NO_RULE);
+        let is_meant =
+            self.has_counts || self.are_ignored || self.is_literal || line.contains(&b'\t');
+        ensure!(is_meant || !is_counted_digest(line), super::NO_RULE);
         let may_separate = |byte: &u8| DELIMITERS.contains(byte) || b" :".contains(byte);
         ensure!(
             self.are_ignored
+                || self.is_literal
                 || line.contains(&b'\t')
                 || !line.trim_ascii().iter().any(may_separate),
             "it has no tab before its label: end it in a tab if it has none, or give --column and \

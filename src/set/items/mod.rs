@@ -122,6 +122,7 @@ impl Texts {
             has_counts: rules.hashes(),
             are_ignored,
             are_fields: self.column.is_some(),
+            is_literal: self.is_literal,
         });
         if let Some(column) = &mut self.column {
             column.label_name = label_column.filter(|_| !are_ignored).map(String::from);

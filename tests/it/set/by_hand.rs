@@ -57,10 +57,11 @@ pub(crate) fn post(address: &str, path: &str, headers: &str, body: &[u8]) -> Res
 }
 
 /// The value on a line of the metrics.
+/// The sum of the series that start so.
 pub(crate) fn metric(admin: &str, name: &str) -> Option<u64> {
     let text = get(admin, "/metrics", "").text();
-    let line = text.lines().find(|line| line.starts_with(&format!("tacita_set_{name}")))?;
-    line.rsplit(' ').next()?.parse().ok()
+    let lines = text.lines().filter(|line| line.starts_with(&format!("tacita_set_{name}")));
+    lines.map(|line| line.rsplit(' ').next()?.parse::<u64>().ok()).reduce(|a, b| Some(a? + b?))?
 }
 
 /// Reads no further than the empty line.

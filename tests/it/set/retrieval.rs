@@ -81,7 +81,10 @@ fn a_client_retrieves_rows_until_a_download_is_cheaper() {
     // Rows have a quota of their own, so two items still give two answers.
     service.write("token", format!("x{TOKEN}"));
     assert_eq!(query("1\n2\n", "--fetch private")["labels"], json!(["2", "4"]));
+    let spent = || service.shell("find cache -name '*.spent' -exec cat {} +");
+    let before = spent();
     assert_eq!(query("1\n", "--fetch private")["error"], "over_quota");
+    assert!(!before.is_empty() && spent() == before);
     let id = service.files("set", ".table").concat().replace(".table", "");
     let message =
         [&[0x5b, 1][..], &base16ct::lower::decode_vec(&id).unwrap(), &[1], &vec![0; 36_864]]
@@ -107,6 +110,13 @@ fn a_client_retrieves_rows_until_a_download_is_cheaper() {
     let output = service.query("7\n", &web.flag);
     output.assert_prints("7\t14\n");
     assert!(output.stderr.contains("for want of its rows") && web.data_sent() > 400_000);
+
+    // Whoever copied the set to its host left the table out.
+    service.shell("cp -r set copy && rm copy/*.table");
+    let partial = WebServer::start(service.path("copy"));
+    let flags = format!("{} --server {} --token-file token --json", partial.flag, server.address);
+    service.write("token", TOKEN);
+    assert_eq!(summary(&service.query("7\n", &flags).json()), json!(["download", ["7"], ["14"]]));
 
     // A proxy says that there are rows, and lets no request for them through. The values are paid for once.
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
@@ -169,6 +179,30 @@ fn machines_share_the_preparation_and_the_serving_of_a_table() {
         )
     };
     query(&front([1, 0])).assert_prints("7\t14\n1499\t2998\n");
+
+    // A proxy's 503 to the question says that there are no rows there. To a request, it costs no quota.
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let (proxy, mirror) = (listener.local_addr().unwrap(), front([0, 1]));
+    thread::spawn(move || {
+        for mut stream in listener.incoming().map(Result::unwrap) {
+            read_head(&stream);
+            stream
+                .write_all(b"HTTP/1.1 503 No\r\nContent-Length: 0\r\nConnection: close\r\n\r\n")
+                .unwrap();
+            let _ = stream.read_to_end(&mut Vec::new());
+        }
+    });
+    let flags = format!(
+        "--set http://{}/sets/set --server {proxy} --timeout 1 --cache fresh",
+        mirror.address
+    );
+    let output = service.query("7\n", &flags);
+    output.assert_fails_with("503");
+    assert!(
+        !output.stderr.contains("charged")
+            && service.shell("find fresh -name '*.table'").contains(".table")
+    );
+
     query(&workers[0]).assert_fails_with("no server retrieves rows");
     let confused = front([0, 0]);
     query(&confused).assert_fails_with("does not hold this table");

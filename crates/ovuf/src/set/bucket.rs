@@ -132,17 +132,18 @@ impl Shape {
             rest.split_at(rest.len().checked_sub(count * self.sealed_len).ok_or(INVALID)?);
         let mut bits = BitReader { bytes: rest, position: 0 };
         let prefix = u128::from(number).unbounded_shl(128 - self.prefix_bits);
-        let (largest, step) =
-            (u128::MAX >> (128 - self.suffix_bits()), 1u128.checked_shl(self.rice_bits));
+        let largest = u128::MAX >> (128 - self.suffix_bits());
+        let max_quotient = largest.unbounded_shr(self.rice_bits);
 
         let (mut tags, mut suffix) = (Vec::with_capacity(count), 0u128);
         for _ in 0..count {
-            let previous = suffix;
-            while bits.read(1) == 1 {
-                suffix = step.and_then(|step| suffix.checked_add(step)).ok_or(INVALID)?;
-            }
-            suffix = suffix.checked_add(bits.read(self.rice_bits)).ok_or(INVALID)?;
-            if suffix > largest || (suffix == previous && !tags.is_empty()) {
+            let (previous, quotient) = (suffix, bits.read_unary());
+            let gap = quotient.unbounded_shl(self.rice_bits) | bits.read(self.rice_bits);
+            suffix = suffix.checked_add(gap).ok_or(INVALID)?;
+            if quotient > max_quotient
+                || suffix > largest
+                || (suffix == previous && !tags.is_empty())
+            {
                 return Err(INVALID);
             }
             tags.push(Tag(prefix | suffix << (128 - self.tag_bits)));
@@ -191,25 +192,41 @@ struct BitReader<'a> {
 }
 
 impl BitReader<'_> {
+    /// So many bits of a window are always the stream's.
+    const STEP: u32 = 56;
+
     #[inline]
-    fn read(&mut self, len: u32) -> u128 {
-        if len > 64 {
-            self.read_short(len - 64) << 64 | self.read_short(64)
-        } else {
-            self.read_short(len)
+    fn read(&mut self, mut len: u32) -> u128 {
+        let mut bits = 0;
+        while len > 0 {
+            let step = len.min(Self::STEP);
+            bits = bits << step | u128::from(self.window() >> (64 - step));
+            (self.position, len) = (self.position + step as usize, len - step);
+        }
+        bits
+    }
+
+    /// Counts the ones before the next zero, and passes that too.
+    #[inline]
+    fn read_unary(&mut self) -> u128 {
+        let mut count = 0;
+        loop {
+            let ones = self.window().leading_ones();
+            if ones < Self::STEP {
+                self.position += ones as usize + 1;
+                return count + u128::from(ones);
+            }
+            self.position += Self::STEP as usize;
+            count += u128::from(Self::STEP);
         }
     }
 
     #[inline]
-    fn read_short(&mut self, len: u32) -> u128 {
+    fn window(&self) -> u64 {
         let rest = self.bytes.get(self.position / 8..).unwrap_or_default();
-        let window = rest
-            .first_chunk()
-            .copied()
-            .unwrap_or_else(|| core::array::from_fn(|index| rest.get(index).copied().unwrap_or(0)));
-        let bits = u128::from_be_bytes(window) << (self.position % 8);
-        self.position += len as usize;
-        bits.unbounded_shr(128 - len)
+        let padded = || core::array::from_fn(|index| rest.get(index).copied().unwrap_or(0));
+        u64::from_be_bytes(rest.first_chunk().copied().unwrap_or_else(padded))
+            << (self.position % 8)
     }
 }
 
@@ -248,6 +265,15 @@ mod tests {
         ];
         for (flaw, bytes) in refused {
             assert!(SHAPE.decode(0, bytes).is_err(), "{flaw}");
+        }
+    }
+
+    #[test]
+    fn a_quotient_may_span_windows() {
+        let shape = Shape { rice_bits: 0, ..SHAPE };
+        for second in 1..=255 {
+            let tags = [Tag(0), Tag(second << 120)];
+            assert_eq!(shape.decode(0, &shape.encode(&tags, &[])).unwrap().tags, tags);
         }
     }
 

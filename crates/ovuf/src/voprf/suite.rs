@@ -68,16 +68,22 @@ pub(super) fn prove(
     [blinded, answers]: [&[Element]; 2],
     nonce: &Scalar,
 ) -> Proof {
-    let m = combine(&weights(public, blinded, answers), blinded);
-    let c = challenge(public, &[m, m * key, RistrettoPoint::mul_base(nonce), m * nonce]);
+    let m = half_sum(&weights(public, blinded, answers), blinded);
+    let halves = [m, m * key, RistrettoPoint::mul_base(&nonce.div_by_2()), m * nonce];
+    // The client computes all four from the answers and the proof.
+    let c = challenge(public, &ct::declassified(halves));
     [c, nonce - c * key]
 }
 
 /// Section 2.2.2. All of it is public.
 pub(super) fn verify(public: &Element, [blinded, answers]: [&[Element]; 2], [c, s]: Proof) -> bool {
     let weights = weights(public, blinded, answers);
-    let [m, z] = [blinded, answers].map(|elements| combine(&weights, elements));
-    let t2 = RistrettoPoint::vartime_double_scalar_mul_basepoint(&c, &public.point, &s);
+    let [m, z] = [blinded, answers].map(|elements| half_sum(&weights, elements));
+    let t2 = RistrettoPoint::vartime_double_scalar_mul_basepoint(
+        &c.div_by_2(),
+        &public.point,
+        &s.div_by_2(),
+    );
     challenge(public, &[m, z, t2, RistrettoPoint::vartime_multiscalar_mul([s, c], [m, z])]) == c
 }
 
@@ -98,19 +104,24 @@ fn weights(public: &Element, blinded: &[Element], answers: &[Element]) -> Vec<Sc
     blinded.iter().zip(answers).zip(0..).map(weight).collect()
 }
 
-fn combine(weights: &[Scalar], elements: &[Element]) -> RistrettoPoint {
+/// Half of the weighted sum, for [`challenge`].
+fn half_sum(weights: &[Scalar], elements: &[Element]) -> RistrettoPoint {
     let sum = |(weights, elements): (&[Scalar], &[Element])| {
         RistrettoPoint::vartime_multiscalar_mul(
-            weights,
+            weights.iter().map(Scalar::div_by_2),
             elements.iter().map(|element| element.point),
         )
     };
     spread::map(weights.chunks(2 * JOB).zip(elements.chunks(2 * JOB)), sum).iter().sum()
 }
 
-fn challenge(public: &Element, points: &[RistrettoPoint; 4]) -> Scalar {
-    let (len, [m, z, t2, t3]) = (length(&public.bytes), points.map(|point| point.compress().0));
-    hash_to_scalar(&[&len, &public.bytes, &len, &m, &len, &z, &len, &t2, &len, &t3, b"Challenge"])
+/// Takes half of each point, since doubles can share the one inversion of their encoding.
+fn challenge(public: &Element, halves: &[RistrettoPoint; 4]) -> Scalar {
+    let (len, points) = (length(&public.bytes), RistrettoPoint::double_and_compress_batch(halves));
+    let fields =
+        core::iter::once(&public.bytes).chain(points.iter().map(CompressedRistretto::as_bytes));
+    let message = fields.flat_map(|field| [&len[..], field]).chain([&b"Challenge"[..]]);
+    hash_to_scalar(&message.collect::<Vec<_>>())
 }
 
 fn hash_to_scalar(message: &[&[u8]]) -> Scalar {
@@ -221,5 +232,15 @@ mod tests {
                 assert_eq!(hex::encode(&output), OUTPUTS[at]);
             }
         }
+    }
+
+    /// A cheating server can make a commitment the identity. That must not blank the other points.
+    #[test]
+    fn the_identity_is_encoded_among_others_as_it_is_alone() {
+        let [point, other] = [b"a", b"b"].map(|input| hash_to_group(input));
+        let decoded = Element::decode(&point.compress().0).unwrap().point;
+        let halves = [point, point - decoded, other * Scalar::ZERO, other];
+        let alone = halves.map(|half| (half + half).compress());
+        assert_eq!(RistrettoPoint::double_and_compress_batch(&halves), alone);
     }
 }

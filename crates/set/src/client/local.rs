@@ -118,23 +118,19 @@ impl Local {
         }
     }
 
-    /// Gets and checks these tables, for so many items, and the files of all other segments. Returns the set
+    /// Gets and checks these tables, and the files of all other segments. Returns the set
     /// with the bytes that were downloaded.
     pub(super) fn prepare(
         &mut self,
         began: Instant,
         version: &Version,
         offers: &[Offer],
-        items: u64,
     ) -> Result<(Set, u64)> {
         let prepared = self.in_turn(began, |local| {
-            let (origin, cache) = local.locate()?;
-            for offer in offers {
-                cache.spend(offer, items);
-            }
             if let Some(set) = local.prepared_with(version, offers) {
                 return Ok((set, 0));
             }
+            let (origin, cache) = local.locate()?;
             let stock = Stock::open(&origin, &cache, &local.observer, version)?;
             let mut tables: Vec<Table> = Vec::new();
             for offer in offers {
@@ -153,6 +149,15 @@ impl Local {
             web.hang_up();
         }
         prepared
+    }
+
+    /// Notes that each of this set's tables has given rows for so many items.
+    pub(super) fn spend(&self, set: &Set, items: u64) {
+        let Ok((_, cache)) = self.locate() else { return };
+        let offers = Offer::all(set.manifest().contents());
+        for offer in offers.filter(|offer| set.table_of(offer.segment()).is_some()) {
+            cache.spend(&offer, items);
+        }
     }
 
     /// Checks all of the current version, and each table against its segment.

@@ -29,6 +29,14 @@ pub(crate) struct Trace {
     /// A server closes an idle connection whenever it likes, so that failure says nothing of it.
     pub(crate) was_idle: bool,
     pub(crate) was_sent: bool,
+    pub(crate) status: Option<StatusCode>,
+}
+
+impl Trace {
+    /// Whether the server may have done the work. A proxy's 502 can come after that, and its 503 cannot.
+    pub(super) fn may_have_arrived(&self) -> bool {
+        self.was_sent && !matches!(self.status.map(u16::from), Some(408 | 425 | 503 | 521..=523))
+    }
 }
 
 impl Poster {
@@ -63,6 +71,7 @@ impl Poster {
         let response = self.endpoint.send(&mut connection, url, headers, body).await;
         // Any others have been idle for longer.
         let response = response.inspect_err(|_| self.hang_up())?;
+        trace.status = Some(response.status());
         if response.status() != StatusCode::OK {
             return Err(self.endpoint.refusal(response).await);
         }

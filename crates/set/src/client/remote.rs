@@ -11,7 +11,7 @@ use super::network::{MAX_IDLE, Network};
 use super::origin::Origin;
 use super::poster::{Poster, Trace};
 use super::retrieval::Hosts;
-use super::retry::{Failure, Tries};
+use super::retry::{Failure, Tries, cause_of};
 use super::settings::Settings;
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::{Observer, Task};
@@ -92,8 +92,8 @@ impl Remote {
                 Exchange::Session => {
                     cause_of(failure.error()).is_some_and(|kind| kind != ASK_AGAIN)
                 }
-                // A proxy's 502 may come after the server has charged.
-                _ => trace.was_sent && *failure.error().kind() == ErrorKind::Connection,
+                Exchange::Rows(id) if self.hosts.is_at_mirror(&id) => false,
+                _ => trace.may_have_arrived() && *failure.error().kind() == ErrorKind::Connection,
             };
             if is_lost && lookup.awaits_answers() {
                 lost_answers += 1;
@@ -144,7 +144,7 @@ impl Remote {
         let Exchange::Rows(id) = opening.exchange() else { return self.blame(error) };
         let is_mirror = self.hosts.is_at_mirror(&id);
         if *error.kind() == ErrorKind::Refused(Refusal::UnknownTable) || is_mirror {
-            self.hosts.forget(&id);
+            self.hosts.doubt(&id);
         }
         if is_mirror {
             unreachable(error).at("the set's host, asked for rows")
@@ -214,8 +214,8 @@ impl Shared {
         lock(&self.0).progress()
     }
 
-    pub(super) fn has_values(&self) -> bool {
-        lock(&self.0).has_values()
+    pub(super) fn next_table(&self) -> Option<[u8; 32]> {
+        lock(&self.0).next_table()
     }
 
     fn awaits_answers(&self) -> bool {
@@ -238,12 +238,6 @@ fn unreachable(error: Error) -> Error {
         ErrorKind::Connection => error.causing(ErrorKind::Unreachable),
         _ => error,
     }
-}
-
-/// How a connection failed, if that is what did.
-fn cause_of(error: &Error) -> Option<io::ErrorKind> {
-    let cause = error.get_ref().filter(|_| *error.kind() == ErrorKind::Connection)?;
-    cause.downcast_ref().map(io::Error::kind)
 }
 
 /// `opening` is there unless the socket's URL has carried it.

@@ -1,14 +1,15 @@
 //! Finding the server that retrieves a table's rows: the query server, or else the set's own host.
 
 use std::collections::HashMap;
+use std::io;
 use std::sync::Mutex;
 
 use base16ct::lower::encode_string as hex;
 use url::Url;
 
 use super::poster::{Poster, Trace};
-use super::retry::{Failure, Tries};
-use crate::error::{ErrorKind, Result};
+use super::retry::{Failure, Tries, cause_of};
+use crate::error::{Error, ErrorKind, Result};
 use crate::refusal::Refusal;
 use crate::system::lock;
 use crate::wire::{ROWS_ENDING, ROWS_PATH};
@@ -20,8 +21,14 @@ pub(super) struct Hosts {
     pub(super) server: Poster,
     /// It never gets the token.
     mirror: Option<Poster>,
-    /// For each table that has been found, whether it is at the mirror.
-    known: Mutex<HashMap<[u8; 32], bool>>,
+    known: Mutex<HashMap<[u8; 32], Place>>,
+}
+
+/// Where a table was found.
+struct Place {
+    is_mirror: bool,
+    /// The next lookup will look for it afresh. Those under way still go here.
+    is_in_doubt: bool,
 }
 
 impl Hosts {
@@ -31,7 +38,7 @@ impl Hosts {
 
     /// Whether either has this table. It is asked before the table is downloaded or any quota is spent.
     pub(super) async fn find(&self, id: &[u8; 32]) -> Result<bool> {
-        if lock(&self.known).contains_key(id) {
+        if lock(&self.known).get(id).is_some_and(|place| !place.is_in_doubt) {
             return Ok(true);
         }
         for is_mirror in [false, true] {
@@ -42,7 +49,7 @@ impl Hosts {
                     if known.len() == MAX_KNOWN {
                         known.clear();
                     }
-                    known.insert(*id, is_mirror);
+                    known.insert(*id, Place { is_mirror, is_in_doubt: false });
                     return Ok(true);
                 }
                 // A query server that fails would fail the lookup anyway. A static host may say anything.
@@ -59,11 +66,11 @@ impl Hosts {
     }
 
     pub(super) fn is_at_mirror(&self, id: &[u8; 32]) -> bool {
-        lock(&self.known).get(id) == Some(&true)
+        lock(&self.known).get(id).is_some_and(|place| place.is_mirror)
     }
 
-    pub(super) fn forget(&self, id: &[u8; 32]) {
-        lock(&self.known).remove(id);
+    pub(super) fn doubt(&self, id: &[u8; 32]) {
+        lock(&self.known).entry(*id).and_modify(|place| place.is_in_doubt = true);
     }
 
     pub(super) fn hang_up(&self) {
@@ -89,9 +96,18 @@ async fn probe(poster: &Poster, url: &Url, id: &[u8; 32]) -> Result<bool> {
             Ok(response) => return Ok(*response.body() == expected),
             Err(Failure::Passing(error))
                 if trace.was_idle && *error.kind() == ErrorKind::Connection => {}
-            Err(failure) => tokio::time::sleep(tries.after(failure)?).await,
+            Err(failure) => match tries.after(failure) {
+                Ok(wait) => tokio::time::sleep(wait).await,
+                // A proxy that has no route for this path may say 503, or hang up.
+                Err(error) if trace.was_sent && is_broken_off(&error) => return Ok(false),
+                Err(error) => return Err(error),
+            },
         }
     }
+}
+
+fn is_broken_off(error: &Error) -> bool {
+    *error.kind() == ErrorKind::Connection && cause_of(error) != Some(io::ErrorKind::TimedOut)
 }
 
 /// Any other failure may be that of a proxy which does not pass this path on.

@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use hyper::StatusCode;
 use hyper::header::{HeaderMap, RETRY_AFTER};
 
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::socket::broken;
 use crate::system;
 
@@ -90,6 +90,12 @@ pub(super) fn retry_after(headers: &HeaderMap) -> Option<Duration> {
         .map(Duration::from_secs)
         .ok()
         .or_else(|| httpdate::parse_http_date(value).ok()?.duration_since(SystemTime::now()).ok())
+}
+
+/// How a connection failed, if that is what did.
+pub(super) fn cause_of(error: &Error) -> Option<io::ErrorKind> {
+    let cause = error.get_ref().filter(|_| *error.kind() == ErrorKind::Connection)?;
+    cause.downcast_ref().map(io::Error::kind)
 }
 
 #[cfg(test)]

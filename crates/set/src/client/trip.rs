@@ -15,7 +15,7 @@ use crate::machine::{Lookup, Set, Version};
 use crate::query::{Query, Questions};
 use crate::refusal::Refusal;
 use crate::system::{self, offload, offload_unless};
-use crate::tables::Table;
+use crate::tables::{Offer, Table};
 
 /// So many times a lookup moves on to a newer version or to a download, before it gives up.
 const RESTARTS: usize = 5;
@@ -120,9 +120,10 @@ impl<'a> Trip<'a> {
         let questions =
             offload_unless(is_quick && !rules.has(crate::Rule::Phone), normalise).await?;
 
+        let items = questions.padded_len() as u64;
         let set = match self.home.at_hand(|local| local.downloaded(version)) {
             Some(set) => set,
-            None => self.prepare(version, questions.padded_len() as u64).await?,
+            None => self.prepare(version, items).await?,
         };
         let lookup = match self.lookup.take().filter(|lookup| lookup.move_to(&set)) {
             Some(lookup) => lookup,
@@ -131,14 +132,24 @@ impl<'a> Trip<'a> {
             }
         };
         let lookup = self.lookup.insert(lookup);
-        let Err(error) = self.home.remote.evaluate(lookup, &mut self.traffic).await else {
-            return Ok(set);
-        };
-        // A proxy may pass the question whether there are rows, and not the request for them. A lie stays an error.
-        if lookup.has_values() && !matches!(error.kind(), ErrorKind::WrongRows(_)) {
-            self.failed.extend(set.tables.iter().map(Table::id));
+        if let Err(error) = self.home.remote.evaluate(lookup, &mut self.traffic).await {
+            // A proxy may pass the question whether there are rows, and not the request for them. A lie stays an error.
+            match lookup.next_table().filter(|_| !matches!(error.kind(), ErrorKind::WrongRows(_))) {
+                Some(table) if self.shunned.is_empty() => self.failed.push(table),
+                Some(_) => self.failed.extend(set.tables.iter().map(Table::id)),
+                None => {}
+            }
+            return Err(error);
         }
-        Err(error)
+        if set.tables.is_empty() {
+            return Ok(set);
+        }
+        self.home
+            .with_local(move |local| {
+                local.spend(&set, items);
+                Ok(set)
+            })
+            .await
     }
 
     async fn prepare(&mut self, version: &Version, items: u64) -> Result<Set> {
@@ -157,9 +168,13 @@ impl<'a> Trip<'a> {
             self.failed = missing;
             return Err(ErrorKind::NoRetrieval.into());
         }
-        let version = version.clone();
-        let prepare = move |local: &mut Local| local.prepare(began, &version, &offers, items);
-        let (set, downloaded) = home.with_local(prepare).await?;
+        let (version, tables) = (version.clone(), offers.clone());
+        let prepared = home.with_local(move |local| local.prepare(began, &version, &tables)).await;
+        if prepared.as_ref().is_err_and(Error::is_missing_file) {
+            // Whoever copied the set to its host may have left the tables out.
+            self.failed.extend(offers.iter().map(Offer::id));
+        }
+        let (set, downloaded) = prepared?;
         self.downloaded += downloaded;
         Ok(set)
     }

@@ -175,9 +175,9 @@ impl Lookup {
         (self.unanswered.start.saturating_add(rows), self.unanswered.end.saturating_add(total))
     }
 
-    /// Whether only rows are left to get.
-    pub(crate) fn has_values(&self) -> bool {
-        self.unanswered.is_empty()
+    /// The table whose turn it is, once only rows are left to get.
+    pub(crate) fn next_table(&self) -> Option<[u8; 32]> {
+        self.rows.table().filter(|_| self.unanswered.is_empty()).map(|table| *table.id())
     }
 
     /// Whether every step of it is over in a moment.

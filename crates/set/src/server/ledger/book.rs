@@ -53,6 +53,14 @@ impl Book {
     ) -> Result<Balance> {
         match self {
             Self::Own(book) => {
+                if let Ok(mut book) = book.0.try_lock()
+                    && let (memory, counts) = &mut *book
+                    && counts.as_ref().is_none_or(|counts| {
+                        !order.wears_key || counts.has_ahead(&order.key, order.items)
+                    })
+                {
+                    return enter_here(order, period, memory, counts.as_mut());
+                }
                 let order = order.clone();
                 book.with(move |(memory, counts)| {
                     enter_here(&order, period, memory, counts.as_mut())
@@ -117,7 +125,7 @@ fn enter_here(
     let (spent, refills_in) = memory.spent(order.account.as_ref(), period, now)?;
     let mut balance = Balance { answers: 0, spent, refills_in };
     if let Some(counts) = counts.filter(|_| order.wears_key) {
-        balance.answers = counts.answers(&order.key)?;
+        balance.answers = counts.answers(&order.key, order.items)?;
         if order.is_charged(&balance) {
             // Another process may have counted since.
             balance.answers = counts.spend(&order.key, order.items)?;

@@ -44,13 +44,21 @@ impl Counts {
         Ok(Self { directory, keys: HashMap::new(), is_failing: false })
     }
 
-    /// After a write has failed, so does this until one succeeds. No session then starts that could not end.
-    pub(super) fn answers(&mut self, key: &KeyId) -> Result<u64> {
+    /// Whether so many answers, and at least one, are on disk already. They then need no wait for it.
+    pub(super) fn has_ahead(&self, key: &KeyId, items: u64) -> bool {
+        !self.is_failing
+            && self.keys.get(key).is_some_and(|lease| (1..=lease.unused).contains(&items))
+    }
+
+    /// Those before these items. After a write has failed, so does this until one succeeds. No session then
+    /// starts that could not end.
+    pub(super) fn answers(&mut self, key: &KeyId, items: u64) -> Result<u64> {
         if self.is_failing {
             self.raise(key, |counted| counted)?;
         }
+        let counted = if self.has_ahead(key, items) { 0 } else { read(&self.directory, key)? };
         let lease = self.keys.entry(KeyId::clone(key)).or_default();
-        lease.counted = lease.counted.max(read(&self.directory, key)?);
+        lease.counted = lease.counted.max(counted);
         Ok(lease.counted - lease.unused)
     }
 
@@ -138,7 +146,7 @@ mod tests {
     fn processes_together_do_not_pass_the_limit() {
         let (home, key) = (tempfile::tempdir().unwrap(), KeyId::from("key"));
         let [mut a, mut b] = [(); 2].map(|()| Counts::open(home.path().into()).unwrap());
-        assert_eq!(b.answers(&key).unwrap(), 0);
+        assert_eq!(b.answers(&key, 0).unwrap(), 0);
         assert_eq!(a.spend(&key, MAX_ANSWERS - 2).unwrap(), 0);
         assert_eq!(b.spend(&key, 3).unwrap(), MAX_ANSWERS - 2);
         assert_eq!(a.spend(&key, 2).unwrap(), MAX_ANSWERS - 2);
