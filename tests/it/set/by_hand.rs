@@ -56,7 +56,6 @@ pub(crate) fn post(address: &str, path: &str, headers: &str, body: &[u8]) -> Res
     Response::read(stream)
 }
 
-/// The value on a line of the metrics.
 /// The sum of the series that start so.
 pub(crate) fn metric(admin: &str, name: &str) -> Option<u64> {
     let text = get(admin, "/metrics", "").text();

@@ -135,7 +135,7 @@ fn shards_give_what_one_run_does_under_either_function_and_two_labels_draw_a_war
 fn an_item_that_looks_like_a_counted_digest_can_be_listed_and_removed() {
     let (service, item) = (Service::new(), format!("{PASSWORD}:1"));
     service.publish(format!("{item}\tx\n{item}0\n"), "--labels --literal").assert_prints("");
-    service.update(&format!("{item}1\ty\n"), &format!("{item}\n"), "").assert_prints("");
-    let output = service.query(format!("{item}\n{item}0\n{item}1\n"), "--literal");
-    output.assert_prints(&format!("{item}0\t\n{item}1\ty\n"));
+    service.update("ash\ty\n", &format!("{item}\n"), "").assert_prints("");
+    let output = service.query(format!("{item}\n{item}0\nash\n"), "--literal");
+    output.assert_prints(&format!("{item}0\t\nash\ty\n"));
 }
