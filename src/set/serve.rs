@@ -74,6 +74,9 @@ fn server(args: &Serve) -> Result<Server> {
     for directory in &args.set {
         server = server.set(directory)?;
     }
+    for origin in &args.allow_origin {
+        server = server.allow_origin(origin).context("--allow-origin")?;
+    }
     if args.no_tables {
         server = server.without_tables();
     }

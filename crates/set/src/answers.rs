@@ -81,15 +81,14 @@ impl Answers {
         segments.iter().filter_map(|segment| self.set.table_of(segment)).count()
     }
 
-    /// The bytes of the set's files, tables too, that the client downloaded for these answers.
-    #[cfg(feature = "client")]
+    /// The bytes of the set's files, tables too, that the client downloaded for these answers. The
+    /// [machine](crate::machine) counts none, here or below.
     #[must_use]
     pub fn downloaded(&self) -> u64 {
         self.downloaded
     }
 
     /// The bytes of the messages that the client and the servers sent each other for them, rows included.
-    #[cfg(feature = "client")]
     #[must_use]
     pub fn traffic(&self) -> usize {
         self.traffic

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use ovuf::set::{Contents, Manifest, Segment, Source};
+use ovuf::set::{Contents, Manifest, Source};
 use tacita_system::files::{self, cannot_read};
 
 use crate::error::{Error, ErrorKind, Result};
@@ -51,11 +51,6 @@ impl Source for Directory {
         files::read_at(&file, offset, buffer)
             .map_err(|error| cannot_read(&self.path.join(name))(error).into())
     }
-}
-
-/// The names and lengths of a segment's files.
-pub(crate) fn files_of(segment: &Segment) -> [(&str, u64); 2] {
-    [segment.index_file(), segment.data_file()]
 }
 
 /// The set in a directory, for those who have no key to verify it with.

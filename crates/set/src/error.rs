@@ -209,6 +209,11 @@ pub enum ErrorKind {
     Other,
 }
 
+/// The cause of a failure to fetch a file that the web server lacks.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(crate) struct Missing(pub(crate) String);
+
 /// The three keys of a publisher.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum KeyKind {
@@ -342,13 +347,13 @@ impl Error {
     }
 
     /// Whether a disk or a web server lacks a file.
-    #[cfg(feature = "client")]
     pub(crate) fn is_missing_file(&self) -> bool {
-        use std::io;
-        self.get_ref().is_some_and(|cause| match cause.downcast_ref::<Self>() {
-            Some(inner) => inner.is_missing_file(),
-            None => cause.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::NotFound),
-        })
+        let Some(cause) = self.get_ref() else { return false };
+        #[cfg(feature = "std")]
+        if let Some(error) = cause.downcast_ref::<std::io::Error>() {
+            return error.kind() == std::io::ErrorKind::NotFound;
+        }
+        cause.is::<Missing>() || cause.downcast_ref().is_some_and(Self::is_missing_file)
     }
 
     /// Puts `place` before the context that it has.

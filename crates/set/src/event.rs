@@ -10,7 +10,8 @@ use std::{fmt, io};
 use ovuf::set::Rules;
 use tacita_system::files;
 
-use crate::error::Error;
+use crate::error::{Error, Result};
+pub(crate) use crate::task::Task;
 
 /// Something for a progress bar or a log. It never holds a key, an item or a token.
 ///
@@ -119,31 +120,12 @@ pub enum Content {
     Table(usize),
 }
 
-/// Work that may take long.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Task {
-    /// A client downloads one of the set's files. Its steps are bytes.
-    Download,
-    /// A client checks one of the set's files. Its steps are bytes.
-    Check,
-    /// A client asks the query server. Its steps are items, and then rows.
-    Ask,
-    /// A publisher reads its texts, to find their longest label. Its steps are texts.
-    Read,
-    /// A publisher turns items into tags. Its steps are items.
-    Encode,
-    /// A publisher writes a segment. Its steps are tags.
-    Write,
-    /// A publisher prepares a table. Its steps are blocks.
-    Prepare,
-    /// A table is compared with its segment. Its steps are blocks.
-    Audit,
-}
-
-/// The caller's handler, if it has one.
+/// The caller's handler, and its say in whether the work goes on.
 #[derive(Clone, Default)]
-pub(crate) struct Observer(Option<Arc<Handler>>);
+pub(crate) struct Observer {
+    pub(crate) handler: Option<Arc<Handler>>,
+    pub(crate) go_on: Option<Arc<dyn Fn() -> Result<()> + Send + Sync>>,
+}
 
 type Handler = dyn Fn(Event<'_>) + Send + Sync;
 
@@ -156,11 +138,16 @@ pub(crate) struct Progress<'a> {
 
 impl Observer {
     pub(crate) fn new(handler: Arc<Handler>) -> Self {
-        Self(Some(handler))
+        Self { handler: Some(handler), go_on: None }
+    }
+
+    /// Fails if the caller wants the work to stop.
+    pub(crate) fn go_on(&self) -> Result<()> {
+        self.go_on.as_ref().map_or(Ok(()), |go_on| go_on())
     }
 
     pub(crate) fn tell(&self, event: Event<'_>) {
-        if let Some(handler) = &self.0 {
+        if let Some(handler) = &self.handler {
             handler(event);
         }
     }

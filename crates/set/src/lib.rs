@@ -20,8 +20,11 @@
 )]
 
 extern crate alloc;
+#[cfg(all(feature = "phone", not(feature = "std")))]
+extern crate std;
 
 mod answers;
+mod category;
 #[cfg(feature = "client")]
 mod client;
 #[cfg(any(feature = "client", feature = "publisher", feature = "server"))]
@@ -38,6 +41,8 @@ mod labels;
 pub mod machine;
 #[cfg(feature = "phone")]
 mod phone;
+mod policy;
+pub mod portable;
 #[cfg(feature = "publisher")]
 pub mod publisher;
 mod purpose;
@@ -53,19 +58,25 @@ mod socket;
 #[cfg(feature = "std")]
 mod system;
 pub mod tables;
+mod task;
+#[cfg(feature = "net")]
+mod token;
 mod wire;
 
 pub use answers::{Answer, Answers};
+pub use category::Category;
 #[cfg(feature = "client")]
-pub use client::{AsyncClient, Client, ClientBuilder, Fetch};
+pub use client::{AsyncClient, Client, ClientBuilder};
 pub use error::{Difference, Error, ErrorKind, KeyKind};
 #[cfg(feature = "std")]
-pub use event::{Content, Event, Task};
+pub use event::{Content, Event};
 pub use ovuf::set::{Manifest, Rule, Rules};
 pub use ovuf::{self, Function, Protocol};
+pub use policy::Fetch;
 pub use purpose::{Purpose, Region};
 pub use query::Query;
 pub use refusal::Refusal;
 pub use share::Share;
 pub use tacita_core::{Secret, rand_core};
+pub use task::Task;
 pub use wire::MAX_TOKEN_LEN;

@@ -3,6 +3,9 @@
 //! The numbering plans are libphonenumber's, from the crate `phonenumber`. That crate's own parser is not used,
 //! since it takes the caller's trunk prefix off foreign numbers: in the US, it reads +49 1801 2444 as +49 801 2444.
 
+use alloc::format;
+use alloc::string::{String, ToString};
+use alloc::vec::Vec;
 use std::collections::HashMap;
 use std::fmt;
 use std::str::FromStr;

@@ -12,6 +12,7 @@ use tacita_core::{Prg, Secret};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::labels;
+use crate::policy::Fetch;
 use crate::purpose::{Purpose, Region};
 
 type Bytes = Secret<Vec<u8>>;
@@ -90,6 +91,17 @@ impl Query {
     /// Under [`Protocol::Paper`], the server can test one guess at each item.
     pub fn protocol(self, protocol: Protocol) -> Self {
         Self { protocol, ..self }
+    }
+
+    /// How a client that would fetch so must fetch for this query.
+    pub(crate) fn fetch(&self, usual: Fetch) -> Result<Fetch> {
+        match usual {
+            _ if !self.is_for_evidence => Ok(usual),
+            Fetch::Private => {
+                Err(Error::setting("evidence needs the whole set, and not rows of it"))
+            }
+            _ => Ok(Fetch::Download),
+        }
     }
 
     fn new(texts: Vec<Bytes>) -> Self {

@@ -35,6 +35,11 @@ impl Set {
     }
 }
 
+/// The names and lengths of a segment's files.
+pub(crate) fn files_of(segment: &Segment) -> [(&str, u64); 2] {
+    [segment.index_file(), segment.data_file()]
+}
+
 pub(crate) fn table_of<'a>(tables: &'a [Table], segment: &Segment) -> Option<&'a Table> {
     let offer = Offer::of(segment)?;
     tables.iter().find(|table| offer.is_for(table))

@@ -22,6 +22,8 @@ pub(crate) const QUICK_ITEMS: usize = 2;
 pub const MAX_TOKEN_LEN: usize = 1024;
 /// No opening is longer.
 pub(crate) const MAX_OPENING_LEN: usize = 1024;
+/// No more of a refusal's body is read.
+pub(crate) const MAX_REFUSAL_LEN: usize = 1 << 12;
 /// Holds a refusal's code.
 pub(crate) const REFUSAL_HEADER: &str = "tacita-refusal";
 

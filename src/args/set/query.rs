@@ -98,9 +98,5 @@ fn id(text: &str) -> Result<[u8; 32], &'static str> {
 }
 
 fn fetch() -> impl TypedValueParser<Value = Fetch> {
-    PossibleValuesParser::new(["auto", "download", "private"]).map(|name| match &*name {
-        "download" => Fetch::Download,
-        "private" => Fetch::Private,
-        _ => Fetch::Auto,
-    })
+    PossibleValuesParser::new(["auto", "download", "private"]).try_map(|name| name.parse())
 }

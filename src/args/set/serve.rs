@@ -40,6 +40,10 @@ pub(crate) struct Serve {
     #[arg(long, value_name = "PATH", default_value = "", hide_default_value = true)]
     pub(crate) prefix: String,
 
+    /// Let pages of this origin, such as `https://example.com`, use the server from a browser; `*` is any
+    #[arg(long, value_name = "ORIGIN", value_delimiter = ',')]
+    pub(crate) allow_origin: Vec<String>,
+
     /// A protocol to accept for the paper's function
     #[arg(long, default_value = "vole", value_parser = protocol())]
     pub(crate) protocol: Vec<Protocol>,

@@ -3,7 +3,11 @@
 //! Rayon is generic over each job, and so would be compiled again for every caller. Here it sees only
 //! `dyn Task`, and is compiled once. Jobs are long, so the indirect call is not felt.
 
+extern crate std;
+
 use alloc::vec::Vec;
+use std::process;
+use std::sync::OnceLock;
 
 use rayon::prelude::*;
 use zeroize::Zeroize;
@@ -75,14 +79,25 @@ fn results<J, U>(mut slots: Vec<Slot<J, U>>) -> Vec<U> {
     results
 }
 
+/// A child of the process that first came here has none of the global pool's threads, and would wait for ever.
+fn is_forked() -> bool {
+    static OWNER: OnceLock<u32> = OnceLock::new();
+    cfg!(unix)
+        && rayon::current_thread_index().is_none()
+        && *OWNER.get_or_init(process::id) != process::id()
+}
+
 #[inline(never)]
 fn run_all(tasks: &mut dyn Iterator<Item = &mut dyn Task>) {
+    if is_forked() {
+        return tasks.for_each(Task::run);
+    }
     tasks.collect::<Vec<_>>().into_par_iter().with_max_len(1).for_each(Task::run);
 }
 
 #[inline(never)]
 fn run_as_made(tasks: &mut (dyn Iterator<Item = &mut dyn Task> + Send)) {
-    if rayon::current_num_threads() == 1 {
+    if is_forked() || rayon::current_num_threads() == 1 {
         return tasks.for_each(Task::run);
     }
     rayon::scope(|scope| tasks.for_each(|task| scope.spawn(|_| task.run())));
@@ -90,11 +105,18 @@ fn run_as_made(tasks: &mut (dyn Iterator<Item = &mut dyn Task> + Send)) {
 
 #[inline(never)]
 fn run_both(a: &mut dyn Task, b: &mut dyn Task) {
+    if is_forked() {
+        a.run();
+        return b.run();
+    }
     rayon::join(|| a.run(), || b.run());
 }
 
 #[inline(never)]
 fn run_inside(task: &mut dyn Task) {
+    if is_forked() {
+        return task.run();
+    }
     rayon::scope(|_| task.run());
 }
 

@@ -1,6 +1,8 @@
 //! The blocking client.
 
 use std::fmt;
+use std::pin::pin;
+use std::time::Duration;
 
 use super::asynchronous::AsyncClient;
 use super::runtime::Runtime;
@@ -8,6 +10,8 @@ use crate::answers::Answers;
 use crate::error::Result;
 use crate::machine::Version;
 use crate::query::Query;
+
+const PULSE: Duration = Duration::from_millis(50);
 
 /// Looks texts up in one published set, without showing them to its server.
 ///
@@ -73,6 +77,26 @@ impl Client {
     /// [`ServerCheated`]: crate::ErrorKind::ServerCheated
     pub fn lookup(&self, query: impl Into<Query>) -> Result<Answers> {
         self.in_current(query.into())
+    }
+
+    /// The same, but it calls `go_on` every 50 ms, on this thread. That lets a caller notice an interrupt.
+    ///
+    /// # Errors
+    /// As for [`lookup`](Self::lookup), or that of `go_on`. A download that has begun goes on for the next lookup.
+    pub fn lookup_while(
+        &self,
+        query: Query,
+        go_on: &mut dyn FnMut() -> Result<()>,
+    ) -> Result<Answers> {
+        let mut lookup = pin!(self.client.lookup(query));
+        self.runtime.wait_for(async {
+            loop {
+                match tokio::time::timeout(PULSE, &mut lookup).await {
+                    Ok(answers) => return answers,
+                    Err(_) => go_on()?,
+                }
+            }
+        })
     }
 
     /// Reads the set's manifest now, and remembers it. No other file is downloaded yet.

@@ -11,11 +11,12 @@ use super::asynchronous::AsyncClient;
 use super::blocking::Client;
 use super::local::Local;
 use super::network::Network;
-use super::settings::{Fetch, Settings};
+use super::settings::Settings;
 use crate::error::Result;
 use crate::event::{Event, Observer};
 use crate::keys::PublisherKey;
 use crate::machine::{Expected, Version};
+use crate::policy::Fetch;
 use crate::socket::MAX_TIMEOUT;
 
 /// The settings of a [`Client`] or an [`AsyncClient`].

@@ -4,23 +4,21 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use base16ct::lower::encode_string as hex;
 use ovuf::set::{Manifest, Segment, VerifyingKey};
-use tacita_core::Label;
 use tacita_system::files::{self, Draft, Readers, cannot_write};
 
-use crate::directory::{self, files_of};
+use crate::directory;
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::Observer;
 use crate::keys::PublisherKey;
 use crate::machine::MANIFEST;
+use crate::policy::{parse_spent, record_spent, scope};
+use crate::set::files_of;
 use crate::tables::Offer;
 use crate::{labels, system};
 
 /// Names the layout, so that a later one can sit beside it.
 const VERSION: &str = "v1";
-/// Opens the record of what a table has cost, and names its version.
-const SPENT: &str = "tacita-set-spent-v1";
 const MAX_MARK_LEN: usize = 1 << 10;
 
 pub(super) struct Cache {
@@ -47,7 +45,7 @@ impl Cache {
         let signer = *publisher.verifying_key();
         let open = || -> Result<Self> {
             let root = root.map_or_else(default_root, |root| Ok(root.into()))?.join(VERSION);
-            let path = root.join(name(&signer, labels::LOCATION, location));
+            let path = root.join(scope(&signer, labels::LOCATION, location));
             files::create_private_directory(&path).map_err(cannot_write(&root))?;
             Draft::new(&path, Readers::Owner)?;
             Ok(Self { root, signer, path })
@@ -61,7 +59,7 @@ impl Cache {
 
     /// Keeps other clients from changing this publisher's part of the cache.
     pub(super) fn lock(&self, observer: &Observer) -> Result<File> {
-        let path = self.root.join(name(&self.signer, labels::ID, b"") + ".lock");
+        let path = self.root.join(scope(&self.signer, labels::ID, b"") + ".lock");
         File::options().append(true).create(true).open(&path).map_err(cannot_write(&path))?;
         Ok(observer.lock(&path)?)
     }
@@ -73,7 +71,7 @@ impl Cache {
     }
 
     pub(super) fn records(&self, set: &str) -> Records<'_> {
-        let by_name = format!("{}.{MANIFEST}", name(&self.signer, labels::NAME, set.as_bytes()));
+        let by_name = format!("{}.{MANIFEST}", scope(&self.signer, labels::NAME, set.as_bytes()));
         Records { cache: self, paths: [self.path.join(MANIFEST), self.root.join(by_name)] }
     }
 
@@ -99,16 +97,13 @@ impl Cache {
         len.checked_sub(have.unwrap_or(0)).unwrap_or(len)
     }
 
-    /// The bytes that rows of this table have cost. It only guides a choice, so a damaged record counts as none.
     pub(super) fn spent(&self, offer: &Offer) -> u64 {
-        let record = files::read(&self.record_of(offer), MAX_MARK_LEN).unwrap_or_default();
-        let number = str::from_utf8(&record).ok().and_then(|text| text.strip_prefix(SPENT));
-        number.and_then(|number| number.trim().parse().ok()).unwrap_or(0)
+        parse_spent(&files::read(&self.record_of(offer), MAX_MARK_LEN).unwrap_or_default())
     }
 
-    /// For the same reason it takes no lock, and may fail.
+    /// The record only guides a choice, so this takes no lock, and may fail.
     pub(super) fn spend(&self, offer: &Offer, items: u64) {
-        let record = format!("{SPENT} {}\n", self.spent(offer).saturating_add(offer.cost(items)));
+        let record = record_spent(self.spent(offer).saturating_add(offer.cost(items)));
         let _ = files::replace(&self.record_of(offer), record.as_bytes(), Readers::Owner);
     }
 
@@ -176,12 +171,6 @@ impl Records<'_> {
 
 fn stamp(segment: &Segment, directory: &Path) -> Option<String> {
     files_of(segment).iter().map(|(name, _)| files::stamp(&directory.join(name))).collect()
-}
-
-fn name(signer: &VerifyingKey, label: Label, value: &[u8]) -> String {
-    let mut hash = labels::transcript();
-    hash.absorb(labels::SIGNER, &signer.to_bytes()).absorb(label, value);
-    hex(&hash.digest(labels::ID)[..16])
 }
 
 fn default_root() -> Result<PathBuf> {

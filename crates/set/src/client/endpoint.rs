@@ -5,7 +5,6 @@ use http_body_util::{BodyExt, Limited};
 use hyper::body::{Bytes, Incoming};
 use hyper::header::{self, HeaderMap, HeaderValue};
 use hyper::{Response, StatusCode};
-use tacita_core::Secret;
 use tacita_system::net::with_host;
 use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 use url::Url;
@@ -17,10 +16,8 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::refusal::Refusal;
 use crate::socket::{self, Role, Socket};
 use crate::system;
-use crate::wire::{MAX_TOKEN_LEN, REFUSAL_HEADER, SESSION_PATH};
-
-/// No more of a refusal's body is read.
-const MAX_REFUSAL_LEN: usize = 1 << 12;
+use crate::token::bearer;
+use crate::wire::{MAX_REFUSAL_LEN, REFUSAL_HEADER, SESSION_PATH};
 
 pub(crate) struct Endpoint {
     pub(super) network: Network,
@@ -28,9 +25,6 @@ pub(crate) struct Endpoint {
     purpose: Use,
     authorization: Option<HeaderValue>,
 }
-
-/// Wipes the bytes of a header when its last copy is dropped.
-struct Wiped(Secret<Vec<u8>>);
 
 impl Endpoint {
     pub(crate) fn new(server: &str, token: Option<&[u8]>, network: Network) -> Result<Self> {
@@ -109,6 +103,7 @@ impl Endpoint {
 
     pub(super) async fn refusal(&self, response: Response<Incoming>) -> Failure {
         let (head, body) = response.into_parts();
+        let wait = retry_after(&head.headers);
         if let Some(code) = head.headers.get(REFUSAL_HEADER) {
             // The code stands, even if the words do not come.
             let text = Limited::new(body, MAX_REFUSAL_LEN).collect();
@@ -116,39 +111,9 @@ impl Endpoint {
                 tokio::time::timeout(self.network.timeout, text).await.ok().and_then(Result::ok);
             let text = text.map(http_body_util::Collected::to_bytes).unwrap_or_default();
             let refusal = Refusal::from_response(code.to_str().unwrap_or_default(), &text);
-            let (is_passing, error) =
-                (refusal.is_passing(), Error::from(ErrorKind::Refused(refusal)));
-            return Failure::passing_if(
-                is_passing,
-                error.asking_to_wait(retry_after(&head.headers)),
-            );
+            return Failure::of_refusal(refusal, wait);
         }
-
-        // It comes from something in front of the server, or from another kind of server.
-        let says = format!("it says {}", head.status);
-        let error = match head.status.as_u16() {
-            401 if self.authorization.is_none() => ErrorKind::Refused(Refusal::NoToken).into(),
-            401 => ErrorKind::Refused(Refusal::UnknownToken).into(),
-            403 => ErrorKind::Refused(Refusal::Other(says)).into(),
-            413 => ErrorKind::Refused(Refusal::Other(says + ": a proxy must take bodies of 1 MB"))
-                .into(),
-            429 => ErrorKind::Refused(Refusal::TooManyRequests).into(),
-            408 | 425 | 500.. => Error::caused(ErrorKind::Connection, says),
-            426 => {
-                Error::caused(ErrorKind::NotAServer, says + ": a proxy does not pass WebSockets on")
-            }
-            _ => Error::caused(
-                ErrorKind::NotAServer,
-                says + ": are the URL's scheme and path right?",
-            ),
-        };
-        Failure::of_status(head.status, &head.headers, error)
-    }
-}
-
-impl AsRef<[u8]> for Wiped {
-    fn as_ref(&self) -> &[u8] {
-        &self.0
+        Failure::of_stranger(head.status.as_u16(), head.status, wait, self.authorization.is_some())
     }
 }
 
@@ -163,20 +128,6 @@ fn parse(server: &str) -> Option<Url> {
         _ => return None,
     };
     Url::parse(&format!("{scheme}://{rest}")).ok()
-}
-
-fn bearer(token: &[u8]) -> Result<HeaderValue> {
-    let bytes = Wiped(Secret::new([b"Bearer ", token].concat()));
-    let fits =
-        (1..=MAX_TOKEN_LEN).contains(&token.len()) && token.trim_ascii().len() == token.len();
-    let value = HeaderValue::from_maybe_shared(Bytes::from_owner(bytes)).ok().filter(|_| fits);
-    let mut value = value.ok_or_else(|| {
-        Error::setting(format!(
-            "a token has from 1 to {MAX_TOKEN_LEN} bytes, no control character, and no space at either end"
-        ))
-    })?;
-    value.set_sensitive(true);
-    Ok(value)
 }
 
 #[cfg(test)]

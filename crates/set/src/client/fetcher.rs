@@ -15,7 +15,7 @@ use tacita_system::net::within;
 use url::{Origin, Url};
 
 use super::network::{Connection, MAX_IDLE, Network, Use};
-use super::retry::Failure;
+use super::retry::{Failure, retry_after};
 use super::runtime::Runtime;
 use crate::error::{Error, ErrorKind, Result};
 use crate::system::lock;
@@ -69,7 +69,9 @@ impl Fetcher {
             StatusCode::OK => Some(0),
             StatusCode::PARTIAL_CONTENT => value(header::CONTENT_RANGE)
                 .and_then(|range| range.strip_prefix("bytes ")?.split_once('-')?.0.parse().ok()),
-            status => return Err(Failure::of_status(status, &head.headers, unexpected(status))),
+            status => {
+                return Err(Failure::of_file(status.as_u16(), status, retry_after(&head.headers)));
+            }
         };
         let start = start.ok_or_else(|| invalid("the web server's range is invalid"))?;
 
@@ -181,15 +183,6 @@ pub(super) fn invalid(what: &str) -> Error {
 }
 
 /// A store that does not list its files says 403 for one that it lacks.
-fn unexpected(status: StatusCode) -> Error {
-    let is_missing = matches!(status.as_u16(), 403 | 404 | 410);
-    let kind = if is_missing { io::ErrorKind::NotFound } else { io::ErrorKind::Other };
-    Error::caused(
-        ErrorKind::Connection,
-        io::Error::new(kind, format!("the web server says {status}")),
-    )
-}
-
 /// The header for a URL's user and password.
 pub(super) fn basic(url: &Url) -> Option<HeaderValue> {
     let pair = format!("{}:{}", url.username(), url.password().unwrap_or_default());

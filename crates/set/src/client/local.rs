@@ -5,16 +5,16 @@ use std::time::{Duration, Instant};
 
 use tacita_system::now;
 
-use super::accept::Judge;
+use super::accept::accept;
 use super::cache::Cache;
 use super::network::Network;
 use super::origin::Origin;
-use super::settings::{Fetch, Settings};
+use super::settings::Settings;
 use super::stock::Stock;
-use crate::directory::files_of;
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::Observer;
 use crate::machine::{Expected, MANIFEST, Set, Version};
+use crate::policy::Fetch;
 use crate::tables::{Offer, Table};
 
 pub(super) struct Local {
@@ -80,42 +80,22 @@ impl Local {
         let _lock = cache.lock(&self.observer)?;
         let (read_at, file) = (Instant::now(), origin.read_manifest(MANIFEST)?);
         let Self { expected, latest, observer, .. } = &*self;
-        let judge =
-            Judge { origin: &origin, cache: &cache, expected, latest: latest.as_ref(), observer };
-        let version = judge.accept(&file).map_err(|error| match error.kind() {
-            ErrorKind::DamagedCache | ErrorKind::NoCache | ErrorKind::Io => error,
-            _ => error.at(origin.show(MANIFEST)),
-        })?;
+        let version = accept(&file, (&origin, &cache), expected, latest.as_ref(), observer)
+            .map_err(|error| match error.kind() {
+                ErrorKind::DamagedCache | ErrorKind::NoCache | ErrorKind::Io => error,
+                _ => error.at(origin.show(MANIFEST)),
+            })?;
         (self.latest, self.read_at) = (Some(version.clone()), Some(read_at));
         Ok(version)
     }
 
     /// The segments whose rows a query of so many items had better retrieve.
     pub(super) fn choose(&self, version: &Version, fetch: Fetch, items: u64) -> Result<Vec<Offer>> {
-        let set = version.manifest().contents();
-        match (fetch, &self.origin) {
-            (Fetch::Download, _) | (Fetch::Auto, Origin::Disk(_)) => Ok(Vec::new()),
-            (Fetch::Private, _) => {
-                let large = set.segments().iter().filter(|segment| segment.rows().is_some());
-                large.map(|segment| Ok(Offer::of(segment).ok_or(ErrorKind::NoTable)?)).collect()
-            }
-            (Fetch::Auto, Origin::Web(_)) => {
-                let (_, cache) = self.locate()?;
-                let pays = |offer: &Offer| {
-                    let data = files_of(&offer.segment)
-                        .iter()
-                        .map(|&(name, len)| cache.lacks(name, len))
-                        .sum();
-                    let (table, len) = offer.file();
-                    !offer.prefers_download(
-                        items,
-                        [data, cache.lacks(&table, len)],
-                        cache.spent(offer),
-                    )
-                };
-                Ok(Offer::all(set).filter(pays).collect())
-            }
-        }
+        let (origin, cache) = self.locate()?;
+        fetch.choose(version.manifest().contents(), |offer| {
+            matches!(origin, Origin::Web(_))
+                && offer.pays(items, |name, len| cache.lacks(name, len), cache.spent(offer))
+        })
     }
 
     /// Gets and checks these tables, and the files of all other segments. Returns the set

@@ -26,7 +26,6 @@ mod web;
 pub use asynchronous::AsyncClient;
 pub use blocking::Client;
 pub use builder::ClientBuilder;
-pub use settings::Fetch;
 #[cfg(feature = "server")]
 pub(crate) use {
     endpoint::Endpoint,

@@ -14,6 +14,7 @@ use super::endpoint::Endpoint;
 use super::network::{Connection, MAX_IDLE};
 use super::retry::Failure;
 use crate::error::{Error, ErrorKind};
+use crate::policy::may_follow_work;
 use crate::socket::patience;
 use crate::system::lock;
 
@@ -33,9 +34,9 @@ pub(crate) struct Trace {
 }
 
 impl Trace {
-    /// Whether the server may have done the work. A proxy's 502 can come after that, and its 503 cannot.
+    /// Whether the server may have done the work.
     pub(super) fn may_have_arrived(&self) -> bool {
-        self.was_sent && !matches!(self.status.map(u16::from), Some(408 | 425 | 503 | 521..=523))
+        self.was_sent && self.status.map(u16::from).is_none_or(may_follow_work)
     }
 }
 

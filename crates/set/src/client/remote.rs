@@ -16,6 +16,7 @@ use super::settings::Settings;
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::{Observer, Task};
 use crate::machine::{Exchange, Lookup, Opening, Set};
+use crate::policy::unreachable;
 use crate::refusal::Refusal;
 use crate::socket::{ASK_AGAIN, Channel, Farewell, Socket};
 use crate::system::{lock, offload_unless};
@@ -66,7 +67,7 @@ impl Remote {
     pub(super) async fn evaluate(&self, lookup: &Shared, traffic: &mut usize) -> Result<()> {
         let (done, total) = lookup.progress();
         let progress = self.observer.begin(Task::Ask, done as u64, Some(total as u64));
-        let (mut is_first, mut tries, mut lost_answers) = (true, Tries::new(self.timeout), 0);
+        let (mut is_first, mut tries) = (true, Tries::new(self.timeout));
         // The items are hashed before the server can time it.
         while let Some(opening) = lookup.run(Lookup::open).await? {
             let (mut trace, is_first) = (Trace::default(), std::mem::take(&mut is_first));
@@ -77,17 +78,15 @@ impl Remote {
             } else {
                 self.post(lookup, &opening, &mut trace).await
             };
-            let failure = match outcome {
+            let mut failure = match outcome {
                 Ok(bytes) => {
-                    (*traffic, tries, lost_answers) =
-                        (*traffic + bytes, Tries::new(self.timeout), 0);
+                    (*traffic, tries) = (*traffic + bytes, Tries::new(self.timeout));
                     progress.reach(lookup.progress().0 as u64);
                     continue;
                 }
                 Err(failure) => failure,
             };
             let blame = |error| self.blame_for(&opening, error);
-            // A link that always loses the answers would otherwise cost the batch's quota at every try.
             let is_lost = match opening.exchange() {
                 Exchange::Session => {
                     cause_of(failure.error()).is_some_and(|kind| kind != ASK_AGAIN)
@@ -96,18 +95,11 @@ impl Remote {
                 _ => trace.may_have_arrived() && *failure.error().kind() == ErrorKind::Connection,
             };
             if is_lost && lookup.awaits_answers() {
-                lost_answers += 1;
-                if lost_answers == 2 || matches!(failure, Failure::Final(_)) {
-                    return Err(blame(
-                        failure
-                            .into_error()
-                            .at("the answers were lost, and may have been charged for"),
-                    ));
-                }
+                failure = tries.lose_answers(failure).map_err(blame)?;
             }
             // A server closes an idle socket whenever it likes, and in place of any refusal.
             if !trace.was_idle || *failure.error().kind() != ErrorKind::Connection {
-                tokio::time::sleep(tries.after(failure).map_err(blame)?).await;
+                tokio::time::sleep(tries.wait_after(failure).map_err(blame)?).await;
             }
         }
         Ok(())
@@ -229,14 +221,6 @@ impl Shared {
     /// `None` only while a step is running.
     pub(super) fn into_inner(self) -> Option<Lookup> {
         Arc::into_inner(self.0)?.into_inner().ok()
-    }
-}
-
-/// Further tries have not helped.
-fn unreachable(error: Error) -> Error {
-    match error.kind() {
-        ErrorKind::Connection => error.causing(ErrorKind::Unreachable),
-        _ => error,
     }
 }
 

@@ -96,7 +96,7 @@ async fn probe(poster: &Poster, url: &Url, id: &[u8; 32]) -> Result<bool> {
             Ok(response) => return Ok(*response.body() == expected),
             Err(Failure::Passing(error))
                 if trace.was_idle && *error.kind() == ErrorKind::Connection => {}
-            Err(failure) => match tries.after(failure) {
+            Err(failure) => match tries.wait_after(failure) {
                 Ok(wait) => tokio::time::sleep(wait).await,
                 // A proxy that has no route for this path may say 503, or hang up.
                 Err(error) if trace.was_sent && is_broken_off(&error) => return Ok(false),

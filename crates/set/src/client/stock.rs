@@ -8,10 +8,11 @@ use tacita_system::files;
 
 use super::cache::Cache;
 use super::origin::Origin;
-use crate::directory::{Directory, files_of};
+use crate::directory::Directory;
 use crate::error::{Error, Result};
 use crate::event::{Observer, Progress, Task};
 use crate::machine::Version;
+use crate::set::files_of;
 use crate::system;
 use crate::tables::{Blocks, Offer, Table};
 

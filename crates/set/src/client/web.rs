@@ -165,7 +165,7 @@ impl Web {
                 Ok(done) => return Ok(done),
                 Err(failure) => failure,
             };
-            thread::sleep(tries.after(failure).map_err(|error| match error.kind() {
+            thread::sleep(tries.wait_after(failure).map_err(|error| match error.kind() {
                 ErrorKind::Io | ErrorKind::Proxy => error,
                 _ => error.causing(ErrorKind::Fetch).at(self.show(name)),
             })?);

@@ -4,10 +4,10 @@ use alloc::string::String;
 use core::fmt;
 use core::str::FromStr;
 
-use ovuf::set::VerifyingKey;
+use ovuf::set::{Manifest, VerifyingKey};
 
 use super::text;
-use crate::error::{Error, KeyKind, Result};
+use crate::error::{Error, ErrorKind, KeyKind, Result};
 
 /// The contents of `key.pub`. It verifies all of a publisher's sets, and outlives rotations.
 ///
@@ -33,10 +33,14 @@ impl PublisherKey {
         text::parse_only(contents, KeyKind::Public, VerifyingKey::from_bytes).map(Self)
     }
 
-    /// The key, as [`Manifest::from_bytes`](crate::Manifest::from_bytes) takes it.
+    /// The key, as [`Manifest::from_bytes`] takes it.
     #[must_use]
     pub fn verifying_key(&self) -> &VerifyingKey {
         &self.0
+    }
+
+    pub(crate) fn open(&self, manifest: &[u8]) -> Result<Manifest, ErrorKind> {
+        Manifest::from_bytes(manifest, &self.0).map_err(ErrorKind::NotSigned)
     }
 }
 

@@ -104,8 +104,7 @@ impl Candidate {
     /// [`ErrorKind::NotSigned`], [`ErrorKind::Expired`], [`ErrorKind::OtherId`], [`ErrorKind::OtherSet`]
     /// or [`ErrorKind::UnnamedSet`].
     pub fn verify(file: &[u8], expected: &Expected, now: u64) -> Result<Self> {
-        let manifest = Manifest::from_bytes(file, expected.publisher.verifying_key());
-        let manifest = manifest.map_err(ErrorKind::NotSigned)?;
+        let manifest = expected.publisher.open(file)?;
         ensure_fresh(&manifest, now)?;
         expected.check(&manifest)?;
         Ok(Self(manifest.into()))

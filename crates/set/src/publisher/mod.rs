@@ -163,8 +163,16 @@ impl Publisher {
     }
 
     /// Tells `handler` how the work is going.
-    pub fn on_event(self, handler: impl Fn(Event<'_>) + Send + Sync + 'static) -> Self {
-        Self { observer: Observer::new(Arc::new(handler)), ..self }
+    pub fn on_event(mut self, handler: impl Fn(Event<'_>) + Send + Sync + 'static) -> Self {
+        self.observer.handler = Some(Arc::new(handler));
+        self
+    }
+
+    /// Once the texts are read, calls `go_on` every few seconds, and last before the new version takes effect.
+    /// If it fails, the work ends with that error and the earlier version stays.
+    pub fn run_while(mut self, go_on: impl Fn() -> Result<()> + Send + Sync + 'static) -> Self {
+        self.observer.go_on = Some(Arc::new(go_on));
+        self
     }
 
     /// Publishes a version that holds just these texts' items.

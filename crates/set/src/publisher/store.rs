@@ -114,6 +114,7 @@ impl Store {
         let tags = tags().zip(1..).map(|(tag, position): (_, u64)| {
             if position % TAGS_PER_EVENT == 0 {
                 progress.reach(position);
+                self.observer.go_on()?;
             }
             tag
         });
@@ -137,6 +138,7 @@ impl Store {
         let (path, now) = (self.files.path(), tacita_system::now());
         let validity = now..now.saturating_add(self.lifetime);
         let manifest = Manifest::sign(set, validity, self.current.as_ref(), &self.signer)?;
+        self.observer.go_on()?;
         if let Some(current) = &self.current {
             files::replace(
                 &path.join(current.archive_name()),

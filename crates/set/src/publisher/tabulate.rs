@@ -115,7 +115,10 @@ impl Tabulator<'_> {
     }
 
     fn draft(&self, segment: &Segment, share: Share) -> Result<Option<Draft>> {
-        let read = self.files.reader();
+        let files = self.files.reader();
+        let read = |file: &str, offset, buffer: &mut [u8]| {
+            self.observer.go_on().and_then(|()| files(file, offset, buffer))
+        };
         let Some(blocks) = Blocks::measure(segment, &read)? else { return Ok(None) };
         let total = share.of(blocks.shape.blocks()).len() as u64;
         let progress = self.observer.begin(Task::Prepare, 0, Some(total));

@@ -9,6 +9,7 @@ use hyper::http::request::Parts;
 
 use super::address::hops;
 use super::link::Link;
+use super::origins::Origins;
 use super::tokens::Tokens;
 use super::watched::Watched;
 use crate::event::Observer;
@@ -72,12 +73,13 @@ impl Access {
     pub(super) async fn account(
         &self,
         request: &Parts,
+        origins: &Origins,
         observer: &Observer,
     ) -> Result<Option<Account>, Refusal> {
         let forbidden = |reason: &str| Err(Refusal::Other(reason.into()));
         let unknown = || bearer(request).map_or(Refusal::NoToken, |_| Refusal::UnknownToken);
         match self {
-            Self::Local if is_local(request) => Ok(None),
+            Self::Local if is_local(request, origins) => Ok(None),
             Self::Local => {
                 forbidden("it has no tokens and is not public, so it answers only its own machine")
             }
@@ -91,7 +93,7 @@ impl Access {
                 }))
             }
             // A browser sends its cookies with any page's WebSocket, and lets that page read the answers.
-            Self::Accounts(_) if is_cross_origin(request) => {
+            Self::Accounts(_) if is_cross_origin(request) && !origins.names(request) => {
                 forbidden("it does not answer another site's pages")
             }
             Self::Accounts(name) => name(request).map(Some).ok_or_else(unknown),
@@ -105,7 +107,7 @@ fn bearer(request: &Parts) -> Option<&[u8]> {
 }
 
 /// A request can reach loopback from afar in two ways: through a proxy, and from a page in a browser.
-fn is_local(request: &Parts) -> bool {
+fn is_local(request: &Parts, origins: &Origins) -> bool {
     let is_loopback = |address: IpAddr| address.to_canonical().is_loopback();
     let is_own_page = |origin: Uri| {
         let host = origin.host().unwrap_or_default().trim_matches(['[', ']']);
@@ -114,7 +116,7 @@ fn is_local(request: &Parts) -> bool {
     Link::of(request).is_some_and(|link| is_loopback(link.peer))
         && (["forwarded", "x-forwarded-for", "x-real-ip"].iter())
             .all(|header| hops(request, header).all(|hop| hop.is_some_and(is_loopback)))
-        && origin(request).is_none_or(is_own_page)
+        && (origin(request).is_none_or(is_own_page) || origins.names(request))
 }
 
 fn is_cross_origin(request: &Parts) -> bool {

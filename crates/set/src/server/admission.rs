@@ -11,6 +11,7 @@ use super::address::Addresses;
 use super::keys::Keys;
 use super::ledger::{Ledger, Order};
 use super::metrics::{Counted, Metrics};
+use super::origins::Origins;
 use super::turns::{Turn, Turns};
 use super::watched::Watched;
 use crate::error::{Error, ErrorKind, Result};
@@ -23,6 +24,7 @@ pub(super) struct Policy {
     pub(super) keys: Watched<Keys>,
     pub(super) protocols: Vec<Protocol>,
     pub(super) access: Access,
+    pub(super) origins: Origins,
     pub(super) addresses: Addresses,
     pub(super) ledger: Ledger,
     pub(super) turns: Turns,
@@ -65,8 +67,11 @@ impl Policy {
         head: &Parts,
         caller: &mut Caller,
     ) -> Result<Option<Account>> {
-        let account =
-            self.access.account(head, &self.observer).await.map_err(ErrorKind::TurnedAway)?;
+        let account = self
+            .access
+            .account(head, &self.origins, &self.observer)
+            .await
+            .map_err(ErrorKind::TurnedAway)?;
         caller.token = account.and_then(|account| account.token);
         Ok(account)
     }

@@ -19,6 +19,7 @@ use super::keys::Keys;
 use super::ledger::Store;
 use super::ledger::{Book, Counts, Ledger};
 use super::metrics::Metrics;
+use super::origins::Origins;
 use super::rows::Retrieval;
 use super::service::{Service, Site};
 use super::tokens::Tokens;
@@ -58,6 +59,7 @@ pub struct Server {
     keys: Watched<Keys>,
     protocols: Vec<Protocol>,
     access: Access,
+    origins: Origins,
     addresses: Addresses,
     period: Duration,
     state: Option<PathBuf>,
@@ -120,7 +122,7 @@ impl Server {
     /// Charges each session to the account that `name` finds in its request, and refuses one that has none.
     ///
     /// `name` must not block. To look a user up, do so in middleware and leave the result in the request's
-    /// extensions. A request whose `Origin` is not its `Host` is refused, since a
+    /// extensions. A request whose `Origin` is not its `Host` is refused unless it is [allowed](Self::allow_origin), since a
     /// browser would send another site's request with this one's cookies.
     pub fn accounts(
         self,
@@ -132,6 +134,19 @@ impl Server {
     /// Answers anyone about any number of items.
     pub fn public(self) -> Self {
         Self { access: Access::Public, ..self }
+    }
+
+    /// Lets pages of this origin, such as `https://example.com`, use the server and its files from a browser.
+    /// They still need whatever token others need.
+    ///
+    /// `*` stands for all origins, except on a server that would then answer any site in its user's name: one
+    /// with [accounts](Self::accounts), or one that answers only its own machine.
+    ///
+    /// # Errors
+    /// If it is not an origin.
+    pub fn allow_origin(mut self, origin: &str) -> Result<Self> {
+        self.origins.allow(origin)?;
+        Ok(self)
     }
 
     /// How often a quota fills up again. By default, once a day, and at most once a second.
@@ -257,7 +272,17 @@ impl Server {
     /// [`ErrorKind::NoState`] if it cannot write its [state](Self::state). With a store, the default
     /// directory is not needed. [`ErrorKind::Table`] or another if a table cannot be loaded.
     pub fn into_service(self) -> Result<Service> {
-        let Self { mut keys, protocols, access, addresses, timeout, observer, mut site, .. } = self;
+        let Self {
+            mut keys,
+            protocols,
+            access,
+            origins,
+            addresses,
+            timeout,
+            observer,
+            mut site,
+            ..
+        } = self;
         let default =
             || Ok(system::own_directory("XDG_STATE_HOME", ".local/state")?.join("answers"));
         #[cfg(feature = "valkey")]
@@ -299,6 +324,7 @@ impl Server {
             keys,
             protocols,
             access,
+            origins,
             addresses,
             ledger,
             turns,
@@ -322,6 +348,7 @@ impl Server {
             keys,
             protocols: vec![Protocol::Vole],
             access: Access::Local,
+            origins: Origins::default(),
             addresses: Addresses::default(),
             period: Duration::from_hours(24),
             state: None,

@@ -23,6 +23,7 @@ mod ledger;
 mod link;
 mod listen;
 mod metrics;
+mod origins;
 mod posts;
 mod reply;
 mod rows;

@@ -102,45 +102,53 @@ impl Service {
     ) -> Pending<'static, Response> {
         let service = self.clone();
         Box::pin(async move {
-            let path = head.uri.path().to_owned();
-            let below = path.strip_prefix(&service.site.prefix);
-            let for_clients = below.filter(|_| face == Face::Clients);
-            let table = for_clients.and_then(table_in);
-            let allowed = match (for_clients, table) {
-                (Some(VOPRF_PATH), _) => "POST",
-                (_, Some(_)) => "GET, HEAD, POST",
-                _ => "GET, HEAD",
+            if face == Face::Operators {
+                return service.route(head, upload, face).await;
+            }
+            let origins = &service.policy.origins;
+            let grant = origins.grant(&head);
+            let mut response = match origins.preflight(&head) {
+                Some(response) => response,
+                None => service.route(head, upload, face).await,
             };
-            if !allowed.split(", ").any(|method| method == head.method) {
-                let mut response = reply::text(
-                    StatusCode::METHOD_NOT_ALLOWED,
-                    format_args!("use one of {allowed}"),
-                );
-                reply::set(&mut response, header::ALLOW, allowed);
-                return response;
-            }
-            match (face, &*path, below) {
-                _ if let Some(id) = table => service.rows(id, &head, upload).await,
-                (Face::Clients, _, Some(VOPRF_PATH)) => {
-                    posts::voprf(&service.policy, &head, upload).await
-                }
-                (_, HEALTH_PATH, _) | (_, _, Some(HEALTH_PATH)) => service.health().await,
-                (Face::Operators, "/metrics", _) => {
-                    let mut response = Response::new(service.metrics().await.into());
-                    reply::set(&mut response, header::CONTENT_TYPE, metrics::CONTENT_TYPE);
-                    response
-                }
-                (Face::Clients, _, Some(SESSION_PATH)) => {
-                    session::open(&service.policy, head).await
-                }
-                (Face::Clients, _, Some(path)) if let Some(path) = path.strip_prefix("/sets/") => {
-                    let response = service.file(path, head).await;
-                    service.policy.metrics.record_file(response.status());
-                    response
-                }
-                _ => reply::not_found(),
-            }
+            origins.mark(&mut response, grant);
+            response
         })
+    }
+
+    async fn route(&self, head: Parts, upload: Upload, face: Face) -> Response {
+        let path = head.uri.path().to_owned();
+        let below = path.strip_prefix(&self.site.prefix);
+        let for_clients = below.filter(|_| face == Face::Clients);
+        let table = for_clients.and_then(table_in);
+        let allowed = match (for_clients, table) {
+            (Some(VOPRF_PATH), _) => "POST",
+            (_, Some(_)) => "GET, HEAD, POST",
+            _ => "GET, HEAD",
+        };
+        if !allowed.split(", ").any(|method| method == head.method) {
+            let mut response =
+                reply::text(StatusCode::METHOD_NOT_ALLOWED, format_args!("use one of {allowed}"));
+            reply::set(&mut response, header::ALLOW, allowed);
+            return response;
+        }
+        match (face, &*path, below) {
+            _ if let Some(id) = table => self.rows(id, &head, upload).await,
+            (Face::Clients, _, Some(VOPRF_PATH)) => posts::voprf(&self.policy, &head, upload).await,
+            (_, HEALTH_PATH, _) | (_, _, Some(HEALTH_PATH)) => self.health().await,
+            (Face::Operators, "/metrics", _) => {
+                let mut response = Response::new(self.metrics().await.into());
+                reply::set(&mut response, header::CONTENT_TYPE, metrics::CONTENT_TYPE);
+                response
+            }
+            (Face::Clients, _, Some(SESSION_PATH)) => session::open(&self.policy, head).await,
+            (Face::Clients, _, Some(path)) if let Some(path) = path.strip_prefix("/sets/") => {
+                let response = self.file(path, head).await;
+                self.policy.metrics.record_file(response.status());
+                response
+            }
+            _ => reply::not_found(),
+        }
     }
 
     async fn health(&self) -> Response {

@@ -41,6 +41,7 @@ pub(super) async fn open(policy: &Arc<Policy>, head: Parts) -> Response {
 }
 
 async fn grant(policy: &Arc<Policy>, mut head: Parts, caller: &mut Caller) -> Result<Response> {
+    upgrade::adopt_token(&mut head);
     let (upgrade, sequel) = (upgrade::accept(&mut head), head.extensions.remove::<Sequel>());
     let opening = head.uri.query().unwrap_or_default();
     let Some((response, upgrade)) = upgrade else {

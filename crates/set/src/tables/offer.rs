@@ -8,6 +8,7 @@ use ovuf::set::{Contents, Segment};
 use tacita_pir::{Shape, Table};
 
 use crate::error::Result;
+use crate::set::files_of;
 
 /// A segment whose rows can be retrieved.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -73,6 +74,13 @@ impl Offer {
     #[must_use]
     pub fn prefers_download(&self, items: u64, [data, table]: [u64; 2], spent: u64) -> bool {
         data <= table.saturating_add(self.cost(items)).saturating_add(spent)
+    }
+
+    /// Whether to retrieve. `lacks` takes a file's name and length, and says how much of it the client lacks.
+    pub(crate) fn pays(&self, items: u64, lacks: impl Fn(&str, u64) -> u64, spent: u64) -> bool {
+        let ([index, data], (table, len)) = (files_of(&self.segment), self.file());
+        let data = lacks(index.0, index.1).saturating_add(lacks(data.0, data.1));
+        !self.prefers_download(items, [data, lacks(&table, len)], spent)
     }
 
     pub(crate) fn is_for(&self, table: &Table) -> bool {
