@@ -2,10 +2,12 @@
 //!
 //! `scripts/bench` runs this, and installs and builds what it compares against. Arguments name the sections
 //! to run: `login`, `set`, `pop` or `kemtls`. A number publishes and queries one set of that size instead,
-//! `service` puts the set's server under load, and `retrieval` measures small lookups.
+//! `service` puts the set's server under load, `retrieval` measures small lookups, and `bindings` those from
+//! Python and a browser.
 
 #![expect(clippy::cast_precision_loss, reason = "the counts are small")]
 
+mod bindings;
 mod chart;
 #[path = "../common/mod.rs"]
 mod common;
@@ -50,6 +52,9 @@ fn main() {
     }
     if wanted == ["service"] {
         return service::run(&mut runner);
+    }
+    if wanted == ["bindings"] {
+        return bindings::run(&mut runner);
     }
     if wanted == ["retrieval"] {
         return retrieval::run(&mut runner);

@@ -25,9 +25,9 @@ const TRIES: usize = 5;
 const LOOKUPS: usize = 10_000;
 
 /// A server, which is killed when this is dropped.
-struct Serving {
+pub(crate) struct Serving {
     server: Child,
-    address: String,
+    pub(crate) address: String,
 }
 
 pub(crate) fn run(runner: &mut Runner) {
@@ -207,7 +207,7 @@ fn relay(server: &str) -> (String, Arc<AtomicUsize>) {
 }
 
 impl Serving {
-    fn start(flags: &str) -> Self {
+    pub(crate) fn start(flags: &str) -> Self {
         let mut server = tacita(format!("set serve --key key --listen 0 {flags}").trim());
         let mut server = server.stderr(Stdio::piped()).spawn().unwrap();
         let (mut log, mut line) = (BufReader::new(server.stderr.take().unwrap()), String::new());

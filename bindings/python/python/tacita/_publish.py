@@ -115,7 +115,14 @@ def _settings(
     key: Location, set: Location, region: str | None, expires: timedelta | None, tables: bool, literal: bool
 ) -> dict[str, object]:
     seconds = None if expires is None else expires.total_seconds()
-    return {"key": key, "set": set, "region": region, "expires": seconds, "tables": tables, "literal": literal}
+    return {
+        "key": key,
+        "set": set,
+        "region": region,
+        "expires": seconds,
+        "tables": tables,
+        "literal": literal,
+    }
 
 
 def _entries(entries: Entries) -> Iterable[object]:

@@ -87,7 +87,7 @@ impl KeyRing {
 /// The signing key that is beside a ring.
 pub(crate) fn signer(ring: &Path) -> Result<SigningKey> {
     read(&signing_path(ring), |file| {
-        text::parse_only(file, KeyKind::Signing, SigningKey::from_bytes)
+        text::parse_only(&text::from_file(file), KeyKind::Signing, SigningKey::from_bytes)
     })
 }
 

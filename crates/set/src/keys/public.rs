@@ -30,7 +30,11 @@ impl PublisherKey {
     /// # Errors
     /// If it holds anything but one public key and comments.
     pub fn from_file_contents(contents: &[u8]) -> Result<Self> {
-        text::parse_only(contents, KeyKind::Public, VerifyingKey::from_bytes).map(Self)
+        Self::from_utf8(&text::from_file(contents))
+    }
+
+    fn from_utf8(text: &[u8]) -> Result<Self> {
+        text::parse_only(text, KeyKind::Public, VerifyingKey::from_bytes).map(Self)
     }
 
     /// The key, as [`Manifest::from_bytes`] takes it.
@@ -54,7 +58,8 @@ impl FromStr for PublisherKey {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        Self::from_file_contents(text.as_bytes())
+        // A string needs no decoder, whose tables would be a fifth of a browser's download.
+        Self::from_utf8(text.trim_start_matches('\u{feff}').as_bytes())
     }
 }
 

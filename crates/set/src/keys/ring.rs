@@ -21,7 +21,10 @@ impl KeyRing {
     /// # Errors
     /// If it holds no private key, or anything else but comments.
     pub fn from_file_contents(contents: &[u8]) -> Result<Self> {
-        Ok(Self(text::parse(contents, KeyKind::Private, PrivateKey::from_bytes)?.into()))
+        Ok(Self(
+            text::parse(&text::from_file(contents), KeyKind::Private, PrivateKey::from_bytes)?
+                .into(),
+        ))
     }
 
     /// The keys, oldest first. Each also stands for [the one derived from it](PrivateKey::for_function).

@@ -3,7 +3,8 @@
 use alloc::vec::Vec;
 
 use base64ct::{Base64, Encoding};
-use tacita_core::{Secret, text};
+use tacita_core::Secret;
+pub(super) use tacita_core::text::decode as from_file;
 
 use crate::error::{Error, ErrorKind, KeyKind, Result};
 use crate::rows::rows;
@@ -12,10 +13,9 @@ pub(super) const MAX_FILE_LEN: usize = 1 << 16;
 
 type Decode<T> = fn(&[u8]) -> Result<T, ovuf::Error>;
 
-/// Every key in a file. There is at least one.
-pub(super) fn parse<T>(file: &[u8], kind: KeyKind, decode: Decode<T>) -> Result<Vec<T>> {
-    let text = text::decode(file);
-    let lines = rows(&text);
+/// Every key in a file's [text](from_file). There is at least one.
+pub(super) fn parse<T>(text: &[u8], kind: KeyKind, decode: Decode<T>) -> Result<Vec<T>> {
+    let lines = rows(text);
     // Sized once, so that no key is left behind by a move.
     let mut keys = Vec::with_capacity(lines.clone().count());
     for (number, mut words) in lines {
@@ -38,9 +38,9 @@ pub(super) fn parse<T>(file: &[u8], kind: KeyKind, decode: Decode<T>) -> Result<
 }
 
 /// The key in a file that must have just one.
-pub(super) fn parse_only<T: Clone>(file: &[u8], kind: KeyKind, decode: Decode<T>) -> Result<T> {
+pub(super) fn parse_only<T: Clone>(text: &[u8], kind: KeyKind, decode: Decode<T>) -> Result<T> {
     // A clone, since a move would leave the key behind in the list's memory.
-    match &*parse(file, kind, decode)? {
+    match &*parse(text, kind, decode)? {
         [key] => Ok(key.clone()),
         _ => Err(Error::malformed("it holds more than one key")),
     }
