@@ -87,8 +87,10 @@ pub(crate) fn run(runner: &mut Runner) {
 /// The set lists `listed`. Its other tags are random, as those of items would be, which spares evaluating them.
 fn publish(function: Function, items: usize) -> PublisherKey {
     let prg = &mut Prg::new(&[0; 32]);
-    let (key, signer) =
-        (KeyRing::read("key").unwrap().newest(function).unwrap(), SigningKey::generate(prg));
+    let (key, signer) = (
+        KeyRing::read("key").unwrap().keys()[0].for_function(function).unwrap(),
+        SigningKey::generate(prg),
+    );
     let (parameters, mut files) = (Parameters::new(2 * items as u64, 40).unwrap(), Files::new());
     let tags = (1..items).map(|_| Tag::from_bytes(prg.bytes())).chain(key.tags(["listed"]));
     let segment = Segment::from_tags(Change::Add, parameters, tags, &mut files).unwrap();
