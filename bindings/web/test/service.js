@@ -12,7 +12,7 @@ import { buffer } from "node:stream/consumers";
 import WebSocket, { WebSocketServer } from "ws";
 
 export const TOKEN = "0123456789abcdef/+=?";
-export const CASES = JSON.parse(readFileSync(process.env.TACITA_CASES ?? new URL("../../cases.json", import.meta.url)));
+export const CASES = JSON.parse(readFileSync(new URL("../../cases.json", import.meta.url)));
 export const MARKUP = "<img src=x onerror=alert(1)>";
 const TACITA = process.env.TACITA ?? "tacita";
 

@@ -11,6 +11,7 @@ mod item_files;
 mod labels;
 mod library;
 mod nginx;
+mod origins;
 mod privacy;
 mod proxies;
 mod publishing;

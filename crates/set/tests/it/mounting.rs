@@ -83,10 +83,12 @@ async fn a_mounted_service_answers_nobody_until_it_is_told_whom() {
 #[tokio::test]
 async fn another_sites_page_cannot_spend_a_users_quota() {
     let home = Home::new();
-    let mut service =
-        home.server().accounts(|_| Some(Account::new("ann", 3))).into_service().unwrap();
+    let server = home.server().accounts(|_| Some(Account::new("ann", 3)));
+    let server = server.allow_origin("*").unwrap().allow_origin("https://app.example.com").unwrap();
+    let mut service = server.into_service().unwrap();
     for (origin, status) in [
         ("https://example.com", StatusCode::BAD_REQUEST),
+        ("https://app.example.com", StatusCode::BAD_REQUEST),
         ("https://example.com.example.org", StatusCode::FORBIDDEN),
         ("https://example.com:8443", StatusCode::FORBIDDEN),
         ("null", StatusCode::FORBIDDEN),
