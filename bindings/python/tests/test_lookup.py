@@ -6,6 +6,7 @@ import os
 import pickle
 import signal
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -160,3 +161,18 @@ def test_a_forked_child_and_its_parent_both_go_on(service, tmp_path):
     child.join(60)
     assert child.exitcode == 0
     work()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_child_that_is_forked_meanwhile_keeps_no_lock(service, tmp_path):
+    child = multiprocessing.get_context("fork").Process(target=time.sleep, args=(60,), daemon=True)
+
+    def items():
+        # More than are read ahead, so the publisher has its lock by now.
+        yield from map(str, range(5000))
+        child.start()
+
+    tacita.publish(service.key, tmp_path, items(), function="voprf")
+    tacita.publish(service.key, tmp_path, ["a"], function="voprf")
+    assert child.is_alive()
+    child.kill()

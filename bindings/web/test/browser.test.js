@@ -78,7 +78,7 @@ test("the sample's page works by keyboard on a narrow screen, and no request sho
   for (const key of ["Tab", "Tab", "Space"]) await page.keyboard.press(key);
   assert.equal(await page.getAttribute("#password", "type"), "text");
   assert.deepEqual([problems, page.workers().length], [[], 1]);
-  assert.ok(sent.some((request) => request.includes("/v1/rows/")) && !sent.some((request) => /hunter2|f3bbbd66|phone_bg/i.test(request)));
+  assert.ok(sent.some((request) => request.includes("/v1/rows/")) && !sent.some((request) => /hunter2|f3bbbd66|\xf3\xbb\xbd\x66|phone_bg/i.test(request)));
 });
 
 for (const fn of ["ovuf", "voprf"]) {

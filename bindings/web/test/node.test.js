@@ -96,8 +96,10 @@ test("a lie in any reply is caught, and named for who told it", async () => {
 test("tokens and quotas are told apart, under both functions", async () => {
   service.write("two", [`${TOKEN}ovuf 2`, `${TOKEN}voprf 2`]);
   const guarded = await service.serve([], "--key", "key", "--tokens", "two");
+  // Like many a gateway, it passes a token on only in its header.
+  const gateway = await service.proxy(guarded, () => undefined);
   for (const fn of ["ovuf", "voprf"]) {
-    const ask = (token, more) => lookup(service.options(server, fn, { server: guarded, token, fetch: "download" }), ["7"], more);
+    const ask = (token, more) => lookup(service.options(server, fn, { server: token?.includes("\n") ? gateway : guarded, token, fetch: "download" }), ["7"], more);
     await fails(ask(undefined), Refused, "no_token");
     await fails(ask(TOKEN), Refused, "unknown_token");
     assert.equal((await ask(`${TOKEN}${fn}\n`, { pad: 2 }))[0].label, "14");
@@ -175,6 +177,50 @@ test("it follows updates and a rotation, and refuses to go back", async () => {
   await fails(lookup(options, ["ash"]), BadSet, "rollback");
   await fails(lookup({ ...options, set: `${await service.proxy(host, () => undefined)}/sets/trees` }, ["ash"]), BadSet, "rollback");
   assert.equal((await lookup(service.options(host, "trees"), ["ash"])).epoch, 1);
+});
+
+test("two clients that accept forked versions at once do not both succeed", async () => {
+  service.publish("left/forks", ["ash"], "--function", "voprf", "--capacity", "9");
+  cpSync(service.path("left"), service.path("right"), { recursive: true });
+  const [left, right] = await Promise.all(["left", "right"].map((side) => service.serve([`${side}/forks`], "--key", "key")));
+  const options = service.options(left, "forks");
+  await lookup(options, []);
+  for (const [side, tree] of [["left", "elm"], ["left", "oak"], ["right", "yew"]]) {
+    service.run("update", "--key", "key", "--set", `${side}/forks`, "--add", service.write("add", [tree]));
+  }
+  let other;
+  // The first has read the records by the time that it asks for an earlier manifest.
+  const slow = await service.proxy(left, async (what) => {
+    if (/\.manifest/.test(what)) await (other ??= lookup({ ...options, set: `${right}/sets/forks` }, ["yew"]));
+  });
+  await fails(lookup({ ...options, set: `${slow}/sets/forks` }, ["oak"]), BadSet, "fork");
+  assert.equal((await other)[0].found, true);
+  // Both records stay, so neither side is believed from now on.
+  for (const host of [left, right]) await assert.rejects(lookup({ ...options, set: `${host}/sets/forks` }, []), BadSet);
+});
+
+test("a failure to get rows is named, and nothing is downloaded in vain", async () => {
+  const [blocking, gone] = await Promise.all([/POST.*rows/, /./].map((lost) => service.proxy(server, (what) => (lost.test(what) ? "hang up" : undefined))));
+  await fails(lookup(service.options(blocking, "voprf", { maxDownload: 1000, timeout: 2000 }), ["7"]), Unreachable, "unreachable");
+  const options = service.options(server, "voprf", { server: gone, timeout: 2000 });
+  await fails(lookup(options, ["7"]), Unreachable, "unreachable");
+  assert.deepEqual([".table", ".data"].flatMap((ending) => stored(options, ending)), []);
+});
+
+test("a file may be redirected, but not for ever, and a query never", async () => {
+  const moved = (pattern, to) => service.proxy(server, (what) => (pattern.test(what) ? new URL(what.split(" ")[1], to()) : undefined));
+  const ask = (host, more) => lookup(service.options(host, "voprf", { fetch: "private", timeout: 2000, ...more }), ["7"]);
+  assert.equal((await ask(await moved(/GET \/sets/, () => server)))[0].label, "14");
+  const circle = await moved(/manifest/, () => circle);
+  await assert.rejects(ask(circle), /307/);
+  const keyed = await service.serve([], "--key", "key");
+  await assert.rejects(ask(await moved(/POST/, () => server), { server: keyed }), Unreachable);
+});
+
+test("a redirect from HTTPS to HTTP is not followed", async (context) => {
+  const { follow } = await import(new URL("redirects.js", import.meta.resolve("tacita")));
+  const { mock } = context.mock.method(globalThis, "fetch", async () => Response.redirect("http://127.0.0.1/file"));
+  assert.deepEqual([(await follow(new URL("https://127.0.0.1/file"), {})).status, mock.callCount()], [302, 1]);
 });
 
 test("a damaged file in the cache is fetched again, and a damaged record is an error", async () => {

@@ -72,7 +72,7 @@ export class Service {
 
   /**
    * Stands before a server. `change` takes a path and the reply to it, or `session N` and a session's Nth message. It
-   * may alter the bytes, or return a status to send, `"hang up"`, `"stall"` or `"endless"`.
+   * may alter the bytes, or return a status to send, a URL to redirect to, `"hang up"`, `"stall"` or `"endless"`.
    */
   async proxy(target, change) {
     const server = createServer(async (request, response) => {
@@ -81,14 +81,15 @@ export class Service {
       const body = request.method === "POST" ? await buffer(request) : undefined;
       const reply = await fetch(target + request.url, { method: request.method, headers, body });
       const bytes = Buffer.from(await reply.arrayBuffer());
-      const outcome = change(`${request.method} ${request.url}`, bytes);
+      const outcome = await change(`${request.method} ${request.url}`, bytes);
       const passed = [...reply.headers].filter(([name]) => /^(access-control|tacita|retry)/.test(name));
       if (outcome === "hang up") response.destroy();
       else if (outcome === "endless") flood(response);
+      else if (outcome instanceof URL) response.writeHead(307, { Location: outcome.href }).end();
       else if (outcome !== "stall") response.writeHead(outcome ?? reply.status, Object.fromEntries(passed)).end(bytes);
     });
     new WebSocketServer({ server }).on("connection", (near, request) => {
-      const far = new WebSocket(target + request.url);
+      const far = new WebSocket(target + request.url, { headers: { authorization: request.headers.authorization ?? "" } });
       let count = 0;
       near.on("message", (message) => far.send(message)).on("close", () => far.terminate());
       far.on("error", () => near.terminate());

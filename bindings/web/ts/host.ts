@@ -10,7 +10,9 @@ export interface Environment {
   /** One of the package's own files. */
   read(url: URL): Promise<Response | Uint8Array<ArrayBuffer>>;
   storage(cache: string | undefined): Storage;
-  socket(url: URL, protocols: string[], limit: number): WebSocket;
+  /** A GET that follows redirects, but none from HTTPS to HTTP. */
+  follow(url: URL, init: RequestInit): Promise<Response>;
+  socket(url: URL, token: string | undefined, limit: number): WebSocket;
   /** Takes what `fetch` has thrown. */
   explain(error: unknown): Broken;
 }
@@ -57,16 +59,17 @@ export class Host {
     const watchdog = new Watchdog(this.setup.timeout, limit + (body?.length ?? 0), this.job.signal);
     this.#note(url, body);
     try {
-      const response = await fetch(url, {
+      const init: RequestInit = {
         method: body ? "POST" : "GET",
         body: body ?? null,
         headers: token === undefined ? {} : { Authorization: `Bearer ${token}` },
         // A download goes into our own storage, where it is checked.
         cache: "no-store",
-        redirect: route === "server" ? "error" : "follow",
         referrerPolicy: "no-referrer",
         signal: watchdog.signal,
-      });
+      };
+      const isFile = route !== "server" && !body;
+      const response = await (isFile ? this.environment.follow(url, init) : fetch(url, { ...init, redirect: "error" }));
       const wait = response.headers.get("Retry-After") ?? "";
       return {
         status: response.status,
@@ -88,10 +91,8 @@ export class Host {
     const { server, token, timeout } = this.setup;
     if (this.job.signal.aborted) throw new Broken("timed out");
     const url = below(server.replace(/^http/, "ws"), path);
-    // A browser lets a WebSocket have no other header.
-    const protocols = token === undefined ? [] : ["tacita.v1", `tacita.token.${base64url(token)}`];
     this.#note(url, undefined);
-    const socket = this.environment.socket(url, protocols, limit);
+    const socket = this.environment.socket(url, token, limit);
     return Session.open(socket, limit, { timeout, signal: this.job.signal }, (message) => {
       this.#note(url, message);
     });
@@ -134,8 +135,4 @@ async function read(response: Response, limit: number, hear: (done: number) => v
   const body = new Uint8Array(len);
   parts.reduce((start, part) => (body.set(part, start), start + part.length), 0);
   return body;
-}
-
-function base64url(ascii: string): string {
-  return btoa(ascii).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
 }

@@ -8,6 +8,7 @@ import NodeWebSocket from "ws";
 import { Broken } from "./broken.js";
 import { Directory } from "./directory.js";
 import { engine } from "./engine.js";
+import { follow } from "./redirects.js";
 
 /** The codes of failures to connect, and to agree on TLS. */
 const UNSENT = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|UND_ERR_CONNECT_TIMEOUT)$|CERT|SSL|TLS/;
@@ -21,8 +22,11 @@ const obey = engine(
   {
     read: (url) => readFile(url),
     storage: (path) => new Directory(path),
-    socket: (url, protocols, maxPayload) =>
-      new NodeWebSocket(url, protocols, { maxPayload, perMessageDeflate: false }) as unknown as WebSocket,
+    follow,
+    socket: (url, token, maxPayload) => {
+      const headers = token === undefined ? {} : { Authorization: `Bearer ${token}` };
+      return new NodeWebSocket(url, { headers, maxPayload, perMessageDeflate: false }) as unknown as WebSocket;
+    },
     explain,
   },
   (report) => parentPort?.postMessage(report),

@@ -1,6 +1,5 @@
 //! What a client, a publisher or a server has to tell while it works.
 
-use std::fs::File;
 use std::net::IpAddr;
 use std::path::Path;
 use std::sync::Arc;
@@ -165,7 +164,7 @@ impl Observer {
     }
 
     /// Takes the lock on `path`, and tells of any wait.
-    pub(crate) fn lock(&self, path: &Path) -> io::Result<File> {
+    pub(crate) fn lock(&self, path: &Path) -> io::Result<files::Lock> {
         files::lock(path, &|| self.tell(Event::Waiting(path)))
     }
 }

@@ -8,6 +8,7 @@ use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
+use std::process;
 
 use tacita_core::Secret;
 use tempfile::NamedTempFile;
@@ -191,15 +192,32 @@ pub fn with_suffix(path: &Path, suffix: impl AsRef<OsStr>) -> PathBuf {
     name.into()
 }
 
-/// Takes the lock on a file or a directory, and calls `on_wait` first if someone else holds it. The lock
-/// ends with the returned file, or with the process.
-pub fn lock(path: &Path, on_wait: &dyn Fn()) -> io::Result<File> {
+/// A lock on a file or a directory. It ends when it is dropped.
+#[derive(Debug)]
+pub struct Lock {
+    file: File,
+    /// The process that took it.
+    owner: u32,
+}
+
+/// A forked child shares the open file. Closing it alone would leave the lock with the child, and the child's
+/// copy must not end it for the parent.
+impl Drop for Lock {
+    fn drop(&mut self) {
+        if self.owner == process::id() {
+            let _ = self.file.unlock();
+        }
+    }
+}
+
+/// Takes the lock on a file or a directory, and calls `on_wait` first if someone else holds it.
+pub fn lock(path: &Path, on_wait: &dyn Fn()) -> io::Result<Lock> {
     let file = platform::open_to_lock(path).map_err(cannot_read(path))?;
     if file.try_lock().is_err() {
         on_wait();
         file.lock().map_err(failure(path, "cannot lock it"))?;
     }
-    Ok(file)
+    Ok(Lock { file, owner: process::id() })
 }
 
 /// Adds to an error that `path` was being read.

@@ -14,7 +14,11 @@ fn only_a_named_origin_may_read_files_and_refusals() {
     service.write("tokens", format!("{TOKEN} 1"));
     for (flag, [named, other], vary) in [
         ("", ["", ""], ""),
-        (" --allow-origin https://b.example,HTTPS://A.example/", ["https://a.example", ""], "origin"),
+        (
+            " --allow-origin https://b.example,HTTPS://A.example/",
+            ["https://a.example", ""],
+            "origin",
+        ),
         (" --allow-origin *", ["*", "*"], ""),
     ] {
         let server = service.serve(&format!("--set set --tokens tokens{flag}"));
@@ -44,9 +48,11 @@ fn only_a_named_origin_may_read_files_and_refusals() {
 }
 
 #[test]
-fn a_wildcard_opens_neither_a_local_server_nor_the_metrics() {
+fn a_local_server_opens_only_to_named_origins_and_its_metrics_to_none() {
     let service = Service::new();
-    let server = service.serve("--admin 0 --allow-origin * --allow-origin https://a.example");
+    let output = service.tacita("set serve --key key --listen 0 --allow-origin *");
+    output.assert_fails_with("name each one");
+    let server = service.serve("--admin 0 --allow-origin https://a.example");
     let (admin, path) = (server.admin(), service.opening(Protocol::Vole, 1).1);
     for (origin, status) in [("https://a.example", 101), ("https://b.example", 403)] {
         let headers = format!("Origin: {origin}\r\n");
@@ -71,6 +77,12 @@ fn a_token_can_ride_in_a_subprotocol_and_is_not_sent_back() {
     ] {
         let offer = format!("Sec-WebSocket-Protocol: tacita.token.{token}, tacita.v1\r\n");
         let response = get(&server.address, &path, &format!("{UPGRADE}{offer}"));
-        assert_eq!((response.refusal(), response.header("sec-websocket-protocol")), (refusal, chosen));
+        assert_eq!(
+            (response.refusal(), response.header("sec-websocket-protocol")),
+            (refusal, chosen)
+        );
     }
+    let offer = format!("Sec-WebSocket-Protocol: tacita.token.{}, tacita.v1\r\n", encode(TOKEN));
+    let headers = format!("{UPGRADE}{offer}Authorization: Bearer 0123456789abcdeg\r\n");
+    assert_eq!(get(&server.address, &path, &headers).refusal(), (401, "unknown_token"));
 }

@@ -35,7 +35,15 @@ pub(super) fn accept(
         Origin::Disk(_) => (expected.clone(), false),
     };
     let fetch = async |file: &str| origin.read_manifest(file);
-    let judge = Judge { expected: &expected, recorded, latest, may_lag, now: now(), fetch };
+    let judge = Judge {
+        expected: &expected,
+        recorded,
+        is_settled: true,
+        latest,
+        may_lag,
+        now: now(),
+        fetch,
+    };
     // `fetch` blocks, so nothing is ever pending.
     let version = judge.accept(&offered).now_or_never().ok_or(ErrorKind::OutOfTurn)??;
     let used = version.manifest();

@@ -58,7 +58,7 @@ impl Cache {
     }
 
     /// Keeps other clients from changing this publisher's part of the cache.
-    pub(super) fn lock(&self, observer: &Observer) -> Result<File> {
+    pub(super) fn lock(&self, observer: &Observer) -> Result<files::Lock> {
         let path = self.root.join(scope(&self.signer, labels::ID, b"") + ".lock");
         File::options().append(true).create(true).open(&path).map_err(cannot_write(&path))?;
         Ok(observer.lock(&path)?)

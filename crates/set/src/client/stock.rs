@@ -1,7 +1,7 @@
 //! Getting the files of one version into the cache, and checking them. All of this blocks.
 
 use std::cell::Cell;
-use std::fs::{self, File};
+use std::fs;
 
 use ovuf::set::{Segment, Source};
 use tacita_system::files;
@@ -25,7 +25,7 @@ pub(super) struct Stock<'a> {
     /// The bytes that have been downloaded.
     pub(super) downloaded: Cell<u64>,
     /// Once the files are open, no other client's sweep can take them away.
-    _lock: File,
+    _lock: files::Lock,
 }
 
 /// Tells how far the check of a data file has come.

@@ -162,7 +162,8 @@ impl Attempt for Trip<'_> {
         self.home.with_local(Local::refresh).await
     }
 
-    fn fall_back(&self, reason: &Error) {
+    fn fall_back(&self, _: &Version, _: &Shunned, reason: &Error) -> bool {
         self.home.observer.tell(Event::Downloading(reason));
+        true
     }
 }

@@ -11,6 +11,8 @@ pub(crate) struct Judge<'a, F> {
     pub(crate) expected: &'a Expected,
     /// What the cache has recorded.
     pub(crate) recorded: Vec<Manifest>,
+    /// The records were checked against each other when they were written. Two clients that race may fail to.
+    pub(crate) is_settled: bool,
     /// The last version that this client accepted, which its cache may have lost.
     pub(crate) latest: Option<&'a Version>,
     /// The host is a web server, and not the publisher's own directory.
@@ -57,10 +59,13 @@ impl<F: AsyncFn(&str) -> Result<Vec<u8>>> Judge<'_, F> {
                 return Err(ErrorKind::NotASuccessor(*fork).into());
             }
             // A host that lags may lack the manifests between. So does a publisher that has started over, but
-            // that one has signed its lower epoch later. The cache's records were checked against each other
-            // when they were written, and this client's own memory may not have been.
-            let is_own = self.latest.is_some_and(|latest| latest.manifest().id() == earlier.id());
-            if is_own || earlier.validity().start > newest.validity().start {
+            // that one has signed its lower epoch later. This client's own memory may not have been checked
+            // against the cache's records.
+            let mut unchecked = (self.recorded.iter().filter(|_| !self.is_settled))
+                .chain(self.latest.map(Version::manifest));
+            if unchecked.any(|seen| seen.id() == earlier.id())
+                || earlier.validity().start > newest.validity().start
+            {
                 return Ok(None);
             }
         }

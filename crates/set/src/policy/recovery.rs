@@ -19,8 +19,8 @@ pub(crate) trait Attempt {
 
     async fn refresh(&mut self) -> Result<Version>;
 
-    /// Hears why it will download in place of retrieving.
-    fn fall_back(&self, reason: &Error);
+    /// Whether it will download the shunned tables' segments, in place of failing for this reason.
+    fn fall_back(&self, version: &Version, shunned: &Shunned, reason: &Error) -> bool;
 }
 
 /// The tables that a lookup can get no rows of.
@@ -84,11 +84,13 @@ pub(crate) async fn persist(
                 continue;
             }
         }
-        if failed.is_empty() || fetch != Fetch::Auto {
+        shunned.all.extend(&failed);
+        if failed.is_empty()
+            || fetch != Fetch::Auto
+            || !attempt.fall_back(&version, &shunned, &error)
+        {
             return Err(error);
         }
-        attempt.fall_back(&error);
-        shunned.all.extend(failed);
     }
 }
 

@@ -14,7 +14,7 @@ use crate::machine::{Exchange, Lookup, Opening};
 use crate::policy::{Failure, Tries, may_follow_work, unreachable};
 use crate::refusal::Refusal;
 use crate::task::Task;
-use crate::wire::{MAX_REFUSAL_LEN, ROWS_ENDING, ROWS_PATH};
+use crate::wire::{MAX_REFUSAL_LEN, ROWS_ENDING, ROWS_PATH, VOPRF_PATH};
 
 /// Who retrieves the rows of each table.
 pub(super) type Hosts = BTreeMap<[u8; 32], Route>;
@@ -71,15 +71,24 @@ impl<P: Platform> Context<P> {
                 Err(Mishap(failure, _)) => failure,
             };
             let Err(error) = self.wait(&mut tries, failure).await else { continue };
-            let is_fatal = route == Route::Server
-                && (matches!(
-                    error.kind(),
-                    ErrorKind::Refused(Refusal::NoToken | Refusal::UnknownToken)
-                ) || matches!(
-                    error.get_ref().and_then(|cause| cause.downcast_ref()),
-                    Some(Broken::Unsent(_) | Broken::TimedOut)
-                ));
+            let is_fatal = route == Route::Server && self.ends_the_query(&error).await;
             return if is_fatal { Err(blame(route, error)) } else { Ok(false) };
+        }
+    }
+
+    /// Whether a query would fail as a request for rows has, so that no download is worth making.
+    async fn ends_the_query(&self, error: &Error) -> bool {
+        match error.get_ref().and_then(|cause| cause.downcast_ref()) {
+            Some(Broken::Unsent(_) | Broken::TimedOut) => true,
+            // To a browser, a server that is gone looks like a proxy that refuses this one path.
+            Some(Broken::Lost(_)) => {
+                let request =
+                    Request { route: Route::Server, path: VOPRF_PATH, body: None, limit: 0 };
+                self.platform.fetch(request).await.is_err()
+            }
+            _ => {
+                matches!(error.kind(), ErrorKind::Refused(Refusal::NoToken | Refusal::UnknownToken))
+            }
         }
     }
 

@@ -18,13 +18,14 @@ use ovuf::set::Rules;
 
 use self::exchanges::Carrier;
 pub use self::platform::{Broken, Platform, Request, Response, Route, Socket};
-use self::stock::Stock;
+use self::stock::{Stock, len_of};
 use crate::answers::Answers;
 use crate::error::{Error, ErrorKind, Result};
 use crate::labels;
 use crate::machine::{Expected, Lookup, Set, Version};
 use crate::policy::{Attempt, Fetch, Shunned, persist, scope};
 use crate::query::{Query, Questions};
+use crate::tables::Offer;
 
 /// What a [`Client`] is to do.
 #[derive(Clone, Debug)]
@@ -169,7 +170,13 @@ impl<P: Platform> Attempt for Trip<'_, P> {
         self.client.refresh().await
     }
 
-    fn fall_back(&self, _: &Error) {}
+    fn fall_back(&self, version: &Version, shunned: &Shunned, _: &Error) -> bool {
+        let set = version.manifest().contents();
+        let is_downloaded =
+            |segment: &&_| Offer::of(segment).is_none_or(|offer| !shunned.allows(&offer));
+        len_of(set.segments().iter().filter(is_downloaded))
+            <= self.client.context.settings.max_download
+    }
 }
 
 impl<P> fmt::Debug for Client<P> {

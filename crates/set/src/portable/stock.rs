@@ -214,6 +214,6 @@ impl Source for Segments {
     }
 }
 
-fn len_of<'a>(segments: impl Iterator<Item = &'a Segment>) -> u64 {
+pub(super) fn len_of<'a>(segments: impl Iterator<Item = &'a Segment>) -> u64 {
     segments.flat_map(files_of).map(|(_, len)| len).fold(0, u64::saturating_add)
 }

@@ -3,7 +3,6 @@
 //! Every file is whole and on disk before the manifest names it, and the manifest changes in one rename.
 //! So a process that is killed at any moment leaves the earlier version as it was.
 
-use std::fs::File;
 use std::path::Path;
 
 use ovuf::PublicKey;
@@ -36,7 +35,7 @@ pub(super) struct Store {
     /// For how many seconds the next version is valid.
     lifetime: u64,
     /// Two writers would sign two successors of one manifest.
-    _lock: File,
+    _lock: files::Lock,
 }
 
 impl Store {

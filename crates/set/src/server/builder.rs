@@ -139,8 +139,8 @@ impl Server {
     /// Lets pages of this origin, such as `https://example.com`, use the server and its files from a browser.
     /// They still need whatever token others need.
     ///
-    /// `*` stands for all origins, except on a server that would then answer any site in its user's name: one
-    /// with [accounts](Self::accounts), or one that answers only its own machine.
+    /// `*` stands for all origins. Only a server that is [public](Self::public) or has tokens starts with it,
+    /// since any other would serve every site in its visitor's name.
     ///
     /// # Errors
     /// If it is not an origin.
@@ -270,7 +270,8 @@ impl Server {
     ///
     /// # Errors
     /// [`ErrorKind::NoState`] if it cannot write its [state](Self::state). With a store, the default
-    /// directory is not needed. [`ErrorKind::Table`] or another if a table cannot be loaded.
+    /// directory is not needed. [`ErrorKind::Table`] or another if a table cannot be loaded. Also if it
+    /// [allows](Self::allow_origin) `*` and may not.
     pub fn into_service(self) -> Result<Service> {
         let Self {
             mut keys,
@@ -283,6 +284,7 @@ impl Server {
             mut site,
             ..
         } = self;
+        origins.suit(&access)?;
         let default =
             || Ok(system::own_directory("XDG_STATE_HOME", ".local/state")?.join("answers"));
         #[cfg(feature = "valkey")]

@@ -42,6 +42,10 @@ pub(crate) fn parse_as_everything(bytes: &[u8]) {
         Access::Tokens(super::watched::Watched::fixed(tokens)),
         Access::Accounts(Box::new(|_| None)),
     ] {
-        let _ = futures_util::FutureExt::now_or_never(access.account(&head, &origins, &Observer::default()));
+        let _ = futures_util::FutureExt::now_or_never(access.account(
+            &head,
+            &origins,
+            &Observer::default(),
+        ));
     }
 }

@@ -4,6 +4,7 @@ use hyper::header::{self, HeaderValue};
 use hyper::http::request::Parts;
 use hyper::{Method, StatusCode, Uri};
 
+use super::access::Access;
 use super::reply::{self, Response};
 use crate::error::{Error, Result};
 
@@ -24,6 +25,16 @@ impl Origins {
             Error::setting("an origin is a scheme, a host in ASCII and perhaps a port, such as https://example.com, or else *")
                 .at(format_args!("{origin:?}"))
         })?);
+        Ok(())
+    }
+
+    /// Where a browser's place or its cookies are what lets it in, `*` would let in every site that it visits.
+    pub(super) fn suit(&self, access: &Access) -> Result<()> {
+        if self.has_any && matches!(access, Access::Local | Access::Accounts(_)) {
+            let advice =
+                "only a server that is public or has tokens can allow every origin: name each one";
+            return Err(Error::setting(advice));
+        }
         Ok(())
     }
 

@@ -38,13 +38,14 @@ pub(super) fn accept(request: &mut Parts) -> Option<(Response, OnUpgrade)> {
 }
 
 /// A browser can give a WebSocket no header but its subprotocols. This moves a token from there to its own.
+/// One that is there already stays, since middleware or a proxy may have checked it or put it there.
 pub(super) fn adopt_token(request: &mut Parts) {
     let encoded = words(request, header::SEC_WEBSOCKET_PROTOCOL)
         .find_map(|word| word.strip_prefix(TOKEN_PREFIX));
     let mut buffer = Secret::new([0; MAX_TOKEN_LEN]);
     let token = encoded.and_then(|encoded| Base64UrlUnpadded::decode(encoded, &mut *buffer).ok());
     if let Some(Ok(value)) = token.map(bearer) {
-        request.headers.insert(header::AUTHORIZATION, value);
+        request.headers.entry(header::AUTHORIZATION).or_insert(value);
     }
 }
 

@@ -83,9 +83,12 @@ async fn a_mounted_service_answers_nobody_until_it_is_told_whom() {
 #[tokio::test]
 async fn another_sites_page_cannot_spend_a_users_quota() {
     let home = Home::new();
-    let server = home.server().accounts(|_| Some(Account::new("ann", 3)));
-    let server = server.allow_origin("*").unwrap().allow_origin("https://app.example.com").unwrap();
-    let mut service = server.into_service().unwrap();
+    let allowing = |origin| {
+        let server = home.server().accounts(|_| Some(Account::new("ann", 3)));
+        server.allow_origin(origin).unwrap().into_service()
+    };
+    assert!(allowing("*").unwrap_err().to_string().contains("name each one"));
+    let mut service = allowing("https://app.example.com").unwrap();
     for (origin, status) in [
         ("https://example.com", StatusCode::BAD_REQUEST),
         ("https://app.example.com", StatusCode::BAD_REQUEST),
