@@ -1,11 +1,12 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { rmSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { after, test } from "node:test";
 import { setTimeout } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
+import { gzipSync } from "node:zlib";
 
 import { site } from "../example/site.js";
 import { launch } from "./chromium.js";
@@ -98,6 +99,16 @@ for (const fn of ["ovuf", "voprf"]) {
     await page.close();
   });
 }
+
+test("all that a browser loads of the package is under 400 kB gzipped", async (context) => {
+  const [page, names] = [await browser.newPage(), new Set()];
+  page.on("request", (request) => request.url().includes("/dist/") && names.add(request.url().split("/dist/")[1]));
+  await check(await open(service.options(server, "ovuf"), page), "7");
+  const len = [...names].reduce((sum, name) => sum + gzipSync(readFileSync(new URL(name, import.meta.resolve("tacita")))).length, 0);
+  context.diagnostic(`${len} bytes in ${names.size} files`);
+  assert.ok(["browser.js", "engine.js", "wasm/plain_bg.wasm"].every((name) => names.has(name)) && len < 400_000);
+  await page.close();
+});
 
 test("the page gives no verdict from a server that cheats", async () => {
   for (const [set, pattern] of [["voprf", /POST \/v1\/voprf/], ["voprf", /POST \/v1\/rows/], ["ovuf", /session 3/]]) {

@@ -5,7 +5,6 @@ import { join } from "node:path";
 import { after, test } from "node:test";
 import { setTimeout } from "node:timers/promises";
 import { promisify } from "node:util";
-import { gzipSync } from "node:zlib";
 
 import { BadInput, BadSet, OverQuota, Refused, ServerCheated, SetClient, TacitaError, Unreachable } from "tacita";
 
@@ -261,11 +260,4 @@ test("a script ends by itself, but not before its answer", async () => {
     console.log(await new SetClient(${JSON.stringify(service.options(server, "ovuf"))}).contains("7"));`;
   const { stdout } = await promisify(execFile)(process.execPath, ["--input-type=module", "-e", script], { timeout: 60_000 });
   assert.equal(stdout, "true\n");
-});
-
-test("all that a browser loads is under 400 kB gzipped", () => {
-  const dist = new URL(".", import.meta.resolve("tacita"));
-  const names = readdirSync(dist, { recursive: true }).filter((name) => name.endsWith(".js") || name.endsWith("plain_bg.wasm"));
-  const len = names.reduce((sum, name) => sum + gzipSync(readFileSync(new URL(name, dist))).length, 0);
-  assert.ok(len > 100_000 && len < 400_000, `${len} bytes`);
 });
