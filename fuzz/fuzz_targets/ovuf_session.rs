@@ -14,7 +14,9 @@ fn session(
     let (mut client, request) = Client::start(key.public_key(), protocol, &["a"], rng)?;
     if protocol == Protocol::Voprf {
         let answer = Server::answer(key, &Request::from_bytes(&carry(request))?, rng)?;
-        let Step::Done(values) = client.step(&carry(answer))? else { unreachable!("there is one round") };
+        let Step::Done(values) = client.step(&carry(answer))? else {
+            unreachable!("there is one round")
+        };
         return Ok(values);
     }
     let (server, offer) = Server::start(key, &Request::from_bytes(&carry(request))?, rng)?;

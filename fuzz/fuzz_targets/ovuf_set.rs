@@ -5,7 +5,9 @@
 use std::sync::LazyLock;
 
 use ed25519_dalek::Signer;
-use ovuf::set::{Change, Entry, Evidence, Files, Manifest, Parameters, Rules, Segment, SigningKey, VerifyingKey};
+use ovuf::set::{
+    Change, Entry, Evidence, Files, Manifest, Parameters, Rules, Segment, SigningKey, VerifyingKey,
+};
 use ovuf::{PrivateKey, PublicKey, Tag};
 use tacita_core::codec::Writer;
 use tacita_core::{Label, Prg, Transcript};
@@ -13,7 +15,8 @@ use tacita_core::{Label, Prg, Transcript};
 static KEY: LazyLock<PrivateKey> = LazyLock::new(|| PrivateKey::generate(&mut Prg::new(&[0; 32])));
 
 static ROWS: LazyLock<Segment> = LazyLock::new(|| {
-    let entries = (0..=255).map(|n| Entry { tag: Tag::from_bytes([n; 16]), sealed: [0; 1029].into() });
+    let entries =
+        (0..=255).map(|n| Entry { tag: Tag::from_bytes([n; 16]), sealed: [0; 1029].into() });
     let parameters = Parameters::new(256, 8).and_then(|p| p.with_labels(1024)).unwrap();
     Segment::from_tags(Change::Add, parameters, entries, &mut Files::new()).unwrap()
 });
@@ -59,7 +62,11 @@ libfuzzer_sys::fuzz_target!(|input: (u8, u8, u8, u8, &[u8])| {
     let (mut body, len) = (Writer::default(), 2 + bytes.len() as u64);
     body.bytes(&head).bytes(&[0, false_positive_bits]).u64(1 << (capacity_bits % 33));
     body.bytes(&[0, label_len]).count(1);
-    body.bytes(&[0]).u64(count.into()).u64(len).bytes(&hash("leaf", &[("bucket", bytes)])).bytes(&[0; 35]);
+    body.bytes(&[0])
+        .u64(count.into())
+        .u64(len)
+        .bytes(&hash("leaf", &[("bucket", bytes)]))
+        .bytes(&[0; 35]);
     let Some(manifest) = sign(&body.finish()) else { return };
     if let Ok(evidence) = Evidence::from_bytes(bytes) {
         assert_eq!(evidence.to_bytes(), bytes);
@@ -77,8 +84,7 @@ libfuzzer_sys::fuzz_target!(|input: (u8, u8, u8, u8, &[u8])| {
     if set.segments()[0].check(&files).is_ok() {
         set.contains(&KEY.evaluate(&["a"]), &files).unwrap();
         let (tags, mut again) = (set.entries_after(&[], &files).map(Result::unwrap), Files::new());
-        Segment::from_tags(Change::Add, set.parameters(), tags, &mut again)
-            .unwrap();
+        Segment::from_tags(Change::Add, set.parameters(), tags, &mut again).unwrap();
         assert_eq!(again, files);
     }
 });

@@ -43,7 +43,10 @@ libfuzzer_sys::fuzz_target!(|input: (u8, u32, bool, &[u8])| {
                 let _ = ask(&table).0.finish(&all[3]);
             }
         }
-        2 => _ = Request::from_bytes(shape, table.id(), &bytes).and_then(|query| query.answer(blocks)),
+        2 => {
+            _ = Request::from_bytes(shape, table.id(), &bytes)
+                .and_then(|query| query.answer(blocks))
+        }
         _ => {
             let _ = Request::from_bytes(shape, table.id(), &all[2]).unwrap().join(&[&bytes]);
             assert_eq!(ask(table).0.finish(&bytes).is_ok(), bytes == all[3]);

@@ -23,7 +23,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let _ = (Manifest::unverified_contents(bytes), Refusal::from_response("", bytes));
     let _ = evidence::verify(bytes, &PUBLISHER);
     if let Some((region, text)) = bytes.split_at_checked(2) {
-        let (rules, region) = (Rules::new(&[Rule::Phone]).unwrap(), String::from_utf8_lossy(region).parse().ok());
+        let (rules, region) =
+            (Rules::new(&[Rule::Phone]).unwrap(), String::from_utf8_lossy(region).parse().ok());
         let _ = Purpose::Ask.items(rules, region, text);
     }
     fuzzing::parse_as_everything(bytes);
