@@ -5,6 +5,7 @@ import http.client
 import http.server
 import json
 import os
+import signal
 import subprocess
 import threading
 
@@ -12,6 +13,9 @@ import pytest
 import tacita
 
 BINARY = os.environ.get("TACITA", "tacita")
+
+# A shell starts a job in the background with this signal ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 class Service:
