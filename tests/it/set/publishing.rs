@@ -267,9 +267,9 @@ fn many_updates_are_folded_and_the_first_segment_stays() {
         let output = service.update(&numbers(n..n + 1), &numbers(n - 1..n), "");
         output.assert_prints("");
         assert!(!output.stderr.contains("compacted"));
-        let files = service.files("set", ".data");
-        assert!(files.contains(&first[0]));
-        files.len()
+        assert!(service.files("set", ".data").contains(&first[0]));
+        let manifest = std::fs::read(service.path("set/manifest")).unwrap();
+        ovuf::set::Manifest::unverified_contents(&manifest).unwrap().segments().len()
     });
     assert_eq!(segments, [3, 5, 7, 9, 3, 5]);
     service.query(numbers(0..20), "").assert_prints("6\n");
