@@ -23,7 +23,7 @@ use crate::challenge::Audit;
 use crate::labels::Label;
 use crate::lattice::{ml_kem, ntt};
 use crate::parameters::index;
-use crate::ring::{self, Ring, Vector, transpose};
+use crate::ring::{self, Ring, Vector, dot, transpose};
 
 /// Zeros fill each column of W to a multiple of this, so that a dot product is all in whole SIMD vectors. They
 /// also cancel the masks that they meet.
@@ -191,20 +191,4 @@ fn constant_term_multipliers(polynomials: &mut [u16]) {
         polynomial[0] = constant;
         polynomial[1..].reverse();
     }
-}
-
-/// The dot product modulo q, over the shorter of the two.
-#[inline(always)]
-fn dot(a: &[u16], b: &[u16]) -> u16 {
-    let mut total = 0;
-    // 384 products and the total so far stay under 2^32, so one reduction serves them all.
-    for (a, b) in a.chunks(384).zip(b.chunks(384)) {
-        // Entries have 12 bits, so they are the same when signed. That form has an instruction: `pmaddwd`.
-        let mut sum = i32::from(total);
-        for (a, b) in a.iter().zip(b) {
-            sum = sum.wrapping_add(i32::from(a.cast_signed()) * i32::from(b.cast_signed()));
-        }
-        total = ring::reduce(sum.cast_unsigned());
-    }
-    total
 }

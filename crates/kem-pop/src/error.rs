@@ -32,6 +32,12 @@ pub enum Error {
     /// The public key was not computed from the values that the proof commits to.
     #[error("the key does not match the values in the proof")]
     WrongKey,
+    /// A key proof was made for another key, context or message, or by someone who lacks the key.
+    #[error("the proof was not made with this key and for this message")]
+    Unproven,
+    /// A private key's secret or error has an entry that its KEM's generation never gives.
+    #[error("the private key is damaged: its secret is not a small solution for its public key")]
+    KeyOutOfRange,
     /// The key is not of the algorithm that the proof is for.
     #[error("the key's algorithm is not the proof's")]
     WrongAlgorithm,

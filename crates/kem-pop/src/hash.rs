@@ -8,7 +8,7 @@ use shake::{
 };
 use tacita_core::Buffer;
 
-use crate::labels::Label;
+use crate::labels::{self, Label};
 use crate::sponges::Sponges;
 use crate::{Kem, Parameters, ring};
 
@@ -30,9 +30,9 @@ pub(crate) enum Stream {
 
 impl Parameters {
     /// The specification's `H_t` of the parts, back to back.
-    pub(crate) fn stream(&self, label: Label, parts: &[&[u8]]) -> Stream {
+    pub(crate) fn stream(&self, label: impl Into<u8>, parts: &[&[u8]]) -> Stream {
         let mut hash = Hash::of(self.kem);
-        hash.absorb(&label.prefix(self));
+        hash.absorb(&labels::prefix(self, label.into()));
         for part in parts {
             hash.absorb(part);
         }
@@ -40,14 +40,14 @@ impl Parameters {
     }
 
     /// Its first 2κ bits, in memory that is not wiped.
-    pub(crate) fn digest(&self, label: Label, parts: &[&[u8]]) -> Vec<u8> {
+    pub(crate) fn digest(&self, label: impl Into<u8>, parts: &[&[u8]]) -> Vec<u8> {
         self.stream(label, parts).public_bytes(2 * self.kem.seed_len())
     }
 
     /// Starts `H_t` in up to four lanes, whose inputs all begin with the parts of `head`.
-    pub(crate) fn sponges(&self, label: Label, lanes: usize, head: &[&[u8]]) -> Sponges {
+    pub(crate) fn sponges(&self, label: impl Into<u8>, lanes: usize, head: &[&[u8]]) -> Sponges {
         let mut sponges = Sponges::new(rate(self.kem), lanes);
-        sponges.absorb([&label.prefix(self); 4]);
+        sponges.absorb([&labels::prefix(self, label.into()); 4]);
         for part in head {
             sponges.absorb([part; 4]);
         }

@@ -24,6 +24,8 @@ pub enum Kem {
     Frodo976Shake,
     /// FrodoKEM-1344-SHAKE.
     Frodo1344Shake,
+    /// X-Wing, which is ML-KEM-768 with X25519. Its only preset is [`KeyProof`](crate::Preset::KeyProof).
+    XWing,
 }
 
 impl Kem {
@@ -38,19 +40,22 @@ impl Kem {
         Self::Frodo640Shake,
         Self::Frodo976Shake,
         Self::Frodo1344Shake,
+        Self::XWing,
     ];
 
     /// The length of an encapsulation key.
     #[must_use]
     pub fn public_key_len(self) -> usize {
-        self.product_len() + self.matrix_seed_len()
+        self.product_len() + self.matrix_seed_len() + if self == Self::XWing { 32 } else { 0 }
     }
 
-    /// The length of an expanded decapsulation key.
+    /// The length of an expanded decapsulation key. X-Wing's is its seed.
     #[must_use]
     pub fn private_key_len(self) -> usize {
         // Each holds the secret, the public key, the hash of that, and the secret for implicit rejection.
-        if self.is_frodo() {
+        if self == Self::XWing {
+            self.key_seed_len()
+        } else if self.is_frodo() {
             2 * self.dimension() * self.width() + self.public_key_len() + 2 * self.seed_len()
         } else {
             self.product_len() + self.public_key_len() + 2 * 32
@@ -58,14 +63,24 @@ impl Kem {
     }
 
     pub(crate) fn is_frodo(self) -> bool {
-        self as u8 > Self::MlKem1024 as u8
+        !matches!(self, Self::MlKem512 | Self::MlKem768 | Self::MlKem1024 | Self::XWing)
+    }
+
+    /// The KEM without any curve.
+    pub(crate) fn lattice(self) -> Self {
+        if self == Self::XWing { Self::MlKem768 } else { self }
+    }
+
+    /// The length of the seed of an ML-KEM or X-Wing key.
+    pub(crate) fn key_seed_len(self) -> usize {
+        if self == Self::XWing { 32 } else { 64 }
     }
 
     /// Picks the entry for this KEM's security level: κ = 128, 192 or 256.
     pub(crate) fn by_level<T: Copy>(self, [low, middle, high]: [T; 3]) -> T {
         match self {
             Self::MlKem512 | Self::Frodo640Aes | Self::Frodo640Shake => low,
-            Self::MlKem768 | Self::Frodo976Aes | Self::Frodo976Shake => middle,
+            Self::MlKem768 | Self::Frodo976Aes | Self::Frodo976Shake | Self::XWing => middle,
             Self::MlKem1024 | Self::Frodo1344Aes | Self::Frodo1344Shake => high,
         }
     }

@@ -4,11 +4,13 @@
 //! permutation. They need no framing: the parameters fix the length of every input but the attributes, and
 //! those are hashed alone.
 
-use crate::Parameters;
+use crate::{Parameters, Preset};
 
 const VERSION: u8 = 1;
 /// Added to the KEM's id under the paper's presets, which have the same tree depths as the others.
 const PAPER: u8 = 0x80;
+/// Added to it in a key proof, which has labels of its own.
+const KEY_PROOF: u8 = 0x40;
 
 /// What a hash is for. The number is the t of the specification's `H_t`.
 #[derive(Clone, Copy)]
@@ -41,14 +43,24 @@ pub(crate) enum Label {
     Response = 12,
     /// The paper's `Expand`, from h3 to the hidden parties.
     HiddenParties = 13,
+    /// Expands the seed of [`generate`](crate::generate) under [`Preset::KeyProof`], past that proof's own labels.
+    KeySeeds = 17,
 }
 
-impl Label {
-    /// `"kempop" ‖ version ‖ id ‖ D ‖ t`.
-    pub(crate) fn prefix(self, p: &Parameters) -> [u8; 10] {
-        let id = p.kem as u8 | if p.preset.is_paper() { PAPER } else { 0 };
-        let mut prefix = *b"kempop....";
-        prefix[6..].copy_from_slice(&[VERSION, id, p.preset.depth(), self as u8]);
-        prefix
+impl From<Label> for u8 {
+    fn from(label: Label) -> Self {
+        label as Self
     }
+}
+
+/// `"kempop" ‖ version ‖ id ‖ D ‖ t`.
+pub(crate) fn prefix(p: &Parameters, label: u8) -> [u8; 10] {
+    let family = match p.preset {
+        Preset::KeyProof => KEY_PROOF,
+        preset if preset.is_paper() => PAPER,
+        _ => 0,
+    };
+    let mut prefix = *b"kempop....";
+    prefix[6..].copy_from_slice(&[VERSION, p.kem as u8 | family, p.preset.depth(), label]);
+    prefix
 }

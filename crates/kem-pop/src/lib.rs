@@ -18,6 +18,7 @@ mod error;
 mod hash;
 mod kem;
 mod key;
+pub mod key_proof;
 mod labels;
 mod lattice;
 mod mpc;

@@ -17,6 +17,7 @@ impl Kem {
             Self::Frodo640Shake => "FrodoKEM-640-SHAKE",
             Self::Frodo976Shake => "FrodoKEM-976-SHAKE",
             Self::Frodo1344Shake => "FrodoKEM-1344-SHAKE",
+            Self::XWing => "X-Wing",
         }
     }
 }
@@ -35,8 +36,9 @@ impl FromStr for Kem {
         fn letters(name: &str) -> impl Iterator<Item = u8> {
             name.bytes().filter(|byte| !b"-_".contains(byte)).map(|byte| byte.to_ascii_lowercase())
         }
-        (Self::ALL.iter().copied().find(|kem| letters(kem.name()).eq(letters(text))))
-            .ok_or(Error::UnknownName("ml-kem-512|768|1024 or frodokem-640|976|1344-aes|shake"))
+        (Self::ALL.iter().copied().find(|kem| letters(kem.name()).eq(letters(text)))).ok_or(
+            Error::UnknownName("ml-kem-512|768|1024, x-wing or frodokem-640|976|1344-aes|shake"),
+        )
     }
 }
 
@@ -52,6 +54,7 @@ impl Preset {
             Self::Paper256 => "paper-256",
             Self::Paper2048 => "paper-2048",
             Self::Paper65536 => "paper-65536",
+            Self::KeyProof => "key-proof",
         }
     }
 }
@@ -70,7 +73,10 @@ impl FromStr for Preset {
         if text.eq_ignore_ascii_case("paper") {
             return Ok(Self::Paper256);
         }
-        (Self::ALL.iter().copied().find(|preset| preset.name().eq_ignore_ascii_case(text)))
-            .ok_or(Error::UnknownName("default, fast, small, paper or paper-4|8|32|256|2048|65536"))
+        (Self::ALL.iter().copied().find(|preset| preset.name().eq_ignore_ascii_case(text))).ok_or(
+            Error::UnknownName(
+                "default, fast, small, key-proof, paper or paper-4|8|32|256|2048|65536",
+            ),
+        )
     }
 }

@@ -32,17 +32,22 @@ pub struct Parameters {
 }
 
 impl Parameters {
-    /// Combines a KEM and a preset.
+    /// Combines a KEM and a preset. X-Wing's default is [`Preset::KeyProof`], since it has no other.
     ///
     /// # Errors
     /// [`Error::NoSuchPreset`] if the KEM does not have it.
     pub fn new(kem: Kem, preset: Preset) -> Result<Self, Error> {
+        let preset =
+            if (kem, preset) == (Kem::XWing, Preset::Default) { Preset::KeyProof } else { preset };
         // The least τ with N^τ ≥ 2^κ, and M for each security level of each family.
         let paper = |ml_kem: [usize; 3], frodo: [usize; 3]| {
             let repetitions = (8 * kem.seed_len()).div_ceil(preset.depth().into());
             [repetitions, 1, 0, kem.by_level(if kem.is_frodo() { frodo } else { ml_kem }), 0]
         };
         let [columns, packing, work_bits, cells, combinations] = match (preset, kem.is_frodo()) {
+            // A key proof has a table of its own.
+            (Preset::KeyProof, false) => [0; 5],
+            _ if kem == Kem::XWing => return Err(Error::NoSuchPreset(kem, preset)),
             // n, k, w, M and r, for each security level.
             (Preset::Fast, false) => {
                 kem.by_level([[30, 7, 8, 1498, 13], [43, 7, 7, 2107, 19], [57, 8, 6, 2800, 25]])
@@ -56,7 +61,9 @@ impl Parameters {
             (Preset::Default, true) => {
                 kem.by_level([[37, 8, 8, 1686, 0], [50, 8, 8, 2443, 0], [67, 8, 8, 3229, 0]])
             }
-            (Preset::Fast | Preset::Small, true) => return Err(Error::NoSuchPreset(kem, preset)),
+            (Preset::Fast | Preset::Small | Preset::KeyProof, true) => {
+                return Err(Error::NoSuchPreset(kem, preset));
+            }
             (Preset::Paper4, _) => paper([1436, 2047, 2724], [1628, 2387, 3176]),
             (Preset::Paper8, _) => paper([1434, 2045, 2722], [1627, 2385, 3175]),
             (Preset::Paper32, _) => paper([1431, 2043, 2720], [1624, 2384, 3174]),
@@ -79,7 +86,7 @@ impl Parameters {
         self.preset
     }
 
-    /// N, the number of parties. A proof's time grows nearly in step with it.
+    /// N, the number of parties. A proof's time grows nearly in step with it. For a key proof it is 1.
     #[must_use]
     pub fn parties(self) -> usize {
         1 << self.depth()

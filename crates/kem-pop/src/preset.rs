@@ -26,6 +26,8 @@ pub enum Preset {
     Paper2048,
     /// The paper's technique with 65,536 parties. A proof takes seconds to check.
     Paper65536,
+    /// No proof of generation, but a [proof for any key](crate::key_proof) of ML-KEM or X-Wing. It has no parties.
+    KeyProof,
 }
 
 impl Preset {
@@ -34,6 +36,7 @@ impl Preset {
         Self::Fast,
         Self::Default,
         Self::Small,
+        Self::KeyProof,
         Self::Paper4,
         Self::Paper8,
         Self::Paper32,
@@ -43,11 +46,12 @@ impl Preset {
     ];
 
     /// Those with at most 2048 parties, which are cheap enough to accept from strangers.
-    pub const CHEAP: &[Self] = Self::ALL.split_at(8).0;
+    pub const CHEAP: &[Self] = Self::ALL.split_at(9).0;
 
     /// D, the depth of a GGM tree. There are 2^D parties.
     pub(crate) fn depth(self) -> u8 {
         match self {
+            Self::KeyProof => 0,
             Self::Paper4 => 2,
             Self::Paper8 => 3,
             Self::Fast | Self::Paper32 => 5,
@@ -58,6 +62,6 @@ impl Preset {
     }
 
     pub(crate) fn is_paper(self) -> bool {
-        !matches!(self, Self::Fast | Self::Default | Self::Small)
+        !matches!(self, Self::Fast | Self::Default | Self::Small | Self::KeyProof)
     }
 }

@@ -19,7 +19,7 @@ use crate::mpc::ggm_tree::GgmTree;
 use crate::ring::{self, Vector, transpose};
 use crate::statement::Statement;
 use crate::wire::{self, Fields};
-use crate::{KeyPair, Parameters, Proof, PublicKey, code, combinations};
+use crate::{KeyPair, Parameters, Preset, Proof, PublicKey, code, combinations, key_proof};
 
 /// Generates a key pair, and a proof that binds its public key to `attributes`.
 ///
@@ -36,9 +36,11 @@ use crate::{KeyPair, Parameters, Proof, PublicKey, code, combinations};
 /// # Ok::<(), kem_pop::Error>(())
 /// ```
 ///
+/// Under [`Preset::KeyProof`] it is an ordinary key from a seed, with a [`key_proof`] in the empty context. Under
+/// the others the key has no seed, and can never get another proof of generation.
+///
 /// # Security
-/// Keep the proof for as long as it may be needed: this key can never get another. Attributes that start
-/// with `pkcs10` are those of certificate requests, so do not let strangers choose them.
+/// Attributes that start with `pkcs10` are those of certificate requests, so do not let strangers choose them.
 #[must_use]
 pub fn generate(
     parameters: Parameters,
@@ -61,6 +63,9 @@ pub(crate) fn generate_from(
     seed: &[u8; 32],
     attributes: &[u8],
 ) -> (KeyPair, Proof) {
+    if p.preset == Preset::KeyProof {
+        return key_proof::generate(p, seed, attributes);
+    }
     spread::enter(|| {
         // Figure 4, phase 1: commit to the parties' seeds, and to sharings of M small cells.
         let seeds = Seeds::new(p, seed, attributes);
@@ -181,7 +186,7 @@ impl<'a> Secrets<'a> {
             || matrix.keys(p, &audit.matrix_seed, &arranged, rejection),
             || wire::write_audited(p, &arranged),
         );
-        (KeyPair { public: PublicKey { kem: p.kem, bytes }, private }, audited)
+        (KeyPair { public: PublicKey { kem: p.kem, bytes }, private, seed: None }, audited)
     }
 
     /// U, as k vectors back to back.

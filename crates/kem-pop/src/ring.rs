@@ -67,6 +67,22 @@ impl Ring {
     }
 }
 
+/// The dot product modulo q, over the shorter of the two.
+#[inline(always)]
+pub(crate) fn dot(a: &[u16], b: &[u16]) -> u16 {
+    let mut total = 0;
+    // 384 products and the total so far stay under 2^32, so one reduction serves them all.
+    for (a, b) in a.chunks(384).zip(b.chunks(384)) {
+        // Entries have 12 bits, so they are the same when signed. That form has an instruction: `pmaddwd`.
+        let mut sum = i32::from(total);
+        for (a, b) in a.iter().zip(b) {
+            sum = sum.wrapping_add(i32::from(a.cast_signed()) * i32::from(b.cast_signed()));
+        }
+        total = reduce(sum.cast_unsigned());
+    }
+    total
+}
+
 /// Transposes a matrix that is given row by row, with `width` entries in each.
 pub(crate) fn transpose(entries: &[u16], width: usize) -> Vector {
     let mut columns = Vector::zeros(entries.len());

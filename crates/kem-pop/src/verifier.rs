@@ -13,7 +13,7 @@ use crate::mpc::fold;
 use crate::ring::Vector;
 use crate::statement::{Claim, Statement};
 use crate::wire::Fields;
-use crate::{Error, Parameters, Proof, ProvenKey, PublicKey, code};
+use crate::{Error, Parameters, Preset, Proof, ProvenKey, PublicKey, code, key_proof};
 
 /// Checks that a public key was generated for these attributes. It takes about as long as generating does.
 ///
@@ -37,9 +37,12 @@ use crate::{Error, Parameters, Proof, ProvenKey, PublicKey, code};
 /// # Errors
 /// The first check that fails, in this order: [`Error::WrongAlgorithm`], [`Error::LargeAuditedValue`],
 /// [`Error::InvalidChallenge`], [`Error::NotBound`] and [`Error::WrongKey`]. The first three come before any
-/// heavy work.
+/// heavy work. A key proof goes to [`key_proof::verify`], with the empty context.
 pub fn verify(key: &PublicKey, attributes: &[u8], proof: &Proof) -> Result<ProvenKey, Error> {
     let p = &proof.parameters();
+    if p.preset == Preset::KeyProof {
+        return key_proof::verify(key, &[], attributes, proof);
+    }
     if key.kem != p.kem {
         return Err(Error::WrongAlgorithm);
     }

@@ -7,7 +7,7 @@ use alloc::vec::Vec;
 use core::fmt;
 
 use crate::ring::{Vector, transpose};
-use crate::{Error, Parameters, pack};
+use crate::{Error, Parameters, Preset, key_proof, pack};
 
 /// A proof with a valid encoding. Whether it holds is for [`verify`](crate::verify) to say.
 #[derive(Clone, PartialEq, Eq)]
@@ -45,6 +45,10 @@ impl Proof {
     pub fn from_bytes(parameters: Parameters, bytes: &[u8]) -> Result<Self, Error> {
         let (p, ring) = (&parameters, parameters.kem.ring());
         Error::check_len("proof", bytes, p.proof_len())?;
+        if p.preset == Preset::KeyProof {
+            return key_proof::wire::check(parameters, bytes)
+                .map(|()| Self::written(parameters, bytes.into()));
+        }
         let fields = Fields::split(p, bytes);
         let is_reduced =
             |bytes, count| pack::is_canonical(bytes, count, ring.bits(), ring.largest());
@@ -76,6 +80,11 @@ impl Proof {
     pub(crate) fn from_fields(parameters: Parameters, fields: &Fields<'_>) -> Self {
         let &Fields { salt, h3, counter, deltas, audited, reply, openings } = fields;
         let bytes = [salt, h3, &counter.to_le_bytes(), deltas, audited, reply, openings].concat();
+        Self::written(parameters, bytes)
+    }
+
+    /// For bytes whose encoding is known to be valid.
+    pub(crate) fn written(parameters: Parameters, bytes: Vec<u8>) -> Self {
         debug_assert_eq!(bytes.len(), parameters.proof_len());
         Self { parameters, bytes }
     }
@@ -108,7 +117,10 @@ impl Parameters {
     /// The length of every proof.
     #[must_use]
     pub fn proof_len(self) -> usize {
-        field_lengths(&self).iter().sum()
+        match self.preset {
+            Preset::KeyProof => key_proof::wire::len(self),
+            _ => field_lengths(&self).iter().sum(),
+        }
     }
 }
 

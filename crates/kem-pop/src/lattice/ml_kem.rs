@@ -2,14 +2,14 @@
 
 use alloc::vec::Vec;
 
-use sha3::{Digest, Sha3_256};
-use shake::Shake128;
-use tacita_core::Secret;
+use sha3::{Digest, Sha3_256, Sha3_512};
+use shake::{Shake128, Shake256};
+use tacita_core::{Secret, ct};
 use tacita_kernels::spread;
 
 use super::ntt::{self, Polynomial};
 use crate::hash::{Hash, SHAKE128_RATE, Stream};
-use crate::ring::{self, Q, Vector};
+use crate::ring::{self, Q, Ring, Vector};
 use crate::{Kem, pack};
 
 /// The bits of a coefficient in a key.
@@ -25,7 +25,7 @@ pub(crate) struct Matrix {
 
 impl Matrix {
     /// Expands ρ, as `K-PKE.KeyGen` does (Algorithm 13).
-    pub(super) fn new(kem: Kem, seed: &[u8]) -> Self {
+    pub(crate) fn new(kem: Kem, seed: &[u8]) -> Self {
         let rank: u8 = kem.by_level([2, 3, 4]);
         let entries = spread::map(0..rank * rank, |place| sample(seed, place / rank, place % rank));
         Self { rank: rank.into(), entries }
@@ -86,6 +86,59 @@ pub(super) fn noise(kem: Kem, cells: usize, stream: &mut Stream) -> Vector {
     noise
 }
 
+/// `ML-KEM.KeyGen_internal` (Algorithms 13 and 16), from the 64 bytes d ‖ z: ek and dk.
+pub(crate) fn keys_from_seed(kem: Kem, seed: &[u8]) -> (Vec<u8>, Secret<Vec<u8>>) {
+    let ((d, z), rank) = (seed.split_at(32), kem.by_level([2, 3, 4]));
+    let mut seeds = Secret::new([0; 64]);
+    Sha3_512::new().chain_update(d).chain_update([rank]).finalize_into((&mut *seeds).into());
+    let (rho, sigma) = seeds.split_at_mut(32);
+    // It ends the public key.
+    ct::declassify(rho);
+    let mut entries = Vector::zeros(2 * kem.dimension());
+    for (polynomial, number) in entries.chunks_mut(256).zip(0..) {
+        let mut hash = Hash::Shake256(Shake256::default());
+        hash.absorb(sigma);
+        hash.absorb(&[number]);
+        polynomial.copy_from_slice(&noise(kem, 256, &mut hash.stream()));
+    }
+    keys_of(kem, rho, &entries, z)
+}
+
+/// ek and dk, from ρ, the entries s ‖ e, and z.
+pub(crate) fn keys_of(
+    kem: Kem,
+    seed: &[u8],
+    entries: &[u16],
+    rejection: &[u8],
+) -> (Vec<u8>, Secret<Vec<u8>>) {
+    let (secret, error) = entries.split_at(kem.dimension());
+    let mut product = Vector::concat(&[error]);
+    Matrix::new(kem, seed).multiply_add(secret, &mut product);
+    // It is the rest of the public key.
+    ct::declassify(product.as_mut_slice());
+    encode_keys(kem, seed, &product, secret, rejection)
+}
+
+/// ŝ as dk has it, which may not be reduced.
+pub(crate) fn encoded_secret(kem: Kem, private_key: &[u8]) -> Vector {
+    pack::read(private_key, kem.dimension(), BITS)
+}
+
+/// s ‖ e, where e is t − A s.
+pub(crate) fn secret_and_error(kem: Kem, private_key: &[u8], public_key: &[u8]) -> Vector {
+    let ((seed, mut error), mut secret) =
+        (decode_public_key(kem, public_key), encoded_secret(kem, private_key));
+    for entry in secret.iter_mut() {
+        *entry = ring::reduce_once(*entry);
+    }
+    ntt::inverse(&mut secret);
+    let mut product = Vector::zeros(kem.dimension());
+    Matrix::new(kem, seed).multiply_add(&secret, &mut product);
+    Ring::Prime.add_scaled(&mut error, Q - 1, &product);
+    ntt::inverse(&mut error);
+    Vector::concat(&[&secret, &error])
+}
+
 /// The ends of `K-PKE.KeyGen` and `ML-KEM.KeyGen_internal` (Algorithms 13 and 16), where `product` is t̂:
 /// ek = t̂ ‖ ρ, and dk = ŝ ‖ ek ‖ H(ek) ‖ z.
 pub(super) fn encode_keys(
@@ -115,7 +168,7 @@ pub(super) fn is_reduced(kem: Kem, public_key: &[u8]) -> bool {
 }
 
 /// ρ and t̂.
-pub(super) fn decode_public_key(kem: Kem, public_key: &[u8]) -> (&[u8], Vector) {
+pub(crate) fn decode_public_key(kem: Kem, public_key: &[u8]) -> (&[u8], Vector) {
     let (product, seed) = public_key.split_at(kem.product_len());
     (seed, pack::read(product, kem.dimension(), BITS))
 }

@@ -66,6 +66,33 @@ pub(super) fn forward(vector: &mut [u16]) {
     tacita_core::wipe(&mut scratch);
 }
 
+/// Evaluates many polynomials of 128 coefficients at each [`root`]. The entries are 128 rows of one length, with a
+/// polynomial down each column. It is Algorithm 9 with rows for its pairs, so every butterfly is a long vector.
+#[inline(never)]
+pub(crate) fn forward_side_by_side(entries: &mut [u16]) {
+    vectorized(
+        #[inline(always)]
+        move || {
+            for (layer, twiddles) in TWIDDLES.iter().enumerate() {
+                let len = entries.len() >> layer;
+                let factors = twiddles.values.iter().zip(&twiddles.quotients);
+                for (block, (&factor, &quotient)) in entries.chunks_exact_mut(len).zip(factors) {
+                    let (low, high) = block.split_at_mut(len / 2);
+                    for (low, high) in low.iter_mut().zip(high) {
+                        let product = times(factor, quotient, *high);
+                        (*low, *high) = (add(*low, product), subtract(*low, product));
+                    }
+                }
+            }
+        },
+    );
+}
+
+/// The point at which a transform's pair, of 128, is the polynomial's value.
+pub(crate) fn root(pair: usize) -> u16 {
+    GAMMAS.times(pair, 1)
+}
+
 /// The inverse `NTT` (Algorithm 10) of each polynomial, by Gentleman-Sande butterflies. It undoes the steps of
 /// [`forward`] from last to first.
 pub(crate) fn inverse(vector: &mut [u16]) {
