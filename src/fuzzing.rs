@@ -6,6 +6,7 @@ use tacita_set::{Purpose, Rule, Rules};
 
 use crate::args::set::{Encoding, Format};
 use crate::pem_files;
+use crate::pop::signer::Signer;
 use crate::set::items::{Limits, Texts};
 
 /// Reads a file as a private key, and as items in each format, with and without labels.
@@ -13,7 +14,7 @@ use crate::set::items::{Limits, Texts};
 /// # Panics
 /// If a text is empty.
 pub fn read_as_everything(path: &Path) {
-    let _ = pem_files::read_private_key(path, Some(path));
+    let _ = pem_files::read_private_key(path, Some(path)).and_then(|der| Signer::new(&der));
     let formats = [
         Format::default(),
         Format { column: Some("a".into()), ..Format::default() },

@@ -20,6 +20,7 @@ pub mod fuzzing;
 mod input;
 mod json;
 mod kemtls;
+mod key_kinds;
 mod log;
 mod manual;
 mod net;

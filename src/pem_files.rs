@@ -3,19 +3,33 @@
 use std::iter;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use tacita_core::Secret;
 use tacita_core::pem::{self, Block, UnlockError};
 
 use crate::files::{self, Readers};
-use crate::input;
+use crate::{input, key_kinds};
 
 /// Room for 30,000 public keys.
 const MAX_FILE_LEN: usize = 1 << 26;
 
+/// A file of certificates, keys or revocation lists, unless it is a container that must be converted first.
+pub(crate) fn read(path: &Path) -> Result<Secret<Vec<u8>>> {
+    let file = input::read(path, MAX_FILE_LEN)?;
+    match key_kinds::container(&file, &labels(&file)) {
+        Some(advice) => bail!("{}: {advice}", input::name(path)),
+        None => Ok(file),
+    }
+}
+
+/// That of each block. A file that is not whole PEM has none.
+pub(crate) fn labels(file: &[u8]) -> Vec<String> {
+    Block::find(file, |_| true).unwrap_or_default().into_iter().map(|block| block.label).collect()
+}
+
 /// The DER of each block with this label, or of the file itself. There is at least one.
 pub(crate) fn read_all(path: &Path, label: &str) -> Result<Vec<Vec<u8>>> {
-    let blocks = pem::decode_all(&input::read(path, MAX_FILE_LEN)?, &[label]);
+    let blocks = pem::decode_all(&read(path)?, &[label]);
     let blocks =
         blocks.with_context(|| format!("{}: a PEM block is damaged", input::name(path)))?;
     ensure!(
@@ -31,7 +45,7 @@ pub(crate) fn read_private_key(
     path: &Path,
     passphrase_file: Option<&Path>,
 ) -> Result<Secret<Vec<u8>>> {
-    let file = input::read(path, MAX_FILE_LEN)?;
+    let file = read(path)?;
     let unlock = || {
         let Some(mut block) = Block::private_key(&file).context("its PEM block is damaged")? else {
             bail!("it holds no private key: is it the right file?");
@@ -41,7 +55,16 @@ pub(crate) fn read_private_key(
             None => input::ask_passphrase(path).context("it is encrypted: give --passphrase-file"),
         });
         pem::try_passphrases(
-            |passphrase| Ok(block.unlock(passphrase)?),
+            |passphrase| {
+                block.unlock(passphrase).map_err(|error| match error {
+                    UnlockError::Unsupported(_) => {
+                        anyhow!(
+                            "{error}: convert it with `openssl pkey -in FILE -aes256 -out FILE.pem`"
+                        )
+                    }
+                    _ => error.into(),
+                })
+            },
             |error| error.downcast_ref() == Some(&UnlockError::PassphraseRequired),
             given,
         )?;
@@ -50,17 +73,17 @@ pub(crate) fn read_private_key(
     unlock().with_context(|| input::name(path))
 }
 
-/// Writes one block to a file, or returns its lines if the path is `-`. Only a file with one block of the
-/// same kind is replaced.
-pub(crate) fn write(path: &Path, label: &str, der: &[u8]) -> Result<Vec<String>> {
-    let text = pem::encode(label, der);
+/// Writes PEM to a file, or returns its lines if the path is `-`. A file that has anything in it is replaced only if
+/// `is_replaceable` says so.
+pub(crate) fn write(
+    path: &Path,
+    text: &str,
+    is_replaceable: impl Fn(&[u8]) -> bool,
+) -> Result<Vec<String>> {
     if input::is_stdin(path) {
         return Ok(text.lines().map(String::from).collect());
     }
-    let is_same_kind = |file: Secret<Vec<u8>>| {
-        file.is_empty()
-            || matches!(Block::find(&file, |_| true).as_deref(), Ok([only]) if only.label == label)
-    };
+    let is_same_kind = |file: Secret<Vec<u8>>| file.is_empty() || is_replaceable(&file);
     if !(path.is_file() && input::read(path, MAX_FILE_LEN).is_ok_and(is_same_kind)) {
         files::ensure_absent(path)?;
     }

@@ -82,6 +82,13 @@ fn prove(kem: Kem, rng: &mut Prg) -> [u8; NEEDLE_LEN] {
     end(&private[..if kem == Kem::MlKem512 { 100 } else { private.len() - 100 }])
 }
 
+/// Returns part of the private key's vector, after a key proof.
+fn prove_key(kem: Kem, rng: &mut Prg) -> [u8; NEEDLE_LEN] {
+    let (key, _) = kem_pop::generate(Parameters::new(kem, Preset::KeyProof).unwrap(), b"", rng);
+    kem_pop::key_proof::prove(&key, b"", b"", rng).unwrap();
+    end(&key.private_key()[..32])
+}
+
 #[test]
 fn freed_memory_holds_no_secret() {
     assert!(leaves_behind(|rng| end(&black_box(rng.bytes::<32>().to_vec()))));
@@ -94,5 +101,8 @@ fn freed_memory_holds_no_secret() {
     }
     for kem in [Kem::MlKem512, Kem::Frodo640Aes] {
         assert!(!leaves_behind(|rng| prove(kem, rng)), "{kem}");
+    }
+    for kem in [Kem::MlKem768, Kem::XWing] {
+        assert!(!leaves_behind(|rng| prove_key(kem, rng)), "{kem}");
     }
 }

@@ -2,8 +2,8 @@
 //!
 //! `scripts/bench` runs this, and installs and builds what it compares against. Arguments name the sections
 //! to run: `login`, `set`, `pop` or `kemtls`. A number publishes and queries one set of that size instead,
-//! `service` puts the set's server under load, `retrieval` measures small lookups, and `bindings` those from
-//! Python and a browser.
+//! `service` puts the set's server under load, `retrieval` measures small lookups, `bindings` those from
+//! Python and a browser, and `key-proof` proofs for existing keys and the signing of certificates.
 
 #![expect(clippy::cast_precision_loss, reason = "the counts are small")]
 
@@ -14,6 +14,7 @@ mod common;
 mod cost;
 mod ends;
 mod kemtls;
+mod key_proof;
 mod login;
 mod pop;
 mod primitives;
@@ -55,6 +56,9 @@ fn main() {
     }
     if wanted == ["bindings"] {
         return bindings::run(&mut runner);
+    }
+    if wanted == ["key-proof"] {
+        return key_proof::run(&mut runner);
     }
     if wanted == ["retrieval"] {
         return retrieval::run(&mut runner);

@@ -19,6 +19,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let directory = PathBuf::from(env::var("OUT_DIR")?);
     let save = |name: &str, bytes: &[u8]| fs::write(directory.join(name), bytes);
     save("proof-hash", &work::prove().ok_or("no such parameters")?)?;
+    save("key-proof-hash", &work::prove_key().ok_or("no key proof")?)?;
 
     let (rng, mut keys) = (&mut Prg::new(&[0; 32]), KeyRing::new(work::KEM));
     let key = PrivateKey::generate(work::KEM, rng);

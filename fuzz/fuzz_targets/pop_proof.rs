@@ -7,10 +7,12 @@ use std::sync::LazyLock;
 use kem_pop::{Kem, Parameters, Preset, Proof, PublicKey};
 use tacita_core::Prg;
 
-static VALID: LazyLock<[(Parameters, Vec<u8>); 3]> = LazyLock::new(|| {
+static VALID: LazyLock<[(Parameters, Vec<u8>); 5]> = LazyLock::new(|| {
     let kinds = [
         (Kem::MlKem512, Preset::Fast),
         (Kem::MlKem768, Preset::Paper4),
+        (Kem::MlKem512, Preset::KeyProof),
+        (Kem::XWing, Preset::KeyProof),
         (Kem::Frodo640Aes, Preset::Default),
     ];
     kinds.map(|(kem, preset)| {

@@ -21,6 +21,7 @@ libfuzzer_sys::fuzz_target!(|input: (u16, &[u8])| {
     let (offset, bytes) = input;
     let _ = (Request::from_file_contents(bytes), Issuer::from_der(bytes));
     let _ = Chain::from_file_contents(bytes);
+    let _ = str::from_utf8(bytes).map(|text| (Name::dns(text), Name::email(text), Name::uri(text)));
     if let Ok(key) = PublicKey::from_file_contents(bytes) {
         assert_eq!(PublicKey::from_file_contents(&key.to_spki_der()), Ok(key));
     }

@@ -57,6 +57,10 @@ pub(crate) struct Serve {
     #[arg(long, value_name = "FILE", group = "admitted")]
     pub(crate) client_ca: Option<PathBuf>,
 
+    /// Their revocation lists, beside any in that file
+    #[arg(long, value_name = "FILE", requires = "client_ca", conflicts_with_all = ["clients", "no_client_auth"])]
+    pub(crate) crl: Vec<PathBuf>,
+
     /// Admit anyone
     #[arg(long, group = "admitted")]
     pub(crate) no_client_auth: bool,
@@ -103,6 +107,10 @@ pub(crate) struct Connect {
     /// Trust a server that these CAs have certified for --name
     #[arg(long, value_name = "FILE", group = "trusted", requires = "name")]
     pub(crate) ca: Option<PathBuf>,
+
+    /// Their revocation lists, beside any in that file
+    #[arg(long, value_name = "FILE", requires = "ca", conflicts_with = "server_key")]
+    pub(crate) crl: Vec<PathBuf>,
 
     /// The DNS name or IP address in the server's certificate; it is not sent
     #[arg(long, requires = "ca", conflicts_with = "server_key")]

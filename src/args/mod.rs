@@ -35,7 +35,6 @@ pub(crate) struct Args {
 }
 
 #[derive(Subcommand)]
-#[expect(clippy::large_enum_variant, reason = "a process has one")]
 pub(crate) enum Command {
     /// Run the real protocols on keys made for the purpose, and show what each side learns
     Demo {

@@ -3,19 +3,18 @@
 use std::net::IpAddr;
 use std::path::PathBuf;
 
-use clap::Subcommand;
-use kem_pop::pkcs10::Name;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{ArgGroup, Subcommand};
+use kem_pop::pkcs10::{Name, Template, Usage};
 use kem_pop::{Kem, Preset};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// Generate a KEM key, with a certificate request that proves it is yours
-    ///
-    /// Keep the request: this key can never make another.
+    /// Make a certificate request that proves a KEM key is yours, for a new key or one that you have
     Request(Request),
     /// Check a request's proof, and print its subject, names and algorithm; exits 1 if it is invalid
     Verify(Verify),
-    /// Check a request, and sign a certificate for it with an existing CA
+    /// Check requests, and sign a certificate for each with an existing CA; exits 1 if any is refused
     ///
     /// The certificate has the request's subject and names, so first see with `verify` that the sender has a
     /// right to them. It is never a CA's.
@@ -24,9 +23,17 @@ pub(crate) enum Command {
 
 #[derive(clap::Args)]
 pub(crate) struct Request {
-    /// ml-kem-512|768|1024 or frodokem-640|976|1344-aes|shake
-    #[arg(long, value_name = "NAME")]
-    pub(crate) kem: Kem,
+    /// An ML-KEM or X-Wing key that you have
+    #[arg(long, conflicts_with_all = ["key_out", "preset"])]
+    pub(crate) key: Option<PathBuf>,
+
+    /// Unlock it with this file's first line, and never ask on the terminal
+    #[arg(long, value_name = "FILE", requires = "key", conflicts_with = "key_out")]
+    pub(crate) passphrase_file: Option<PathBuf>,
+
+    /// For a new key: ml-kem-512|768|1024, x-wing or frodokem-640|976|1344-aes|shake
+    #[arg(long, value_name = "NAME", required_unless_present = "key")]
+    pub(crate) kem: Option<Kem>,
 
     /// Such as "CN=name,O=company" or "/O=company/CN=name"
     #[arg(long, value_name = "DN")]
@@ -48,13 +55,17 @@ pub(crate) struct Request {
     #[arg(long, value_parser = Name::uri)]
     pub(crate) uri: Vec<Name>,
 
-    /// default, paper or paper-4|8|32|256|2048|65536; for ML-KEM also fast and small
+    /// A nonce from the CA, which shows that the request is new
+    #[arg(long, value_name = "TEXT", value_parser = challenge, allow_hyphen_values = true)]
+    pub(crate) challenge: Option<String>,
+
+    /// For a new key: default, paper or paper-4|8|32|256|2048|65536; for ML-KEM also fast, small and key-proof
     #[arg(long, value_name = "NAME", default_value = "default")]
     pub(crate) preset: Preset,
 
-    /// Where to write the private key
-    #[arg(long, value_name = "KEY")]
-    pub(crate) key_out: PathBuf,
+    /// Where to write a new private key
+    #[arg(long, value_name = "KEY", required_unless_present = "key")]
+    pub(crate) key_out: Option<PathBuf>,
 
     /// Where to write the request, or `-` for stdout
     #[arg(long, value_name = "CSR")]
@@ -62,20 +73,28 @@ pub(crate) struct Request {
 }
 
 #[derive(clap::Args)]
-pub(crate) struct Submitted {
-    /// The request, in PEM or DER
-    #[arg(value_name = "CSR")]
-    pub(crate) path: PathBuf,
-
+pub(crate) struct Demands {
     /// Accept only the presets named [default: all but paper-65536, which is costly to check]
     #[arg(long, value_name = "PRESET", value_delimiter = ',')]
     pub(crate) accept: Vec<Preset>,
+
+    /// Accept only a request that was made with this nonce
+    #[arg(long, value_name = "TEXT", value_parser = challenge, allow_hyphen_values = true)]
+    pub(crate) challenge: Option<String>,
+
+    /// Accept only a request from this certificate's holder, for its key, subject and names
+    #[arg(long, value_name = "CERT", requires = "challenge")]
+    pub(crate) renews: Option<PathBuf>,
 }
 
 #[derive(clap::Args)]
 pub(crate) struct Verify {
+    /// The request, in PEM or DER
+    #[arg(value_name = "CSR")]
+    pub(crate) request: PathBuf,
+
     #[command(flatten)]
-    pub(crate) request: Submitted,
+    pub(crate) demands: Demands,
 
     /// Write the proven public key, in PEM
     #[arg(long, value_name = "FILE")]
@@ -83,11 +102,16 @@ pub(crate) struct Verify {
 }
 
 #[derive(clap::Args)]
+#[command(group(ArgGroup::new("output").required(true)))]
 pub(crate) struct Issue {
-    #[command(flatten)]
-    pub(crate) request: Submitted,
+    /// The requests, in PEM or DER
+    #[arg(value_name = "CSR", required = true)]
+    pub(crate) requests: Vec<PathBuf>,
 
-    /// The CA's certificate, or a chain that has it
+    #[command(flatten)]
+    pub(crate) demands: Demands,
+
+    /// The CA's certificate, with those of any CAs above it
     #[arg(long, value_name = "FILE")]
     pub(crate) ca_cert: PathBuf,
 
@@ -103,7 +127,40 @@ pub(crate) struct Issue {
     #[arg(long, value_name = "N", default_value_t = 365, value_parser = clap::value_parser!(u32).range(1..=36_600))]
     pub(crate) days: u32,
 
+    /// Which end of a connection it is for; give both for both [default: client]
+    #[arg(long, value_delimiter = ',', value_parser = usage())]
+    pub(crate) usage: Vec<Usage>,
+
+    /// The CA's revocation list: refuse each key that it had a certificate revoked for
+    #[arg(long, value_name = "FILE")]
+    pub(crate) crl: Vec<PathBuf>,
+
+    /// Also refuse the key of each of these certificates, and each of these public keys
+    #[arg(long, value_name = "FILE")]
+    pub(crate) revoked: Vec<PathBuf>,
+
+    /// Say in the certificate where the CA's revocation list is
+    #[arg(long, value_name = "URL")]
+    pub(crate) crl_url: Vec<String>,
+
+    /// Write the CAs' certificates after it, all but the root's
+    #[arg(long)]
+    pub(crate) chain: bool,
+
     /// Where to write the certificate, or `-` for stdout
-    #[arg(long, value_name = "CERT")]
-    pub(crate) out: PathBuf,
+    #[arg(long, value_name = "CERT", group = "output")]
+    pub(crate) out: Option<PathBuf>,
+
+    /// Write the certificate for each NAME.csr to NAME.pem here
+    #[arg(long, value_name = "DIR", group = "output")]
+    pub(crate) out_dir: Option<PathBuf>,
+}
+
+fn challenge(text: &str) -> Result<String, kem_pop::Error> {
+    Template::new("")?.challenge(text).map(|_| text.into())
+}
+
+fn usage() -> impl TypedValueParser<Value = Usage> {
+    PossibleValuesParser::new(["client", "server"])
+        .map(|name| if name == "client" { Usage::Client } else { Usage::Server })
 }

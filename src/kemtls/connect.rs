@@ -64,7 +64,7 @@ impl Client {
         let inputs =
             [&args.key, &args.cert, &args.server_key, &args.ca, &args.shared.passphrase_file];
         let stdin = args.listen.is_none().then(|| "-".into());
-        let mut inputs = inputs.into_iter().flatten();
+        let mut inputs = inputs.into_iter().flatten().chain(&args.crl);
         input::ensure_one_stdin(inputs.clone().chain(&stdin))
             .context("stdin is piped to the server")?;
         let clashes = args
@@ -81,7 +81,7 @@ impl Client {
         let authorities = args
             .ca
             .as_ref()
-            .map(|path| credentials::authorities(path, args.name.as_deref()))
+            .map(|path| credentials::authorities(path, &args.crl, args.name.as_deref()))
             .transpose()?;
         let first_contact = pinned.map(KnownServer::pinned).unwrap_or_default();
         let adopt = |stored: KnownServer| match &authorities {

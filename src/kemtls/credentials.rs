@@ -7,9 +7,6 @@ use kemtls_ss::{AllowList, Error, Identity, PrivateKey, PublicKey, Verify, certi
 
 use crate::{input, pem_files};
 
-/// Room for 30,000 public keys.
-const MAX_FILE_LEN: usize = 1 << 26;
-
 /// One identity for each key. A certificate goes with the key that it is for, wherever it was named.
 pub(super) fn identities(
     keys: &[PathBuf],
@@ -47,22 +44,37 @@ pub(super) fn public_key(path: &Path) -> Result<PublicKey> {
     load(path, |file| PublicKey::from_spki_pem(file))
 }
 
-/// Trusts what these CAs have certified: a server of this name, or else any client.
+/// Trusts what these CAs have certified and not revoked: a server of this name, or else any client.
 #[cfg(feature = "aws-lc")]
-pub(super) fn authorities(path: &Path, server: Option<&str>) -> Result<impl Verify + use<>> {
-    use kemtls_ss::Authorities;
+pub(super) fn authorities(
+    path: &Path,
+    lists: &[PathBuf],
+    server: Option<&str>,
+) -> Result<impl Verify + use<>> {
+    use kemtls_ss::{Authorities, RevocationList};
 
-    load(path, |file| {
+    let mut authorities = load(path, |file| {
         let roots = certificates_from_pem(file)?;
-        match server {
+        let authorities = match server {
             Some(name) => Authorities::for_server(&roots, name),
             None => Authorities::for_clients(&roots),
-        }
-    })
+        };
+        Ok(authorities?.revoking(RevocationList::all_from_pem(file)?))
+    })?;
+    for path in lists {
+        let lists = load(path, |file| RevocationList::all_from_pem(file))?;
+        anyhow::ensure!(
+            !lists.is_empty(),
+            "{}: it has no \"BEGIN X509 CRL\": is it the right file?",
+            input::name(path)
+        );
+        authorities = authorities.revoking(lists);
+    }
+    Ok(authorities)
 }
 
 #[cfg(not(feature = "aws-lc"))]
-pub(super) fn authorities(_: &Path, _: Option<&str>) -> Result<impl Verify + use<>> {
+pub(super) fn authorities(_: &Path, _: &[PathBuf], _: Option<&str>) -> Result<impl Verify + use<>> {
     Err::<AllowList, _>(anyhow::anyhow!(
         "this build checks no certificates: build it with the `aws-lc` feature"
     ))
@@ -70,5 +82,5 @@ pub(super) fn authorities(_: &Path, _: Option<&str>) -> Result<impl Verify + use
 
 /// Parses a file, and names it in any error.
 fn load<T>(path: &Path, parse: impl FnOnce(&[u8]) -> Result<T, Error>) -> Result<T> {
-    parse(&input::read(path, MAX_FILE_LEN)?).with_context(|| input::name(path))
+    parse(&pem_files::read(path)?).with_context(|| input::name(path))
 }

@@ -29,7 +29,9 @@ pub(super) fn run(args: &Serve) -> Result<Report> {
     forbid_core_dumps()?;
     let shared = &args.shared;
     let files = [&args.clients, &args.client_ca, &shared.passphrase_file];
-    input::ensure_one_stdin(args.key.iter().chain(&args.cert).chain(files.into_iter().flatten()))?;
+    input::ensure_one_stdin(
+        args.key.iter().chain(&args.cert).chain(&args.crl).chain(files.into_iter().flatten()),
+    )?;
     let (forward, timeout, idle_timeout) =
         (args.forward.clone(), shared.timeout, shared.idle_timeout);
     let service = Arc::new(Service { config: config(args)?, forward, timeout, idle_timeout });
@@ -43,7 +45,7 @@ pub(super) fn run(args: &Serve) -> Result<Report> {
 fn config(args: &Serve) -> Result<ServerConfig> {
     let clients = match (&args.clients, &args.client_ca) {
         (Some(path), _) => ClientAuth::required(credentials::allow_list(path)?),
-        (_, Some(path)) => ClientAuth::required(credentials::authorities(path, None)?),
+        (_, Some(path)) => ClientAuth::required(credentials::authorities(path, &args.crl, None)?),
         (None, None) => ClientAuth::none(),
     };
     let identities =

@@ -8,7 +8,7 @@ use rustls::crypto::CryptoProvider;
 use rustls::pki_types::PrivateKeyDer;
 use rustls::sign::SigningKey;
 
-use crate::{input, pem_files};
+use crate::{input, key_kinds, pem_files};
 
 pub(crate) const NO_TLS: &str =
     "this build has no TLS and no signatures: build it with the `aws-lc` feature";
@@ -25,11 +25,15 @@ pub(crate) fn signing_key(
     path: &Path,
     passphrase_file: Option<&Path>,
 ) -> Result<Arc<dyn SigningKey>> {
-    let (provider, der) = (provider()?, pem_files::read_private_key(path, passphrase_file)?);
+    load(&pem_files::read_private_key(path, passphrase_file)?).with_context(|| input::name(path))
+}
+
+pub(crate) fn load(der: &[u8]) -> Result<Arc<dyn SigningKey>> {
+    let provider = provider()?;
     let load =
         |der: PrivateKeyDer<'_>| provider.key_provider.load_private_key(der.clone_key()).ok();
-    PrivateKeyDer::try_from(der.as_slice()).ok().and_then(load).with_context(|| {
-        let kinds = "ML-DSA, Ed25519, ECDSA on P-256, P-384 or P-521, or RSA of 2048 to 8192 bits";
-        format!("{}: it is damaged, or is not {kinds}", input::name(path))
-    })
+    PrivateKeyDer::try_from(der)
+        .ok()
+        .and_then(load)
+        .with_context(|| key_kinds::of(der).why_it_cannot_sign())
 }

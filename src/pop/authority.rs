@@ -1,81 +1,98 @@
-//! An existing CA: its certificate, and its key.
+//! An existing CA: its certificate, its key, and what it has revoked.
 
 use std::ops::Range;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow};
-use kem_pop::pkcs10::{Certificate, Chain, Issuer, ProvenRequest, SignatureAlgorithm};
-use rustls::SignatureScheme;
-use rustls::sign::Signer;
+use anyhow::{Context, Result, ensure};
+use kem_pop::Error;
+use kem_pop::pkcs10::{Certificate, Chain, Issuer, ProvenRequest};
 use tacita_core::Prg;
 
+use super::signer::Signer;
 use crate::args::pop::Issue;
-use crate::net::tls;
 use crate::output::note;
-use crate::{clock, input};
-
-/// Room for any bundle of CAs.
-const MAX_CHAIN_LEN: usize = 1 << 26;
-
-/// For each kind of key, the one scheme that it signs certificates with.
-const SCHEMES: [(SignatureScheme, SignatureAlgorithm); 8] = [
-    (SignatureScheme::ML_DSA_44, SignatureAlgorithm::MlDsa44),
-    (SignatureScheme::ML_DSA_65, SignatureAlgorithm::MlDsa65),
-    (SignatureScheme::ML_DSA_87, SignatureAlgorithm::MlDsa87),
-    (SignatureScheme::ED25519, SignatureAlgorithm::Ed25519),
-    (SignatureScheme::ECDSA_NISTP256_SHA256, SignatureAlgorithm::EcdsaSha256),
-    (SignatureScheme::ECDSA_NISTP384_SHA384, SignatureAlgorithm::EcdsaSha384),
-    (SignatureScheme::ECDSA_NISTP521_SHA512, SignatureAlgorithm::EcdsaSha512),
-    (SignatureScheme::RSA_PKCS1_SHA256, SignatureAlgorithm::RsaSha256),
-];
+use crate::{clock, input, pem_files};
 
 pub(super) struct Authority {
-    issuer: Issuer,
-    signer: Box<dyn Signer>,
-    algorithm: SignatureAlgorithm,
+    pub(super) issuer: Issuer,
+    signer: Signer,
+    /// Its file's.
+    name: String,
 }
 
 impl Authority {
     pub(super) fn open(args: &Issue) -> Result<Self> {
-        let [chain_name, key_name] = [&args.ca_cert, &args.ca_key].map(|path| input::name(path));
-        let chain = read_chain(&args.ca_cert)?;
-        let key = tls::signing_key(&args.ca_key, args.passphrase_file.as_deref())?;
-        let public_key = key.public_key().context("the key has no public half")?;
+        let [name, key_name] = [&args.ca_cert, &args.ca_key].map(|path| input::name(path));
+        let file = pem_files::read(&args.ca_cert)?;
+        let chain = Chain::from_file_contents(&file).context(name.clone())?;
+        let key = pem_files::read_private_key(&args.ca_key, args.passphrase_file.as_deref())?;
+        let signer = Signer::new(&key).context(key_name.clone())?;
 
-        let issuer = chain.issuer(&public_key, clock::now()).cloned().with_context(|| {
-            format!("{key_name}: it is not the key of {chain_name}, or that has a compressed point")
-        })?;
-        if issuer.constrains_names() {
-            note(format!(
-                "warning: {chain_name}: its name constraints are not checked here, but verifiers will"
-            ));
+        let issuer = chain.issuer(&signer.public_key, clock::now());
+        let mut issuer = issuer
+            .with_context(|| {
+                format!("{key_name}: it is not the key of {name}, or that has a compressed point")
+            })?
+            .usages(&args.usage);
+        for url in &args.crl_url {
+            issuer = issuer.add_crl_address(url).context("--crl-url")?;
         }
-        let usable = |&(scheme, algorithm)| Some((key.choose_scheme(&[scheme])?, algorithm));
-        let (signer, algorithm) =
-            SCHEMES.iter().find_map(usable).ok_or_else(|| anyhow!("{key_name}: it cannot sign"))?;
-        Ok(Self { issuer, signer, algorithm })
-    }
-
-    pub(super) fn issue(
-        &self,
-        request: &ProvenRequest,
-        validity: Range<u64>,
-        rng: &mut Prg,
-    ) -> Result<Certificate> {
-        let (end, own_end) = (validity.end, self.issuer.validity().end);
-        let unsigned = self.issuer.prepare(request, validity, self.algorithm, rng)?;
-        if end > own_end {
+        issuer = with_lists(issuer, &file, false).context(name.clone())?;
+        let add = |issuer, path: &Path, add: fn(Issuer, &[u8]) -> Result<Issuer>| {
+            add(issuer, &pem_files::read(path)?).with_context(|| input::name(path))
+        };
+        for path in &args.crl {
+            issuer = add(issuer, path, |issuer, file| with_lists(issuer, file, true))?;
+        }
+        for path in &args.revoked {
+            issuer = add(issuer, path, |issuer, file| Ok(issuer.add_revoked_keys(file)?))?;
+        }
+        let own_end = issuer.validity().end;
+        if (clock::now()..clock::now() + 86_400 * u64::from(args.days)).contains(&own_end) {
             note(format!(
                 "warning: the CA's own certificate expires first, at {}",
                 clock::date(own_end)
             ));
         }
-        let signature = self.signer.sign(unsigned.message())?;
-        Ok(unsigned.finish(&signature)?)
+        Ok(Self { issuer, signer, name })
+    }
+
+    /// The inner error is a refusal of this request. The outer one would be the same for any.
+    pub(super) fn issue(
+        &self,
+        request: &ProvenRequest,
+        validity: Range<u64>,
+        rng: &mut Prg,
+    ) -> Result<Result<Certificate, Error>> {
+        let unsigned = match self.issuer.prepare(request, validity, self.signer.algorithm, rng) {
+            Ok(unsigned) => unsigned,
+            Err(error @ Error::InvalidIssuer(_)) => return Err(error).context(self.name.clone()),
+            Err(error @ Error::InvalidList(_)) => return Err(error.into()),
+            Err(error @ Error::UnknownRevokedKey(_)) => {
+                anyhow::bail!("{error}: give it with --revoked")
+            }
+            Err(refusal) => return Ok(Err(refusal)),
+        };
+        let signature = self.signer.sign(unsigned.message(), rng)?;
+        Ok(Ok(unsigned.finish(&signature)?))
     }
 }
 
-/// The CAs' certificates in a file. There is at least one.
-pub(super) fn read_chain(path: &Path) -> Result<Chain> {
-    Chain::from_file_contents(&input::read(path, MAX_CHAIN_LEN)?).with_context(|| input::name(path))
+/// Adds the CA's own lists in a file, which may have those of other CAs too.
+#[cfg(feature = "aws-lc")]
+fn with_lists(issuer: Issuer, file: &[u8], needs_one: bool) -> Result<Issuer> {
+    let mut lists = kemtls_ss::RevocationList::all_from_pem(file)?;
+    lists.retain(|list| list.is_signed_by(issuer.public_key_der()));
+    ensure!(
+        !(needs_one && lists.is_empty()),
+        "it holds no revocation list that this CA has signed"
+    );
+    Ok(lists.iter().try_fold(issuer, |issuer, list| issuer.add_revocation_list(list.as_der()))?)
+}
+
+#[cfg(not(feature = "aws-lc"))]
+fn with_lists(issuer: Issuer, file: &[u8], needs_one: bool) -> Result<Issuer> {
+    let has_one = needs_one || pem_files::labels(file).iter().any(|label| label == "X509 CRL");
+    ensure!(!has_one, "this build checks no revocation lists: build it with the `aws-lc` feature");
+    Ok(issuer)
 }

@@ -35,6 +35,8 @@ const CASES: &[(&str, Case)] = &[
     ("pop-ml-kem-1024", |rng| pop::run(kem_pop::Kem::MlKem1024, Preset::Paper8, rng)),
     ("pop-frodokem-640", |rng| pop::run(kem_pop::Kem::Frodo640Aes, Preset::Default, rng)),
     ("pop-frodokem-976", |rng| pop::run(kem_pop::Kem::Frodo976Shake, Preset::Paper4, rng)),
+    ("key-proof-512", |rng| pop::key_proof(kem_pop::Kem::MlKem512, rng)),
+    ("key-proof-x-wing", |rng| pop::key_proof(kem_pop::Kem::XWing, rng)),
     ("kemtls-512", |rng| kemtls::run(kemtls_ss::Kem::MlKem512, Suite::Aes128Gcm, rng)),
     ("kemtls-1024", |rng| kemtls::run(kemtls_ss::Kem::MlKem1024, Suite::Aes256Gcm, rng)),
     ("kemtls-hybrid", |rng| {

@@ -1,4 +1,4 @@
-//! What both programs need on the device: a heap, an exit, and a report of the memory that they used.
+//! What each program needs on the device: a heap, an exit, and a report of the memory that they used.
 
 #![no_std]
 
@@ -11,12 +11,8 @@ use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use cortex_m_semihosting::{debug, hprintln};
 use embedded_alloc::LlffHeap;
 
-/// The stack has the rest of the RAM.
-const HEAP_LEN: usize = 80 << 10;
 /// What `cortex-m-rt` fills the stack with.
 const PAINT: u32 = 0xcccc_cccc;
-
-static mut ARENA: MaybeUninit<[u8; HEAP_LEN]> = MaybeUninit::uninit();
 
 #[global_allocator]
 static HEAP: Measured = Measured { heap: LlffHeap::empty(), end: AtomicUsize::new(0) };
@@ -42,14 +38,25 @@ macro_rules! recorded {
     };
 }
 
-/// Does the work, reports, and stops the emulator.
+/// Does the work with a heap of so many bytes, reports, and stops the emulator. The stack has the rest of the RAM.
+#[macro_export]
+macro_rules! run {
+    ($name:literal, $heap_len:expr, $work:expr) => {{
+        static mut ARENA: [core::mem::MaybeUninit<u8>; $heap_len] =
+            [core::mem::MaybeUninit::uninit(); $heap_len];
+        // SAFETY: nothing else can name the arena, and this never returns to be reached again.
+        $crate::run_in(unsafe { &mut *(&raw mut ARENA as *mut [_]) }, $name, $work)
+    }};
+}
+
+/// What [`run`] calls.
 ///
 /// # Panics
 /// If the stack has overflowed.
-pub fn run(name: &str, work: fn()) -> ! {
-    let arena = (&raw mut ARENA).expose_provenance();
+pub fn run_in(arena: &'static mut [MaybeUninit<u8>], name: &str, work: fn()) -> ! {
+    let (len, arena) = (arena.len(), arena.as_mut_ptr().expose_provenance());
     // SAFETY: nothing else uses the arena, and this function never returns to be called again.
-    unsafe { HEAP.heap.init(arena, HEAP_LEN) };
+    unsafe { HEAP.heap.init(arena, len) };
     work();
 
     let (top, bottom) = (&raw const _stack_start, &raw const _stack_end);

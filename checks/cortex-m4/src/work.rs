@@ -1,6 +1,6 @@
 //! What the device does. The build script does the same on the host, from the same seeds.
 
-use kem_pop::{Parameters, Preset};
+use kem_pop::{KeyPair, Parameters, Preset, key_proof};
 use kemtls_ss::{ClientConfig, Identity, Kem, PrivateKey};
 use tacita_core::{Label, Prg, Transcript};
 
@@ -27,4 +27,12 @@ pub fn prove() -> Option<[u8; 32]> {
     let (key, proof) = kem_pop::generate(parameters, b"sensor 17", &mut Prg::new(&[3; 32]));
     let (key, proof) = (key.public_key().as_bytes(), proof.as_bytes());
     Some(Transcript::new(LABEL).absorb(LABEL, key).absorb(LABEL, proof).digest(LABEL))
+}
+
+/// Proves an ML-KEM-512 key from a seed, and returns a hash of the proof.
+#[must_use]
+pub fn prove_key() -> Option<[u8; 32]> {
+    let key = KeyPair::from_seed(kem_pop::Kem::MlKem512, &[4; 64]).ok()?;
+    let proof = key_proof::prove(&key, b"renewal", b"sensor 17", &mut Prg::new(&[5; 32])).ok()?;
+    Some(Transcript::new(LABEL).absorb(LABEL, proof.as_bytes()).digest(LABEL))
 }

@@ -1,5 +1,7 @@
 //! What can go wrong.
 
+use core::fmt;
+
 use crate::{Kem, Preset};
 
 /// Why a call failed.
@@ -60,6 +62,24 @@ pub enum Error {
     /// A certificate cannot issue others.
     #[error("it cannot issue certificates: {0}")]
     InvalidIssuer(&'static str),
+    /// A request does not carry the CA's challenge.
+    #[error("it does not answer this challenge, and may be an old one sent again")]
+    WrongChallenge,
+    /// A request is not for the key, the subject and the names of the certificate that it is to renew.
+    #[error("it is no renewal of that certificate: {0}")]
+    NotARenewal(&'static str),
+    /// The name constraints of the CA, or of one above it, rule this out.
+    #[error("{0} is outside the CA's name constraints")]
+    NotPermitted(&'static str),
+    /// A certificate for the request's key has been revoked.
+    #[error("its key has been revoked")]
+    Revoked,
+    /// A revocation list cannot say whether a key is revoked.
+    #[error("the revocation list will not do: {0}")]
+    InvalidList(&'static str),
+    /// A revocation list has this serial number, from a release whose numbers did not name their keys.
+    #[error("the revoked certificate {} is needed, to know its key", Hex(.0))]
+    UnknownRevokedKey([u8; 17]),
     /// A signing key is not the one in the CA's certificate.
     #[error("the signing key is not the CA's")]
     WrongSigner,
@@ -80,5 +100,14 @@ impl Error {
     pub(crate) fn check_len(what: &'static str, bytes: &[u8], expected: usize) -> Result<(), Self> {
         let found = bytes.len();
         if found == expected { Ok(()) } else { Err(Self::Length { what, found, expected }) }
+    }
+}
+
+/// A serial number, as OpenSSL shows it.
+pub(crate) struct Hex<'a>(pub(crate) &'a [u8]);
+
+impl fmt::Display for Hex<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|byte| write!(f, "{byte:02X}"))
     }
 }

@@ -64,7 +64,9 @@ fn every_preset_meets_its_security_level() {
     for (&kem, stated) in Kem::ALL.iter().zip([245, 419, 559, 338, 586, 911, 338, 586, 911]) {
         let (kappa, gamma) = (8 * kem.seed_len(), gamma(kem));
         assert_eq!(gamma, stated);
-        for p in Preset::ALL.iter().filter_map(|&preset| Parameters::new(kem, preset).ok()) {
+        let presets_of_generation =
+            Preset::ALL.iter().filter(|&&preset| preset != Preset::KeyProof);
+        for p in presets_of_generation.filter_map(|&preset| Parameters::new(kem, preset).ok()) {
             // Any k columns determine a candidate for U, so h1 leaves a cheat at most C(n, k) of them.
             let tries = choose(p.columns, p.packing) << kappa;
             // Equation (4): the chance that γ + 1 large cells are all among the σ that are not audited.
@@ -87,7 +89,7 @@ fn the_codes_have_their_stated_distances() {
     let distances = |preset, kems: &[Kem]| -> Vec<_> {
         kems.iter().map(|&kem| distance(&Parameters::new(kem, preset).unwrap())).collect()
     };
-    assert_eq!(distances(Preset::Default, Kem::ALL), [15, 23, 31].repeat(3));
+    assert_eq!(distances(Preset::Default, &Kem::ALL[..9]), [15, 23, 31].repeat(3));
     assert_eq!(distances(Preset::Fast, &Kem::ALL[..3]), [24, 37, 50]);
     assert_eq!(distances(Preset::Small, &Kem::ALL[..3]), [11, 17, 23]);
 }

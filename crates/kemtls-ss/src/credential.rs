@@ -57,6 +57,10 @@ pub enum Credential<'a> {
 ///     fn wants_chain(&self) -> bool {
 ///         self.0.wants_chain()
 ///     }
+///
+///     fn revokes(&self) -> bool {
+///         true
+///     }
 /// }
 ///
 /// # let key = PublicKey::unowned(Kem::MlKem768);
@@ -79,6 +83,12 @@ pub trait Verify: Send + Sync {
 
     /// Whether a client should ask its server for a chain, and not for a raw key.
     fn wants_chain(&self) -> bool {
+        false
+    }
+
+    /// Whether it may refuse a peer that it once trusted, before that trust expires. A client then verifies its
+    /// [stored server](crate::KnownServer) at each connection, and starts afresh if that is refused.
+    fn revokes(&self) -> bool {
         false
     }
 }

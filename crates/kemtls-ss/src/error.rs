@@ -73,14 +73,36 @@ pub enum Refusal {
     /// No valid signatures lead from its certificate to a trusted root.
     #[error("its certificate is not from a trusted CA")]
     UnknownIssuer,
-    /// An issuer is no CA, or went beyond its path length or its name constraints.
+    /// An issuer is no CA, or went beyond its path length, its usage or its name constraints.
     #[error("a CA in its chain was not allowed to issue it")]
     IssuerNotAllowed,
     /// Its certificate has a key usage that rules out encapsulation.
     #[error("its certificate's key usage lacks keyEncipherment")]
     WrongKeyUsage,
-    /// Any other fault of its chain, such as a server's certificate that is only for clients, a CA's
-    /// certificate as its own, or a critical extension that is not known.
+    /// A server's certificate is only for clients, or the reverse.
+    #[error("its certificate's extended key usage is not for this end of a connection")]
+    WrongPurpose,
+    /// Its own certificate has a critical extension that is not known, or a CA's has.
+    #[error("a certificate has a critical extension that is not known")]
+    UnknownExtension,
+    /// A CA constrains subjects, or a kind of name in the chain other than DNS names and IP addresses.
+    #[error(
+        "a CA has a kind of name constraint that cannot be checked: only those on DNS names and IP addresses can"
+    )]
+    UncheckedConstraint,
+    /// Its own certificate is on a revocation list, or a CA's is.
+    #[error("a certificate has been revoked")]
+    Revoked,
+    /// There are revocation lists, but none of its CA's that would name it.
+    #[error("there is no revocation list for its certificate")]
+    NoList,
+    /// A CA's list is past its next update.
+    #[error("its CA's revocation list has expired")]
+    ExpiredList,
+    /// A list has a CA's name, but that CA did not sign it or may not.
+    #[error("its CA's revocation list does not verify, or that CA's key usage lacks cRLSign")]
+    UnverifiableList,
+    /// Any other fault of its chain, such as a CA's certificate as its own.
     #[error("its certificate is not valid for this use")]
     UnsuitableCertificate,
 
@@ -146,6 +168,14 @@ pub enum KeyError {
     /// A root may not issue certificates, or cannot be parsed.
     #[error("it is not a CA's certificate")]
     NotAnAuthority,
+    /// A revocation list's DER cannot be parsed.
+    #[error("it is no revocation list, or a damaged one")]
+    DamagedList,
+    /// A certificate that a list does not name might yet be revoked.
+    #[error(
+        "the revocation list is a delta, is indirect, has only some reasons, or has an unknown critical extension"
+    )]
+    PartialList,
 }
 
 /// A TLS alert, by its number in RFC 8446.

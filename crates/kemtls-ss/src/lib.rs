@@ -65,7 +65,7 @@ pub use tacita_core::codec::DecodeError;
 pub use tacita_core::{Secret, rand_core};
 pub use time::{Clock, Time};
 #[cfg(feature = "x509")]
-pub use x509::Authorities;
+pub use x509::{Authorities, RevocationList};
 pub use {kem, pkcs8};
 
 /// Entry points for fuzzers. Each panics if a fast path and its twin disagree.

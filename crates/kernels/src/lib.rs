@@ -12,6 +12,7 @@ pub mod cpu;
 pub mod field25519;
 #[cfg(feature = "keccak")]
 pub mod keccak;
+pub mod key_forms;
 pub mod spread;
 #[cfg(feature = "x509")]
 pub mod x509;

@@ -100,6 +100,15 @@ impl Dir {
 }
 
 impl Output {
+    /// A clean "no".
+    #[track_caller]
+    pub(crate) fn assert_refuses(&self, reason: &str) {
+        assert!(
+            self.code == 1 && self.stdout.is_empty() && self.stderr.contains(reason),
+            "{self:?}"
+        );
+    }
+
     pub(crate) fn of(command: &mut Command) -> Self {
         let output = command.output().unwrap();
         let text = |bytes| String::from_utf8_lossy(bytes).into();

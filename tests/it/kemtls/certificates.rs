@@ -15,6 +15,7 @@ use super::{assert_refused, connect, handshake, keys, serve};
 use crate::common::Dir;
 
 const PERIOD: u64 = 3;
+pub(super) const NOW: Clock = Clock::At(Time::Unix(1_800_000_000));
 
 /// Writes `name` and `name.cert`.
 fn enrol(dir: &Dir, name: &str, ca: &str) {
@@ -22,8 +23,11 @@ fn enrol(dir: &Dir, name: &str, ca: &str) {
         "pop request --kem ml-kem-768 --subject CN={name} --dns {name}.example --key-out {name} --out {name}.csr"
     );
     dir.tacita(&request).assert_prints("");
-    dir.tacita(&format!("pop issue --ca-cert {ca} --ca-key {ca}.key --out {name}.cert {name}.csr"))
-        .assert_prints("");
+    let usage = if name.starts_with("hub") { "--usage server" } else { "" };
+    dir.tacita(&format!(
+        "pop issue --ca-cert {ca} --ca-key {ca}.key {usage} --out {name}.cert {name}.csr"
+    ))
+    .assert_prints("");
 }
 
 fn sleep_into_period(period: u64) {
@@ -90,6 +94,13 @@ fn only_the_named_server_and_the_cas_own_clients_pass() {
     connect(&dir, &server, "--key sensor --cert hub.cert --ca ca --name a")
         .assert_fails_with("for no --key");
 
+    let impostor = serve(&dir, "--key sensor --cert sensor.cert --no-client-auth --echo");
+    assert_refused(
+        &connect(&dir, &impostor, "--ca ca --name sensor.example"),
+        "extended key usage",
+    );
+    assert_refused(&client("hub", "--ca ca --name hub.example"), "bad_certificate");
+
     enrol(&dir, "hub2", "ca");
     let renewed = serve(
         &dir,
@@ -102,10 +113,12 @@ fn only_the_named_server_and_the_cas_own_clients_pass() {
     );
 }
 
-type Change = fn(&mut CertificateParams);
+pub(super) type Change = fn(&mut CertificateParams);
 
-/// A root, and a leaf with the CA between them.
-fn chain([root, middle, leaf]: [Change; 3]) -> (Vec<u8>, [Vec<u8>; 2]) {
+type Ca = CertifiedIssuer<'static, KeyPair>;
+
+/// A root, a CA below it, and that one's leaf.
+pub(super) fn issuers([root, middle, leaf]: [Change; 3]) -> (Ca, Ca, Vec<u8>) {
     let parameters = |name: &str, change: Change| {
         let mut parameters = CertificateParams::new([format!("{name}.example")]).unwrap();
         parameters.distinguished_name.push(rcgen::DnType::CommonName, name);
@@ -123,7 +136,8 @@ fn chain([root, middle, leaf]: [Change; 3]) -> (Vec<u8>, [Vec<u8>; 2]) {
     let root = CertifiedIssuer::self_signed(parameters("root", root), key()).unwrap();
     let middle = CertifiedIssuer::signed_by(parameters("middle", middle), key(), &root).unwrap();
     let leaf = parameters("leaf", leaf).signed_by(&KemKey, &middle).unwrap();
-    (root.der().to_vec(), [as_ml_kem(leaf.der(), middle.key()), middle.der().to_vec()])
+    let leaf = as_ml_kem(leaf.der(), middle.key());
+    (root, middle, leaf)
 }
 
 /// rcgen knows no KEM, so an ML-KEM-768 key goes in as ML-DSA-44's, whose identifier is as long.
@@ -149,15 +163,14 @@ fn as_ml_kem(certificate: &[u8], issuer: &KeyPair) -> Vec<u8> {
 }
 
 fn verdict(changes: [Change; 3], now: Clock) -> Result<Option<Time>, Error> {
-    let (root, [leaf, middle]) = chain(changes);
-    Ok(Authorities::for_server(&[root], "leaf.example")?
-        .verify(Credential::Chain(&[&leaf, &middle]), now)?
+    let (root, middle, leaf) = issuers(changes);
+    Ok(Authorities::for_server(&[root.der()], "leaf.example")?
+        .verify(Credential::Chain(&[&leaf, middle.der()]), now)?
         .expires)
 }
 
 #[test]
 fn each_check_of_a_chain_can_refuse_it() {
-    const NOW: Clock = Clock::At(Time::Unix(1_800_000_000));
     let (same, expired): (Change, Change) = (|_| (), |p| p.not_after = date_time_ymd(2020, 1, 1));
     assert_eq!(
         verdict([same, |p| p.not_after = date_time_ymd(2030, 1, 1), same], NOW),
@@ -173,7 +186,26 @@ fn each_check_of_a_chain_can_refuse_it() {
         |p| p.extended_key_usages = vec![rcgen::ExtendedKeyUsagePurpose::ClientAuth];
     let (not_ca, ca): (Change, Change) =
         (|p| p.is_ca = IsCa::ExplicitNoCa, |p| p.is_ca = IsCa::Ca(BasicConstraints::Unconstrained));
-    let refused: [([Change; 3], Refusal); 13] = [
+    let critical: Change = |p| {
+        p.custom_extensions =
+            vec![rcgen::CustomExtension::from_oid_content(&[1, 2, 3], vec![5, 0])];
+        p.custom_extensions[0].set_criticality(true);
+    };
+    let excludes_address: Change = |p| {
+        let excluded_subtrees = vec![rcgen::GeneralSubtree::Rfc822Name("b@example".into())];
+        p.name_constraints =
+            Some(rcgen::NameConstraints { permitted_subtrees: vec![], excluded_subtrees });
+    };
+    let has_address: Change =
+        |p| p.subject_alt_names.push(rcgen::SanType::Rfc822Name("a@example".try_into().unwrap()));
+    assert!(verdict([excludes_address, same, same], NOW).is_ok());
+    let refused: [([Change; 3], Refusal); 19] = [
+        ([for_clients, same, same], Refusal::IssuerNotAllowed),
+        ([same, for_clients, same], Refusal::WrongPurpose),
+        ([critical, same, same], Refusal::UnknownExtension),
+        ([same, same, critical], Refusal::UnknownExtension),
+        ([excludes_address, same, has_address], Refusal::UncheckedConstraint),
+        ([same, excludes_address, has_address], Refusal::UncheckedConstraint),
         ([expired, same, same], Refusal::Expired),
         ([same, expired, same], Refusal::Expired),
         ([same, same, expired], Refusal::Expired),
@@ -184,7 +216,7 @@ fn each_check_of_a_chain_can_refuse_it() {
             [same, same, |p| p.key_usages = vec![KeyUsagePurpose::DigitalSignature]],
             Refusal::WrongKeyUsage,
         ),
-        ([same, same, for_clients], Refusal::UnsuitableCertificate),
+        ([same, same, for_clients], Refusal::WrongPurpose),
         ([same, same, ca], Refusal::UnsuitableCertificate),
         ([same, not_ca, same], Refusal::IssuerNotAllowed),
         (
@@ -208,7 +240,7 @@ fn each_check_of_a_chain_can_refuse_it() {
 }
 
 #[test]
-fn chains_are_padded_alike_and_an_expired_one_means_a_new_bootstrap() {
+fn chains_are_padded_alike_and_an_expired_or_revoked_one_means_a_new_bootstrap() {
     use kemtls_ss::{
         ClientAuth, ClientConfig, Connection, Identity, Mode, PrivateKey, ServerConfig,
         certificates_from_pem,
@@ -252,4 +284,33 @@ fn chains_are_padded_alike_and_an_expired_one_means_a_new_bootstrap() {
     let modes = [Clock::SkipDateChecks, Time::Unix(1 << 33).into()]
         .map(|now| run(&clients[0], &known, now).0);
     assert_eq!(modes, [Mode::Retry, Mode::Full]);
+
+    for (verdict, mode) in [(true, Mode::Retry), (false, Mode::Full)] {
+        let client = ClientConfig::new().verifier(Revoker(verdict));
+        let mut near = Connection::client(&client, &known, Clock::SkipDateChecks, rng).unwrap();
+        let mut far = Connection::server(&server, Clock::SkipDateChecks, rng);
+        far.receive(near.outgoing()).unwrap();
+        assert_eq!((far.mode(), near.receive(far.outgoing()).is_ok()), (Some(mode), verdict));
+    }
+}
+
+/// Trusts all or none.
+struct Revoker(bool);
+
+impl Verify for Revoker {
+    fn verify(&self, credential: Credential<'_>, _: Clock) -> Result<kemtls_ss::Peer, Error> {
+        if self.0 {
+            credential.key().map(kemtls_ss::Peer::new)
+        } else {
+            Err(Refusal::Revoked.into())
+        }
+    }
+
+    fn wants_chain(&self) -> bool {
+        true
+    }
+
+    fn revokes(&self) -> bool {
+        true
+    }
 }

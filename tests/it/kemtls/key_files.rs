@@ -34,7 +34,7 @@ fn each_of_openssls_forms_loads_unless_its_parts_disagree() {
     assert_eq!(dir.new_openssl("pkey -in server -pubout"), dir.read("server.pub"));
     dir.write("passphrase", "correct horse\n");
     let server = serve(&dir, "--key server --clients client.pub --echo");
-    for form in ["seed-only", "priv-only", "seed-priv", "bare-seed"] {
+    for form in ["seed-only", "priv-only", "seed-priv", "bare-seed", "bare-priv", "oqskeypair"] {
         for output in ["-aes128 -passout file:passphrase", "-outform DER"] {
             dir.new_openssl(&format!(
                 "pkey -in client -provparam ml-kem.output_formats={form} {output} -out key"

@@ -4,6 +4,8 @@
 mod certificates;
 mod key_files;
 mod latency;
+#[cfg(feature = "aws-lc")]
+mod revocation;
 mod tunnel;
 
 use std::time::Duration;
@@ -45,10 +47,7 @@ fn handshake(dir: &Dir, server: &Daemon, flags: &str) -> String {
 
 #[track_caller]
 fn assert_refused(output: &Output, reason: &str) {
-    assert!(
-        output.code == 1 && output.stdout.is_empty() && output.stderr.contains(reason),
-        "{output:?}"
-    );
+    output.assert_refuses(reason);
 }
 
 #[test]

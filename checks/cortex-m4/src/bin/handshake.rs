@@ -8,7 +8,7 @@ use tacita_cortex_m4::{recorded, run, work};
 
 #[cortex_m_rt::entry]
 fn main() -> ! {
-    run("KEMTLS client, ML-KEM-768", || handshake().unwrap())
+    run!("KEMTLS client, ML-KEM-768", 80 << 10, || handshake().unwrap())
 }
 
 fn handshake() -> Result<(), kemtls_ss::Error> {

@@ -7,5 +7,8 @@ use tacita_cortex_m4::{recorded, run, work};
 
 #[cortex_m_rt::entry]
 fn main() -> ! {
-    run("ML-KEM-512 proof", || assert_eq!(work::prove().unwrap(), recorded!("proof-hash")))
+    run!("ML-KEM-512 proof", 80 << 10, || assert_eq!(
+        work::prove().unwrap(),
+        recorded!("proof-hash")
+    ))
 }

@@ -65,7 +65,7 @@ fn scheme(kem: Kem) -> Scheme {
 
 /// Its seed counts up from `first`.
 fn key(kem: Kem, first: u8) -> KeyPair {
-    KeyPair::from_seed(kem, &Vec::from_iter((first..).take(kem.key_seed_len()))).unwrap()
+    KeyPair::from_seed(kem, &(first..).take(kem.key_seed_len()).collect::<Vec<_>>()).unwrap()
 }
 
 fn key_with(kem: Kem, entries: &[u16]) -> KeyPair {
@@ -74,7 +74,8 @@ fn key_with(kem: Kem, entries: &[u16]) -> KeyPair {
 }
 
 fn prove(witness: &Witness<'_>, conduct: &impl Conduct) -> Vec<u8> {
-    prove_as(&scheme(witness.key.kem), witness, MESSAGE, &Vec::from_iter(0..32), conduct).into()
+    prove_as(&scheme(witness.key.kem), witness, MESSAGE, &(0..32).collect::<Vec<_>>(), conduct)
+        .into()
 }
 
 fn verdict(witness: &Witness<'_>, conduct: &impl Conduct) -> Result<(), Flaw> {

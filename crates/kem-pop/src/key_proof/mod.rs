@@ -45,6 +45,7 @@ mod verifier;
 pub(crate) mod wire;
 mod witness;
 
+use tacita_core::Buffer;
 use tacita_core::rand_core::CryptoRng;
 use tacita_kernels::spread;
 
@@ -99,14 +100,18 @@ pub fn verify(
 
 /// An ordinary key, and its proof in the empty context.
 pub(crate) fn generate(p: &Parameters, seed: &[u8; 32], message: &[u8]) -> (KeyPair, Proof) {
-    // The message goes in, as it does for a proof of generation, in case a broken generator repeats a seed.
-    let mut stream = p.stream(Label::KeySeeds, &[seed, message]);
-    let key = KeyPair::expand(p.kem, &stream.secret_bytes(p.kem.key_seed_len()));
+    let (key, seed) = new_key(p, seed, message);
     // A key from a seed is in range.
-    let (witness, seed) = (Witness::unchecked(&key), stream.secret_bytes(32));
+    let witness = Witness::unchecked(&key);
     let proof =
         spread::enter(|| prover::prove(&Scheme::new(*p), &witness, &[&[0], message], &seed));
     (key, proof)
+}
+
+/// An ordinary key, and a seed for its proof. The message goes in, in case a broken generator repeats a seed.
+pub(crate) fn new_key(p: &Parameters, seed: &[u8; 32], message: &[u8]) -> (KeyPair, Buffer) {
+    let mut stream = p.stream(Label::KeySeeds, &[seed, message]);
+    (KeyPair::expand(p.kem, &stream.secret_bytes(p.kem.key_seed_len())), stream.secret_bytes(32))
 }
 
 fn length(context: &[u8]) -> Result<[u8; 1], Error> {

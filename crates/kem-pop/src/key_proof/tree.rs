@@ -119,7 +119,7 @@ impl<'a> Tree<'a> {
     /// The tapes of whole twigs from leaf `first` on, and their nodes level by level, leaves first.
     fn grow(&self, first: usize, columns: &Matrix) -> (Buffer, Vec<Buffer>) {
         let (Hasher { scheme, .. }, leaves) =
-            (self.hasher, Vec::from_iter(first..first + columns.height()));
+            (self.hasher, (first..first + columns.height()).collect::<Vec<_>>());
         let tapes = numbered(
             scheme,
             (Label::Tape, self.coins),
@@ -179,7 +179,7 @@ impl Hasher<'_> {
     /// The nodes from `first` on, whose children are these.
     fn parents(&self, first: usize, children: &[u8]) -> Buffer {
         self.nodes(
-            &Vec::from_iter(first..first + children.len() / (2 * self.scheme.digest_len())),
+            &(first..first + children.len() / (2 * self.scheme.digest_len())).collect::<Vec<_>>(),
             children,
         )
     }
@@ -187,7 +187,7 @@ impl Hasher<'_> {
     fn nodes(&self, numbers: &[usize], children: &[u8]) -> Buffer {
         let len = self.scheme.digest_len();
         let write = |place: usize, body: &mut [u8]| {
-            body.copy_from_slice(&children[2 * place * len..][..2 * len])
+            body.copy_from_slice(&children[2 * place * len..][..2 * len]);
         };
         numbered(self.scheme, (Label::Node, &[]), numbers, (2 * len, &write), len)
     }

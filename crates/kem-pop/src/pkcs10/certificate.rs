@@ -1,16 +1,18 @@
 //! A certificate for a proven request, before and after the CA signs it (RFC 5280, Section 4.1).
 
-use alloc::string::String;
+use alloc::string::{String, ToString};
 use alloc::vec;
 use alloc::vec::Vec;
 use core::ops::Range;
 use core::time::Duration;
 
 use der::asn1::{Any, BitStringRef, GeneralizedTime, OctetStringRef, UintRef, UtcTime};
+use der::oid::db::rfc5280;
 use der::oid::{AssociatedOid, ObjectIdentifier};
-use der::{DateTime, Encode, Sequence, TagNumber};
+use der::{DateTime, Decode, Encode, Sequence, TagNumber};
 use sha2::{Digest, Sha256};
 use tacita_core::pem;
+use x509_cert::certificate::{Raw, TbsCertificateInner};
 use x509_cert::ext::Extension;
 use x509_cert::ext::pkix::{
     AuthorityKeyIdentifier, BasicConstraints, KeyUsage, KeyUsages, SubjectKeyIdentifier,
@@ -19,14 +21,16 @@ use x509_cert::name::Name;
 use x509_cert::spki::{AlgorithmIdentifierOwned, SubjectPublicKeyInfoOwned};
 use x509_cert::time::Time;
 
-use super::encoding::{Signed, extension, too_long};
-use super::{ProvenRequest, name};
+use super::encoding::{Signed, extension, malformed, too_long};
+use super::name;
 use crate::Error;
+use crate::error::Hex;
 
 /// A signed certificate.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Certificate {
     der: Vec<u8>,
+    serial: [u8; 20],
 }
 
 /// A certificate that lacks only its signature.
@@ -35,6 +39,17 @@ pub struct Certificate {
 pub struct Unsigned {
     body: Vec<u8>,
     algorithm: AlgorithmIdentifierOwned,
+    serial: [u8; 20],
+}
+
+/// Which end of a connection a certificate may be shown by: its extended key usage.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Usage {
+    /// `clientAuth`.
+    Client,
+    /// `serverAuth`.
+    Server,
 }
 
 /// How a CA signs.
@@ -59,13 +74,22 @@ pub enum SignatureAlgorithm {
     RsaSha256,
 }
 
-/// What the CA puts into a certificate, beside the request's own fields.
+/// What a certificate says of its holder.
+pub(super) struct Grant<'a> {
+    pub(super) subject: &'a Name,
+    pub(super) public_key: &'a SubjectPublicKeyInfoOwned,
+    pub(super) names: Vec<super::Name>,
+    pub(super) usages: &'a [Usage],
+}
+
+/// What it says of itself.
 pub(super) struct Terms<'a> {
     pub(super) issuer: &'a Name,
-    pub(super) issuer_key_id: Option<&'a [u8]>,
-    pub(super) serial: &'a [u8],
+    pub(super) issuer_key_id: &'a [u8],
+    pub(super) serial: [u8; 20],
     pub(super) validity: Range<u64>,
     pub(super) algorithm: AlgorithmIdentifierOwned,
+    pub(super) crl_addresses: &'a [super::Name],
 }
 
 /// `TBSCertificate`. `x509-cert` builds one only together with a signer of its own kind.
@@ -90,6 +114,12 @@ impl Certificate {
         &self.der
     }
 
+    /// Its serial number in hex, as OpenSSL shows it.
+    #[must_use]
+    pub fn serial(&self) -> String {
+        Hex(&self.serial).to_string()
+    }
+
     /// The certificate in PEM.
     #[must_use]
     pub fn to_pem(&self) -> String {
@@ -111,10 +141,10 @@ impl Unsigned {
     pub fn finish(self, signature: &[u8]) -> Result<Certificate, Error> {
         let encode =
             || Signed::encode(&self.body, self.algorithm, BitStringRef::from_bytes(signature)?);
-        Ok(Certificate { der: encode().map_err(too_long)? })
+        Ok(Certificate { der: encode().map_err(too_long)?, serial: self.serial })
     }
 
-    pub(super) fn new(request: &ProvenRequest, terms: Terms<'_>) -> Result<Self, Error> {
+    pub(super) fn new(grant: &Grant<'_>, terms: Terms<'_>) -> Result<Self, Error> {
         let (Some(start), Some(end), false) =
             (time(terms.validity.start), time(terms.validity.end), terms.validity.is_empty())
         else {
@@ -126,17 +156,21 @@ impl Unsigned {
             Body {
                 // X.509 counts from zero: this is version 3.
                 version: 2,
-                serial: UintRef::new(terms.serial)?,
+                serial: UintRef::new(&terms.serial)?,
                 algorithm: terms.algorithm.clone(),
                 issuer: terms.issuer.clone(),
                 validity: vec![start, end],
-                subject: request.info.subject.clone(),
-                public_key: request.info.public_key.clone(),
-                extensions: extensions(request, terms.issuer_key_id)?,
+                subject: grant.subject.clone(),
+                public_key: grant.public_key.clone(),
+                extensions: extensions(grant, &terms)?,
             }
             .to_der()
         };
-        Ok(Self { body: encode().map_err(too_long)?, algorithm: terms.algorithm })
+        Ok(Self {
+            body: encode().map_err(too_long)?,
+            algorithm: terms.algorithm,
+            serial: terms.serial,
+        })
     }
 }
 
@@ -156,28 +190,50 @@ impl SignatureAlgorithm {
     }
 }
 
-/// Of all that the request asks for, only its names are granted.
-fn extensions(
-    request: &ProvenRequest,
-    issuer_key_id: Option<&[u8]>,
-) -> der::Result<Vec<Extension>> {
+impl Usage {
+    pub(super) fn oid(self) -> ObjectIdentifier {
+        match self {
+            Self::Client => rfc5280::ID_KP_CLIENT_AUTH,
+            Self::Server => rfc5280::ID_KP_SERVER_AUTH,
+        }
+    }
+}
+
+/// What a certificate says. Its signature is not checked.
+pub(super) fn read_body(der: &[u8]) -> Result<TbsCertificateInner<Raw>, Error> {
+    Signed::from_der(der).and_then(|certificate| certificate.body.decode_as()).map_err(malformed)
+}
+
+fn extensions(grant: &Grant<'_>, terms: &Terms<'_>) -> der::Result<Vec<Extension>> {
     let constraints = BasicConstraints { ca: false, path_len_constraint: None };
     let usage = KeyUsage(KeyUsages::KeyEncipherment.into());
+    let purposes: Vec<_> = grant.usages.iter().map(|usage| usage.oid()).collect();
     // The first method of RFC 7093.
-    let digest = Sha256::digest(request.key().as_bytes());
+    let digest = Sha256::digest(grant.public_key.subject_public_key.raw_bytes());
     let key_id = OctetStringRef::new(digest.split_at(20).0)?;
+    // A sequence of optional fields, of which we give only `[0] keyIdentifier`.
+    let issuer_key_id = vec![Any::new(TagNumber(0).context_specific(false), terms.issuer_key_id)?];
     let mut extensions = vec![
         extension(BasicConstraints::OID, true, constraints.to_der()?)?,
         extension(KeyUsage::OID, true, usage.to_der()?)?,
+        extension(rfc5280::ID_CE_EXT_KEY_USAGE, false, purposes.to_der()?)?,
         extension(SubjectKeyIdentifier::OID, false, key_id.to_der()?)?,
+        extension(AuthorityKeyIdentifier::OID, false, issuer_key_id.to_der()?)?,
     ];
-    if let Some(id) = issuer_key_id {
-        // A sequence of optional fields, of which we give only `[0] keyIdentifier`.
-        let fields = vec![Any::new(TagNumber(0).context_specific(false), id)?];
-        extensions.push(extension(AuthorityKeyIdentifier::OID, false, fields.to_der()?)?);
+    if !grant.names.is_empty() {
+        extensions.push(name::encode_all(&grant.names, grant.subject)?);
     }
-    if !request.names().is_empty() {
-        extensions.push(name::encode_all(request.names(), &request.info.subject)?);
+    if !terms.crl_addresses.is_empty() {
+        // One point, whose `[0] distributionPoint` has each address in its `[0] fullName`.
+        let wrap = |contents| Any::new(TagNumber(0).context_specific(true), contents);
+        let addresses: der::Result<Vec<_>> =
+            terms.crl_addresses.iter().map(|it| it.encode()?.to_der()).collect();
+        let points = vec![vec![wrap(wrap(addresses?.concat())?.to_der()?)?]];
+        extensions.push(extension(
+            rfc5280::ID_CE_CRL_DISTRIBUTION_POINTS,
+            false,
+            points.to_der()?,
+        )?);
     }
     Ok(extensions)
 }

@@ -3,9 +3,9 @@
 use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 
-use der::Encode;
 use der::asn1::Any;
 use der::oid::{AssociatedOid, ObjectIdentifier};
+use der::{Encode, Tag};
 use x509_cert::ext::pkix::SubjectAltName;
 use x509_cert::name::RelativeDistinguishedName;
 use x509_cert::request::{CertReqInfo, ExtensionReq};
@@ -21,6 +21,19 @@ pub(super) const MAX_FIELDS_LEN: usize = 1 << 15;
 const MICROSOFT_EXTENSION_REQUEST: ObjectIdentifier =
     ObjectIdentifier::new_unwrap("1.3.6.1.4.1.311.2.1.14");
 
+/// It starts the attributes of a proof of generation, and is the context of a key proof.
+pub(super) const DOMAIN: &[u8] = b"pkcs10";
+/// PKCS#9's `challengePassword`.
+pub(super) const CHALLENGE: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.113549.1.9.7");
+
+/// The attribute's value. An empty challenge is what an unset variable gives, and would show nothing.
+pub(super) fn challenge(text: &str) -> Result<Any, Error> {
+    if !(1..=255).contains(&text.chars().count()) {
+        return Err(Error::InvalidField("a challenge has 1 to 255 characters"));
+    }
+    Any::new(Tag::Utf8String, text.as_bytes()).map_err(too_long)
+}
+
 /// The extensions that a request asks for.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Requested {
@@ -29,9 +42,8 @@ pub(super) struct Requested {
     pub(super) other_extensions: Vec<String>,
 }
 
-/// What the proof binds: every field as it stands in the request, but for the key, which depends on them.
+/// What a proof of generation binds: every field as it stands in the request, but for the key, which depends on them.
 pub(super) fn bound_attributes(info: &CertReqInfo) -> Result<Vec<u8>, Error> {
-    const DOMAIN: &[u8] = b"pkcs10";
     let encode = || {
         let mut attributes = info.attributes.to_der()?;
         // In the request, the set has the implicit tag [0].

@@ -1,56 +1,55 @@
 //! A CA that certifies proven requests. Its key stays with the caller, so it can be anywhere.
 
+use alloc::string::String;
+use alloc::vec;
 use alloc::vec::Vec;
+use core::iter;
 use core::ops::Range;
 
 use der::oid::AssociatedOid;
-use der::{Decode, Encode};
 use signature::{Keypair, Signer};
+use tacita_core::pem;
 use tacita_core::rand_core::CryptoRng;
-use tacita_kernels::x509::Authority;
-use x509_cert::certificate::{Raw, TbsCertificateInner};
-use x509_cert::ext::pkix::{NameConstraints, SubjectKeyIdentifier};
-use x509_cert::name::Name;
+use x509_cert::ext::pkix::NameConstraints;
 use x509_cert::spki::{
     AlgorithmIdentifierOwned, DynSignatureAlgorithmIdentifier, EncodePublicKey,
     SignatureBitStringEncoding,
 };
-use x509_cert::time::Time;
 
-use super::certificate::Terms;
-use super::encoding::{Signed, blocks, malformed};
-use super::{Certificate, ProvenRequest, SignatureAlgorithm, Unsigned};
+use super::authority::Ca;
+use super::certificate::{Grant, Terms};
+use super::revoked::{self, Revoked};
+use super::{
+    Certificate, Chain, Name, ProvenRequest, SignatureAlgorithm, Unsigned, Usage, constraints,
+    profile,
+};
 use crate::Error;
 
-/// A CA's certificate.
+/// A CA's certificate, and how it issues others.
 ///
 /// [`issue`](Self::issue) signs with a key that has the traits of [`signature`]. For any other, such as one in
 /// a hardware module, call [`prepare`](Self::prepare) and then [`Unsigned::finish`].
 ///
-/// It applies no policy. Check first that the sender has a right to the request's subject and names.
+/// It keeps to RFC 5280 and to the CA's own limits. Check first that the sender has a right to the request's subject
+/// and names.
 #[derive(Clone, Debug)]
 pub struct Issuer {
-    name: Name,
-    public_key: Vec<u8>,
-    key_id: Option<Vec<u8>>,
-    validity: Range<u64>,
-    constrains_names: bool,
-}
-
-/// The certificates in a file that may issue others, in their order.
-#[derive(Clone, Debug)]
-pub struct Chain {
-    issuers: Vec<Issuer>,
+    own: Ca,
+    /// Its parent first, as far as they are known.
+    above: Vec<Ca>,
+    usages: Vec<Usage>,
+    crl_addresses: Vec<Name>,
+    revoked: Revoked,
 }
 
 impl Issuer {
-    /// Reads the first CA's certificate in a file, in DER or PEM. To pick one by its key, use a [`Chain`].
+    /// Reads the first CA's certificate in a file, in DER or PEM, with any above it. To pick one by its key, use a
+    /// [`Chain`].
     ///
     /// # Errors
     /// Those of [`Chain::from_file_contents`].
     pub fn from_file_contents(contents: &[u8]) -> Result<Self, Error> {
-        // A chain is never empty.
-        Ok(Chain::from_file_contents(contents)?.issuers.swap_remove(0))
+        Ok(Chain::from_file_contents(contents)?.first_issuer())
     }
 
     /// Reads a CA's certificate.
@@ -58,43 +57,85 @@ impl Issuer {
     /// # Errors
     /// [`Error::Malformed`], or [`Error::InvalidIssuer`] if no verifier would take it for a CA's.
     pub fn from_der(der: &[u8]) -> Result<Self, Error> {
-        let certificate = Signed::from_der(der).map_err(malformed)?;
-        let body: &TbsCertificateInner<Raw> = &certificate.body.decode_as().map_err(malformed)?;
-        match Authority::of(body).map_err(malformed)? {
-            Authority::Ca { .. } => {}
-            Authority::NotCa => return Err(Error::InvalidIssuer("it is not marked CA:TRUE")),
-            Authority::NoCertSign => {
-                return Err(Error::InvalidIssuer("its key usage lacks keyCertSign"));
-            }
+        Ok(Self::new(Ca::from_der(der)?, Vec::new()))
+    }
+
+    pub(super) fn new(own: Ca, above: Vec<Ca>) -> Self {
+        Self {
+            own,
+            above,
+            usages: vec![Usage::Client],
+            crl_addresses: Vec::new(),
+            revoked: Revoked::default(),
         }
-        let key_id = body.get_extension::<SubjectKeyIdentifier>().map_err(malformed)?;
-        let extensions = body.extensions().map_or(&[][..], Vec::as_slice);
-        let seconds = |time: Time| time.to_unix_duration().as_secs();
-        Ok(Self {
-            name: body.subject().clone(),
-            public_key: body.subject_public_key_info().to_der().map_err(malformed)?,
-            key_id: key_id.map(|(_, id)| id.0.as_bytes().into()),
-            constrains_names: extensions.iter().any(|it| it.extn_id == NameConstraints::OID),
-            validity: seconds(body.validity().not_before)..seconds(body.validity().not_after),
-        })
+    }
+
+    /// Sets what its certificates are for. With none, as at first, they are for clients only.
+    #[must_use]
+    pub fn usages(self, usages: &[Usage]) -> Self {
+        let mut usages = if usages.is_empty() { vec![Usage::Client] } else { usages.to_vec() };
+        usages.sort_unstable();
+        usages.dedup();
+        Self { usages, ..self }
+    }
+
+    /// Adds a URL of its revocation list to its certificates.
+    ///
+    /// # Errors
+    /// Those of [`Name::uri`].
+    pub fn add_crl_address(mut self, url: &str) -> Result<Self, Error> {
+        self.crl_addresses.push(Name::uri(url)?);
+        Ok(self)
+    }
+
+    /// Refuses each key that it certified under a serial number on this list of its own, in DER.
+    ///
+    /// Keep a revoked number on the list for good, even once its certificate has expired: a request never does.
+    /// The list's signature is not checked here.
+    ///
+    /// # Errors
+    /// [`Error::Malformed`], or [`Error::InvalidList`] if it is another CA's or is not whole.
+    pub fn add_revocation_list(mut self, der: &[u8]) -> Result<Self, Error> {
+        self.revoked.add_list(der, &self.own).map(|()| self)
+    }
+
+    /// Refuses the key of each certificate in a file, and each public key. A list says nothing of the keys that
+    /// other software certified.
+    ///
+    /// # Errors
+    /// [`Error::Malformed`].
+    pub fn add_revoked_keys(mut self, file: &[u8]) -> Result<Self, Error> {
+        self.revoked.add_keys(file).map(|()| self)
     }
 
     /// The CA's key, as a `SubjectPublicKeyInfo`.
     #[must_use]
     pub fn public_key_der(&self) -> &[u8] {
-        &self.public_key
+        &self.own.public_key
     }
 
     /// When the CA's own certificate is valid, in Unix seconds.
     #[must_use]
     pub fn validity(&self) -> Range<u64> {
-        self.validity.clone()
+        self.own.validity()
     }
 
-    /// Whether it has name constraints. They are not applied here, but verifiers will apply them.
+    /// Whether it has name constraints, or a CA above it has.
     #[must_use]
     pub fn constrains_names(&self) -> bool {
-        self.constrains_names
+        self.path()
+            .filter_map(|ca| ca.body.extensions())
+            .flatten()
+            .any(|it| it.extn_id == NameConstraints::OID)
+    }
+
+    /// What a holder shows after its own certificate: this CA's and those above it, but no root. It is in PEM.
+    #[must_use]
+    pub fn intermediates_pem(&self) -> String {
+        self.path()
+            .filter(|ca| !ca.is_root())
+            .map(|ca| pem::encode("CERTIFICATE", &ca.der))
+            .collect()
     }
 
     /// Signs the certificate that [`prepare`](Self::prepare) describes. The signer names its own algorithm.
@@ -132,22 +173,24 @@ impl Issuer {
         rng: &mut (impl CryptoRng + ?Sized),
     ) -> Result<Certificate, Error> {
         let key = signer.verifying_key().to_public_key_der().or(Err(Error::SignerFailed))?;
-        if key.as_bytes() != self.public_key {
+        if key.as_bytes() != self.own.public_key {
             return Err(Error::WrongSigner);
         }
         let algorithm = signer.signature_algorithm_identifier().or(Err(Error::SignerFailed))?;
-        let unsigned = self.prepare_with(request, validity, algorithm, &serial(rng))?;
+        let unsigned =
+            self.prepare_with(request, validity, algorithm, revoked::serial(request.key(), rng))?;
         let signature = signer.try_sign(unsigned.message()).or(Err(Error::SignerFailed))?;
         let bits = signature.to_bitstring().or(Err(Error::SignerFailed))?;
         unsigned.finish(bits.as_bytes().ok_or(Error::SignerFailed)?)
     }
 
-    /// Prepares a certificate with the request's key, subject and names, and a random serial number. It is
-    /// never a CA's, and its one key usage is `keyEncipherment`. `validity` is in Unix seconds.
+    /// Prepares a certificate with the request's key, subject and names, and a new serial number. It is never a
+    /// CA's, and its one key usage is `keyEncipherment`. `validity` is in Unix seconds.
     ///
     /// # Errors
-    /// [`Error::InvalidIssuer`] if the CA is not valid when the certificate starts, or [`Error::InvalidField`]
-    /// if it would have the CA's own subject, or end before it starts or after the year 9999.
+    /// Of the request: [`Error::Revoked`], [`Error::NotPermitted`], or [`Error::InvalidField`] if RFC 5280 forbids a
+    /// name or the subject is the CA's own. Of the CA: [`Error::InvalidIssuer`], [`Error::InvalidList`] or
+    /// [`Error::UnknownRevokedKey`]. Also [`Error::InvalidField`] if it ends before it starts or after the year 9999.
     pub fn prepare(
         &self,
         request: &ProvenRequest,
@@ -155,7 +198,12 @@ impl Issuer {
         algorithm: SignatureAlgorithm,
         rng: &mut (impl CryptoRng + ?Sized),
     ) -> Result<Unsigned, Error> {
-        self.prepare_with(request, validity, algorithm.identifier(), &serial(rng))
+        self.prepare_with(
+            request,
+            validity,
+            algorithm.identifier(),
+            revoked::serial(request.key(), rng),
+        )
     }
 
     fn prepare_with(
@@ -163,54 +211,28 @@ impl Issuer {
         request: &ProvenRequest,
         validity: Range<u64>,
         algorithm: AlgorithmIdentifierOwned,
-        serial: &[u8],
+        serial: [u8; 20],
     ) -> Result<Unsigned, Error> {
-        if !self.validity.contains(&validity.start) {
-            return Err(Error::InvalidIssuer("it has expired, or is not valid yet"));
+        let (subject, issuer) = (&request.info.subject, self.own.body.subject());
+        let names = profile::names(subject, request.names())?;
+        let grant =
+            Grant { subject, public_key: &request.info.public_key, names, usages: &self.usages };
+        for (depth, ca) in self.path().enumerate() {
+            ca.check(&grant, depth, validity.start)?;
         }
         // Verifiers would take such a certificate for one that the CA issued to itself.
-        if request.info.subject == self.name {
+        if constraints::are_alike(subject, issuer) {
             return Err(Error::InvalidField("the subject is the CA's own"));
         }
-        let (issuer, issuer_key_id) = (&self.name, self.key_id.as_deref());
-        Unsigned::new(request, Terms { issuer, issuer_key_id, serial, validity, algorithm })
-    }
-}
-
-impl Chain {
-    /// Reads a file of certificates, in DER or PEM, and passes over those that cannot issue.
-    ///
-    /// # Errors
-    /// [`Error::Malformed`] if it holds no certificate. If none can issue, what [`Issuer::from_der`] says of
-    /// the first.
-    pub fn from_file_contents(contents: &[u8]) -> Result<Self, Error> {
-        let (mut issuers, mut first_error) = (Vec::new(), None);
-        for der in &blocks(contents, &["CERTIFICATE"])? {
-            match Issuer::from_der(der) {
-                Ok(issuer) => issuers.push(issuer),
-                Err(error) => first_error = first_error.or(Some(error)),
-            }
-        }
-        if issuers.is_empty() {
-            return Err(first_error.unwrap_or(Error::Malformed("it holds no certificate")));
-        }
-        Ok(Self { issuers })
+        self.revoked.check(request.key(), validity.start)?;
+        let (issuer_key_id, crl_addresses) = (&self.own.key_id, &self.crl_addresses);
+        Unsigned::new(
+            &grant,
+            Terms { issuer, issuer_key_id, serial, validity, algorithm, crl_addresses },
+        )
     }
 
-    /// The certificate of the CA whose key has this `SubjectPublicKeyInfo`.
-    ///
-    /// A CA that was renewed has several. This is the last that is valid at `now`, in Unix seconds, or else the
-    /// last of all.
-    #[must_use]
-    pub fn issuer(&self, public_key_der: &[u8], now: u64) -> Option<&Issuer> {
-        let own = self.issuers.iter().filter(|issuer| issuer.public_key == public_key_der);
-        own.max_by_key(|issuer| issuer.validity.contains(&now))
+    fn path(&self) -> impl Iterator<Item = &Ca> {
+        iter::once(&self.own).chain(&self.above)
     }
-}
-
-/// 128 random bits, after a byte that keeps the number positive and its length fixed.
-fn serial(rng: &mut (impl CryptoRng + ?Sized)) -> [u8; 17] {
-    let mut serial = [0x40; 17];
-    rng.fill_bytes(&mut serial[1..]);
-    serial
 }

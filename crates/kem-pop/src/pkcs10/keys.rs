@@ -8,16 +8,18 @@ use der::referenced::OwnedToRef;
 use der::{Decode, Document, Encode, SecretDocument};
 use pkcs8::spki::{self, EncodePublicKey, SubjectPublicKeyInfoOwned, SubjectPublicKeyInfoRef};
 use pkcs8::{EncodePrivateKey, KeyError, PrivateKeyInfoRef};
-use tacita_core::{Secret, pem};
+use tacita_core::{Secret, ct, pem};
+use tacita_kernels::key_forms::{Lengths, Parts};
 
 use super::encoding::{blocks, malformed};
 use super::oids;
 use crate::{Error, Kem, KeyPair, ProvenKey, PublicKey};
 
-const OTHER_ALGORITHM: Error = Error::Malformed("it is no ML-KEM or FrodoKEM key");
+const OTHER_ALGORITHM: Error = Error::Malformed("it is no ML-KEM, X-Wing or FrodoKEM key");
 
 impl KeyPair {
-    /// Reads a file with one unencrypted key, in DER or PEM, as this crate writes it.
+    /// Reads a file with one unencrypted key, in DER or PEM. It may have its seed, its expanded form or both,
+    /// in any of the ways that OpenSSL writes them.
     ///
     /// ```
     /// use kem_pop::{Kem, KeyPair, Parameters, Preset};
@@ -30,8 +32,7 @@ impl KeyPair {
     /// ```
     ///
     /// # Errors
-    /// [`Error::Malformed`], also for a key that is stored with a seed, or those of
-    /// [`from_private_key`](Self::from_private_key).
+    /// [`Error::Malformed`], or those of [`from_private_key`](Self::from_private_key).
     pub fn from_file_contents(contents: &[u8]) -> Result<Self, Error> {
         let [der] = &*blocks(contents, &["PRIVATE KEY"])? else {
             return Err(Error::Malformed("it does not hold exactly one unencrypted private key"));
@@ -39,17 +40,21 @@ impl KeyPair {
         Self::from_info(&PrivateKeyInfoRef::from_der(der).map_err(malformed)?)
     }
 
-    /// The private key as PKCS#8. For ML-KEM it is the `expandedKey` of RFC 9935.
+    /// The private key as PKCS#8. It is the seed if that is known, and otherwise RFC 9935's `expandedKey`.
     ///
     /// This and [`to_pkcs8_pem`](Self::to_pkcs8_pem) cannot fail, unlike the methods of [`EncodePrivateKey`]
     /// with the same names. To get those, call them by the trait's name.
     #[must_use]
     pub fn to_pkcs8_der(&self) -> Secret<Vec<u8>> {
         let encode = || {
-            let expanded = Secret::new(OctetStringRef::new(&self.private)?.to_der()?);
+            let body = Secret::new(match &self.seed {
+                Some(seed) if self.kem() == Kem::XWing => seed.to_vec(),
+                // The tag and the length of RFC 9935's `seed`.
+                Some(seed) => [&[0x80, 64], &seed[..]].concat(),
+                None => OctetStringRef::new(&self.private)?.to_der()?,
+            });
             let algorithm = oids::key(self.kem());
-            PrivateKeyInfoRef::new(algorithm.owned_to_ref(), OctetStringRef::new(&expanded)?)
-                .to_der()
+            PrivateKeyInfoRef::new(algorithm.owned_to_ref(), OctetStringRef::new(&body)?).to_der()
         };
         // Only a length of gigabytes could fail.
         Secret::new(encode().unwrap_or_default())
@@ -63,12 +68,33 @@ impl KeyPair {
 
     fn from_info(info: &PrivateKeyInfoRef<'_>) -> Result<Self, Error> {
         let kem = oids::kem(&info.algorithm).ok_or(OTHER_ALGORITHM)?;
-        let expanded = <&OctetStringRef>::from_der(info.private_key.as_bytes())
-            .or(Err(Error::Malformed("its key is not in the expanded form alone")))?;
-        let key = Self::from_private_key(kem, expanded.as_bytes())?;
-        // Version 2 of PKCS#8 may repeat the public key.
-        if info.public_key.is_some_and(|copy| copy.as_bytes() != Some(key.public.as_bytes())) {
-            return Err(Error::Malformed("it holds two public keys that differ"));
+        let lengths = Lengths {
+            seed: kem.key_seed_len(),
+            expanded: kem.private_key_len(),
+            public: kem.public_key_len(),
+        };
+        let parts = Parts::of(info.private_key.as_bytes(), lengths).unwrap_or_default();
+        let key = match (parts.seed, parts.expanded) {
+            (Some(seed), _) => Self::from_seed(kem, seed)?,
+            (_, Some(expanded)) => Self::from_private_key(kem, expanded)?,
+            _ => {
+                return Err(Error::Malformed(
+                    "its key has the length of no seed and no expanded key",
+                ));
+            }
+        };
+        let difference = parts
+            .expanded
+            .unwrap_or_default()
+            .iter()
+            .zip(key.private.iter())
+            .fold(0, |sum, (a, b)| sum | (a ^ b));
+        // Version 2 of PKCS#8 may repeat the public key too.
+        let mut copies =
+            info.public_key.map(|copy| copy.raw_bytes()).into_iter().chain(parts.public);
+        // The caller hears whether the file is whole.
+        if ct::declassified(difference) != 0 || copies.any(|copy| copy != key.public.as_bytes()) {
+            return Err(Error::Malformed("the parts of the key do not belong together"));
         }
         Ok(key)
     }

@@ -1,7 +1,7 @@
 //! Certificate requests (PKCS#10) that carry a proof where the signature would be, and their certificates.
 //!
-//! A device fills in a [`Template`], which generates its key and its [`Request`]. A CA verifies that to get a
-//! [`ProvenRequest`], for which its [`Issuer`] makes a [`Certificate`].
+//! A device fills in a [`Template`], which makes a [`Request`] for a new key or for one that it has. A CA
+//! verifies that to get a [`ProvenRequest`], for which its [`Issuer`] makes a [`Certificate`].
 //!
 //! ```
 //! use kem_pop::pkcs10::{Name, Request, Template};
@@ -20,19 +20,25 @@
 //!
 //! The keys implement the traits of [`pkcs8`] and [`spki`], and a CA's signer those of [`signature`].
 
+mod authority;
 mod certificate;
+mod chain;
+mod constraints;
 mod encoding;
 mod fields;
 mod issuer;
 mod keys;
 mod name;
 mod oids;
+mod profile;
 mod request;
+mod revoked;
 mod subject;
 mod template;
 
-pub use certificate::{Certificate, SignatureAlgorithm, Unsigned};
-pub use issuer::{Chain, Issuer};
+pub use certificate::{Certificate, SignatureAlgorithm, Unsigned, Usage};
+pub use chain::Chain;
+pub use issuer::Issuer;
 pub use name::Name;
 pub use pkcs8;
 pub use pkcs8::spki;

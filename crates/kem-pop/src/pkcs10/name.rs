@@ -8,6 +8,8 @@ use core::net::IpAddr;
 use der::asn1::Any;
 use der::oid::AssociatedOid;
 use der::{Decode, Encode, Tag, TagNumber, Tagged};
+use fluent_uri::Uri;
+use fluent_uri::component::Host;
 use x509_cert::ext::Extension;
 use x509_cert::ext::pkix::SubjectAltName;
 
@@ -23,12 +25,12 @@ const IP: Tag = Tag::ContextSpecific { constructed: false, number: TagNumber(7) 
 /// An alternative name. It is displayed as OpenSSL writes it, such as `DNS:example.com`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Name {
-    kind: Kind,
+    pub(super) kind: Kind,
     value: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Kind {
+pub(super) enum Kind {
     Dns,
     Ip(IpAddr),
     Email,
@@ -41,16 +43,7 @@ impl Name {
     /// # Errors
     /// [`Error::InvalidField`] if it is none. Names outside ASCII must be in their `xn--` form.
     pub fn dns(name: &str) -> Result<Self, Error> {
-        let is_label = |label: &str| {
-            (1..=63).contains(&label.len())
-                && label.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b))
-        };
-        let is_host = name.len() <= 253
-            && name.strip_prefix("*.").unwrap_or(name).split('.').all(is_label)
-            && name.parse::<IpAddr>().is_err();
-        Self::text(Kind::Dns, name, is_host).ok_or(Error::InvalidField(
-            "a DNS name has ASCII letters, digits and hyphens between its dots, and is no IP address",
-        ))
+        Self::checked(Kind::Dns, name)
     }
 
     /// An IP address.
@@ -64,11 +57,7 @@ impl Name {
     /// # Errors
     /// [`Error::InvalidField`] if it is none.
     pub fn email(address: &str) -> Result<Self, Error> {
-        let is_address = address
-            .split_once('@')
-            .is_some_and(|(user, host)| !user.is_empty() && Self::dns(host).is_ok());
-        Self::text(Kind::Email, address, is_address)
-            .ok_or(Error::InvalidField("an email address is USER@HOST, in ASCII"))
+        Self::checked(Kind::Email, address)
     }
 
     /// An absolute URI.
@@ -76,11 +65,7 @@ impl Name {
     /// # Errors
     /// [`Error::InvalidField`] if it is none.
     pub fn uri(uri: &str) -> Result<Self, Error> {
-        let is_uri = uri
-            .split_once(':')
-            .is_some_and(|(scheme, rest)| !scheme.is_empty() && !rest.is_empty());
-        Self::text(Kind::Uri, uri, is_uri)
-            .ok_or(Error::InvalidField("a URI is SCHEME:REST, in ASCII"))
+        Self::checked(Kind::Uri, uri)
     }
 
     /// `DNS`, `IP`, `email` or `URI`.
@@ -100,13 +85,56 @@ impl Name {
         &self.value
     }
 
-    /// No name may have a space or a control character, which could hide a part of it where it is shown.
-    fn text(kind: Kind, value: &str, is_valid: bool) -> Option<Self> {
-        (is_valid && value.bytes().all(|byte| byte.is_ascii_graphic()))
-            .then(|| Self { kind, value: value.into() })
+    /// Passes what RFC 5280 allows in a certificate.
+    pub(super) fn check(&self) -> Result<(), Error> {
+        let text = self.value();
+        let is_valid = match self.kind {
+            Kind::Ip(_) => true,
+            Kind::Dns => text.len() <= 253 && is_host(text.strip_prefix("*.").unwrap_or(text)),
+            Kind::Email => text.rsplit_once('@').is_some_and(|(user, host)| {
+                let is_atom = |atom: &str| {
+                    !atom.is_empty()
+                        && !atom
+                            .contains(['(', ')', '<', '>', '[', ']', ':', ';', '@', '\\', ',', '"'])
+                };
+                user.len() <= 64 && user.split('.').all(is_atom) && is_host(host)
+            }),
+            Kind::Uri => Uri::parse(text).is_ok_and(|uri| match uri.authority() {
+                Some(authority) => {
+                    !matches!(authority.host_parsed(), Host::RegName { .. })
+                        || is_host(authority.host())
+                }
+                None => !uri.path().is_empty(),
+            }),
+        };
+        is_valid.then_some(()).ok_or(self.kind.rule())
     }
 
-    fn encode(&self) -> der::Result<Any> {
+    /// The host of a URI, if it has one by name.
+    pub(super) fn uri_host(&self) -> Option<&str> {
+        Some(Uri::parse(self.value()).ok()?.authority()?.host()).filter(|host| is_host(host))
+    }
+
+    /// Whatever some software would take for a host's name.
+    pub(super) fn any_dns(name: &str) -> Result<Self, Error> {
+        let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.*".contains(&byte);
+        name.bytes()
+            .all(is_allowed)
+            .then(|| Self::shown(Kind::Dns, name))
+            .ok_or(Kind::Dns.rule())?
+    }
+
+    fn checked(kind: Kind, value: &str) -> Result<Self, Error> {
+        Self::shown(kind, value).and_then(|name| name.check().map(|()| name))
+    }
+
+    /// No name may have a space or a control character, which could hide a part of it where it is shown.
+    fn shown(kind: Kind, value: &str) -> Result<Self, Error> {
+        let is_visible = !value.is_empty() && value.bytes().all(|byte| byte.is_ascii_graphic());
+        is_visible.then(|| Self { kind, value: value.into() }).ok_or(kind.rule())
+    }
+
+    pub(super) fn encode(&self) -> der::Result<Any> {
         let (tag, bytes): (_, &[u8]) = match self.kind {
             Kind::Dns => (DNS, self.value.as_bytes()),
             Kind::Email => (EMAIL, self.value.as_bytes()),
@@ -122,9 +150,9 @@ impl Name {
         // Each kind refuses the empty text.
         let (bytes, text) = (name.value(), str::from_utf8(name.value()).unwrap_or_default());
         match name.tag() {
-            DNS => Self::dns(text),
-            EMAIL => Self::email(text),
-            URI => Self::uri(text),
+            DNS => Self::any_dns(text),
+            EMAIL => Self::shown(Kind::Email, text),
+            URI => Self::shown(Kind::Uri, text),
             IP => match (bytes.as_array::<4>(), bytes.as_array::<16>()) {
                 (Some(&v4), _) => Ok(Self::ip(v4.into())),
                 (_, Some(&v6)) => Ok(Self::ip(v6.into())),
@@ -135,6 +163,32 @@ impl Name {
             )),
         }
     }
+}
+
+impl Kind {
+    fn rule(self) -> Error {
+        Error::InvalidField(match self {
+            Self::Dns => {
+                "a DNS name has ASCII letters, digits and inner hyphens between its dots, and is no IP address"
+            }
+            Self::Ip(_) => "an IP address has 4 or 16 bytes",
+            Self::Email => "an email address is USER@HOST, in ASCII",
+            Self::Uri => {
+                "a URI is SCHEME:REST or SCHEME://HOST/PATH, with a % code for each character that RFC 3986 lacks"
+            }
+        })
+    }
+}
+
+/// The syntax of RFC 1123. A last label of digits would be read as an address.
+fn is_host(name: &str) -> bool {
+    let is_label = |label: &str| {
+        (1..=63).contains(&label.len())
+            && label.trim_matches('-') == label
+            && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+    };
+    let is_number = |label: &str| label.bytes().all(|byte| byte.is_ascii_digit());
+    name.len() <= 253 && name.split('.').all(is_label) && !name.rsplit('.').take(1).any(is_number)
 }
 
 impl fmt::Display for Name {

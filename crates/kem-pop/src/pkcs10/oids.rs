@@ -13,11 +13,13 @@ const ARC: ObjectIdentifier = ObjectIdentifier::new_unwrap(
 const NIST: ObjectIdentifier = ObjectIdentifier::new_unwrap("2.16.840.1.101.3.4.4");
 /// The arc of FrodoKEM in ISO/IEC 18033-2.
 const ISO: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.0.18033.2.2.7");
+const X_WING: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.3.6.1.4.1.62253.25722");
 
 /// The algorithm of this KEM's keys.
 pub(super) fn key(kem: Kem) -> AlgorithmIdentifierOwned {
     match kem {
         Kem::MlKem512 | Kem::MlKem768 | Kem::MlKem1024 => under(NIST, &[kem as u32]),
+        Kem::XWing => under(X_WING, &[]),
         Kem::Frodo976Shake => under(ISO, &[1]),
         Kem::Frodo1344Shake => under(ISO, &[2]),
         Kem::Frodo976Aes => under(ISO, &[5]),
@@ -34,7 +36,11 @@ pub(super) fn kem(algorithm: &AlgorithmIdentifierRef<'_>) -> Option<Kem> {
 }
 
 /// What a request names as its signature's algorithm: `ARC.1.id.D`, or `ARC.2.id.D` under the paper's presets.
+/// A key proof has `ARC.4.id`.
 pub(super) fn proof(p: Parameters) -> AlgorithmIdentifierOwned {
+    if p.preset == Preset::KeyProof {
+        return under(ARC, &[4, p.kem as u32]);
+    }
     under(ARC, &[1 + u32::from(p.preset.is_paper()), p.kem as u32, p.preset.depth().into()])
 }
 

@@ -3,15 +3,17 @@
 use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 
-use der::oid::ObjectIdentifier;
+use der::oid::{AssociatedOid, ObjectIdentifier};
 use der::{Decode, Encode};
 use tacita_core::pem;
+use x509_cert::ext::pkix::SubjectAltName;
 use x509_cert::request::CertReqInfo;
 
+use super::certificate::read_body;
 use super::encoding::{Signed, blocks, malformed};
 use super::fields::{self, MAX_FIELDS_LEN, Requested};
-use super::{Name, oids};
-use crate::{Error, Parameters, Preset, Proof, ProvenKey, PublicKey};
+use super::{Name, name, oids};
+use crate::{Error, Parameters, Preset, Proof, ProvenKey, PublicKey, key_proof};
 
 /// A request whose proof has not been checked. It shows nothing but its parameters until it has.
 #[derive(Clone, Debug)]
@@ -21,7 +23,7 @@ pub struct Request {
     parameters: Parameters,
 }
 
-/// A request whose key was generated for its subject, names and attributes.
+/// A request whose key's holder asked for its subject, names and attributes.
 ///
 /// Whether the sender has any right to those is for the CA to decide.
 #[derive(Clone, Debug)]
@@ -113,14 +115,15 @@ impl Request {
     ///
     /// # Errors
     /// [`Error::NotAccepted`], [`Error::WrongAlgorithm`], those of [`Proof::from_bytes`],
-    /// [`PublicKey::from_bytes`] and [`verify`](crate::verify), or [`Error::InvalidField`] if a name is not one
-    /// that a certificate should carry.
+    /// [`PublicKey::from_bytes`] and [`verify`](crate::verify), or [`Error::InvalidField`] if a name could not
+    /// be shown for what it is.
     pub fn verify(&self, accepted: &[Preset]) -> Result<ProvenRequest, Error> {
         let (info, parameters) = (&self.info, self.parameters);
         if !accepted.contains(&parameters.preset) {
             return Err(Error::NotAccepted(parameters.preset));
         }
-        let Signed { algorithm, signature, .. } = Signed::from_der(&self.der).map_err(malformed)?;
+        let Signed { body, algorithm, signature } =
+            Signed::from_der(&self.der).map_err(malformed)?;
         if info.public_key.algorithm != oids::key(parameters.kem) || algorithm.parameters.is_some()
         {
             return Err(Error::WrongAlgorithm);
@@ -130,7 +133,12 @@ impl Request {
         let proof = signature.as_bytes().ok_or(Error::Encoding("proof"))?;
         let proof = Proof::from_bytes(parameters, proof)?;
         let key = PublicKey::from_bytes(parameters.kem, key)?;
-        let key = crate::verify(&key, &fields::bound_attributes(info)?, &proof)?;
+        let key = match parameters.preset {
+            Preset::KeyProof => {
+                key_proof::verify(&key, fields::DOMAIN, &body.to_der().map_err(malformed)?, &proof)
+            }
+            _ => crate::verify(&key, &fields::bound_attributes(info)?, &proof),
+        }?;
         Ok(ProvenRequest { requested: fields::read(info)?, info: info.clone(), key, parameters })
     }
 }
@@ -160,6 +168,48 @@ impl ProvenRequest {
         let oid = ObjectIdentifier::new(oid).ok()?;
         let attribute = self.info.attributes.iter().find(|attribute| attribute.oid == oid)?;
         attribute.values.get(0)?.to_der().ok()
+    }
+
+    /// Checks that it was made after the CA chose this challenge. Choose one at random, and accept it only once.
+    ///
+    /// # Errors
+    /// [`Error::WrongChallenge`], or [`Error::InvalidField`] unless the challenge has 1 to 255 characters.
+    pub fn check_challenge(&self, challenge: &str) -> Result<(), Error> {
+        let expected = fields::challenge(challenge)?;
+        let mut challenges =
+            self.info.attributes.iter().filter(|attribute| attribute.oid == fields::CHALLENGE);
+        challenges
+            .any(|it| it.values.get(0) == Some(&expected))
+            .then_some(())
+            .ok_or(Error::WrongChallenge)
+    }
+
+    /// Checks that it answers this challenge, has the key and the subject of the first certificate in a file, and has
+    /// no name that the certificate lacks. Then its sender is that certificate's holder.
+    ///
+    /// # Security
+    /// The certificate is not verified. Take it from the CA's own records, and never from the sender.
+    ///
+    /// # Errors
+    /// [`Error::NotARenewal`], [`Error::Malformed`], or those of [`check_challenge`](Self::check_challenge).
+    pub fn check_renewal(&self, certificate_file: &[u8], challenge: &str) -> Result<(), Error> {
+        let certificates = blocks(certificate_file, &["CERTIFICATE"])?;
+        let old =
+            read_body(certificates.first().ok_or(Error::Malformed("it holds no certificate"))?)?;
+        let mut extensions = old.extensions().into_iter().flatten();
+        let names = extensions.find(|extension| extension.extn_id == SubjectAltName::OID);
+        let names =
+            names.map_or(Ok(Vec::new()), |names| name::decode_all(names.extn_value.as_bytes()))?;
+        self.check_challenge(challenge)?;
+        if *old.subject_public_key_info() != self.info.public_key {
+            Err(Error::NotARenewal("it is for another key"))
+        } else if old.subject().to_string() != self.subject() {
+            Err(Error::NotARenewal("it has another subject"))
+        } else if !self.names().iter().all(|name| names.contains(name)) {
+            Err(Error::NotARenewal("it has a further name"))
+        } else {
+            Ok(())
+        }
     }
 
     /// The public key.

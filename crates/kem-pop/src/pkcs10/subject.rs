@@ -4,17 +4,18 @@ use alloc::vec::Vec;
 use alloc::{format, vec};
 use core::fmt::Write;
 
-use der::asn1::{Ia5StringRef, PrintableStringRef, Utf8StringRef};
-use der::oid::db::rfc4519::COUNTRY_NAME;
+use der::asn1::{Any, Ia5StringRef, PrintableStringRef, Utf8StringRef};
+use der::oid::db::rfc4519::{COUNTRY_NAME, DN_QUALIFIER};
 use der::{Tag, Tagged};
 use tacita_core::text::escape;
 use x509_cert::attr::AttributeTypeAndValue;
 use x509_cert::name::{Name, RdnSequence, RelativeDistinguishedName};
 
+use super::profile;
 use crate::Error;
 
 const SYNTAX: Error = Error::InvalidField(
-    "write a subject as CN=name,O=company or /O=company/CN=name, with a backslash before a separator in a value",
+    "write a subject as CN=name,O=company or /O=company/CN=name, with a value that has a separator in double quotes",
 );
 
 /// Reads RFC 4514's form, which starts with the last part, or OpenSSL's, which starts with a slash.
@@ -30,7 +31,9 @@ pub(super) fn parse(text: &str) -> Result<Name, Error> {
         let joined = Some(split(part, '+')).filter(|all| all.iter().all(|text| text.contains('=')));
         let mut attributes = Vec::new();
         for text in &joined.unwrap_or(vec![part]) {
-            attributes.push(attribute(text)?);
+            let attribute = attribute(text)?;
+            check(&attribute).and_then(|()| profile::check(&attribute))?;
+            attributes.push(attribute);
         }
         sequence.push(RelativeDistinguishedName::try_from(attributes).map_err(|_| SYNTAX)?);
     }
@@ -68,21 +71,28 @@ fn attribute(text: &str) -> Result<AttributeTypeAndValue, Error> {
         _ => key.trim(),
     };
     if value.trim_start().starts_with('#') {
-        let attribute = format!("{key}={}", value.trim()).parse().map_err(|_| SYNTAX)?;
-        return check(&attribute).map(|()| attribute);
+        return format!("{key}={}", value.trim()).parse().map_err(|_| SYNTAX);
     }
     // The library wants every special character escaped, and hex will do for all.
     let mut escaped = format!("{key}=");
     for byte in unescape(value)? {
         write!(escaped, "\\{byte:02x}").or(Err(SYNTAX))?;
     }
-    let attribute = escaped.parse().map_err(|_| SYNTAX)?;
-    check(&attribute).map(|()| attribute)
+    let mut attribute: AttributeTypeAndValue = escaped.parse().map_err(|_| SYNTAX)?;
+    // The library knows the type of string for each other attribute that has its own.
+    if attribute.oid == DN_QUALIFIER {
+        attribute.value =
+            Any::new(Tag::PrintableString, attribute.value.value()).or(Err(SYNTAX))?;
+    }
+    Ok(attribute)
 }
 
-/// A backslash protects the next character, or starts two hex digits. Other outer spaces are dropped.
+/// A backslash protects the next character, or starts two hex digits. Double quotes around a value protect all
+/// of it. Other outer spaces are dropped.
 fn unescape(value: &str) -> Result<Vec<u8>, Error> {
-    let (mut rest, mut bytes, mut protected) = (value.trim_start().as_bytes(), Vec::new(), 0);
+    let quoted = value.trim_start().strip_prefix('"');
+    let (mut rest, mut bytes, mut protected) =
+        (quoted.unwrap_or(value.trim_start()).as_bytes(), Vec::new(), 0);
     // `protected` is the length up to the last byte that is not a bare space.
     let digit =
         |byte: &u8| char::from(*byte).to_digit(16).map_or(0, |digit| digit.to_le_bytes()[0]);
@@ -94,22 +104,29 @@ fn unescape(value: &str) -> Result<Vec<u8>, Error> {
             }
             (b'\\', [next, tail @ ..]) => (*next, tail),
             (b'\\', []) => return Err(SYNTAX),
+            (b'"', _) if quoted.is_some() => {
+                return tail.trim_ascii().is_empty().then_some(bytes).ok_or(SYNTAX);
+            }
             _ => (first, tail),
         };
         bytes.push(byte);
         protected = if first == b' ' { protected } else { bytes.len() };
     }
     bytes.truncate(protected);
-    Ok(bytes)
+    quoted.is_none().then_some(bytes).ok_or(SYNTAX)
 }
 
-/// Splits at each separator that no backslash protects.
+/// Splits at each separator that neither a backslash nor quotes protect.
 fn split(text: &str, separator: char) -> Vec<&str> {
-    let mut escaped = false;
+    let (mut escaped, mut quoted, mut starts_value) = (false, false, false);
     let is_separator = |character| {
         let was_escaped = escaped;
         escaped = character == '\\' && !was_escaped;
-        character == separator && !was_escaped
+        if character == '"' && !was_escaped {
+            quoted = starts_value && !quoted;
+        }
+        starts_value = (character == '=' && !was_escaped) || (starts_value && character == ' ');
+        character == separator && !was_escaped && !quoted
     };
     text.split(is_separator).collect()
 }

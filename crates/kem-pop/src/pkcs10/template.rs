@@ -1,4 +1,4 @@
-//! What a request is to say, before its key exists.
+//! What a request is to say, before it has a key and a proof.
 
 use alloc::string::{String, ToString};
 use alloc::vec;
@@ -13,10 +13,10 @@ use x509_cert::request::{CertReqInfo, ExtensionReq, Version};
 
 use super::encoding::{Signed, too_long};
 use super::fields::{self, MAX_FIELDS_LEN};
-use super::{Name, Request, keys, name, oids, subject};
-use crate::{Error, KeyPair, Parameters, prover};
+use super::{Name, Request, keys, name, oids, profile, subject};
+use crate::{Error, Kem, KeyPair, Parameters, Preset, Proof, key_proof, prover};
 
-/// The subject, names and attributes of a request. The key is bound to all of them.
+/// The subject, names and attributes of a request. Its proof binds all of them.
 ///
 /// ```
 /// use kem_pop::pkcs10::{Name, Template};
@@ -70,8 +70,18 @@ impl Template {
         names.into_iter().fold(self, Self::name)
     }
 
-    /// Adds an attribute, by its dotted identifier and its one value in DER. It could be the public key that
-    /// is to sign renewals.
+    /// Adds a nonce from the CA, which shows that the request is new. It is the attribute `challengePassword`.
+    ///
+    /// # Errors
+    /// [`Error::InvalidField`] unless it has 1 to 255 characters.
+    pub fn challenge(self, challenge: &str) -> Result<Self, Error> {
+        self.attribute(
+            &fields::CHALLENGE.to_string(),
+            &fields::challenge(challenge)?.to_der().map_err(too_long)?,
+        )
+    }
+
+    /// Adds an attribute, by its dotted identifier and its one value in DER.
     ///
     /// # Errors
     /// [`Error::InvalidField`] if either is invalid.
@@ -96,37 +106,62 @@ impl Template {
         parameters: Parameters,
         rng: &mut (impl CryptoRng + ?Sized),
     ) -> Result<(KeyPair, Request), Error> {
-        self.generate_from(parameters, &prover::draw_seed(rng))
+        let (kem, seed) = (parameters.kem, prover::draw_seed(rng));
+        // A proof of generation gets no second chance, so whatever a verifier would refuse is refused now.
+        let mut info = self.checked_info(kem, &[])?;
+        let attributes = fields::bound_attributes(&info)?;
+        if parameters.preset == Preset::KeyProof {
+            let (key, _) = key_proof::new_key(&parameters, &seed, &attributes);
+            return self.prove(&key, rng).map(|request| (key, request));
+        }
+        let (key, proof) = prover::generate_from(&parameters, &seed, &attributes);
+        info.public_key = keys::info(kem, key.public_key().as_bytes()).map_err(too_long)?;
+        Ok((key, request(&info.to_der().map_err(too_long)?, &proof)?))
     }
 
-    fn generate_from(
+    /// Makes a request for an ML-KEM or X-Wing key that exists already. A key can make any number.
+    ///
+    /// ```
+    /// use kem_pop::pkcs10::Template;
+    /// use kem_pop::{Kem, KeyPair, Preset};
+    ///
+    /// # let key_file = KeyPair::from_seed(Kem::XWing, &[7; 32])?.to_pkcs8_pem();
+    /// let rng = &mut kem_pop::rand_core::UnwrapErr(getrandom::SysRng);
+    /// let key = KeyPair::from_file_contents(key_file.as_bytes())?;
+    /// let request = Template::new("CN=sensor 17")?.challenge("8f3a61c0d27e94b5")?.prove(&key, rng)?;
+    ///
+    /// // The CA chose the challenge, and so knows that the sender holds the key now.
+    /// request.verify(Preset::CHEAP)?.check_challenge("8f3a61c0d27e94b5")?;
+    /// # Ok::<(), kem_pop::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of [`generate`](Self::generate) and of [`key_proof::prove`].
+    pub fn prove(
         &self,
-        parameters: Parameters,
-        seed: &[u8; 32],
-    ) -> Result<(KeyPair, Request), Error> {
-        let mut info = self.info(parameters).map_err(too_long)?;
-        // The key gets no second chance, so whatever a verifier would refuse is refused now.
-        fields::read(&info)?;
-        let (key, proof) =
-            prover::generate_from(&parameters, seed, &fields::bound_attributes(&info)?);
-        let mut encode = || {
-            info.public_key = keys::info(parameters.kem, key.public_key().as_bytes())?;
-            let signature = BitStringRef::from_bytes(proof.as_bytes())?;
-            Signed::encode(&info.to_der()?, oids::proof(parameters), signature)
-        };
-        let request = Request::from_der(&encode().map_err(too_long)?)?;
-        Ok((key, request))
+        key: &KeyPair,
+        rng: &mut (impl CryptoRng + ?Sized),
+    ) -> Result<Request, Error> {
+        let body = self
+            .checked_info(key.kem(), key.public_key().as_bytes())?
+            .to_der()
+            .map_err(too_long)?;
+        request(&body, &key_proof::prove(key, fields::DOMAIN, &body, rng)?)
     }
 
-    /// The request's body, with an empty key in place of the one that is yet to be generated.
-    fn info(&self, parameters: Parameters) -> der::Result<CertReqInfo> {
+    fn checked_info(&self, kem: Kem, key: &[u8]) -> Result<CertReqInfo, Error> {
+        let info = self.info(kem, key).map_err(too_long)?;
+        profile::names(&info.subject, &fields::read(&info)?.names).map(|_| info)
+    }
+
+    fn info(&self, kem: Kem, key: &[u8]) -> der::Result<CertReqInfo> {
         let mut attributes = self.attributes.clone();
         if !self.names.is_empty() {
             attributes.push(
                 ExtensionReq(vec![name::encode_all(&self.names, &self.subject)?]).try_into()?,
             );
         }
-        let (subject, public_key) = (self.subject.clone(), keys::info(parameters.kem, &[])?);
+        let (subject, public_key) = (self.subject.clone(), keys::info(kem, key)?);
         Ok(CertReqInfo {
             version: Version::V1,
             subject,
@@ -134,4 +169,15 @@ impl Template {
             attributes: attributes.try_into()?,
         })
     }
+}
+
+fn request(body: &[u8], proof: &Proof) -> Result<Request, Error> {
+    let encode = || {
+        Signed::encode(
+            body,
+            oids::proof(proof.parameters()),
+            BitStringRef::from_bytes(proof.as_bytes())?,
+        )
+    };
+    Request::from_der(&encode().map_err(too_long)?)
 }

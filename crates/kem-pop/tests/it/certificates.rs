@@ -4,14 +4,18 @@ use std::net::Ipv6Addr;
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use der::asn1::{Any, BitString, OctetString};
+use der::oid::AssociatedOid;
 use der::{Decode, Encode};
 use ed25519_dalek::{Signature, Signer, SigningKey};
 use kem_pop::pkcs10::spki::EncodePublicKey;
-use kem_pop::pkcs10::{Chain, Issuer, Name, ProvenRequest, SignatureAlgorithm, Template};
-use kem_pop::{Error, Kem, Preset};
+use kem_pop::pkcs10::{Chain, Issuer, Name, ProvenRequest, Request, SignatureAlgorithm, Template};
+use kem_pop::{Error, Kem, KeyPair, Preset, key_proof};
 use tacita_core::Prg;
+use x509_cert::ext::Extension;
 use x509_cert::ext::pkix::name::GeneralName;
 use x509_cert::ext::pkix::{AuthorityKeyIdentifier, SubjectAltName, SubjectKeyIdentifier};
+use x509_cert::request::{CertReq, ExtensionReq};
 
 use crate::common::parameters;
 
@@ -98,7 +102,7 @@ fn only_the_cas_key_issues_and_only_in_its_time() {
     for end in [YEARS[1], u64::MAX] {
         assert!(matches!(error(&REQUEST, YEARS[1]..end, 1), Error::InvalidField(_)));
     }
-    let namesake = proven("CN=CA");
+    let namesake = proven("CN=ca");
     assert_eq!(error(&namesake, VALIDITY, 1), Error::InvalidField("the subject is the CA's own"));
 }
 
@@ -107,7 +111,7 @@ fn a_chain_gives_the_certificate_of_a_key_and_a_time() {
     let chain = Chain::from_file_contents([CA, OTHERS].concat().as_bytes()).unwrap();
     let validity = |seed, now| {
         let key = signer(seed).verifying_key().to_public_key_der().unwrap();
-        chain.issuer(key.as_bytes(), now).map(Issuer::validity)
+        chain.issuer(key.as_bytes(), now).map(|issuer| issuer.validity())
     };
     assert_eq!(validity(1, YEARS[0]), Some(YEARS[0]..YEARS[1]));
     assert_eq!(validity(1, YEARS[1]), Some(YEARS[1]..YEARS[2]));
@@ -118,4 +122,38 @@ fn a_chain_gives_the_certificate_of_a_key_and_a_time() {
     let leaf = OTHERS.split_once("Another").unwrap().0;
     assert_eq!(error(leaf), Error::InvalidIssuer("it is not marked CA:TRUE"));
     assert_eq!(error(""), Error::Malformed("it holds no certificate"));
+}
+
+/// No template makes these, but other software may, and so did the release.
+#[test]
+fn a_request_that_breaks_rfc_5280_verifies_and_is_not_certified() {
+    let key = KeyPair::from_seed(Kem::MlKem512, &[1; 64]).unwrap();
+    let plain =
+        CertReq::from_der(Template::new("CN=a").unwrap().prove(&key, &mut rng()).unwrap().as_der())
+            .unwrap();
+    let issue = |subject: &str, name: &[u8]| {
+        let mut request = plain.clone();
+        request.info.subject = subject.parse().unwrap();
+        let extn_value =
+            OctetString::new(vec![Any::from_der(name).unwrap()].to_der().unwrap()).unwrap();
+        let extension = Extension { extn_id: SubjectAltName::OID, critical: false, extn_value };
+        request.info.attributes.insert(ExtensionReq(vec![extension]).try_into().unwrap()).unwrap();
+        let proof =
+            key_proof::prove(&key, b"pkcs10", &request.info.to_der().unwrap(), &mut rng()).unwrap();
+        request.signature = BitString::from_bytes(proof.as_bytes()).unwrap();
+        let proven =
+            Request::from_der(&request.to_der().unwrap()).unwrap().verify(Preset::CHEAP).unwrap();
+        issuer().issue(&proven, VALIDITY, &signer(1), &mut rng()).err()
+    };
+    assert_eq!(issue("CN=a", b"\x82\x01a"), None);
+    for (subject, name) in [
+        (&*format!("CN={}", "a".repeat(200)), &b"\x82\x01a"[..]),
+        ("C=#0c024445", b"\x82\x01a"),
+        ("emailAddress=a", b"\x82\x01a"),
+        ("CN=a", b"\x82\x0f-a-.example.com"),
+        ("CN=a", b"\x86\x08../x:<y>"),
+        ("CN=a", b"\x81\x05<a>@b"),
+    ] {
+        assert!(matches!(issue(subject, name), Some(Error::InvalidField(_))), "{subject} {name:?}");
+    }
 }

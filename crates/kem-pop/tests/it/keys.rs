@@ -12,7 +12,7 @@ fn key(kem: Kem) -> &'static KeyPair {
 
 #[test]
 fn a_private_key_gives_its_pair_back_unless_it_is_damaged() {
-    for &kem in Kem::ALL {
+    for &kem in Kem::ALL.iter().filter(|&&kem| kem != Kem::XWing) {
         let (public, private) = (key(kem).public_key(), key(kem).private_key());
         let read = KeyPair::from_private_key(kem, private).unwrap();
         assert_eq!((read.public_key(), &**read.private_key()), (public, &**private));
@@ -42,7 +42,7 @@ fn debug_output_is_short_and_has_no_secret() {
     assert_eq!(
         format!("{key:?} {proof:?}"),
         format!(
-            "KeyPair {{ public: PublicKey(MlKem512, ..{shown}..), private: Secret(..) }} \
+            "KeyPair {{ public: PublicKey(MlKem512, ..{shown}..), .. }} \
              Proof(MlKem512, Default, 13819 bytes)"
         )
     );
@@ -84,11 +84,48 @@ mod files {
     }
 
     #[test]
+    fn each_form_of_a_key_loads_unless_its_parts_disagree() {
+        let [own, other] =
+            [1, 2].map(|seed| KeyPair::from_seed(Kem::MlKem768, &[seed; 64]).unwrap());
+        let string = |bytes: &[u8]| OctetStringRef::new(bytes).unwrap().to_der().unwrap();
+        let both = |key: &KeyPair| {
+            [&[0x30, 0x82, 9, 0xa6][..], &string(&[1; 64]), &string(key.private_key())].concat()
+        };
+        let with_public =
+            |key: &KeyPair| string(&[own.private_key(), key.public_key().as_bytes()].concat());
+        let der = own.to_pkcs8_der();
+        let read = |body: &[u8]| {
+            let mut info = PrivateKeyInfoRef::try_from(&der[..]).unwrap();
+            info.private_key = OctetStringRef::new(body).unwrap();
+            KeyPair::from_file_contents(&info.to_der().unwrap())
+                .map(|key| key.private_key().to_vec())
+        };
+        assert!(der.ends_with(&[&[0x80, 64][..], &[1; 64]].concat()));
+        let bare = own.private_key().to_vec();
+        for body in [
+            &der[der.len() - 66..],
+            &[1; 64],
+            &bare,
+            &string(&bare),
+            &both(&own),
+            &with_public(&own),
+        ] {
+            assert_eq!(read(body).as_ref(), Ok(&bare));
+        }
+        for body in [both(&other), with_public(&other)] {
+            assert_eq!(
+                read(&body),
+                Err(Error::Malformed("the parts of the key do not belong together"))
+            );
+        }
+    }
+
+    #[test]
     fn other_private_keys_are_refused() {
         let pair = key(Kem::MlKem512);
         let der = pair.to_pkcs8_der();
         let valid = PrivateKeyInfoRef::try_from(&der[..]).unwrap();
-        let seed = [&[0x80, 64][..], &[7; 64]].concat();
+        let seed = [&[0x81, 64][..], &[7; 64]].concat();
         let copy = |bytes| Some(BitStringRef::from_bytes(bytes).unwrap());
         let [mut seeded, mut ed25519, mut with_parameters, mut same_copy, mut other_copy] =
             [(); 5].map(|()| valid.clone());

@@ -4,6 +4,7 @@
 mod certificates;
 mod cheating;
 mod common;
+mod key_proofs;
 mod keys;
 mod properties;
 #[cfg(feature = "pkcs10")]

@@ -107,7 +107,9 @@ impl<'a> ClientHandshake<'a> {
         mut coins: Coins,
     ) -> Result<(Self, Channel), Error> {
         let suite = config.validate()?;
-        let server = known.peer_at(now);
+        let revoker = config.verifier.as_deref().filter(|verifier| verifier.revokes());
+        let server =
+            known.peer_at(now).filter(|_| revoker.is_none_or(|it| known.is_trusted_by(it, now)));
         if server.is_none() && config.verifier.is_none() {
             return Err(Error::Misuse("no key of the server's is known, and there is no verifier"));
         }

@@ -9,6 +9,7 @@ use der::{Decode, Document, Encode, Reader, SecretDocument, SliceReader, Tagged}
 use pkcs8::{AlgorithmIdentifierRef, PrivateKeyInfoRef, SubjectPublicKeyInfoRef, spki};
 use subtle::ConstantTimeEq;
 use tacita_core::Secret;
+use tacita_kernels::key_forms::{Lengths, Parts};
 
 use super::{PrivateKey, PublicKey, SecretHalf};
 use crate::wipe::scrubbed;
@@ -62,7 +63,7 @@ impl PublicKey {
 }
 
 impl PrivateKey {
-    /// Reads a PKCS#8 key that has its seed, its expanded form, or both.
+    /// Reads a PKCS#8 key that has its seed, its expanded form, or both, in any way that OpenSSL writes them.
     ///
     /// # Errors
     /// [`Error::InvalidKey`] if it is damaged, inconsistent, or of another algorithm.
@@ -89,31 +90,34 @@ impl PrivateKey {
 
     fn from_info(info: &PrivateKeyInfoRef<'_>) -> Result<Self, KeyError> {
         let kem = kem_of(info.algorithm)?;
-        let key = scrubbed(|| Self::from_any_form(kem, info.private_key.as_bytes()))?;
+        let public = kem.pick([800, 1184, 1568, 1216]);
+        // An expanded key has a secret as long as t, the public key, its hash, and z. X-Wing has only its seed.
+        let lengths = Lengths { seed: kem.seed_len(), expanded: 2 * public + 32, public };
+        let parts = Parts::of(info.private_key.as_bytes(), lengths);
+        let parts = parts.filter(|parts| kem != Kem::MlKem768X25519 || parts.expanded.is_none());
+        let parts = parts.ok_or(KeyError::Damaged)?;
+        let key = scrubbed(|| Self::from_parts(kem, parts))?;
         // PKCS#8 may state the public key too.
-        let agrees =
-            info.public_key.is_none_or(|stated| stated.raw_bytes() == key.public.as_bytes());
-        agrees.then_some(key).ok_or(KeyError::Inconsistent)
+        let mut stated =
+            info.public_key.map(|stated| stated.raw_bytes()).into_iter().chain(parts.public);
+        stated
+            .all(|stated| stated == key.public.as_bytes())
+            .then_some(key)
+            .ok_or(KeyError::Inconsistent)
     }
 
-    /// RFC 9935 has three forms, which their tags tell apart: `seed`, `both` and `expandedKey`.
     #[inline(never)]
-    fn from_any_form(kem: Kem, body: &[u8]) -> Result<Self, KeyError> {
-        match body {
-            // X-Wing's only form, which some early ML-KEM keys have too.
-            seed if seed.len() == kem.seed_len() => Self::decode_seed(kem, seed),
-            _ if kem == Kem::MlKem768X25519 => Err(KeyError::Damaged),
-            [0x80, 64, seed @ ..] => Self::decode_seed(kem, seed),
-            [0x30, ..] => {
-                let (seed, expanded) = read_both(body).or(Err(KeyError::Damaged))?;
+    fn from_parts(kem: Kem, parts: Parts<'_>) -> Result<Self, KeyError> {
+        match (parts.seed, parts.expanded) {
+            (Some(seed), None) => Self::decode_seed(kem, seed),
+            (Some(seed), Some(expanded)) => {
                 let key = Self::decode_seed(kem, seed)?;
                 let seed = seed.as_array().ok_or(KeyError::Damaged)?;
                 let derived = backend::portable::Private::from_seed(kem, seed).to_expanded();
                 bool::from(derived.ct_eq(expanded)).then_some(key).ok_or(KeyError::Inconsistent)
             }
-            _ => {
-                let expanded = <&OctetStringRef>::from_der(body).or(Err(KeyError::Damaged))?;
-                Self::from_expanded(kem, expanded.as_bytes()).ok_or(KeyError::Inconsistent)
+            (None, expanded) => {
+                expanded.and_then(|it| Self::from_expanded(kem, it)).ok_or(KeyError::Inconsistent)
             }
         }
     }
@@ -161,14 +165,6 @@ impl pkcs8::EncodePrivateKey for PrivateKey {
     fn to_pkcs8_der(&self) -> pkcs8::Result<SecretDocument> {
         Ok(Self::to_pkcs8_der(self).as_slice().try_into()?)
     }
-}
-
-/// The seed and the expanded key of RFC 9935's `both`.
-fn read_both(der: &[u8]) -> der::Result<(&[u8], &[u8])> {
-    AnyRef::from_der(der)?.sequence(|fields| {
-        let seed = <&OctetStringRef>::decode(fields)?;
-        Ok((seed.as_bytes(), <&OctetStringRef>::decode(fields)?.as_bytes()))
-    })
 }
 
 /// Finds the `SubjectPublicKeyInfo` without a parser of certificates, which a small device cannot afford.

@@ -1,5 +1,10 @@
 //! `tacita pop`, end to end.
 
+#[cfg(feature = "aws-lc")]
+mod issuing;
+#[cfg(feature = "aws-lc")]
+mod life;
+
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
@@ -59,6 +64,63 @@ fn nothing_precious_is_overwritten() {
             .assert_fails_with("exists already");
     }
     assert!([dir.read("key"), dir.read("csr")] == before && !dir.path("new").exists());
+}
+
+#[test]
+fn a_key_makes_further_requests_and_replaces_only_its_own_key_proofs() {
+    let dir = requested();
+    dir.tacita("kemtls keygen --kem x-wing --out hybrid").assert_prints("");
+    dir.tacita("pop request --kem frodokem-640-aes --subject CN=a --key-out frodo --out frodo.csr")
+        .assert_prints("");
+    let request = |flags: &str| dir.tacita(&format!("pop request --subject CN=a {flags}"));
+    for flags in ["--key key --out new", "--key key --kem ml-kem-768 --challenge -a --out new"] {
+        request(flags).assert_prints("");
+    }
+    dir.tacita("pop verify new --challenge -a")
+        .assert_prints("subject: CN=a\nalgorithm: ML-KEM-768\npreset: key-proof\n");
+    dir.tacita("pop verify new --accept paper").assert_refuses("--accept key-proof");
+    dir.tacita("pop verify csr --challenge a").assert_refuses("challenge");
+    dir.tacita("pop verify new --challenge=").assert_fails_with("1 to 255");
+    for flags in ["--key key --out csr", "--key key --out key", "--key hybrid --out new"] {
+        request(flags).assert_fails_with("exists already");
+    }
+    request("--key key --kem x-wing --out -").assert_fails_with("a key of ML-KEM-768");
+    request("--key frodo --out -").assert_fails_with("only the request that it was made with");
+
+    request("--key hybrid --out hybrid.csr").assert_prints("");
+    assert_eq!(
+        dir.tacita("pop verify hybrid.csr --json").json()["public_key"],
+        dir.read("hybrid.pub")
+    );
+}
+
+#[test]
+#[ignore = "needs an OpenSSL with ML-KEM"]
+fn a_key_in_each_of_openssls_forms_makes_a_request() {
+    let dir = Dir::new();
+    dir.write("passphrase", "correct horse\n");
+    let forms = ["seed-priv", "seed-only", "priv-only", "bare-seed", "bare-priv", "oqskeypair"];
+    let outputs = ["", "-aes128 -pass file:passphrase", "-outform DER"];
+    for (number, form) in forms.into_iter().enumerate() {
+        for (bits, output) in
+            [512, 768, 1024].into_iter().zip(outputs.into_iter().cycle().skip(number))
+        {
+            dir.new_openssl(&format!("genpkey -algorithm ML-KEM-{bits} -provparam ml-kem.output_formats={form} {output} -out key"));
+            dir.write(
+                "csr",
+                dir.tacita(
+                    "pop request --key key --passphrase-file passphrase --subject CN=a --out -",
+                )
+                .stdout,
+            );
+            let public = dir.new_openssl("pkey -in key -passin file:passphrase -pubout");
+            assert_eq!(
+                dir.tacita("pop verify csr --json").json()["public_key"],
+                public,
+                "{form} {bits}"
+            );
+        }
+    }
 }
 
 #[test]
@@ -152,6 +214,9 @@ fn openssl_verifies_what_each_kind_of_its_cas_issues() {
         "genpkey -algorithm ML-DSA-65 -aes256 -pass file:passphrase",
         "genpkey -algorithm ML-DSA-65 -provparam ml-dsa.output_formats=seed-only",
         "genpkey -algorithm ML-DSA-87 -provparam ml-dsa.output_formats=priv-only",
+        "genpkey -algorithm ML-DSA-44 -provparam ml-dsa.output_formats=bare-seed -outform DER",
+        "genpkey -algorithm ML-DSA-65 -provparam ml-dsa.output_formats=bare-priv",
+        "genpkey -algorithm ML-DSA-87 -provparam ml-dsa.output_formats=oqskeypair",
         "genpkey -algorithm Ed25519 -outform DER",
         "ecparam -genkey -name prime256v1",
         "genpkey -algorithm EC -pkeyopt ec_paramgen_curve:P-384 -des3 -pass file:passphrase",

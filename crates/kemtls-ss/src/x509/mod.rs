@@ -1,0 +1,270 @@
+//! Verifying certificate chains: webpki builds the path, and the checks that it leaves out are here.
+
+mod revocation;
+
+use alloc::string::String;
+use alloc::sync::Arc;
+use alloc::vec::Vec;
+use core::cell::Cell;
+use core::mem::discriminant;
+use core::time::Duration;
+
+use der::Decode;
+use der::oid::db::rfc5280::{ID_KP_CLIENT_AUTH, ID_KP_SERVER_AUTH};
+use rustls_pki_types::{CertificateDer, ServerName, TrustAnchor, UnixTime};
+use tacita_kernels::x509::{self, Authority};
+use webpki::{EndEntityCert, VerifiedPath};
+use x509_cert::certificate::{CertificateInner, Raw, TbsCertificateInner};
+use x509_cert::ext::pkix::name::GeneralName;
+use x509_cert::ext::pkix::{KeyUsage, NameConstraints, SubjectAltName};
+
+pub use self::revocation::RevocationList;
+use crate::{Clock, Credential, Error, KeyError, Peer, Refusal, Time, Verify};
+
+type Body = TbsCertificateInner<Raw>;
+
+/// Trusts the peers that some CAs have certified.
+///
+/// It checks signatures (ML-DSA, ECDSA, Ed25519 and RSA), dates, key usages, critical extensions, each CA's flag and
+/// path length, and its constraints on DNS names and IP addresses. A root is held to its own limits too. It checks for
+/// revocation once it has [lists](Self::revoking).
+///
+/// ```
+/// use kemtls_ss::{Authorities, ClientConfig, Error, KeyError, RevocationList, certificates_from_pem};
+///
+/// /// A client that takes any server which a CA of this file has certified for the name, and has not revoked.
+/// fn client(ca_file: &[u8], name: &str) -> Result<ClientConfig, Error> {
+///     let (roots, lists) = (certificates_from_pem(ca_file)?, RevocationList::all_from_pem(ca_file)?);
+///     Ok(ClientConfig::new().verifier(Authorities::for_server(&roots, name)?.revoking(lists)))
+/// }
+///
+/// assert_eq!(client(b"", "hub.example").unwrap_err(), KeyError::NoCertificate.into());
+/// ```
+#[derive(Clone, Debug)]
+pub struct Authorities {
+    roots: Vec<(TrustAnchor<'static>, Body)>,
+    lists: Vec<Arc<RevocationList>>,
+    /// The server that a client wants. A server has none.
+    server: Option<ServerName<'static>>,
+}
+
+impl Authorities {
+    /// For a server: trusts every client that one of these roots, in DER, has certified.
+    ///
+    /// # Errors
+    /// [`Error::InvalidKey`] if one is not a CA's certificate.
+    pub fn for_clients(roots: &[impl AsRef<[u8]>]) -> Result<Self, Error> {
+        let roots = roots.iter().map(|der| read_root(der.as_ref()).ok_or(KeyError::NotAnAuthority));
+        Ok(Self { roots: roots.collect::<Result<_, _>>()?, lists: Vec::new(), server: None })
+    }
+
+    /// For a client: trusts a server that one of the roots has certified for this DNS name or IP address.
+    ///
+    /// # Errors
+    /// Those of [`for_clients`](Self::for_clients), or [`Error::Misuse`] if the name is neither.
+    pub fn for_server(roots: &[impl AsRef<[u8]>], name: &str) -> Result<Self, Error> {
+        let name = ServerName::try_from(String::from(name))
+            .or(Err(Error::Misuse("the name is no DNS name or IP address")))?;
+        Ok(Self { server: Some(name), ..Self::for_clients(roots)? })
+    }
+
+    /// Refuses what these lists revoke, beside any that it has already.
+    ///
+    /// With any list, the CA that issued a peer's certificate must have one, and CAs above it are checked if they have.
+    /// A list that has expired, or that its CA did not sign, refuses all that CA's peers. A peer's trust then
+    /// [ends](Peer::expires) no later than its lists do.
+    #[must_use]
+    pub fn revoking(mut self, lists: impl IntoIterator<Item = RevocationList>) -> Self {
+        self.lists.extend(lists.into_iter().map(Arc::new));
+        self
+    }
+
+    /// The last second at which a path holds, by the checks that webpki leaves out.
+    fn end_of(&self, leaf: &Body, path: &VerifiedPath<'_>, now: Clock) -> Result<Time, Refusal> {
+        let (mut end, mut below) = (dates(leaf).1, Vec::new());
+        for certificate in path.intermediate_certificates() {
+            let ca = read(&certificate.der()).filter(may_issue).ok_or(Refusal::IssuerNotAllowed)?;
+            let vouched = revocation::check(
+                &self.lists,
+                &ca,
+                below.last().unwrap_or(leaf),
+                !below.is_empty(),
+                now,
+            )?;
+            end = end.min(dates(&ca).1).min(vouched);
+            below.push(ca);
+        }
+        // A root that was renewed is here twice, and either certificate will do.
+        let mut of_root = Err(Refusal::UnknownIssuer);
+        for (_, root) in self.roots.iter().filter(|(anchor, _)| anchor == path.anchor()) {
+            of_root = of_root.or_else(|_| {
+                let end = self.check_root(root, below.len(), now)?;
+                Ok(end.min(revocation::check(
+                    &self.lists,
+                    root,
+                    below.last().unwrap_or(leaf),
+                    !below.is_empty(),
+                    now,
+                )?))
+            });
+            of_root = of_root.and_then(|end| Ok(end.min(self.standing_of(root, now)?)));
+        }
+        Ok(end.min(of_root?))
+    }
+
+    /// A file of CAs may hold an intermediate beside its root, which makes that a root too. It can still be revoked.
+    fn standing_of(&self, trusted: &Body, now: Clock) -> Result<Time, Refusal> {
+        let parents = self.roots.iter().map(|(_, root)| root);
+        let parents = parents.filter(|root| {
+            root.subject() == trusted.issuer() && root.subject() != trusted.subject()
+        });
+        let verdicts = parents.map(|root| revocation::check(&self.lists, root, trusted, true, now));
+        // Of two roots with one name, the other's list is no failure.
+        verdicts
+            .min_by_key(|verdict| (*verdict != Err(Refusal::Revoked), verdict.is_err()))
+            .unwrap_or(Ok(Time::MAX))
+    }
+
+    /// The root's last valid second, if it is valid now, for this use and with `depth` CAs below it.
+    fn check_root(&self, root: &Body, depth: usize, now: Clock) -> Result<Time, Refusal> {
+        let (start, end) = dates(root);
+        let purpose = if self.server.is_some() { ID_KP_SERVER_AUTH } else { ID_KP_CLIENT_AUTH };
+        let is_too_deep = matches!(Authority::of(root), Ok(Authority::Ca { path_len: Some(len) }) if depth > len.into());
+        match now {
+            _ if is_too_deep || !x509::serves(root, purpose) => Err(Refusal::IssuerNotAllowed),
+            _ if x509::has_unknown_critical_extension(root) => Err(Refusal::UnknownExtension),
+            Clock::At(now) if now < start => Err(Refusal::NotValidYet),
+            Clock::At(now) if now > end => Err(Refusal::Expired),
+            _ => Ok(end),
+        }
+    }
+
+    /// webpki refuses a name of a kind whose constraints it cannot check, as if it broke them.
+    fn meets_unchecked_constraint(&self, chain: &[&[u8]]) -> bool {
+        let chain: Vec<_> = chain.iter().filter_map(|der| read(der)).collect();
+        let names = chain.iter().filter_map(|body| body.get_extension::<SubjectAltName>().ok()?);
+        let kinds: Vec<_> =
+            names.flat_map(|(_, names)| names.0).map(|name| discriminant(&name)).collect();
+        let cas = chain.iter().chain(self.roots.iter().map(|(_, root)| root));
+        let cas = cas.filter(|ca| chain.iter().any(|body| body.issuer() == ca.subject()));
+        let limits = cas.filter_map(|ca| ca.get_extension::<NameConstraints>().ok()?);
+        let mut trees = limits
+            .flat_map(|(_, limits)| [limits.permitted_subtrees, limits.excluded_subtrees])
+            .flatten()
+            .flatten();
+        trees.any(|tree| match tree.base {
+            GeneralName::DnsName(_) | GeneralName::IpAddress(_) => false,
+            GeneralName::DirectoryName(_) => true,
+            other => kinds.contains(&discriminant(&other)),
+        })
+    }
+}
+
+impl Verify for Authorities {
+    fn verify(&self, credential: Credential<'_>, now: Clock) -> Result<Peer, Error> {
+        let Credential::Chain(chain @ [leaf, intermediates @ ..]) = credential else {
+            return Err(Refusal::NoCertificate.into());
+        };
+        let body = read(leaf).ok_or(Refusal::DamagedCertificate)?;
+        let usage = body.get_extension::<KeyUsage>().or(Err(Refusal::DamagedCertificate))?;
+        if usage.is_some_and(|(_, usage)| !usage.key_encipherment()) {
+            return Err(Refusal::WrongKeyUsage.into());
+        }
+        // webpki always checks dates. With no clock, it gets the first moment at which the whole chain can
+        // have been valid.
+        let time = now.time().unwrap_or_else(|| {
+            chain.iter().filter_map(|der| Some(dates(&read(der)?).0)).max().unwrap_or(Time::MIN)
+        });
+
+        let leaf = CertificateDer::from(*leaf);
+        let leaf = EndEntityCert::try_from(&leaf).map_err(refusal)?;
+        let intermediates: Vec<_> = intermediates.iter().map(|&der| der.into()).collect();
+        let anchors: Vec<_> = self.roots.iter().map(|(anchor, _)| anchor.clone()).collect();
+        let usage = if self.server.is_some() {
+            webpki::KeyUsage::server_auth()
+        } else {
+            webpki::KeyUsage::client_auth()
+        };
+        // When this refuses a path, webpki goes on to look for another.
+        let verdict = Cell::new(None);
+        let check = |path: &VerifiedPath<'_>| {
+            let end = self.end_of(&body, path, now);
+            verdict.set(Some(end));
+            end.map(drop).or(Err(webpki::Error::UnknownIssuer))
+        };
+        let path = leaf.verify_for_usage(
+            webpki::ALL_VERIFICATION_ALGS,
+            &anchors,
+            &intermediates,
+            UnixTime::since_unix_epoch(Duration::from_secs(time.unix_seconds())),
+            usage,
+            None,
+            Some(&check),
+        );
+        let end = match (path, verdict.get()) {
+            (Ok(_), Some(Ok(end))) => Ok(end),
+            (_, Some(Err(own))) => Err(own),
+            (Err(webpki::Error::NameConstraintViolation), _)
+                if self.meets_unchecked_constraint(chain) =>
+            {
+                Err(Refusal::UncheckedConstraint)
+            }
+            (path, _) => Err(path.err().map_or(Refusal::UnknownIssuer, refusal)),
+        }?;
+        if let Some(name) = &self.server {
+            leaf.verify_is_valid_for_subject_name(name).map_err(refusal)?;
+        }
+        Ok(Peer {
+            key: credential.key()?,
+            chain: chain.iter().map(|der| der.to_vec()).collect(),
+            expires: Some(end),
+        })
+    }
+
+    fn wants_chain(&self) -> bool {
+        true
+    }
+
+    fn revokes(&self) -> bool {
+        !self.lists.is_empty()
+    }
+}
+
+fn read(der: &[u8]) -> Option<Body> {
+    Some(CertificateInner::<Raw>::from_der(der).ok()?.tbs_certificate().clone())
+}
+
+/// `None` unless it is a certificate that may issue others.
+fn read_root(der: &[u8]) -> Option<(TrustAnchor<'static>, Body)> {
+    let anchor = webpki::anchor_from_trusted_cert(&CertificateDer::from(der)).ok()?.to_owned();
+    Some((anchor, read(der).filter(may_issue)?))
+}
+
+fn may_issue(body: &Body) -> bool {
+    matches!(Authority::of(body), Ok(Authority::Ca { .. }))
+}
+
+/// Its first and last second.
+fn dates(body: &Body) -> (Time, Time) {
+    [body.validity().not_before, body.validity().not_after]
+        .map(|time| Time::MIN + time.to_unix_duration())
+        .into()
+}
+
+#[expect(clippy::needless_pass_by_value, reason = "it maps errors")]
+fn refusal(error: webpki::Error) -> Refusal {
+    use webpki::Error as E;
+    match error {
+        E::BadDer | E::BadDerTime | E::TrailingData(_) => Refusal::DamagedCertificate,
+        E::CertExpired { .. } => Refusal::Expired,
+        E::CertNotValidYet { .. } => Refusal::NotValidYet,
+        E::CertNotValidForName(_) => Refusal::WrongName,
+        E::UnknownIssuer | E::InvalidSignatureForPublicKey => Refusal::UnknownIssuer,
+        E::EndEntityUsedAsCa | E::PathLenConstraintViolated | E::NameConstraintViolation => {
+            Refusal::IssuerNotAllowed
+        }
+        E::RequiredEkuNotFoundContext(_) => Refusal::WrongPurpose,
+        E::UnsupportedCriticalExtension => Refusal::UnknownExtension,
+        _ => Refusal::UnsuitableCertificate,
+    }
+}

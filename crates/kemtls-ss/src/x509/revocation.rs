@@ -1,0 +1,126 @@
+//! Revocation lists. webpki reads none of version 1, which is what OpenSSL writes by default.
+
+use alloc::sync::Arc;
+use alloc::vec::Vec;
+use core::fmt;
+
+use der::asn1::{AnyRef, BitStringRef};
+use der::{Decode, Encode};
+use spin::Once;
+use tacita_core::pem;
+use tacita_kernels::x509::{List, Unusable};
+use x509_cert::ext::pkix::KeyUsage;
+
+use super::Body;
+use crate::{Clock, Error, KeyError, Refusal, Time};
+
+/// A CA's list of the certificates that it has revoked (a CRL), for [`Authorities::revoking`](super::Authorities::revoking).
+pub struct RevocationList {
+    der: Vec<u8>,
+    list: List,
+    /// The key that is known to have signed it. A long list takes longer to hash than a handshake takes.
+    signer: Once<Vec<u8>>,
+}
+
+impl RevocationList {
+    /// Reads a list of version 1 or 2. Its signature is checked when it is used.
+    ///
+    /// # Errors
+    /// [`Error::InvalidKey`] if it is damaged, is a delta, is indirect, or has only some reasons.
+    pub fn from_der(der: &[u8]) -> Result<Self, Error> {
+        let list = List::from_der(der).map_err(|unusable| match unusable {
+            Unusable::Damaged => KeyError::DamagedList,
+            Unusable::Partial => KeyError::PartialList,
+        })?;
+        Ok(Self { der: der.into(), list, signer: Once::new() })
+    }
+
+    /// Each list in a file of PEM or DER. A file that has only certificates gives none.
+    ///
+    /// # Errors
+    /// [`Error::InvalidKey`] if the file is damaged, or as for [`from_der`](Self::from_der).
+    pub fn all_from_pem(file: impl AsRef<[u8]>) -> Result<Vec<Self>, Error> {
+        let blocks = pem::decode_all(file.as_ref(), &["X509 CRL"]).or(Err(KeyError::DamagedPem))?;
+        blocks
+            .iter()
+            .filter(|der| super::read(der).is_none())
+            .map(|der| Self::from_der(der))
+            .collect()
+    }
+
+    /// The list in DER.
+    #[must_use]
+    pub fn as_der(&self) -> &[u8] {
+        &self.der
+    }
+
+    /// Whether the key with this `SubjectPublicKeyInfo` has signed it.
+    #[must_use]
+    pub fn is_signed_by(&self, public_key_der: &[u8]) -> bool {
+        if self.signer.get().is_some_and(|signer| signer == public_key_der) {
+            return true;
+        }
+        let parts = AnyRef::from_der(public_key_der).and_then(|info| {
+            info.sequence(|fields| {
+                Ok::<_, der::Error>((AnyRef::decode(fields)?, BitStringRef::decode(fields)?))
+            })
+        });
+        let (Ok((kind, key)), List { algorithm, message, signature, .. }) = (parts, &self.list)
+        else {
+            return false;
+        };
+        let is_signed = webpki::ALL_VERIFICATION_ALGS.iter().any(|it| {
+            *it.signature_alg_id() == **algorithm
+                && *it.public_key_alg_id() == *kind.value()
+                && it.verify_signature(key.raw_bytes(), message, signature).is_ok()
+        });
+        if is_signed {
+            self.signer.call_once(|| public_key_der.into());
+        }
+        is_signed
+    }
+}
+
+/// The last second for which the lists vouch that a CA has not revoked a certificate.
+///
+/// The CA of a peer's own certificate must have a list. A CA above that is asked if it has one.
+pub(super) fn check(
+    lists: &[Arc<RevocationList>],
+    ca: &Body,
+    certificate: &Body,
+    is_ca: bool,
+    now: Clock,
+) -> Result<Time, Refusal> {
+    let named: Vec<_> = lists.iter().filter(|it| it.list.issuer == *certificate.issuer()).collect();
+    if lists.is_empty() || (is_ca && named.is_empty()) {
+        return Ok(Time::MAX);
+    }
+    let may_sign = ca
+        .get_extension::<KeyUsage>()
+        .is_ok_and(|usage| usage.is_none_or(|(_, usage)| usage.crl_sign()));
+    let key = ca.subject_public_key_info().to_der().unwrap_or_default();
+    // A CA that has changed its key has a list under each.
+    let own: Vec<_> =
+        named.iter().filter(|it| may_sign && it.is_signed_by(&key)).map(|it| &it.list).collect();
+    if own.iter().any(|list| list.names(certificate)) {
+        return Err(Refusal::Revoked);
+    }
+    match own
+        .iter()
+        .filter(|list| list.covers(certificate, is_ca))
+        .map(|list| Time::Unix(list.end))
+        .max()
+    {
+        Some(end) if now.time().is_some_and(|now| now > end) => Err(Refusal::ExpiredList),
+        Some(end) => Ok(end),
+        None if own.is_empty() && !named.is_empty() => Err(Refusal::UnverifiableList),
+        None if is_ca => Ok(Time::MAX),
+        None => Err(Refusal::NoList),
+    }
+}
+
+impl fmt::Debug for RevocationList {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "RevocationList({} entries)", self.list.serials().count())
+    }
+}

@@ -1,0 +1,151 @@
+//! Which revocation lists a chain is judged by.
+
+use kemtls_ss::{
+    Authorities, Clock, Credential, Error, KeyError, Refusal, RevocationList, Time, Verify,
+};
+use rcgen::{
+    CertificateRevocationListParams, CertifiedIssuer, CrlDistributionPoint,
+    CrlIssuingDistributionPoint, CrlScope, KeyPair, KeyUsagePurpose, RevokedCertParams,
+    date_time_ymd,
+};
+
+use super::certificates::{Change, NOW, issuers};
+
+const MIDDLE: u64 = 0x80;
+const LEAF: u64 = 0x81;
+const NUMBERED: [Change; 3] =
+    [|_| (), |p| p.serial_number = Some(MIDDLE.into()), |p| p.serial_number = Some(LEAF.into())];
+
+fn list(
+    ca: &CertifiedIssuer<'_, KeyPair>,
+    serials: &[u64],
+    change: impl FnOnce(&mut CertificateRevocationListParams),
+) -> Vec<u8> {
+    let start = date_time_ymd(2000, 1, 1);
+    let revoked = |&serial: &u64| RevokedCertParams {
+        serial_number: serial.into(),
+        revocation_time: start,
+        reason_code: None,
+        invalidity_date: None,
+    };
+    let mut parameters = CertificateRevocationListParams {
+        this_update: start,
+        next_update: date_time_ymd(2030, 1, 1),
+        crl_number: 1.into(),
+        issuing_distribution_point: None,
+        revoked_certs: serials.iter().map(revoked).collect(),
+        key_identifier_method: rcgen::KeyIdMethod::Sha256,
+    };
+    change(&mut parameters);
+    parameters.signed_by(ca).unwrap().der().to_vec()
+}
+
+fn verdict(
+    roots: &[&[u8]],
+    chain: &[&[u8]],
+    lists: &[&Vec<u8>],
+    now: Clock,
+) -> Result<Option<Time>, Error> {
+    let lists = lists.iter().map(|der| RevocationList::from_der(der).unwrap());
+    Ok(Authorities::for_clients(roots)?
+        .revoking(lists)
+        .verify(Credential::Chain(chain), now)?
+        .expires)
+}
+
+#[test]
+fn each_ca_is_asked_about_the_certificate_below_it() {
+    let ((root, middle, leaf), (other_root, other_middle, _)) =
+        (issuers(NUMBERED), issuers(NUMBERED));
+    let [of_root, of_middle] = [(&root, LEAF), (&middle, MIDDLE)]
+        .map(|(ca, serial)| list(ca, &[0x7f, serial, 0x8100], |_| ()));
+    let [no_middle, no_leaf] = [(&root, MIDDLE), (&middle, LEAF)]
+        .map(|(ca, serial)| list(ca, &[0x8100, serial, 1], |_| ()));
+    let [old_root, old_middle] =
+        [&root, &middle].map(|ca| list(ca, &[], |p| p.next_update = date_time_ymd(2020, 1, 1)));
+    let [forged_root, forged_middle] =
+        [&other_root, &other_middle].map(|ca| list(ca, &[MIDDLE, LEAF], |_| ()));
+    let cases: [(&[_], _); 12] = [
+        (&[&of_middle], None),
+        (&[&of_root, &of_middle], None),
+        (&[&old_middle, &forged_middle, &of_middle], None),
+        (&[&no_leaf], Some(Refusal::Revoked)),
+        (&[&of_middle, &no_leaf], Some(Refusal::Revoked)),
+        (&[&of_middle, &no_middle], Some(Refusal::Revoked)),
+        (&[&of_root], Some(Refusal::NoList)),
+        (&[&old_middle], Some(Refusal::ExpiredList)),
+        (&[&of_middle, &old_root], Some(Refusal::ExpiredList)),
+        (&[&forged_middle], Some(Refusal::UnverifiableList)),
+        (&[&of_middle, &forged_root], Some(Refusal::UnverifiableList)),
+        (&[&old_middle, &forged_middle], Some(Refusal::ExpiredList)),
+    ];
+    for (number, (lists, refusal)) in cases.into_iter().enumerate() {
+        let expected =
+            refusal.map_or(Ok(Some(Time::Unix(1_893_456_000))), |refusal| Err(refusal.into()));
+        assert_eq!(
+            verdict(&[root.der()], &[&leaf, middle.der()], lists, NOW),
+            expected,
+            "{number}"
+        );
+        // A file of CAs may have the intermediate too.
+        assert_eq!(
+            verdict(&[middle.der(), root.der()], &[&leaf], lists, NOW),
+            expected,
+            "{number}"
+        );
+        let undated = verdict(&[root.der()], &[&leaf, middle.der()], lists, Clock::SkipDateChecks);
+        assert_eq!(
+            undated.is_ok(),
+            matches!(refusal, None | Some(Refusal::ExpiredList)),
+            "{number}"
+        );
+    }
+}
+
+#[test]
+fn a_ca_must_be_allowed_to_sign_lists() {
+    let (_, middle, leaf) = issuers(NUMBERED);
+    let mut parameters = rcgen::CertificateParams::default();
+    parameters.distinguished_name.push(rcgen::DnType::CommonName, "middle");
+    (parameters.is_ca, parameters.key_usages) = (
+        rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained),
+        vec![KeyUsagePurpose::KeyCertSign],
+    );
+    let limited = parameters.self_signed(middle.key()).unwrap();
+    assert!(verdict(&[limited.der()], &[&leaf], &[], NOW).is_ok());
+    assert_eq!(
+        verdict(&[limited.der()], &[&leaf], &[&list(&middle, &[], |_| ())], NOW),
+        Err(Refusal::UnverifiableList.into())
+    );
+}
+
+#[test]
+fn a_part_of_a_list_vouches_only_for_its_own_certificates() {
+    let point = |name| CrlDistributionPoint { uris: vec![format!("http://ca.example/{name}")] };
+    let (root, middle, leaf) = issuers([
+        |_| (),
+        |_| (),
+        |p| {
+            p.crl_distribution_points =
+                vec![CrlDistributionPoint { uris: vec!["http://ca.example/a".into()] }];
+        },
+    ]);
+    for (name, scope, covers) in [
+        ("a", None, true),
+        ("a", Some(CrlScope::UserCertsOnly), true),
+        ("b", None, false),
+        ("a", Some(CrlScope::CaCertsOnly), false),
+    ] {
+        let mut part = list(&middle, &[], |p| {
+            p.issuing_distribution_point =
+                Some(CrlIssuingDistributionPoint { distribution_point: point(name), scope });
+        });
+        let outcome = verdict(&[root.der()], &[&leaf, middle.der()], &[&part], NOW);
+        assert_eq!(outcome.err(), (!covers).then_some(Refusal::NoList.into()));
+
+        // Under the next identifier down, the critical extension marks a delta.
+        let at = part.windows(5).position(|oid| oid == [6, 3, 0x55, 0x1d, 28]).unwrap();
+        part[at + 4] = 27;
+        assert_eq!(RevocationList::from_der(&part).unwrap_err(), KeyError::PartialList.into());
+    }
+}
