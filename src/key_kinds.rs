@@ -5,18 +5,19 @@ use std::iter;
 use der::asn1::AnyRef;
 use der::oid::ObjectIdentifier;
 use der::{Decode, SliceReader, Tag, Tagged};
+use tacita_kernels::key_forms::{Lengths, Parts};
 
 /// What a private key is.
 pub(crate) enum Kind<'a> {
-    P256,
-    P384,
-    P521,
+    /// These have the secret scalar.
+    P256(&'a [u8]),
+    P384(&'a [u8]),
+    P521(&'a [u8]),
     Ed25519,
     Rsa,
-    /// These have the contents of PKCS#8's `privateKey`.
-    MlDsa44(&'a [u8]),
-    MlDsa65(&'a [u8]),
-    MlDsa87(&'a [u8]),
+    MlDsa44(Parts<'a>),
+    MlDsa65(Parts<'a>),
+    MlDsa87(Parts<'a>),
     /// An EC key that spells out its curve.
     ExplicitCurve,
     /// Of another algorithm or curve, by its name or identifier.
@@ -30,18 +31,23 @@ pub(crate) fn of(der: &[u8]) -> Kind<'_> {
     match &*all {
         [_, algorithm, key, ..] if algorithm.tag() == Tag::Sequence => {
             let algorithm = within(algorithm);
+            let parts = |expanded, public| {
+                Parts::of(key.value(), Lengths { seed: 32, expanded, public }).unwrap_or_default()
+            };
             match algorithm.first().and_then(dotted).as_deref() {
-                Some("1.2.840.10045.2.1") => curve(algorithm.get(1)),
+                Some("1.2.840.10045.2.1") => {
+                    curve(algorithm.get(1), fields(key.value()).get(1).map_or(&[], |it| it.value()))
+                }
                 Some("1.2.840.113549.1.1.1") => Kind::Rsa,
                 Some("1.3.101.112") => Kind::Ed25519,
-                Some("2.16.840.1.101.3.4.3.17") => Kind::MlDsa44(key.value()),
-                Some("2.16.840.1.101.3.4.3.18") => Kind::MlDsa65(key.value()),
-                Some("2.16.840.1.101.3.4.3.19") => Kind::MlDsa87(key.value()),
+                Some("2.16.840.1.101.3.4.3.17") => Kind::MlDsa44(parts(2560, 1312)),
+                Some("2.16.840.1.101.3.4.3.18") => Kind::MlDsa65(parts(4032, 1952)),
+                Some("2.16.840.1.101.3.4.3.19") => Kind::MlDsa87(parts(4896, 2592)),
                 other => other.map_or(Kind::Unknown, named),
             }
         }
         [_, key, parameters, ..] if key.tag() == Tag::OctetString => {
-            curve(AnyRef::from_der(parameters.value()).ok().as_ref())
+            curve(AnyRef::from_der(parameters.value()).ok().as_ref(), key.value())
         }
         [_, _, _, _, _, _] => Kind::Other("DSA".into()),
         _ if all.len() >= 9 => Kind::Rsa,
@@ -94,11 +100,11 @@ impl Kind<'_> {
     }
 }
 
-fn curve<'a>(parameters: Option<&AnyRef<'_>>) -> Kind<'a> {
+fn curve<'a>(parameters: Option<&AnyRef<'_>>, scalar: &'a [u8]) -> Kind<'a> {
     match parameters.and_then(dotted).as_deref() {
-        Some("1.2.840.10045.3.1.7") => Kind::P256,
-        Some("1.3.132.0.34") => Kind::P384,
-        Some("1.3.132.0.35") => Kind::P521,
+        Some("1.2.840.10045.3.1.7") => Kind::P256(scalar),
+        Some("1.3.132.0.34") => Kind::P384(scalar),
+        Some("1.3.132.0.35") => Kind::P521(scalar),
         Some(other) => named(other),
         None if parameters.is_some_and(|it| it.tag() == Tag::Sequence) => Kind::ExplicitCurve,
         None => Kind::Unknown,

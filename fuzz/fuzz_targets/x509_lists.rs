@@ -12,6 +12,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     for list in RevocationList::all_from_pem(bytes).into_iter().flatten() {
         assert!(!list.is_signed_by(issuer.public_key_der()));
     }
+    let _ = issuer.signer_of_list(bytes);
     let _ = (issuer.clone().add_revocation_list(bytes), issuer.add_revoked_keys(bytes));
     if let Ok(authorities) = Authorities::for_clients(&[bytes]) {
         assert!(authorities.verify(Credential::Chain(&[bytes]), Clock::SkipDateChecks).is_err());

@@ -151,7 +151,7 @@ pub(crate) struct Issue {
     #[arg(long, value_name = "CERT", group = "output")]
     pub(crate) out: Option<PathBuf>,
 
-    /// Write the certificate for each NAME.csr to NAME.pem here
+    /// Write the certificate for each NAME.csr to NAME.pem here, unless that exists
     #[arg(long, value_name = "DIR", group = "output")]
     pub(crate) out_dir: Option<PathBuf>,
 }

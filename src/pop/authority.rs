@@ -21,18 +21,17 @@ pub(super) struct Authority {
 }
 
 impl Authority {
-    pub(super) fn open(args: &Issue) -> Result<Self> {
+    /// `renewed` is the file of any certificate that is being renewed.
+    pub(super) fn open(args: &Issue, renewed: Option<&[u8]>) -> Result<Self> {
         let [name, key_name] = [&args.ca_cert, &args.ca_key].map(|path| input::name(path));
         let file = pem_files::read(&args.ca_cert)?;
         let chain = Chain::from_file_contents(&file).context(name.clone())?;
         let key = pem_files::read_private_key(&args.ca_key, args.passphrase_file.as_deref())?;
         let signer = Signer::new(&key).context(key_name.clone())?;
 
-        let issuer = chain.issuer(&signer.public_key, clock::now());
+        let issuer = signer.public_keys.iter().find_map(|key| chain.issuer(key, clock::now()));
         let mut issuer = issuer
-            .with_context(|| {
-                format!("{key_name}: it is not the key of {name}, or that has a compressed point")
-            })?
+            .with_context(|| format!("{key_name}: it is not the key of {name}"))?
             .usages(&args.usage);
         for url in &args.crl_url {
             issuer = issuer.add_crl_address(url).context("--crl-url")?;
@@ -47,12 +46,12 @@ impl Authority {
         for path in &args.revoked {
             issuer = add(issuer, path, |issuer, file| Ok(issuer.add_revoked_keys(file)?))?;
         }
-        let own_end = issuer.validity().end;
-        if (clock::now()..clock::now() + 86_400 * u64::from(args.days)).contains(&own_end) {
-            note(format!(
-                "warning: the CA's own certificate expires first, at {}",
-                clock::date(own_end)
-            ));
+        if let Some((file, path)) = renewed.zip(args.demands.renews.as_ref()) {
+            issuer = issuer.add_issued(file).with_context(|| input::name(path))?;
+        }
+        let end = issuer.end_of_chain();
+        if (clock::now()..clock::now() + 86_400 * u64::from(args.days)).contains(&end) {
+            note(format!("warning: a CA's own certificate expires first, at {}", clock::date(end)));
         }
         Ok(Self { issuer, signer, name })
     }
@@ -78,16 +77,20 @@ impl Authority {
     }
 }
 
-/// Adds the CA's own lists in a file, which may have those of other CAs too.
+/// Adds the lists of the CA and of those above it. A file may have those of other CAs too.
 #[cfg(feature = "aws-lc")]
-fn with_lists(issuer: Issuer, file: &[u8], needs_one: bool) -> Result<Issuer> {
-    let mut lists = kemtls_ss::RevocationList::all_from_pem(file)?;
-    lists.retain(|list| list.is_signed_by(issuer.public_key_der()));
-    ensure!(
-        !(needs_one && lists.is_empty()),
-        "it holds no revocation list that this CA has signed"
-    );
-    Ok(lists.iter().try_fold(issuer, |issuer, list| issuer.add_revocation_list(list.as_der()))?)
+fn with_lists(mut issuer: Issuer, file: &[u8], needs_one: bool) -> Result<Issuer> {
+    let mut has_one = false;
+    for list in kemtls_ss::RevocationList::all_from_pem(file)? {
+        let Some(key) = issuer.signer_of_list(list.as_der())? else { continue };
+        ensure!(
+            list.is_signed_by(key),
+            "a revocation list does not verify: it needs its CA's signature, without SHA-1 or SHA-3"
+        );
+        (has_one, issuer) = (true, issuer.add_revocation_list(list.as_der())?);
+    }
+    ensure!(has_one || !needs_one, "it holds no revocation list of this CA");
+    Ok(issuer)
 }
 
 #[cfg(not(feature = "aws-lc"))]

@@ -10,7 +10,7 @@ use serde_json::json;
 use tacita_core::{Prg, pem};
 
 use super::authority::Authority;
-use super::verify;
+use super::verify::{self, Checker};
 use crate::args::pop::Issue;
 use crate::output::{Report, note};
 use crate::{clock, files, input, pem_files};
@@ -18,9 +18,8 @@ use crate::{clock, files, input, pem_files};
 pub(super) fn run(args: &Issue, rng: &mut Prg) -> Result<Report> {
     let optional = [&args.passphrase_file, &args.demands.renews].into_iter().flatten();
     let lists = [&args.requests, &args.crl, &args.revoked].into_iter().flatten();
-    input::ensure_one_stdin(
-        [&args.ca_cert, &args.ca_key].into_iter().chain(optional).chain(lists),
-    )?;
+    let inputs = [&args.ca_cert, &args.ca_key].into_iter().chain(optional).chain(lists);
+    input::ensure_one_stdin(inputs.clone())?;
     let outputs = outputs(args)?;
     for out in outputs.iter().filter(|out| out.is_file()) {
         let is_a_cas = pem_files::read(out).is_ok_and(|file| starts_with_a_ca(&file));
@@ -29,17 +28,25 @@ pub(super) fn run(args: &Issue, rng: &mut Prg) -> Result<Report> {
             "{}: this would replace a CA's certificate",
             out.display()
         );
+        // The CA needs a certificate that it renews or has revoked for as long as it needs a list.
+        ensure!(
+            !inputs.clone().any(|input| files::is_same(out, input)),
+            "{}: it exists already, and is an input",
+            out.display()
+        );
     }
-    let authority = Authority::open(args)?;
+    let checker = Checker::new(&args.demands)?;
+    let authority = Authority::open(args, checker.renewed.as_ref().map(|file| file.as_slice()))?;
+    let mut issue = |request, out| issue(args, (&checker, &authority), request, out, rng);
     let Some(directory) = &args.out_dir else {
-        return issue(args, &authority, &args.requests[0], &outputs[0], rng);
+        return issue(&args.requests[0], &outputs[0]);
     };
 
     fs::create_dir_all(directory).map_err(files::cannot_write(directory))?;
     let (mut results, mut issued) = (Vec::new(), 0);
     for (request, out) in args.requests.iter().zip(&outputs) {
         // One bad file must not hold the others up, nor hide the serial numbers of those that are signed.
-        let mut report = issue(args, &authority, request, out, rng).unwrap_or_else(|error| {
+        let mut report = issue(request, out).unwrap_or_else(|error| {
             note(format!("{error:#}"));
             Report::new(
                 false,
@@ -86,14 +93,14 @@ fn outputs(args: &Issue) -> Result<Vec<PathBuf>> {
 
 fn issue(
     args: &Issue,
-    authority: &Authority,
+    (checker, authority): (&Checker<'_>, &Authority),
     request: &Path,
     out: &Path,
     rng: &mut Prg,
 ) -> Result<Report> {
     let now = clock::now();
     let expiry = now + 86_400 * u64::from(args.days);
-    let issued = match verify::check(request, &args.demands)? {
+    let issued = match checker.check(request)? {
         Ok(proven) => {
             authority.issue(&proven, now..expiry, rng)?.map(|certificate| (proven, certificate))
         }
@@ -104,13 +111,13 @@ fn issue(
         Err(reason) => return Ok(verify::refuse(request, reason)),
     };
     let chain = certificate.to_pem() + &authority.issuer.intermediates_pem();
-    // Without `--chain`, the rest of an earlier chain would be lost.
+    // Without `--chain`, the rest of an earlier chain would be lost. A directory may be the CA's only record.
     let is_replaceable = |file: &[u8]| match &*pem_files::labels(file) {
         labels @ [_, rest @ ..] => {
             labels.iter().all(|label| label == "CERTIFICATE") && (args.chain || rest.is_empty())
         }
         [] => false,
-    };
+    } && args.out_dir.is_none();
     let printed = pem_files::write(
         out,
         &if args.chain { chain.clone() } else { certificate.to_pem() },

@@ -3,13 +3,15 @@
 //! ECDSA and ML-DSA take their randomness from ours. AWS-LC would first spend a tenth of a second gathering its own.
 
 use anyhow::{Context, Result, anyhow, ensure};
+use der::asn1::BitStringRef;
+use der::{Decode, Encode};
 use kem_pop::pkcs10::SignatureAlgorithm;
 use ml_dsa::{ExpandedSigningKey, MlDsa44, MlDsa65, MlDsa87, MlDsaParams};
 use p256::ecdsa::signature::RandomizedSigner;
-use p256::pkcs8::{DecodePrivateKey, EncodePublicKey};
+use p256::pkcs8::{EncodePublicKey, SubjectPublicKeyInfoRef};
 use rustls::SignatureScheme;
 use tacita_core::Prg;
-use tacita_kernels::key_forms::{Lengths, Parts};
+use tacita_kernels::key_forms::Parts;
 
 use crate::key_kinds::{self, Kind};
 use crate::net::tls;
@@ -19,24 +21,23 @@ type Sign = dyn Fn(&[u8], &mut Prg) -> Result<Vec<u8>>;
 const DAMAGED: &str = "the key is damaged";
 
 pub(crate) struct Signer {
-    /// As a `SubjectPublicKeyInfo`.
-    pub(super) public_key: Vec<u8>,
+    /// Each way of writing it as a `SubjectPublicKeyInfo`.
+    pub(super) public_keys: Vec<Vec<u8>>,
     pub(super) algorithm: SignatureAlgorithm,
     sign: Box<Sign>,
 }
 
 /// The three curves have the same names in crates of their own.
 macro_rules! ecdsa {
-    ($curve:ident, $der:expr, $algorithm:ident) => {{
-        let secret = $curve::SecretKey::from_pkcs8_der($der)
-            .or_else(|_| $curve::SecretKey::from_sec1_der($der));
-        let key = $curve::ecdsa::SigningKey::from(secret.ok().context(DAMAGED)?);
+    ($curve:ident, $scalar:expr, $algorithm:ident) => {{
+        let key = $curve::ecdsa::SigningKey::from_slice($scalar).ok().context(DAMAGED)?;
         let public_key = key.verifying_key().to_public_key_der().ok().context(DAMAGED)?.into_vec();
         let sign = move |message: &[u8], rng: &mut Prg| {
             let signature: $curve::ecdsa::Signature = key.try_sign_with_rng(rng, message)?;
             Ok(signature.to_der().as_bytes().into())
         };
-        Ok(Self { public_key, algorithm: SignatureAlgorithm::$algorithm, sign: Box::new(sign) })
+        let public_keys = each_form_of_point(&public_key)?;
+        Ok(Self { public_keys, algorithm: SignatureAlgorithm::$algorithm, sign: Box::new(sign) })
     }};
 }
 
@@ -44,17 +45,17 @@ impl Signer {
     /// From PKCS#8, PKCS#1 or SEC1.
     pub(crate) fn new(der: &[u8]) -> Result<Self> {
         match key_kinds::of(der) {
-            Kind::P256 => ecdsa!(p256, der, EcdsaSha256),
-            Kind::P384 => ecdsa!(p384, der, EcdsaSha384),
-            Kind::P521 => ecdsa!(p521, der, EcdsaSha512),
-            Kind::MlDsa44(body) => {
-                Self::ml_dsa::<MlDsa44>(body, (2560, 1312), (8, 2), SignatureAlgorithm::MlDsa44)
+            Kind::P256(scalar) => ecdsa!(p256, scalar, EcdsaSha256),
+            Kind::P384(scalar) => ecdsa!(p384, scalar, EcdsaSha384),
+            Kind::P521(scalar) => ecdsa!(p521, scalar, EcdsaSha512),
+            Kind::MlDsa44(parts) => {
+                Self::ml_dsa::<MlDsa44>(parts, (8, 2), SignatureAlgorithm::MlDsa44)
             }
-            Kind::MlDsa65(body) => {
-                Self::ml_dsa::<MlDsa65>(body, (4032, 1952), (11, 4), SignatureAlgorithm::MlDsa65)
+            Kind::MlDsa65(parts) => {
+                Self::ml_dsa::<MlDsa65>(parts, (11, 4), SignatureAlgorithm::MlDsa65)
             }
-            Kind::MlDsa87(body) => {
-                Self::ml_dsa::<MlDsa87>(body, (4896, 2592), (15, 2), SignatureAlgorithm::MlDsa87)
+            Kind::MlDsa87(parts) => {
+                Self::ml_dsa::<MlDsa87>(parts, (15, 2), SignatureAlgorithm::MlDsa87)
             }
             Kind::Ed25519 => {
                 Self::on_aws_lc(der, SignatureScheme::ED25519, SignatureAlgorithm::Ed25519)
@@ -72,10 +73,9 @@ impl Signer {
         (self.sign)(message, rng)
     }
 
-    /// It takes FIPS 204's lengths of a private and a public key, and its k + ℓ and η.
+    /// It takes FIPS 204's k + ℓ and η.
     fn ml_dsa<P>(
-        body: &[u8],
-        (expanded, public): (usize, usize),
+        parts: Parts<'_>,
         noise: (usize, u8),
         algorithm: SignatureAlgorithm,
     ) -> Result<Self>
@@ -83,8 +83,7 @@ impl Signer {
         P: MlDsaParams + 'static,
         ml_dsa::VerifyingKey<P>: EncodePublicKey,
     {
-        let key = match Parts::of(body, Lengths { seed: 32, expanded, public }).unwrap_or_default()
-        {
+        let key = match parts {
             Parts { seed: Some(seed), .. } => ExpandedSigningKey::<P>::from_seed(seed.try_into()?),
             #[expect(deprecated, reason = "some files have no seed")]
             Parts { expanded: Some(bytes), .. } if is_in_range(bytes, noise) => {
@@ -103,7 +102,7 @@ impl Signer {
             );
             Ok(signature.encode().to_vec())
         };
-        Ok(Self { public_key, algorithm, sign: Box::new(sign) })
+        Ok(Self { public_keys: vec![public_key], algorithm, sign: Box::new(sign) })
     }
 
     fn on_aws_lc(
@@ -115,11 +114,30 @@ impl Signer {
         let public_key = key.public_key().context("the key has no public half")?.to_vec();
         let signer = key.choose_scheme(&[scheme]).context("it cannot sign")?;
         Ok(Self {
-            public_key,
+            public_keys: vec![public_key],
             algorithm,
             sign: Box::new(move |message, _| Ok(signer.sign(message)?)),
         })
     }
+}
+
+/// SEC 1 has a point uncompressed, compressed, or as a hybrid of the two.
+fn each_form_of_point(uncompressed: &[u8]) -> Result<Vec<Vec<u8>>> {
+    let info = SubjectPublicKeyInfoRef::from_der(uncompressed)?;
+    let both = &info.subject_public_key.raw_bytes()[1..];
+    let sign = both[both.len() - 1] & 1;
+    let encode = |(form, coordinates): (u8, &[u8])| {
+        let point = [&[form], coordinates].concat();
+        Ok(SubjectPublicKeyInfoRef {
+            algorithm: info.algorithm,
+            subject_public_key: BitStringRef::from_bytes(&point)?,
+        }
+        .to_der()?)
+    };
+    [(4, both), (2 + sign, &both[..both.len() / 2]), (6 + sign, both)]
+        .into_iter()
+        .map(encode)
+        .collect()
 }
 
 /// Whether each entry of `s_1` and `s_2` is within ±η. The library would panic on any other.

@@ -6,14 +6,21 @@ use anyhow::{Context, Result};
 use kem_pop::pkcs10::{Name, ProvenRequest, Request};
 use kem_pop::{Error, Preset};
 use serde_json::json;
+use tacita_core::Secret;
 
 use crate::args::pop::{Demands, Verify};
 use crate::output::{Report, note};
 use crate::{input, pem_files};
 
+pub(super) struct Checker<'a> {
+    demands: &'a Demands,
+    /// The file of `--renews`.
+    pub(super) renewed: Option<Secret<Vec<u8>>>,
+}
+
 pub(super) fn run(args: &Verify) -> Result<Report> {
     input::ensure_one_stdin([&args.request].into_iter().chain(&args.demands.renews))?;
-    let proven = match check(&args.request, &args.demands)? {
+    let proven = match Checker::new(&args.demands)?.check(&args.request)? {
         Ok(proven) => proven,
         Err(reason) => return Ok(refuse(&args.request, reason)),
     };
@@ -25,34 +32,34 @@ pub(super) fn run(args: &Verify) -> Result<Report> {
     Ok(report)
 }
 
-/// The inner error is a refusal.
-pub(super) fn check(path: &Path, demands: &Demands) -> Result<Result<ProvenRequest, Error>> {
-    let name = input::name(path);
-    let request = Request::from_file_contents(&input::read(path, Request::MAX_FILE_LEN)?);
-    let request = request
-        .with_context(|| format!("{name}: it is not a request from `tacita pop request`"))?;
-    let proven = match request.verify(if demands.accept.is_empty() {
-        Preset::CHEAP
-    } else {
-        &demands.accept
-    }) {
-        Ok(proven) => proven,
-        refusal => return Ok(refusal),
-    };
-    for oid in proven.other_extensions() {
-        note(format!("{name}: ignoring its request for the extension {oid}"));
+impl<'a> Checker<'a> {
+    pub(super) fn new(demands: &'a Demands) -> Result<Self> {
+        Ok(Self { demands, renewed: demands.renews.as_deref().map(pem_files::read).transpose()? })
     }
-    let is_fresh = match (&demands.challenge, &demands.renews) {
-        (None, _) => Ok(()),
-        (Some(challenge), None) => proven.check_challenge(challenge),
-        (Some(challenge), Some(old)) => {
-            match proven.check_renewal(&pem_files::read(old)?, challenge) {
-                Err(error @ Error::Malformed(_)) => return Err(error).context(input::name(old)),
-                verdict => verdict,
-            }
+
+    /// The inner error is a refusal.
+    pub(super) fn check(&self, path: &Path) -> Result<Result<ProvenRequest, Error>> {
+        let (name, Demands { accept, challenge, .. }) = (input::name(path), self.demands);
+        let request = Request::from_file_contents(&input::read(path, Request::MAX_FILE_LEN)?);
+        let request = request
+            .with_context(|| format!("{name}: it is not a request from `tacita pop request`"))?;
+        let proven = match request.verify(if accept.is_empty() { Preset::CHEAP } else { accept }) {
+            Ok(proven) => proven,
+            refusal => return Ok(refusal),
+        };
+        for oid in proven.other_extensions() {
+            note(format!("{name}: ignoring its request for the extension {oid}"));
         }
-    };
-    Ok(is_fresh.map(|()| proven))
+        let is_fresh = match (challenge, &self.renewed) {
+            (None, _) => Ok(()),
+            (Some(challenge), None) => proven.check_challenge(challenge),
+            (Some(challenge), Some(old)) => proven.check_renewal(old, challenge),
+        };
+        match is_fresh {
+            Err(error @ Error::Malformed(_)) => Err(error).context("--renews"),
+            verdict => Ok(verdict.map(|()| proven)),
+        }
+    }
 }
 
 pub(super) fn refuse(path: &Path, reason: Error) -> Report {

@@ -168,6 +168,9 @@ pub enum KeyError {
     /// A root may not issue certificates, or cannot be parsed.
     #[error("it is not a CA's certificate")]
     NotAnAuthority,
+    /// Each of them must be compared with each.
+    #[error("at most 4096 CAs can be trusted")]
+    TooManyAuthorities,
     /// A revocation list's DER cannot be parsed.
     #[error("it is no revocation list, or a damaged one")]
     DamagedList,

@@ -103,6 +103,28 @@ fn each_ca_is_asked_about_the_certificate_below_it() {
 }
 
 #[test]
+fn an_intermediate_among_the_trusted_escapes_nothing_above_it() {
+    let excludes_leaf: Change = |p| {
+        let excluded_subtrees = vec![rcgen::GeneralSubtree::DnsName("leaf.example".into())];
+        p.name_constraints =
+            Some(rcgen::NameConstraints { permitted_subtrees: vec![], excluded_subtrees });
+    };
+    let ((root, middle, leaf), (namesake, ..)) =
+        (issuers([excludes_leaf, NUMBERED[1], NUMBERED[2]]), issuers(NUMBERED));
+    assert_eq!(
+        verdict(&[middle.der(), root.der()], &[&leaf], &[], NOW),
+        Err(Refusal::IssuerNotAllowed.into())
+    );
+    assert!(verdict(&[middle.der(), namesake.der()], &[&leaf], &[], NOW).is_ok());
+
+    // Without the root, its list cannot be verified. It can still refuse.
+    for (serial, refusal) in [(LEAF, None), (MIDDLE, Some(Refusal::Revoked.into()))] {
+        let lists = [&list(&middle, &[], |_| ()), &list(&root, &[serial], |_| ())];
+        assert_eq!(verdict(&[middle.der()], &[&leaf], &lists, NOW).err(), refusal);
+    }
+}
+
+#[test]
 fn a_ca_must_be_allowed_to_sign_lists() {
     let (_, middle, leaf) = issuers(NUMBERED);
     let mut parameters = rcgen::CertificateParams::default();
@@ -142,6 +164,16 @@ fn a_part_of_a_list_vouches_only_for_its_own_certificates() {
         });
         let outcome = verdict(&[root.der()], &[&leaf, middle.der()], &[&part], NOW);
         assert_eq!(outcome.err(), (!covers).then_some(Refusal::NoList.into()));
+
+        let (root, middle, unaddressed) = issuers(NUMBERED);
+        let other = list(&middle, &[], |p| {
+            p.issuing_distribution_point =
+                Some(CrlIssuingDistributionPoint { distribution_point: point(name), scope });
+        });
+        assert_eq!(
+            verdict(&[root.der()], &[&unaddressed, middle.der()], &[&other], NOW),
+            Err(Refusal::NoList.into())
+        );
 
         // Under the next identifier down, the critical extension marks a delta.
         let at = part.windows(5).position(|oid| oid == [6, 3, 0x55, 0x1d, 28]).unwrap();

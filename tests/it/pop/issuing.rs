@@ -14,7 +14,7 @@ fn request(dir: &Dir, name: &str, fields: &str) {
 
 /// A root with these extensions, and below it `ca`, whose file has both.
 fn two_cas(dir: &Dir, of_root: &str, of_ca: &str) {
-    let start = "[req]\ndistinguished_name = none\n[none]\n[company]\nO = Example\n[v3]\nbasicConstraints = critical,CA:TRUE\nkeyUsage = keyCertSign\n";
+    let start = "[req]\ndistinguished_name = none\n[none]\n[company]\nO = Example\n[v3]\nbasicConstraints = critical,CA:TRUE\nkeyUsage = keyCertSign,cRLSign\n";
     dir.write("root.cnf", format!("{start}{of_root}\n"));
     dir.write("ca.cnf", format!("{start}{of_ca}\n"));
     let new = "req -x509 -newkey ed25519 -noenc -extensions v3 -days 999";
@@ -48,7 +48,9 @@ fn many_requests_are_issued_in_one_run_past_those_that_are_bad() {
         );
         assert_eq!(result["serial"].as_str().unwrap().len(), 40);
     }
-    dir.tacita(&format!("{ISSUE} --out-dir certs a.csr b.example.csr")).assert_prints("");
+    dir.tacita(&format!("{ISSUE} --out-dir certs a.csr")).assert_refuses("exists already");
+    assert_eq!(results[0]["certificate"], dir.read("certs/a.pem"));
+    dir.tacita(&format!("{ISSUE} --out-dir more a.csr b.example.csr")).assert_prints("");
 }
 
 #[test]
@@ -113,6 +115,21 @@ fn it_keeps_to_the_other_limits_of_the_cas_above() {
         two_cas(&dir, of_root, of_ca);
         dir.tacita(&format!("{ISSUE} --out cert a.csr")).assert_fails_with(reason);
     }
+    two_cas(&dir, "basicConstraints = critical,CA:TRUE,pathlen:300", "");
+    dir.tacita(&format!(
+        "{ISSUE} --crl-url ldap:///CN=ca?certificateRevocationList;binary --out cert a.csr"
+    ))
+    .assert_prints("");
+
+    dir.write("ca.cnf", "[ca]\ndefault_ca = a\n[a]\ndatabase = index\ndefault_md = default\n");
+    dir.write("index", "");
+    for words in ["-revoke middle", "-gencrl -crldays 1 -out crl"] {
+        dir.new_openssl(&format!("ca -config ca.cnf -cert root -keyfile root.key {words}"));
+    }
+    dir.tacita(&format!("{ISSUE} --crl crl --out cert a.csr"))
+        .assert_fails_with("it has been revoked");
+    dir.new_openssl("req -x509 -key ca.key -subj / -out ca");
+    dir.tacita(&format!("{ISSUE} --out cert a.csr")).assert_fails_with("subject is empty");
 }
 
 #[test]
@@ -208,13 +225,16 @@ fn a_sound_file_that_is_not_read_is_named_with_a_command_that_converts_it() {
 
 #[test]
 #[ignore = "needs an OpenSSL with ML-KEM"]
-fn a_damaged_ml_dsa_key_signs_nothing() {
+fn a_bare_ml_dsa_key_serves_tls_too_and_a_damaged_one_signs_nothing() {
     let dir = Dir::new();
     request(&dir, "a", "--subject CN=a");
     dir.new_openssl("req -x509 -newkey ML-DSA-44 -noenc -subj /CN=CA -keyout whole -out ca");
     dir.new_openssl(
         "pkey -in whole -provparam ml-dsa.output_formats=bare-priv -outform DER -out ca.key",
     );
+    let tls = "set serve --key set.key --listen 127.0.0.1:0 --tls-cert ca --tls-key ca.key";
+    dir.tacita("set keygen --out set.key").assert_prints("");
+    drop(dir.daemon(tls));
     let whole = std::fs::read(dir.path("ca.key")).unwrap();
     // The hash of the public key, the first entry of the secret, and its last.
     for (offset, byte) in [(64, None), (128, Some(0xff)), (895, Some(0xff))] {

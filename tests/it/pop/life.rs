@@ -145,7 +145,7 @@ fn a_list_that_has_expired_or_does_not_verify_refuses() {
     let server = serve(&dir, "--client-ca ca.pem --crl crl.pem");
     for (list, reason, of_issue) in [
         ("old.pem", "list has expired", "it has expired"),
-        ("forged.pem", "does not verify", "that this CA has signed"),
+        ("forged.pem", "does not verify", "does not verify"),
     ] {
         assert_server_refuses(
             &dir,
@@ -156,8 +156,13 @@ fn a_list_that_has_expired_or_does_not_verify_refuses() {
         connect(&dir, &server, "sensor.pem", &format!("--ca ca.pem --crl {list}"))
             .assert_refuses(reason);
         dir.tacita(&format!("{ISSUE} --crl {list} --out new.pem csr")).assert_fails_with(of_issue);
+        dir.write("both.pem", dir.read("ca.pem") + &dir.read(list));
+        dir.tacita("pop issue --ca-cert both.pem --ca-key ca.key --out new.pem csr")
+            .assert_fails_with(of_issue);
     }
     connect(&dir, &server, "sensor.pem", "--ca ca.pem --crl ca.pem").assert_fails_with("X509 CRL");
+
+    dir.tacita(&format!("{ISSUE} --crl old.pem --crl crl.pem --out new.pem csr")).assert_prints("");
 
     // The release gave serial numbers like this one, which say nothing of their keys.
     let serial = format!("40{}", "AB".repeat(16));
@@ -169,6 +174,10 @@ fn a_list_that_has_expired_or_does_not_verify_refuses() {
     issue("csr").assert_fails_with(&format!("{serial} is needed"));
     issue("--revoked early.pem csr").assert_refuses("revoked");
     issue("--revoked early.pem hub.csr").assert_prints("");
+    issue("--revoked new.pem csr").assert_fails_with("is an input");
+    dir.tacita("pop request --key sensor.key --subject CN=a --challenge 1 --out again")
+        .assert_prints("");
+    issue("--renews early.pem --challenge 1 again").assert_refuses("revoked");
 }
 
 #[test]

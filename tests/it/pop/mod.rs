@@ -219,6 +219,8 @@ fn openssl_verifies_what_each_kind_of_its_cas_issues() {
         "genpkey -algorithm ML-DSA-87 -provparam ml-dsa.output_formats=oqskeypair",
         "genpkey -algorithm Ed25519 -outform DER",
         "ecparam -genkey -name prime256v1",
+        "genpkey -algorithm EC -pkeyopt group:P-256 -pkeyopt point-format:compressed",
+        "genpkey -algorithm EC -pkeyopt group:P-384 -pkeyopt point-format:hybrid",
         "genpkey -algorithm EC -pkeyopt ec_paramgen_curve:P-384 -des3 -pass file:passphrase",
         "genpkey -algorithm EC -pkeyopt ec_paramgen_curve:P-521 -outform DER",
         "genrsa -traditional -aes128 -passout file:passphrase",

@@ -22,7 +22,7 @@ pub(super) struct Ca {
     /// As a `SubjectPublicKeyInfo`.
     pub(super) public_key: Vec<u8>,
     pub(super) key_id: Vec<u8>,
-    path_len: Option<u8>,
+    path_len: Option<u32>,
 }
 
 impl Ca {
@@ -35,6 +35,9 @@ impl Ca {
                 return Err(Error::InvalidIssuer("its key usage lacks keyCertSign"));
             }
         };
+        if body.subject().is_empty() {
+            return Err(Error::InvalidIssuer("its subject is empty"));
+        }
         let key = body.subject_public_key_info();
         let key_id = match body.get_extension::<SubjectKeyIdentifier>().map_err(malformed)? {
             Some((_, id)) => id.0.as_bytes().into(),
@@ -82,7 +85,7 @@ impl Ca {
                 "a CA above it has expired, or is not valid yet",
             );
         }
-        if self.path_len.is_some_and(|len| depth > len.into()) {
+        if self.path_len.is_some_and(|len| depth > len as usize) {
             return Err(Error::InvalidIssuer("the path length of a CA above it is too short"));
         }
         if x509::has_unknown_critical_extension(&self.body) {

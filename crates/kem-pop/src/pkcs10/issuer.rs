@@ -82,21 +82,48 @@ impl Issuer {
     /// Adds a URL of its revocation list to its certificates.
     ///
     /// # Errors
-    /// Those of [`Name::uri`].
+    /// [`Error::InvalidField`] if it is none.
     pub fn add_crl_address(mut self, url: &str) -> Result<Self, Error> {
-        self.crl_addresses.push(Name::uri(url)?);
+        self.crl_addresses.push(Name::address(url)?);
         Ok(self)
     }
 
-    /// Refuses each key that it certified under a serial number on this list of its own, in DER.
-    ///
-    /// Keep a revoked number on the list for good, even once its certificate has expired: a request never does.
-    /// The list's signature is not checked here.
+    /// The key that should have signed a revocation list in DER, if that bears the name of this CA or of one above it.
     ///
     /// # Errors
-    /// [`Error::Malformed`], or [`Error::InvalidList`] if it is another CA's or is not whole.
+    /// [`Error::Malformed`], or [`Error::InvalidList`] if it is not whole.
+    pub fn signer_of_list(&self, der: &[u8]) -> Result<Option<&[u8]>, Error> {
+        let list = revoked::read_list(der)?;
+        Ok(self.path().find(|ca| *ca.body.subject() == list.issuer).map(|ca| &*ca.public_key))
+    }
+
+    /// Refuses each key that it certified under a serial number on this list, in DER. The list's signature is not
+    /// checked here: [`signer_of_list`](Self::signer_of_list) gives the key for that.
+    ///
+    /// Keep a revoked number on the list for good, even once its certificate has expired: a request never does.
+    ///
+    /// # Errors
+    /// [`Error::Malformed`], or [`Error::InvalidList`] if it is not whole, or is neither its own nor that of a CA above
+    /// it. [`Error::InvalidIssuer`] if it revokes one of those CAs.
     pub fn add_revocation_list(mut self, der: &[u8]) -> Result<Self, Error> {
-        self.revoked.add_list(der, &self.own).map(|()| self)
+        let list = revoked::read_list(der)?;
+        if self.path().any(|ca| *ca.body.issuer() == list.issuer && list.names(&ca.body)) {
+            return Err(Error::InvalidIssuer("it has been revoked, or a CA above it has"));
+        }
+        if *self.own.body.subject() == list.issuer {
+            self.revoked.add_list(&list);
+        } else if self.path().all(|ca| *ca.body.issuer() != list.issuer) {
+            return Err(Error::InvalidList("it is another CA's"));
+        }
+        Ok(self)
+    }
+
+    /// Refuses the key of each certificate in a file whose number is on one of its lists, whatever software issued it.
+    ///
+    /// # Errors
+    /// [`Error::Malformed`].
+    pub fn add_issued(mut self, file: &[u8]) -> Result<Self, Error> {
+        self.revoked.add_keys(file, false).map(|()| self)
     }
 
     /// Refuses the key of each certificate in a file, and each public key. A list says nothing of the keys that
@@ -105,7 +132,7 @@ impl Issuer {
     /// # Errors
     /// [`Error::Malformed`].
     pub fn add_revoked_keys(mut self, file: &[u8]) -> Result<Self, Error> {
-        self.revoked.add_keys(file).map(|()| self)
+        self.revoked.add_keys(file, true).map(|()| self)
     }
 
     /// The CA's key, as a `SubjectPublicKeyInfo`.
@@ -118,6 +145,12 @@ impl Issuer {
     #[must_use]
     pub fn validity(&self) -> Range<u64> {
         self.own.validity()
+    }
+
+    /// When the first of its certificate and those above it ends. No verifier takes one of its certificates after that.
+    #[must_use]
+    pub fn end_of_chain(&self) -> u64 {
+        self.path().fold(u64::MAX, |end, ca| end.min(ca.validity().end))
     }
 
     /// Whether it has name constraints, or a CA above it has.

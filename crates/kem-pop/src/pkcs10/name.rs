@@ -110,6 +110,15 @@ impl Name {
         is_valid.then_some(()).ok_or(self.kind.rule())
     }
 
+    /// The URL of a revocation list. In LDAP's form it may have no host.
+    pub(super) fn address(url: &str) -> Result<Self, Error> {
+        if url.starts_with("ldap:///") && Uri::parse(url).is_ok() {
+            Self::shown(Kind::Uri, url)
+        } else {
+            Self::uri(url)
+        }
+    }
+
     /// The host of a URI, if it has one by name.
     pub(super) fn uri_host(&self) -> Option<&str> {
         Some(Uri::parse(self.value()).ok()?.authority()?.host()).filter(|host| is_host(host))

@@ -1,6 +1,7 @@
 //! Verifying certificate chains: webpki builds the path, and the checks that it leaves out are here.
 
 mod revocation;
+mod trusted;
 
 use alloc::string::String;
 use alloc::sync::Arc;
@@ -9,9 +10,9 @@ use core::cell::Cell;
 use core::mem::discriminant;
 use core::time::Duration;
 
-use der::Decode;
 use der::oid::db::rfc5280::{ID_KP_CLIENT_AUTH, ID_KP_SERVER_AUTH};
-use rustls_pki_types::{CertificateDer, ServerName, TrustAnchor, UnixTime};
+use der::{Decode, Encode};
+use rustls_pki_types::{CertificateDer, ServerName, UnixTime};
 use tacita_kernels::x509::{self, Authority};
 use webpki::{EndEntityCert, VerifiedPath};
 use x509_cert::certificate::{CertificateInner, Raw, TbsCertificateInner};
@@ -19,7 +20,8 @@ use x509_cert::ext::pkix::name::GeneralName;
 use x509_cert::ext::pkix::{KeyUsage, NameConstraints, SubjectAltName};
 
 pub use self::revocation::RevocationList;
-use crate::{Clock, Credential, Error, KeyError, Peer, Refusal, Time, Verify};
+use self::trusted::Trusted;
+use crate::{Clock, Credential, Error, Peer, Refusal, Time, Verify};
 
 type Body = TbsCertificateInner<Raw>;
 
@@ -42,20 +44,21 @@ type Body = TbsCertificateInner<Raw>;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Authorities {
-    roots: Vec<(TrustAnchor<'static>, Body)>,
+    trusted: Trusted,
     lists: Vec<Arc<RevocationList>>,
     /// The server that a client wants. A server has none.
     server: Option<ServerName<'static>>,
 }
 
 impl Authorities {
-    /// For a server: trusts every client that one of these roots, in DER, has certified.
+    /// For a server: trusts every client that one of these CAs, in DER, has certified. A CA that another of them has
+    /// certified is trusted only as far as that one allows.
     ///
     /// # Errors
-    /// [`Error::InvalidKey`] if one is not a CA's certificate.
+    /// [`Error::InvalidKey`] if one is not a CA's certificate, or there are over 4096.
     pub fn for_clients(roots: &[impl AsRef<[u8]>]) -> Result<Self, Error> {
-        let roots = roots.iter().map(|der| read_root(der.as_ref()).ok_or(KeyError::NotAnAuthority));
-        Ok(Self { roots: roots.collect::<Result<_, _>>()?, lists: Vec::new(), server: None })
+        let trusted = Trusted::new(&roots.iter().map(AsRef::as_ref).collect::<Vec<_>>())?;
+        Ok(Self { trusted, lists: Vec::new(), server: None })
     }
 
     /// For a client: trusts a server that one of the roots has certified for this DNS name or IP address.
@@ -96,7 +99,7 @@ impl Authorities {
         }
         // A root that was renewed is here twice, and either certificate will do.
         let mut of_root = Err(Refusal::UnknownIssuer);
-        for (_, root) in self.roots.iter().filter(|(anchor, _)| anchor == path.anchor()) {
+        for (_, root) in self.trusted.roots.iter().filter(|(anchor, _)| anchor == path.anchor()) {
             of_root = of_root.or_else(|_| {
                 let end = self.check_root(root, below.len(), now)?;
                 Ok(end.min(revocation::check(
@@ -107,31 +110,18 @@ impl Authorities {
                     now,
                 )?))
             });
-            of_root = of_root.and_then(|end| Ok(end.min(self.standing_of(root, now)?)));
         }
         Ok(end.min(of_root?))
-    }
-
-    /// A file of CAs may hold an intermediate beside its root, which makes that a root too. It can still be revoked.
-    fn standing_of(&self, trusted: &Body, now: Clock) -> Result<Time, Refusal> {
-        let parents = self.roots.iter().map(|(_, root)| root);
-        let parents = parents.filter(|root| {
-            root.subject() == trusted.issuer() && root.subject() != trusted.subject()
-        });
-        let verdicts = parents.map(|root| revocation::check(&self.lists, root, trusted, true, now));
-        // Of two roots with one name, the other's list is no failure.
-        verdicts
-            .min_by_key(|verdict| (*verdict != Err(Refusal::Revoked), verdict.is_err()))
-            .unwrap_or(Ok(Time::MAX))
     }
 
     /// The root's last valid second, if it is valid now, for this use and with `depth` CAs below it.
     fn check_root(&self, root: &Body, depth: usize, now: Clock) -> Result<Time, Refusal> {
         let (start, end) = dates(root);
         let purpose = if self.server.is_some() { ID_KP_SERVER_AUTH } else { ID_KP_CLIENT_AUTH };
-        let is_too_deep = matches!(Authority::of(root), Ok(Authority::Ca { path_len: Some(len) }) if depth > len.into());
+        let is_too_deep = matches!(Authority::of(root), Ok(Authority::Ca { path_len: Some(len) }) if depth > len as usize);
         match now {
             _ if is_too_deep || !x509::serves(root, purpose) => Err(Refusal::IssuerNotAllowed),
+            _ if revocation::names_root(&self.lists, root) => Err(Refusal::Revoked),
             _ if x509::has_unknown_critical_extension(root) => Err(Refusal::UnknownExtension),
             Clock::At(now) if now < start => Err(Refusal::NotValidYet),
             Clock::At(now) if now > end => Err(Refusal::Expired),
@@ -141,11 +131,12 @@ impl Authorities {
 
     /// webpki refuses a name of a kind whose constraints it cannot check, as if it broke them.
     fn meets_unchecked_constraint(&self, chain: &[&[u8]]) -> bool {
-        let chain: Vec<_> = chain.iter().filter_map(|der| read(der)).collect();
+        let known = self.trusted.intermediates.iter().map(AsRef::as_ref);
+        let chain: Vec<_> = chain.iter().copied().chain(known).filter_map(read).collect();
         let names = chain.iter().filter_map(|body| body.get_extension::<SubjectAltName>().ok()?);
         let kinds: Vec<_> =
             names.flat_map(|(_, names)| names.0).map(|name| discriminant(&name)).collect();
-        let cas = chain.iter().chain(self.roots.iter().map(|(_, root)| root));
+        let cas = chain.iter().chain(self.trusted.roots.iter().map(|(_, root)| root));
         let cas = cas.filter(|ca| chain.iter().any(|body| body.issuer() == ca.subject()));
         let limits = cas.filter_map(|ca| ca.get_extension::<NameConstraints>().ok()?);
         let mut trees = limits
@@ -178,8 +169,15 @@ impl Verify for Authorities {
 
         let leaf = CertificateDer::from(*leaf);
         let leaf = EndEntityCert::try_from(&leaf).map_err(refusal)?;
-        let intermediates: Vec<_> = intermediates.iter().map(|&der| der.into()).collect();
-        let anchors: Vec<_> = self.roots.iter().map(|(anchor, _)| anchor.clone()).collect();
+        let known = self
+            .trusted
+            .intermediates
+            .iter()
+            .map(AsRef::as_ref)
+            .filter(|der| !intermediates.contains(der));
+        let intermediates: Vec<_> =
+            intermediates.iter().copied().chain(known).map(CertificateDer::from).collect();
+        let anchors: Vec<_> = self.trusted.roots.iter().map(|(anchor, _)| anchor.clone()).collect();
         let usage = if self.server.is_some() {
             webpki::KeyUsage::server_auth()
         } else {
@@ -234,10 +232,9 @@ fn read(der: &[u8]) -> Option<Body> {
     Some(CertificateInner::<Raw>::from_der(der).ok()?.tbs_certificate().clone())
 }
 
-/// `None` unless it is a certificate that may issue others.
-fn read_root(der: &[u8]) -> Option<(TrustAnchor<'static>, Body)> {
-    let anchor = webpki::anchor_from_trusted_cert(&CertificateDer::from(der)).ok()?.to_owned();
-    Some((anchor, read(der).filter(may_issue)?))
+/// Its `SubjectPublicKeyInfo`.
+fn key_of(body: &Body) -> Vec<u8> {
+    body.subject_public_key_info().to_der().unwrap_or_default()
 }
 
 fn may_issue(body: &Body) -> bool {

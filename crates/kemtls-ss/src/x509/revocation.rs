@@ -4,14 +4,13 @@ use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::fmt;
 
-use der::asn1::{AnyRef, BitStringRef};
-use der::{Decode, Encode};
 use spin::Once;
 use tacita_core::pem;
 use tacita_kernels::x509::{List, Unusable};
 use x509_cert::ext::pkix::KeyUsage;
 
-use super::Body;
+use super::trusted::verifies;
+use super::{Body, key_of};
 use crate::{Clock, Error, KeyError, Refusal, Time};
 
 /// A CA's list of the certificates that it has revoked (a CRL), for [`Authorities::revoking`](super::Authorities::revoking).
@@ -60,20 +59,7 @@ impl RevocationList {
         if self.signer.get().is_some_and(|signer| signer == public_key_der) {
             return true;
         }
-        let parts = AnyRef::from_der(public_key_der).and_then(|info| {
-            info.sequence(|fields| {
-                Ok::<_, der::Error>((AnyRef::decode(fields)?, BitStringRef::decode(fields)?))
-            })
-        });
-        let (Ok((kind, key)), List { algorithm, message, signature, .. }) = (parts, &self.list)
-        else {
-            return false;
-        };
-        let is_signed = webpki::ALL_VERIFICATION_ALGS.iter().any(|it| {
-            *it.signature_alg_id() == **algorithm
-                && *it.public_key_alg_id() == *kind.value()
-                && it.verify_signature(key.raw_bytes(), message, signature).is_ok()
-        });
+        let is_signed = verifies(&self.list.signature, public_key_der);
         if is_signed {
             self.signer.call_once(|| public_key_der.into());
         }
@@ -98,7 +84,7 @@ pub(super) fn check(
     let may_sign = ca
         .get_extension::<KeyUsage>()
         .is_ok_and(|usage| usage.is_none_or(|(_, usage)| usage.crl_sign()));
-    let key = ca.subject_public_key_info().to_der().unwrap_or_default();
+    let key = key_of(ca);
     // A CA that has changed its key has a list under each.
     let own: Vec<_> =
         named.iter().filter(|it| may_sign && it.is_signed_by(&key)).map(|it| &it.list).collect();
@@ -117,6 +103,13 @@ pub(super) fn check(
         None if is_ca => Ok(Time::MAX),
         None => Err(Refusal::NoList),
     }
+}
+
+/// A root may have an issuer whose key is not known. A list in that one's name cannot be verified, yet is not ignored.
+pub(super) fn names_root(lists: &[Arc<RevocationList>], root: &Body) -> bool {
+    lists.iter().any(|it| {
+        it.list.issuer == *root.issuer() && root.issuer() != root.subject() && it.list.names(root)
+    })
 }
 
 impl fmt::Debug for RevocationList {

@@ -2,10 +2,14 @@
 
 mod revocation;
 
-use der::oid::ObjectIdentifier;
+use alloc::vec::Vec;
+
+use der::asn1::{AnyRef, BitStringRef};
 use der::oid::db::rfc5280;
+use der::oid::{AssociatedOid, ObjectIdentifier};
+use der::{Decode, Encode, Sequence};
 use x509_cert::certificate::{Raw, TbsCertificateInner};
-use x509_cert::ext::pkix::{BasicConstraints, ExtendedKeyUsage, KeyUsage};
+use x509_cert::ext::pkix::{ExtendedKeyUsage, KeyUsage};
 
 pub use self::revocation::{List, Unusable};
 
@@ -30,12 +34,49 @@ pub enum Authority {
     /// It may issue them.
     Ca {
         /// How many more CAs may come between it and a leaf, if it says.
-        path_len: Option<u8>,
+        path_len: Option<u32>,
     },
     /// It is not marked CA:TRUE.
     NotCa,
     /// It is a CA's, but has a key usage without keyCertSign.
     NoCertSign,
+}
+
+/// `x509-cert` has one byte for the length.
+#[derive(Sequence)]
+struct BasicConstraints {
+    #[asn1(default = "Default::default")]
+    ca: bool,
+    path_len_constraint: Option<u32>,
+}
+
+impl AssociatedOid for BasicConstraints {
+    const OID: ObjectIdentifier = rfc5280::ID_CE_BASIC_CONSTRAINTS;
+}
+
+/// The signature on a certificate or a list.
+#[derive(Clone, Debug)]
+pub struct Signature {
+    /// What is signed.
+    pub message: Vec<u8>,
+    /// The contents of its `AlgorithmIdentifier`.
+    pub algorithm: Vec<u8>,
+    /// The signature itself.
+    pub bytes: Vec<u8>,
+}
+
+impl Signature {
+    /// Takes a certificate or a list apart.
+    ///
+    /// # Errors
+    /// If it does not have those three parts.
+    pub fn of(der: &[u8]) -> der::Result<Self> {
+        AnyRef::from_der(der)?.sequence(|fields| {
+            let (message, algorithm) =
+                (AnyRef::decode(fields)?.to_der()?, AnyRef::decode(fields)?.value().into());
+            Ok(Self { message, algorithm, bytes: BitStringRef::decode(fields)?.raw_bytes().into() })
+        })
+    }
 }
 
 impl Authority {

@@ -2,29 +2,27 @@
 
 use alloc::vec::Vec;
 
-use der::asn1::{AnyRef, BitStringRef, IntRef};
+use der::asn1::{AnyRef, IntRef};
 use der::oid::AssociatedOid;
-use der::{Decode, Encode, Sequence};
+use der::{Decode, Sequence};
 use x509_cert::certificate::{Raw, TbsCertificateInner};
 use x509_cert::ext::Extensions;
-use x509_cert::ext::pkix::name::DistributionPointName;
+use x509_cert::ext::pkix::name::{DistributionPointName, GeneralName};
 use x509_cert::ext::pkix::{CrlDistributionPoints, IssuingDistributionPoint};
 use x509_cert::name::Name;
 use x509_cert::time::Time;
+
+use super::Signature;
 
 /// A list whose signature has not been checked.
 #[derive(Clone, Debug)]
 pub struct List {
     /// The CA that it claims to be from.
     pub issuer: Name,
-    /// Its last second, in Unix time.
+    /// Its last second, in Unix time. Its first is of no account: a list that is ahead of a slow clock is the better one.
     pub end: u64,
-    /// What is signed.
-    pub message: Vec<u8>,
-    /// The contents of the signature's `AlgorithmIdentifier`.
-    pub algorithm: Vec<u8>,
-    /// The signature's bytes.
-    pub signature: Vec<u8>,
+    /// Not yet checked.
+    pub signature: Signature,
     /// In order, and without leading zeros.
     serials: Vec<Vec<u8>>,
     scope: Option<IssuingDistributionPoint>,
@@ -37,13 +35,6 @@ pub enum Unusable {
     Damaged,
     /// It is a delta, is indirect, has only some reasons, or has another critical extension that is not known.
     Partial,
-}
-
-#[derive(Sequence)]
-struct Signed<'a> {
-    body: AnyRef<'a>,
-    algorithm: AnyRef<'a>,
-    signature: BitStringRef<'a>,
 }
 
 /// `x509-cert` wants a version, which the lists of version 1 lack. OpenSSL writes those by default.
@@ -72,9 +63,11 @@ impl List {
     /// # Errors
     /// If it is damaged, or a certificate that it does not name might yet be revoked.
     pub fn from_der(der: &[u8]) -> Result<Self, Unusable> {
-        let signed = Signed::from_der(der)?;
-        let body: Body<'_> = signed.body.decode_as()?;
-        if body.algorithm != signed.algorithm || body.version.is_some_and(|version| version != 1) {
+        let signature = Signature::of(der)?;
+        let body = Body::from_der(&signature.message)?;
+        if body.algorithm.value() != signature.algorithm
+            || body.version.is_some_and(|version| version != 1)
+        {
             return Err(Unusable::Damaged);
         }
         let entries = body.entries.unwrap_or_default();
@@ -97,9 +90,7 @@ impl List {
         Ok(Self {
             issuer: body.issuer,
             end: body.next_update.map_or(u64::MAX, |time| time.to_unix_duration().as_secs()),
-            message: signed.body.to_der()?,
-            algorithm: signed.algorithm.value().into(),
-            signature: signed.signature.as_bytes().ok_or(Unusable::Damaged)?.into(),
+            signature,
             serials,
             scope,
         })
@@ -124,7 +115,14 @@ impl List {
         let is_left_out =
             if is_ca { scope.only_contains_user_certs } else { scope.only_contains_ca_certs };
         let is_its_address = match (&scope.distribution_point, certificate.get_extension()) {
-            (None, _) | (_, Ok(None)) => true,
+            (None, _) => true,
+            // RFC 5280, Section 6.3.3, gives a certificate with no address its issuer's name for one.
+            (Some(own), Ok(None)) => overlap(
+                own,
+                &DistributionPointName::FullName(
+                    [GeneralName::DirectoryName(self.issuer.clone())].into(),
+                ),
+            ),
             (Some(own), Ok(Some((_, CrlDistributionPoints(points))))) => points
                 .iter()
                 .flat_map(|point| &point.distribution_point)
