@@ -50,7 +50,7 @@ libfuzzer_sys::fuzz_target!(|input: (u8, u8, u8, u8, &[u8])| {
     });
 
     // Any bytes are a row.
-    ROWS.rows().unwrap().search(Tag::from_bytes([count; 16]), bytes);
+    let _ = ROWS.rows().unwrap().search(Tag::from_bytes([count; 16]), bytes);
 
     let mut head = Writer::default();
     head.bytes(&[0x63, 2]).u64(1).u64(0).u64(1).bytes(&[0; 32]).string(b"");
