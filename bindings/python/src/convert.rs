@@ -73,15 +73,7 @@ pub(crate) fn text(object: &Bound<'_, PyAny>, number: usize) -> PyResult<Text> {
 
 /// A server's own words may be in the message, so it is made safe for a log.
 fn exception(category: Category, message: &str, code: &str, wait: Option<f64>) -> PyErr {
-    let class = match category {
-        Category::Unreachable => "Unreachable",
-        Category::OverQuota => "OverQuota",
-        Category::Refused => "Refused",
-        Category::ServerCheated => "ServerCheated",
-        Category::BadSet => "BadSet",
-        Category::BadInput => "BadInput",
-        Category::Other => "TacitaError",
-    };
+    let class = category.class_name();
     Python::attach(|py| {
         let make = || py.import("tacita")?.getattr(class)?.call1((escape(message), code, wait));
         make().map_or_else(|failure| failure, PyErr::from_value)

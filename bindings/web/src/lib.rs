@@ -9,7 +9,7 @@ use tacita_core::text::escape;
 use tacita_set::keys::PublisherKey;
 use tacita_set::machine::Expected;
 use tacita_set::portable::{Client, Settings};
-use tacita_set::{Answers, Category, Error, Query, Rule, Secret};
+use tacita_set::{Answers, Error, Query, Rule, Secret};
 use wasm_bindgen::prelude::*;
 
 use self::host::Host;
@@ -116,17 +116,8 @@ fn found(answers: &Answers) -> JsValue {
 /// A server's own words may be in the message, so it is made safe for a log.
 #[expect(clippy::needless_pass_by_value, reason = "it is for `map_err`")]
 fn failure(error: Error) -> JsValue {
-    let class = match error.kind().category() {
-        Category::Unreachable => "Unreachable",
-        Category::OverQuota => "OverQuota",
-        Category::Refused => "Refused",
-        Category::ServerCheated => "ServerCheated",
-        Category::BadSet => "BadSet",
-        Category::BadInput => "BadInput",
-        Category::Other => "TacitaError",
-    };
     object([
-        ("name", class.into()),
+        ("name", error.kind().category().class_name().into()),
         ("message", escape(&format!("{error:#}")).into()),
         ("code", error.kind().code().into()),
         ("retryAfter", error.retry_after().map(|wait| wait.as_secs_f64() * 1e3).into()),

@@ -36,6 +36,7 @@ impl Parameters {
     ///
     /// # Errors
     /// [`Error::NoSuchPreset`] if the KEM does not have it.
+    #[inline(always)]
     pub fn new(kem: Kem, preset: Preset) -> Result<Self, Error> {
         let preset =
             if (kem, preset) == (Kem::XWing, Preset::Default) { Preset::KeyProof } else { preset };

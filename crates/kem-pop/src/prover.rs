@@ -41,13 +41,17 @@ use crate::{KeyPair, Parameters, Preset, Proof, PublicKey, code, combinations, k
 ///
 /// # Security
 /// Attributes that start with `pkcs10` are those of certificate requests, so do not let strangers choose them.
+#[inline(always)]
 #[must_use]
 pub fn generate(
     parameters: Parameters,
     attributes: &[u8],
     rng: &mut (impl CryptoRng + ?Sized),
 ) -> (KeyPair, Proof) {
-    generate_from(&parameters, &draw_seed(rng), attributes)
+    // Inlined, this leaves the other prover out of a small device's flash.
+    let prove =
+        if parameters.preset == Preset::KeyProof { key_proof::generate } else { generate_from };
+    prove(&parameters, &draw_seed(rng), attributes)
 }
 
 /// All of a proof's randomness comes from one seed.
@@ -63,9 +67,6 @@ pub(crate) fn generate_from(
     seed: &[u8; 32],
     attributes: &[u8],
 ) -> (KeyPair, Proof) {
-    if p.preset == Preset::KeyProof {
-        return key_proof::generate(p, seed, attributes);
-    }
     spread::enter(|| {
         // Figure 4, phase 1: commit to the parties' seeds, and to sharings of M small cells.
         let seeds = Seeds::new(p, seed, attributes);

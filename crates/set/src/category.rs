@@ -22,6 +22,22 @@ pub enum Category {
     Other,
 }
 
+impl Category {
+    /// The name of its exception, in the packages for Python and JavaScript.
+    #[must_use]
+    pub fn class_name(self) -> &'static str {
+        match self {
+            Self::Unreachable => "Unreachable",
+            Self::OverQuota => "OverQuota",
+            Self::Refused => "Refused",
+            Self::ServerCheated => "ServerCheated",
+            Self::BadSet => "BadSet",
+            Self::BadInput => "BadInput",
+            Self::Other => "TacitaError",
+        }
+    }
+}
+
 impl ErrorKind {
     /// Its group. [`code`](Self::code) says more.
     #[must_use]
