@@ -65,7 +65,7 @@ pub(crate) fn run(runner: &mut Runner) {
                 key.replace("EC -pkeyopt ec_paramgen_curve:", ""),
                 time(verify),
                 time(issue),
-                time(issue - verify),
+                format!("{:.1} ms", (issue - verify) / 1e3),
             ]
         },
     );

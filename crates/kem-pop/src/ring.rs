@@ -2,6 +2,7 @@
 
 use tacita_core::{Buffer, ct};
 use tacita_kernels::cpu::vectorized;
+pub(crate) use tacita_kernels::field3329::{reduce, reduce_once};
 
 /// ML-KEM's modulus.
 pub(crate) const Q: u16 = 3329;
@@ -134,23 +135,7 @@ pub(crate) fn elements(words: &[[u8; 4]]) -> Vector {
     elements
 }
 
-/// Modulo `Q`, by Barrett's method: a multiplication gives the quotient, or one less.
-#[inline(always)]
-#[expect(clippy::cast_possible_truncation, reason = "the rest is under 2 Q")]
-pub(crate) fn reduce(word: u32) -> u16 {
-    const RECIPROCAL: u64 = (1 << 32) / Q as u64;
-    let quotient = (u64::from(word).wrapping_mul(RECIPROCAL) >> 32) as u32;
-    reduce_once(word.wrapping_sub(quotient.wrapping_mul(Q.into())) as u16)
-}
-
-/// The same for a number under 2 `Q`: it subtracts `Q`, and adds it back under the mask of the sign.
-#[inline(always)]
-pub(crate) const fn reduce_once(number: u16) -> u16 {
-    let less = number.wrapping_sub(Q);
-    less.wrapping_add((less.cast_signed() >> 15).cast_unsigned() & Q)
-}
-
-/// The same for 64 bits, as high · 2^32 + low.
+/// [`reduce`] for 64 bits, as high · 2^32 + low.
 #[inline(always)]
 #[expect(clippy::cast_possible_truncation, reason = "takes each half")]
 pub(crate) fn reduce_wide(number: u64) -> u16 {

@@ -10,6 +10,8 @@ pub mod aes;
 pub mod cpu;
 #[cfg(all(target_arch = "x86_64", feature = "field25519"))]
 pub mod field25519;
+#[cfg(feature = "field3329")]
+pub mod field3329;
 #[cfg(feature = "keccak")]
 pub mod keccak;
 pub mod key_forms;

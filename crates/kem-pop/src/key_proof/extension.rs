@@ -3,10 +3,10 @@
 //! One element is a row of θ coordinates. An element for each column of data is a matrix of θ rows, with a column in
 //! each lane.
 
-use tacita_kernels::cpu::vectorized;
+use tacita_kernels::field3329::{LANES, add_convolutions};
 
 use super::interpolation::{INVERSES, element};
-use super::matrix::{Block, LANES, Matrix, Sums};
+use super::matrix::Matrix;
 use super::shape::Scheme;
 use crate::ring::{self, Q, Ring};
 
@@ -104,28 +104,17 @@ impl Scheme {
     }
 
     /// In each lane, adds a b to `sum`, in constant time.
-    #[inline(never)]
     pub(super) fn multiply_add(&self, sum: &mut Matrix, a: &Matrix, b: &Matrix) {
-        let (sum, a, b, constant) = (sum.blocks_mut(), a.blocks(), b.blocks(), self.constant);
-        vectorized(
-            #[inline(always)]
-            move || {
-                // y^(θ + t) is f y^t + y^(t + 1). So each high coordinate goes into two low ones.
-                let (mut carried, mut high) = ([0; LANES], [0; LANES]);
-                for (t, sum) in sum.iter_mut().enumerate() {
-                    let mut sums = Sums::of(&[0; LANES]);
-                    convolve(&mut sums, &a[t + 1..], &b[t + 1..]);
-                    sums.reduce(&mut high);
-
-                    let mut sums = Sums::of(sum);
-                    convolve(&mut sums, &a[..=t], &b[..=t]);
-                    sums.add(&[constant; LANES], &high);
-                    sums.add(&[1; LANES], &carried);
-                    sums.reduce(sum);
-                    carried = high;
-                }
-            },
-        );
+        // y^(θ + t) is f y^t + y^(t + 1). So each high coordinate goes into two low ones.
+        let mut high = Matrix::zeros(self.theta + 1, LANES);
+        let (sum, a, b) = (sum.blocks_mut(), a.blocks(), b.blocks());
+        for t in 1..self.theta {
+            add_convolutions(&mut high.blocks_mut()[t], &[[&a[t..], &b[t..]]]);
+        }
+        let factors = [[self.constant; LANES], [1; LANES]];
+        for (t, sum) in sum.iter_mut().enumerate() {
+            add_convolutions(sum, &[[&a[..=t], &b[..=t]], [&factors, &high.blocks()[t..t + 2]]]);
+        }
     }
 
     /// P times the product of (P² − n²) for n from 1 to β, which is zero just if P is a number within ±β.
@@ -141,12 +130,5 @@ impl Scheme {
             self.multiply_add(&mut next, &product, &square);
             next
         })
-    }
-}
-
-#[inline(always)]
-fn convolve(sums: &mut Sums, a: &[Block], b: &[Block]) {
-    for (a, b) in a.iter().zip(b.iter().rev()) {
-        sums.add(a, b);
     }
 }

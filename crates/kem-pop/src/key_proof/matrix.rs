@@ -3,17 +3,10 @@
 use core::ops::Range;
 
 use tacita_core::Buffer;
-use tacita_kernels::cpu::vectorized;
+use tacita_kernels::field3329::{Block, LANES, add_combination};
 
 use crate::hash::Stream;
 use crate::ring::{self, Ring};
-
-/// The entries that are worked on side by side.
-pub(super) const LANES: usize = 32;
-/// So many products of entries, and one entry more, fit in 32 bits.
-const MOST_TERMS: usize = 387;
-
-pub(super) type Block = [u16; LANES];
 
 /// Row by row, each filled with zeros to whole blocks. It is wiped when dropped.
 #[derive(Clone)]
@@ -21,9 +14,6 @@ pub(super) struct Matrix {
     width: usize,
     blocks: Buffer<Block>,
 }
-
-/// A sum of products in each lane, not yet reduced.
-pub(super) struct Sums([i32; LANES]);
 
 impl Matrix {
     pub(super) fn zeros(height: usize, width: usize) -> Self {
@@ -64,7 +54,6 @@ impl Matrix {
         &mut self.blocks[start..].as_flattened_mut()[..self.width]
     }
 
-    #[inline(always)]
     pub(super) fn rows(&self) -> impl Iterator<Item = &[u16]> {
         self.blocks.chunks(self.stride()).map(|row| &row.as_flattened()[..self.width])
     }
@@ -137,26 +126,14 @@ impl Matrix {
     }
 
     /// To its rows from `at` on, adds `left` times the rows of `right` from `from` on.
-    #[inline(never)]
     pub(super) fn add_product(&mut self, at: usize, left: &Self, right: &Self, from: usize) {
-        debug_assert!(self.width == right.width && left.width <= MOST_TERMS);
+        debug_assert_eq!(self.width, right.width);
         let stride = self.stride();
         let rows = &mut self.blocks[at * stride..][..left.height() * stride];
         let terms = &right.blocks[from * stride..][..left.width * stride];
-        vectorized(
-            #[inline(always)]
-            move || {
-                for (row, factors) in rows.chunks_exact_mut(stride).zip(left.rows()) {
-                    for (place, block) in row.iter_mut().enumerate() {
-                        let mut sums = Sums::of(block);
-                        for (&factor, term) in factors.iter().zip(terms.chunks_exact(stride)) {
-                            sums.add(&[factor; LANES], &term[place]);
-                        }
-                        sums.reduce(block);
-                    }
-                }
-            },
-        );
+        for (row, factors) in rows.chunks_exact_mut(stride).zip(left.rows()) {
+            add_combination(row, factors, terms);
+        }
     }
 
     /// Adds `factor` times as many rows of `terms` as it has itself, from `from` on. The factor is public.
@@ -166,36 +143,8 @@ impl Matrix {
     }
 
     /// The blocks in a row.
-    #[inline(always)]
-    pub(super) fn stride(&self) -> usize {
+    fn stride(&self) -> usize {
         self.width.div_ceil(LANES)
-    }
-}
-
-impl Sums {
-    #[inline(always)]
-    pub(super) fn of(block: &Block) -> Self {
-        let mut sums = [0; LANES];
-        for lane in 0..LANES {
-            sums[lane] = block[lane].into();
-        }
-        Self(sums)
-    }
-
-    /// Entries have 12 bits, so they are the same when signed. That form has an instruction: `pmaddwd`.
-    #[inline(always)]
-    pub(super) fn add(&mut self, a: &Block, b: &Block) {
-        for lane in 0..LANES {
-            let product = i32::from(a[lane].cast_signed()) * i32::from(b[lane].cast_signed());
-            self.0[lane] = self.0[lane].wrapping_add(product);
-        }
-    }
-
-    #[inline(always)]
-    pub(super) fn reduce(&self, block: &mut Block) {
-        for (entry, sum) in block.iter_mut().zip(&self.0) {
-            *entry = ring::reduce(sum.cast_unsigned());
-        }
     }
 }
 
@@ -203,21 +152,5 @@ impl Sums {
 pub(super) fn write_entries(entries: &[u16], bytes: &mut [u8]) {
     for (bytes, entry) in bytes.as_chunks_mut().0.iter_mut().zip(entries) {
         *bytes = entry.to_le_bytes();
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use alloc::vec;
-
-    use super::*;
-    use crate::ring::Q;
-
-    #[test]
-    fn the_longest_sum_of_the_largest_entries_does_not_overflow() {
-        let full = |height, width| Matrix::new(&vec![Q - 1; height * width], width);
-        let mut sums = full(2, 33);
-        sums.add_product(1, &full(1, MOST_TERMS), &full(MOST_TERMS + 1, 33), 1);
-        assert_eq!((sums.row(0), sums.row(1)), (&[Q - 1; 33][..], &[386; 33][..]));
     }
 }

@@ -1,6 +1,7 @@
 //! The numbers of a key proof. `soundness.rs` recomputes the bounds that they rest on.
 
-use super::matrix::LANES;
+use tacita_kernels::field3329::LANES;
+
 use crate::Parameters;
 use crate::ring::Q;
 

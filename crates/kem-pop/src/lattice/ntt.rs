@@ -68,21 +68,26 @@ pub(super) fn forward(vector: &mut [u16]) {
 
 /// Evaluates many polynomials of 128 coefficients at each [`root`]. The entries are 128 rows of one length, with a
 /// polynomial down each column. It is Algorithm 9 with rows for its pairs, so every butterfly is a long vector.
-#[inline(never)]
 pub(crate) fn forward_side_by_side(entries: &mut [u16]) {
+    for (layer, twiddles) in TWIDDLES.iter().enumerate() {
+        let (len, factors) =
+            (entries.len() >> layer, twiddles.values.iter().zip(&twiddles.quotients));
+        for (block, (&factor, &quotient)) in entries.chunks_exact_mut(len).zip(factors) {
+            let (low, high) = block.split_at_mut(len / 2);
+            long_butterfly(low, high, factor, quotient);
+        }
+    }
+}
+
+/// Inlined, its test that the halves do not overlap would be made for all blocks at once, and would fail.
+#[inline(never)]
+fn long_butterfly(low: &mut [u16], high: &mut [u16], factor: u16, quotient: u16) {
     vectorized(
         #[inline(always)]
         move || {
-            for (layer, twiddles) in TWIDDLES.iter().enumerate() {
-                let len = entries.len() >> layer;
-                let factors = twiddles.values.iter().zip(&twiddles.quotients);
-                for (block, (&factor, &quotient)) in entries.chunks_exact_mut(len).zip(factors) {
-                    let (low, high) = block.split_at_mut(len / 2);
-                    for (low, high) in low.iter_mut().zip(high) {
-                        let product = times(factor, quotient, *high);
-                        (*low, *high) = (add(*low, product), subtract(*low, product));
-                    }
-                }
+            for (low, high) in low.iter_mut().zip(high) {
+                let product = times(factor, quotient, *high);
+                (*low, *high) = (add(*low, product), subtract(*low, product));
             }
         },
     );
