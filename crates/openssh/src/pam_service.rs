@@ -8,7 +8,8 @@ use crate::host::{config::Config, refusal::Refusal};
 use crate::{Error, system};
 
 pub(crate) const MODULE: &str = "pam_tacita.so";
-pub(crate) const DIRECTORY: &str = "/etc/pam.d";
+/// The administrator's, and then those where a distribution keeps its own.
+const DIRECTORIES: [&str; 3] = ["/etc/pam.d", "/usr/lib/pam.d", "/usr/etc/pam.d"];
 
 /// Linux-PAM's own limit.
 const MAX_INCLUDE_DEPTH: usize = 16;
@@ -41,6 +42,27 @@ impl Rule {
 
     pub(crate) fn config(&self) -> Result<Config, Refusal> {
         Config::parse(&self.arguments.iter().map(String::as_str).collect::<Vec<_>>())
+    }
+}
+
+/// The file that Linux-PAM reads for a service.
+pub(crate) fn file(service: &str) -> PathBuf {
+    first_of(DIRECTORIES.map(Path::new), service)
+}
+
+/// If none has it, where the first would.
+fn first_of<'a>(directories: impl IntoIterator<Item = &'a Path>, name: &str) -> PathBuf {
+    let paths: Vec<_> = directories.into_iter().map(|directory| directory.join(name)).collect();
+    paths.iter().find(|path| path.exists()).or(paths.first()).cloned().unwrap_or_default()
+}
+
+/// A service in one of the system's directories may include a file from any of them.
+fn included(from: &Path, name: &str) -> PathBuf {
+    let beside = from.with_file_name("");
+    if DIRECTORIES.iter().any(|directory| beside == Path::new(directory)) {
+        file(name)
+    } else {
+        beside.join(name)
     }
 }
 
@@ -80,10 +102,10 @@ fn read(
         let is_wanted = |kind: &str| kind.trim_start_matches('-').eq_ignore_ascii_case(stack);
         match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
             ["@include", file] => {
-                read(&path.with_file_name("").join(file), stack, rules, includes)?;
+                read(&included(path, file), stack, rules, includes)?;
             }
             [kind, "include" | "substack", file] if is_wanted(kind) => {
-                read(&path.with_file_name("").join(file), stack, rules, includes)?;
+                read(&included(path, file), stack, rules, includes)?;
             }
             [kind, control, module, ref arguments @ ..] if is_wanted(kind) => rules.push(Rule {
                 control: control.to_ascii_lowercase(),
@@ -108,5 +130,21 @@ fn words(mut line: &str) -> Vec<String> {
         }
         words.push(word.into());
         line = rest;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_administrators_file_comes_before_the_distributions() {
+        let [own, vendor] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        for (directory, name) in [(&own, "both"), (&vendor, "both"), (&vendor, "sshd")] {
+            std::fs::write(directory.path().join(name), "").unwrap();
+        }
+        for (name, directory) in [("both", &own), ("sshd", &vendor), ("missing", &own)] {
+            assert_eq!(first_of([own.path(), vendor.path()], name), directory.path().join(name));
+        }
     }
 }

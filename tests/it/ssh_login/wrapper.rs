@@ -123,6 +123,20 @@ fn ssh_config_is_honoured() {
 
 #[test]
 #[ignore = "needs root and sshd"]
+fn what_ssh_prints_of_its_configuration_means_the_same_to_the_master() {
+    let host = Host::new();
+    let timing = "-oIgnoreUnknown=ObscureKeystrokeTiming -oObscureKeystrokeTiming=interval:80";
+    assert_eq!(host.shell(&format!("$T -i key {timing} host id -un")), "alice\n");
+
+    host.shell("cp key $($S -G -oControlPath=$PWD/%C host | sed -n 's/^controlpath //p')");
+    assert_eq!(host.shell("$T -oIdentityFile=$PWD/%C host id -un"), "alice\n");
+
+    host.shell("sed -n 's/^alice/a%b/p' passwd > more; cat more >> passwd");
+    assert_eq!(host.shell("$T -i key -l a%b host 'echo $USER'"), "a%b\n");
+}
+
+#[test]
+#[ignore = "needs root and sshd"]
 fn a_host_known_by_another_key_type_or_by_a_certificate_is_still_known() {
     let host = Host::prepare();
     host.shell("for k in ecdsa ca; do ssh-keygen -q -N '' -t ecdsa -f $k; done; ssh-keygen -q -s ca -I host -h -n 127.0.0.1 host_key.pub");

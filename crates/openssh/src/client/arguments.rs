@@ -12,7 +12,7 @@ use crate::system;
 /// ssh's options that take a value.
 const WITH_VALUE: &[u8] = b"BDEFIJLOPQRSWbceilmopw";
 /// Those under which ssh makes no connection.
-const LOCAL: &[u8] = b"GOQV";
+const LOCAL: &[u8] = b"GOQVZ";
 
 /// Each of ours, and the variable that sets it where no option can be given, as under `scp -S`.
 const OWN: [(&str, &str); 3] = [
@@ -210,6 +210,7 @@ mod tests {
             ("host -- -x --delay", "|host|-x --delay"),
             ("--delay 5 host --min-set-size=2 -", "|host|-"),
             ("--delay=5 -G host", "ssh -G -- host"),
+            ("-Z host", "ssh -Z -- host"),
         ] {
             assert_eq!(parse(line).unwrap(), expected);
         }

@@ -9,8 +9,10 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use super::arguments::Arguments;
+use nix::unistd::User;
+use sha1::{Digest, Sha1};
 
+use super::arguments::Arguments;
 use super::failure::Failure;
 use crate::error::Context;
 use crate::system;
@@ -118,6 +120,11 @@ impl Config {
         self.get("user").unwrap_or_default()
     }
 
+    /// Whether ssh would expand the user's name a second time if it read that from a file, as it does from 10.0.
+    pub(super) fn user_needs_an_option(&self) -> bool {
+        self.user().contains('%')
+    }
+
     /// The host, as the user named it.
     pub(super) fn name(&self) -> &str {
         self.get("host").unwrap_or_default()
@@ -133,14 +140,28 @@ impl Config {
         self.get("hostkeyalias").or(self.get("hostname")).unwrap_or_default()
     }
 
-    /// Expands `~`, `${NAME}` and the tokens of `ssh_config`, which `ssh -G` leaves in some paths.
+    /// Expands `~`, `~USER`, `${NAME}` and the tokens of `ssh_config`, which `ssh -G` leaves in some paths.
     pub(super) fn expand(&self, path: &str) -> Option<PathBuf> {
         let user = system::current_user()?;
         let local = || nix::unistd::gethostname().ok()?.into_string().ok();
+        let jump = self
+            .get("proxyjump")
+            .and_then(|hops| hops.rsplit(',').next())
+            .map_or("", |hop| split_hop(hop).1);
         let token = |letter| match letter {
+            'C' => {
+                let parts =
+                    [&*local()?, self.get("hostname")?, self.get("port")?, self.user(), jump];
+                Some(
+                    Sha1::digest(parts.concat())
+                        .iter()
+                        .fold(String::new(), |hex, byte| format!("{hex}{byte:02x}")),
+                )
+            }
             'd' => user.dir.to_str().map(String::from),
             'h' => self.get("hostname").map(String::from),
             'i' => Some(user.uid.to_string()),
+            'j' => Some(jump.into()),
             'k' => self.get("hostkeyalias").or(self.get("host")).map(String::from),
             'L' => local()?.split('.').next().map(String::from),
             'l' => local(),
@@ -157,11 +178,10 @@ impl Config {
             let (name, rest) = part.split_once('}')?;
             expanded.extend([&env::var(name).ok()?, rest]);
         }
-        Some(
-            expanded
-                .strip_prefix("~/")
-                .map_or(expanded.as_str().into(), |rest| user.dir.join(rest)),
-        )
+        let Some(rest) = expanded.strip_prefix('~') else { return Some(expanded.into()) };
+        let (name, rest) = rest.split_once('/').unwrap_or((rest, ""));
+        let home = if name.is_empty() { user.dir } else { User::from_name(name).ok()??.dir };
+        Some(home.join(rest.trim_start_matches('/')))
     }
 
     /// The master's file. ssh takes an option's first value, so `own` and the forced ones lead.
@@ -243,6 +263,7 @@ impl Config {
             "userknownhostsfile" => paths(&value.replace('%', "%%")),
             "globalknownhostsfile" | "revokedhostkeys" => paths(value),
             "user" | "hostkeyalias" | "xauthlocation" => quote(value),
+            "obscurekeystroketiming" if value.parse::<u32>().is_ok() => format!("interval:{value}"),
             // A question after the login would find nobody listening.
             "updatehostkeys" if value == "ask" => "no".into(),
             "hostkeyalgorithms" => self.host_key_algorithms(value),
@@ -348,5 +369,7 @@ mod tests {
         assert_eq!(config.expand("~/%r@%h:%p.%n%%"), Some(home.join("git@host.example:2.h%")));
         assert_eq!(config.expand("${CARGO_PKG_NAME}/k"), Some("tacita-openssh/k".into()));
         assert_eq!(config.expand("%z"), None);
+        let own = format!("~{}/k%j", system::current_user().unwrap().name);
+        assert_eq!(self::config("proxyjump a,b@gate:2").expand(&own), Some(home.join("kgate")));
     }
 }

@@ -3,8 +3,9 @@
 use std::fs::{self, Metadata};
 use std::io;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use glob::MatchOptions;
 use nix::unistd::{User, geteuid};
 #[cfg(not(target_vendor = "apple"))]
 use nix::unistd::{getegid, getgroups, initgroups, setegid, seteuid, setgroups};
@@ -12,6 +13,9 @@ use tacita_core::Secret;
 
 use crate::error::Context;
 use crate::{AuthorizedKeys, Error, system};
+
+/// So many files of one pattern are read.
+pub(super) const MAX_MATCHES: usize = 4096;
 
 /// The outer error means that our own identity is in doubt. The inner one is about the file.
 pub(super) fn read(
@@ -27,6 +31,23 @@ pub(super) fn read(
         Ok(contents)
     };
     as_user(user, read).context("cannot take on the user's identity")
+}
+
+/// The files that a pattern stands for, in order, as this user can list them.
+pub(super) fn matches(user: &User, pattern: &Path) -> Result<Vec<PathBuf>, Error> {
+    let options = MatchOptions { require_literal_leading_dot: true, ..MatchOptions::new() };
+    // To the C library, two stars are one. To this one they would be a whole tree.
+    let mut characters: Vec<_> = pattern.to_string_lossy().chars().collect();
+    characters.dedup_by(|a, b| (*a, *b) == ('*', '*'));
+    let list = || {
+        glob::glob_with(&String::from_iter(&characters), options)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .take(MAX_MATCHES + 1)
+            .collect()
+    };
+    as_user(user, list).context("cannot take on the user's identity")
 }
 
 /// Nobody but the user and root may be able to change the file, or any directory up to the user's home.

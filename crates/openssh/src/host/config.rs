@@ -64,8 +64,16 @@ impl Config {
     }
 
     /// The hashes in the host keys' fingerprints. The keys may be of any type.
+    ///
+    /// Like sshd, it passes over one that has been retired, so long as another is left.
     pub(crate) fn read_host_keys(&self) -> Result<Vec<[u8; 32]>, Refusal> {
-        self.host_keys.iter().map(|path| read_host_key(path)).collect()
+        let is_there = |path: &&PathBuf| !matches!(path.try_exists(), Ok(false));
+        let has_any = self.host_keys.iter().any(|path| is_there(&path));
+        self.host_keys
+            .iter()
+            .filter(|path| is_there(path) || !has_any)
+            .map(|path| read_host_key(path))
+            .collect()
     }
 
     fn set(&mut self, name: &str, value: &str) -> Option<()> {

@@ -4,6 +4,7 @@ use std::io;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
+use glob::Pattern;
 use mkem::{KeyType, PublicKey};
 use nix::unistd::User;
 use tacita_core::Secret;
@@ -12,7 +13,7 @@ use super::config::{self, Config};
 use super::refusal::Refusal;
 use super::revoked::Revoked;
 use super::{account, grants};
-use crate::{AuthorizedKeys, Origin, Selection, SkipReason};
+use crate::{AuthorizedKeys, Error, Origin, Selection, SkipReason};
 
 /// The user's keys for one login, and a note on each file or line that was left out.
 pub(crate) fn select(
@@ -22,10 +23,20 @@ pub(crate) fn select(
     origin: &Origin,
 ) -> Result<(Selection, Vec<String>), Refusal> {
     let mut notes = Vec::new();
-    let mut files = Vec::new();
-    for path in paths(&config.authorized_keys, user) {
+    let (mut files, mut len) = (Vec::new(), 0);
+    for path in paths(&config.authorized_keys, user)? {
+        if files.len() == account::MAX_MATCHES || len > AuthorizedKeys::MAX_LEN {
+            notes.push(format!(
+                "{}: skipped, with all after it: there are too many keys or files",
+                path.display()
+            ));
+            break;
+        }
         match account::read(user, &path, config.strict_modes)? {
-            Ok(contents) => files.push((path, contents)),
+            Ok(contents) => {
+                len += contents.len();
+                files.push((path, contents));
+            }
             Err(error) if error.kind() == io::ErrorKind::NotFound => {}
             Err(error) => notes.push(format!("{}: skipped: {error}", path.display())),
         }
@@ -63,11 +74,19 @@ pub(crate) fn select(
     Ok((selection, notes))
 }
 
-pub(crate) fn paths<'a>(patterns: &'a [String], user: &'a User) -> impl Iterator<Item = PathBuf> {
-    let home = user.dir.to_string_lossy();
-    patterns
-        .iter()
-        .filter_map(move |pattern| config::expand(pattern, &user.name, &home, user.uid.as_raw()))
+/// As in sshd from 10.0, a pattern may have wildcards. Those in the user's name or home stand for themselves.
+pub(crate) fn paths(patterns: &[String], user: &User) -> Result<Vec<PathBuf>, Error> {
+    let (home, uid, mut paths) = (user.dir.to_string_lossy(), user.uid.as_raw(), Vec::new());
+    for pattern in patterns {
+        if !pattern.contains(['*', '?', '[']) {
+            paths.extend(config::expand(pattern, &user.name, &home, uid));
+        } else if let Some(pattern) =
+            config::expand(pattern, &Pattern::escape(&user.name), &Pattern::escape(&home), uid)
+        {
+            paths.extend(account::matches(user, &pattern)?);
+        }
+    }
+    Ok(paths)
 }
 
 fn accepts(config: &Config, key: &PublicKey) -> bool {

@@ -5,7 +5,6 @@
 //! module leaves itself a *receipt*: the line that this list must have.
 
 use std::env;
-use std::path::Path;
 
 use base64ct::{Base64, Encoding};
 use nix::unistd::geteuid;
@@ -35,7 +34,7 @@ impl Granted {
             return Err(Error::SshdNotRoot);
         }
         if self.has_options {
-            let file = Path::new(pam_service::DIRECTORY).join(service);
+            let file = pam_service::file(service);
             let (auth, session) = (
                 pam_service::rules(&file, Stack::Auth)?,
                 pam_service::rules(&file, Stack::Session)?,

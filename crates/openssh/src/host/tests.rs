@@ -247,7 +247,7 @@ fn a_key_that_the_policy_excludes_gets_no_grant() {
     let listing = |blob: &[u8]| Writer::default().string(blob).finish();
     // A list that cannot be understood admits nobody.
     let lists: [(Vec<u8>, bool); 7] = [
-        (b"# none\n\nssh-dss AAAA\nsk-ssh-ed25519@openssh.com AAAA\n".into(), true),
+        (b"# none\n\nssh-dss AAAA\nssh-mldsa44-ed25519@openssh.com AAAA\nsk-ssh-ed25519@openssh.com AAAA\n".into(), true),
         (key.to_openssh().into(), false),
         (b"ssh-ed25519-cert-v01@openssh.com AAAA\n".into(), false),
         (krl(2, &listing(b"another key")), true),
@@ -270,6 +270,38 @@ fn a_file_that_cannot_be_read_is_logged_and_a_missing_one_is_not() {
     assert!(setting.authenticate(&setting.user, extra, &mut wire).is_some());
     let log = wire.log.concat();
     assert!(log.contains("/keys/below: skipped") && !log.contains("missing"), "{log}");
+}
+
+#[test]
+fn a_retired_host_key_locks_nobody_out_while_another_is_left() {
+    let setting = Setting::new();
+    let admits = |wire: &mut Wire<'_>| {
+        setting.authenticate(&setting.user, "delay=0 host_key=@/retired.pub", wire).is_some()
+    };
+    assert!(admits(&mut setting.wire(&setting.user)));
+    fs::remove_file(setting.directory.path().join("host.pub")).unwrap();
+    let wire = &mut setting.wire(&setting.user);
+    assert!(!admits(wire) && wire.log[0].contains("host.pub: No such file"));
+}
+
+#[test]
+fn a_pattern_stands_for_the_files_that_it_matches() {
+    let setting = Setting::new();
+    let path = |name: &str| setting.directory.path().join(name);
+    fs::create_dir_all(path("keys.d/below")).unwrap();
+    let mut last = path("keys");
+    for (name, is_admitted) in [
+        ("keys.d/a.pub", true),
+        ("keys.d/.a.pub", false),
+        ("keys.d/a.old", false),
+        ("keys.d/below/a.pub", false),
+    ] {
+        fs::rename(std::mem::replace(&mut last, path(name)), path(name)).unwrap();
+        let wire = &mut setting.wire(&setting.user);
+        let granted =
+            setting.authenticate(&setting.user, "delay=0 authorized_keys=@/keys.d/**.p[u]?", wire);
+        assert_eq!(granted.is_some(), is_admitted, "{name}");
+    }
 }
 
 #[test]

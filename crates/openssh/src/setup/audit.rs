@@ -65,7 +65,9 @@ pub fn audit(
     let revoked = Revoked::read(&in_force.revoked_keys);
     for user in users::find(users)? {
         if users.is_empty()
-            && !policy::paths(&patterns, &user).any(|path| fs::symlink_metadata(path).is_ok())
+            && !policy::paths(&patterns, &user)?
+                .iter()
+                .any(|path| fs::symlink_metadata(path).is_ok())
         {
             continue;
         }
@@ -229,10 +231,9 @@ fn keys(
         Ok(selected) => selected,
         Err(error) => return vec![format!("every key is locked out: {error}")],
     };
-    let read: Vec<_> = policy::paths(&config.authorized_keys, user).collect();
-    let sshds: Vec<_> = policy::paths(&sshd.key_files(), user)
-        .filter(|path| !path.starts_with(&config.grants))
-        .collect();
+    let [read, mut sshds] = [&config.authorized_keys, &sshd.key_files()]
+        .map(|patterns| policy::paths(patterns, user).unwrap_or_default());
+    sshds.retain(|path| !path.starts_with(&config.grants));
     for path in sshds.iter().filter(|path| path.exists() && !read.contains(path)) {
         problems.push(format!(
             "{} is not among authorized_keys=, so its keys cannot log in privately",

@@ -73,6 +73,8 @@ pub fn instructions(sshd_config: Option<&Path>) -> Result<String, Error> {
             format!("it is at {} already", path.display())
         });
     let (pam_file, key_files) = (sshd.pam_file(), key_files.join(" "));
+    // An upgrade would overwrite the distribution's own file.
+    let copy = if pam_file.starts_with("/usr") { "a copy in /etc/pam.d of " } else { "" };
     let (pam_file, config_file) = (pam_file.display(), configuration.path.display());
 
     Ok(format!(
@@ -95,7 +97,7 @@ AuthorizedKeysFile {GRANTS}/%u
 
 # 3. Reload sshd. Under its old settings, the module would refuse every login.
 
-# 4. In {pam_file}, replace the auth lines and `@include common-auth` with this one line:
+# 4. In {copy}{pam_file}, replace the auth lines and `@include common-auth` with this one line:
 auth requisite {MODULE} {arguments}
 #    pad={pad} makes every account look like one that does not exist: the largest needs {largest}.
 #    Each attempt to log in then costs {cost}.{session_line}

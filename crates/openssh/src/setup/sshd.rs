@@ -124,7 +124,7 @@ impl Sshd {
     }
 
     pub(super) fn pam_file(&self) -> PathBuf {
-        Path::new(pam_service::DIRECTORY).join(self.get("PAMServiceName").unwrap_or("sshd"))
+        pam_service::file(self.get("PAMServiceName").unwrap_or("sshd"))
     }
 
     /// Under any other value, sshd spoils root's answers in a keyboard-interactive exchange.
