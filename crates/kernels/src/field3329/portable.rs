@@ -1,5 +1,10 @@
 //! The twin that defines the result.
 
+#![allow(
+    clippy::inline_always,
+    reason = "a loop around a reduction must be compiled for the caller's vectors"
+)]
+
 use super::{Block, LANES, Q};
 
 pub(super) fn add_combination(sum: &mut [Block], factors: &[u16], terms: &[Block]) {
@@ -31,10 +36,6 @@ fn add(sums: &mut [u32; LANES], a: &Block, b: &Block) {
 #[inline(always)]
 #[must_use]
 #[expect(clippy::cast_possible_truncation, reason = "the rest is under 2 Q")]
-#[expect(
-    clippy::inline_always,
-    reason = "a loop around it must be compiled for the caller's vectors"
-)]
 pub fn reduce(word: u32) -> u16 {
     const RECIPROCAL: u64 = (1 << 32) / Q as u64;
     let quotient = (u64::from(word).wrapping_mul(RECIPROCAL) >> 32) as u32;
@@ -44,7 +45,6 @@ pub fn reduce(word: u32) -> u16 {
 /// The same for a number under twice that: it subtracts 3329, and adds it back under the mask of the sign.
 #[inline(always)]
 #[must_use]
-#[expect(clippy::inline_always, reason = "the same")]
 pub const fn reduce_once(number: u16) -> u16 {
     let less = number.wrapping_sub(Q);
     less.wrapping_add((less.cast_signed() >> 15).cast_unsigned() & Q)
