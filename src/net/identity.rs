@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use rustls::ServerConfig;
 use rustls::sign::{CertifiedKey, SigningKey, SingleCertAndKey};
 
-use super::tls::{provider, signing_key};
+use super::tls::{load, provider};
 use crate::{input, pem_files};
 
 pub(crate) struct Identity {
@@ -35,10 +35,14 @@ impl Identity {
                 )
             })
         };
+        let read = |passphrase_file: Option<&Path>| {
+            load(&pem_files::read_private_key(&self.key, passphrase_file)?)
+                .with_context(|| input::name(&self.key))
+        };
         let identity = match self.first_key.get() {
             Some(first) => certify(Arc::clone(first))
-                .or_else(|_| certify(signing_key(&self.key, Some("/dev/null".as_ref()))?))?,
-            None => certify(signing_key(&self.key, None)?)?,
+                .or_else(|_| certify(read(Some("/dev/null".as_ref()))?))?,
+            None => certify(read(None)?)?,
         };
         self.first_key.get_or_init(|| Arc::clone(&identity.key));
 

@@ -1,6 +1,5 @@
 //! Ordinary TLS and its signing keys, on rustls.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -13,7 +12,6 @@ use rustls::sign::SigningKey;
 use tacita_core::Secret;
 
 use crate::key_kinds::{self, Kind};
-use crate::{input, pem_files};
 
 pub(crate) const NO_TLS: &str =
     "this build has no TLS and no signatures: build it with the `aws-lc` feature";
@@ -24,13 +22,6 @@ pub(crate) fn provider() -> Result<Arc<CryptoProvider>> {
     #[cfg(not(feature = "aws-lc"))]
     let provider = None;
     provider.map(Arc::new).context(NO_TLS)
-}
-
-pub(crate) fn signing_key(
-    path: &Path,
-    passphrase_file: Option<&Path>,
-) -> Result<Arc<dyn SigningKey>> {
-    load(&pem_files::read_private_key(path, passphrase_file)?).with_context(|| input::name(path))
 }
 
 pub(crate) fn load(der: &[u8]) -> Result<Arc<dyn SigningKey>> {
