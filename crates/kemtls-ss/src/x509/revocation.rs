@@ -3,6 +3,7 @@
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::fmt;
+use core::panic::RefUnwindSafe;
 
 use spin::Once;
 use tacita_core::pem;
@@ -111,6 +112,9 @@ pub(super) fn names_root(lists: &[Arc<RevocationList>], root: &Body) -> bool {
         it.list.issuer == *root.issuer() && root.issuer() != root.subject() && it.list.names(root)
     })
 }
+
+/// Its one cell is either empty or right.
+impl RefUnwindSafe for RevocationList {}
 
 impl fmt::Debug for RevocationList {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
