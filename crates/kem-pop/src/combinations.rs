@@ -180,7 +180,7 @@ pub(crate) fn complete_blocks(p: &Parameters, entries: &[u16], traces: &[u16]) -
 /// Turns each polynomial a, in the NTT domain, into the numbers whose dot product with the coefficients of any
 /// b is the constant term of a b. Modulo X^256 + 1, those are a₀, −a₂₅₅, −a₂₅₄ and so on to −a₁.
 #[inline(never)]
-fn constant_term_multipliers(polynomials: &mut [u16]) {
+pub(crate) fn constant_term_multipliers(polynomials: &mut [u16]) {
     ntt::inverse(polynomials);
     for polynomial in polynomials.as_chunks_mut::<256>().0 {
         // All 256 are negated, since that is whole vectors with no scalar tail. a₀ is then put back.

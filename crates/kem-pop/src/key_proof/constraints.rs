@@ -9,6 +9,7 @@ use super::interpolation::{INVERSES, basis, element, power, powers};
 use super::matrix::Matrix;
 use super::shape::{SUPPORT, Scheme, WIDTH};
 use crate::PublicKey;
+use crate::combinations::constant_term_multipliers;
 use crate::hash::Stream;
 use crate::lattice::{ml_kem, ntt};
 use crate::ring::{self, Q, Ring, Vector, dot};
@@ -37,14 +38,7 @@ impl Weights {
             let combination = ring::elements(&stream.uniform_words(kem.dimension()));
             let mut both =
                 Vector::concat(&[&matrix.transposed_product(&combination), &combination]);
-            ntt::inverse(&mut both);
-            // The constant term of a product of polynomials is the dot product of one with the other's flip.
-            for polynomial in both.as_chunks_mut::<256>().0 {
-                polynomial[1..].reverse();
-                for entry in &mut polynomial[1..] {
-                    *entry = ring::subtract(0, *entry);
-                }
-            }
+            constant_term_multipliers(&mut both);
             *target = dot(&both[kem.dimension()..], &product);
             weights.set_rows(b * rows, &both);
         }
