@@ -44,6 +44,12 @@ fn main() {
         );
     }
 
+    let [private, plain] = multiplexed(&host);
+    println!(
+        "\nTwenty commands on a shared connection: {private:.0} ms, and {plain:.0} ms with ssh, a ratio of {:.2}",
+        private / plain
+    );
+
     println!(
         "\n| Authorized keys | Private logins a second | Ordinary | Private login, CPU | Added round trips |\n|---|---|---|---|---|"
     );
@@ -100,6 +106,23 @@ fn measure(host: &Host, options: &str, at_once: u32) -> [(f64, f64); 2] {
             ));
             *elapsed = elapsed.min(start.elapsed().as_secs_f64() * 1000.0 / f64::from(logins));
             *cpu = cpu.min((cpu_milliseconds(host) - cpu_before) / f64::from(logins));
+        }
+    }
+    best
+}
+
+/// For each client, the least elapsed time of twenty commands after the first, in milliseconds.
+fn multiplexed(host: &Host) -> [f64; 2] {
+    let mut best = [f64::MAX; 2];
+    for _ in 0..ROUNDS {
+        for (client, best) in CLIENTS.iter().zip(&mut best) {
+            let client =
+                format!("{client} -i key -S socket -o ControlMaster=auto -o ControlPersist=1m");
+            host.shell(&format!("{client} host true"));
+            let start = Instant::now();
+            host.shell(&format!("for i in $(seq 20); do {client} host true; done"));
+            *best = best.min(start.elapsed().as_secs_f64() * 1000.0);
+            host.shell(&format!("{client} -O exit host; while [ -e socket ]; do sleep 0.01; done"));
         }
     }
     best

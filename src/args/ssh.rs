@@ -14,12 +14,14 @@ pub(crate) enum Command {
     Check(Check),
     /// Print what to install and configure on this host, or audit it; changes nothing
     Setup(Setup),
-    /// Start an agent that holds unlocked keys for tacita-ssh
+    /// Print a user's keys that cannot log in privately; sshd runs this after `setup --keep-ordinary`
+    OrdinaryKeys(OrdinaryKeys),
+    /// Start an agent that holds unlocked keys for tacita-ssh, in front of your ssh-agent
     ///
-    /// It listens at `$TACITA_AGENT_SOCK`, or else at a fixed place under `$XDG_RUNTIME_DIR` or /tmp, so
-    /// nothing has to be exported.
+    /// It listens at `$TACITA_AGENT_SOCK`, or else at a fixed place under `$XDG_RUNTIME_DIR` or /tmp. Run it as
+    /// `eval "$(tacita ssh agent)"`, and each key that ssh-add loads serves both ssh and tacita-ssh.
     Agent(Agent),
-    /// Unlock keys and hand them to the agent
+    /// Unlock keys and hand them to the agent, for private logins alone
     Add(Add),
     /// Print the fingerprint of each key that the agent holds; exits 1 if it has none
     List,
@@ -30,6 +32,10 @@ pub(crate) struct Setup {
     /// Name each setting that breaks the login or its privacy and each key that is locked out; exits 1 if any
     #[arg(long)]
     pub(crate) check: bool,
+
+    /// Let keys that cannot take part, such as a security key or a backup's, keep their ordinary login
+    #[arg(long, conflicts_with = "check")]
+    pub(crate) keep_ordinary: bool,
 
     /// sshd's configuration [default: the system's]
     #[arg(long, value_name = "FILE")]
@@ -42,6 +48,16 @@ pub(crate) struct Setup {
     /// Check only these users' keys [default: every user that can be listed]
     #[arg(long = "user", value_name = "NAME", requires = "check", num_args = 1..)]
     pub(crate) users: Vec<String>,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct OrdinaryKeys {
+    /// The account
+    pub(crate) user: String,
+
+    /// sshd's PAM service [default: the one in /etc/pam.d]
+    #[arg(long, value_name = "FILE")]
+    pub(crate) pam_config: Option<PathBuf>,
 }
 
 #[derive(clap::Args)]

@@ -18,6 +18,8 @@ use crate::input;
 use crate::output::Report;
 
 const READY: &str = "listening on ";
+const NO_FRONT: &str = "tacita: ssh-add cannot load this agent: ";
+const SSH_VARIABLE: &str = "SSH_AUTH_SOCK";
 const DEFAULT_KEYS: [&str; 3] = ["id_ed25519", "id_ecdsa", "id_rsa"];
 
 pub(crate) fn run(args: &args::Agent) -> Result<Report> {
@@ -25,7 +27,11 @@ pub(crate) fn run(args: &args::Agent) -> Result<Report> {
     if args.stop {
         Agent::connect(&path)?.stop()?;
     } else if args.foreground {
-        let server = Server::bind(&path)?;
+        let mut server = Server::bind(&path)?;
+        let ssh_agent = env::var_os(SSH_VARIABLE).map(PathBuf::from);
+        if let Err(error) = server.stand_in_front_of(ssh_agent.as_deref()) {
+            writeln!(io::stderr(), "{NO_FRONT}{}", escape(&error.to_string()))?;
+        }
         writeln!(io::stderr(), "{READY}{}", escape(&path.to_string_lossy()))?;
         server.run(args.detach)?;
     } else {
@@ -64,19 +70,32 @@ fn start(path: &str) -> Result<Report> {
         .stdout(Stdio::null())
         .stderr(Stdio::piped())
         .spawn()?;
-    let mut line = String::new();
-    BufReader::new(child.stderr.take().context("the agent has no stderr")?).read_line(&mut line)?;
-    if !line.starts_with(READY) {
-        bail!("{}", line.trim().trim_start_matches("tacita: error: "));
+    let mut said = BufReader::new(child.stderr.take().context("the agent has no stderr")?).lines();
+    let mut line = said.next().transpose()?.unwrap_or_default();
+    let has_front = !line.starts_with(NO_FRONT);
+    if !has_front {
+        writeln!(io::stderr(), "{line}")?;
+        line = said.next().transpose()?.unwrap_or_default();
     }
-    io::stderr().write_all(line.as_bytes())?;
+    if !line.starts_with(READY) {
+        bail!("{}", line.trim_start_matches("tacita: error: "));
+    }
+    writeln!(io::stderr(), "{line}")?;
 
-    let quoted = path.replace('\'', r"'\''");
-    let lines = vec![
-        format!("{SOCKET_VARIABLE}='{quoted}'; export {SOCKET_VARIABLE};"),
+    let front = has_front.then(|| agent::front_path(path.as_ref()).to_string_lossy().into_owned());
+    let export = |name: &str, value: &str| {
+        format!("{name}='{}'; export {name};", value.replace('\'', r"'\''"))
+    };
+    let mut lines = vec![
+        export(SOCKET_VARIABLE, path),
         format!("TACITA_AGENT_PID={}; export TACITA_AGENT_PID;", child.id()),
     ];
-    Ok(Report::new(true, lines, json!({ "socket": path, "pid": child.id() })))
+    lines.extend(front.iter().map(|front| export(SSH_VARIABLE, front)));
+    Ok(Report::new(
+        true,
+        lines,
+        json!({ "socket": path, "pid": child.id(), "ssh_auth_sock": front }),
+    ))
 }
 
 fn connect() -> Result<Agent> {

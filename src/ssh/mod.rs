@@ -16,6 +16,7 @@ pub(crate) fn run(command: &Command, rng: &mut Prg) -> Result<Report> {
     match command {
         Command::Check(args) => check::run(args, rng),
         Command::Setup(args) => setup::run(args),
+        Command::OrdinaryKeys(args) => setup::ordinary_keys(args),
         Command::Agent(args) => agent::run(args),
         Command::Add(args) => agent::add(args),
         Command::List => agent::list(),

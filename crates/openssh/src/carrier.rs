@@ -4,7 +4,13 @@ use base64ct::{Base64, Encoding};
 use tacita_core::codec::{DecodeError, Header, Reader, Writer};
 use tacita_ssh_auth::{MAX_CLIENT_KEYS, Request};
 
+use crate::scope::Scope;
+
 const PREFIX: &str = "tacita/1 ";
+/// The first prompt is for whoever comes with plain ssh. Our client goes by its end alone.
+const GREETING: &str = "This host needs a current tacita-ssh, in place of ssh. It takes no password, so press \
+                        Ctrl-C and log in with tacita-ssh. ";
+const GREETING_END: &str = "[tacita/1] ";
 const ANSWER: Header = Header { kind: 0x31, version: 1 };
 const CONTEXT: &[u8] = b"tacita/openssh/v1";
 
@@ -14,6 +20,9 @@ const PROMPT_PIECE_BYTES: usize = 90_000;
 /// ssh silently cuts an answer off after 1023 characters.
 const ANSWER_PIECE_LEN: usize = 1020;
 
+/// The answer to the greeting is a scope or nothing, filled up with spaces.
+pub(crate) const SCOPE_ANSWER_LEN: usize = Scope::MAX_LEN + 1;
+
 /// What an [`Answer`] holds before its request.
 const ANSWER_OVERHEAD: usize = 2 + 32 + 32;
 
@@ -22,6 +31,8 @@ pub(crate) const MAX_ANSWER_PIECES: usize =
     (ANSWER_OVERHEAD + 6 + 32 * MAX_CLIENT_KEYS) * 4 / 3 / ANSWER_PIECE_LEN + 1;
 
 pub(crate) enum Prompt {
+    /// Asks for the scope.
+    Greeting,
     /// Part of a message. The client acknowledges it with an empty answer.
     Piece(Vec<u8>),
     /// The end of a message.
@@ -50,6 +61,9 @@ impl Prompt {
     /// `None` for any other text. Every piece but the last is full, which bounds their number.
     #[cfg(any(test, feature = "client"))]
     pub(crate) fn parse(text: &str) -> Option<Self> {
+        if text.ends_with(GREETING_END) {
+            return Some(Self::Greeting);
+        }
         match text.strip_prefix(PREFIX)?.split_at_checked(1)? {
             ("+", piece) => Base64::decode_vec(piece)
                 .ok()
@@ -63,6 +77,7 @@ impl Prompt {
 
     pub(crate) fn to_text(&self) -> String {
         match self {
+            Self::Greeting => [GREETING, GREETING_END].concat(),
             Self::Piece(piece) => format!("{PREFIX}+{}", Base64::encode_string(piece)),
             Self::Last(piece) => format!("{PREFIX}.{}", Base64::encode_string(piece)),
             Self::More => format!("{PREFIX}?"),
@@ -105,6 +120,19 @@ impl Answer {
     }
 }
 
+/// Its length is fixed, so that it tells our client from a person even where sshd has made junk of it.
+#[cfg(any(test, feature = "client"))]
+pub(crate) fn scope_answer(scope: Option<&Scope>) -> String {
+    format!("{:SCOPE_ANSWER_LEN$}", scope.map_or("", Scope::as_str))
+}
+
+pub(crate) fn read_scope(answer: &[u8]) -> Result<Option<Scope>, DecodeError> {
+    match str::from_utf8(answer).map(|text| text.trim_end_matches(' ')) {
+        Ok("") => Ok(None),
+        text => text.ok().and_then(Scope::new).map(Some).ok_or(DecodeError::InvalidField("scope")),
+    }
+}
+
 /// Whether another piece of the answer follows.
 ///
 /// Only the length can say so. For an unknown user sshd replaces each answer with junk of the same
@@ -119,13 +147,18 @@ pub(crate) fn decode(text: &[u8]) -> Result<Vec<u8>, DecodeError> {
 }
 
 /// What a login is bound to. The one-time key goes on to sign the real session identifier.
-pub(crate) fn context(user: &str, host_key: &[u8; 32], one_time_key: &[u8; 32]) -> Vec<u8> {
-    Writer::default()
-        .string(CONTEXT)
-        .string(user.as_bytes())
-        .bytes(host_key)
-        .bytes(one_time_key)
-        .finish()
+pub(crate) fn context(
+    user: &str,
+    scope: Option<&Scope>,
+    host_key: &[u8; 32],
+    one_time_key: &[u8; 32],
+) -> Vec<u8> {
+    let mut context = Writer::default();
+    context.string(CONTEXT).string(user.as_bytes()).bytes(host_key).bytes(one_time_key);
+    if let Some(scope) = scope {
+        context.string(scope.as_str().as_bytes());
+    }
+    context.finish()
 }
 
 /// An Ed25519 key as the SSH protocol encodes it.
@@ -193,9 +226,14 @@ mod tests {
         assert_eq!(Prompt::Last(b"abc".into()).to_text(), "tacita/1 .YWJj");
         assert_eq!(Prompt::Piece(b"abc".into()).to_text(), "tacita/1 +YWJj");
         assert_eq!(Prompt::More.to_text(), "tacita/1 ?");
+        assert!(Prompt::Greeting.to_text().ends_with(" [tacita/1] "));
+        let scope = Scope::new("a/b");
+        assert_eq!(scope_answer(scope.as_ref()), format!("a/b{}", " ".repeat(253)));
+        let bare = [&b"\0\0\0\x11tacita/openssh/v1\0\0\0\x03git"[..], &[1; 32], &[2; 32]].concat();
+        assert_eq!(context("git", None, &[1; 32], &[2; 32]), bare);
         assert_eq!(
-            context("git", &[1; 32], &[2; 32]),
-            [&b"\0\0\0\x11tacita/openssh/v1\0\0\0\x03git"[..], &[1; 32], &[2; 32]].concat()
+            context("git", scope.as_ref(), &[1; 32], &[2; 32]),
+            [&bare[..], b"\0\0\0\x03a/b"].concat()
         );
     }
 }

@@ -120,8 +120,16 @@ pub enum Error {
         .0.join("; ")
     )]
     Obstacles(Vec<String>),
-    /// sshd reads no `authorized_keys` file.
-    #[error("AuthorizedKeysFile is none, and a private login needs a file of keys for each user")]
+    /// This PAM service has no `auth` line for the module.
+    #[error("{0}: no auth line names pam_tacita.so: `tacita ssh setup` prints it")]
+    NoModuleLine(PathBuf),
+    /// The module would admit nobody, for this reason.
+    #[error("{0}")]
+    Misconfigured(String),
+    /// sshd has no source of keys.
+    #[error(
+        "AuthorizedKeysFile is none, and a private login needs a file of keys or a program that prints them"
+    )]
     NoKeyFiles,
     /// The host is partly set up, and no setting still names its `authorized_keys` files.
     #[error(

@@ -13,6 +13,7 @@ mod error;
 pub mod host;
 mod origin;
 mod pam_service;
+mod scope;
 #[cfg(feature = "setup")]
 pub mod setup;
 #[cfg(feature = "agent")]

@@ -15,12 +15,16 @@ pub(crate) fn send(mut stream: &UnixStream, message: &[u8]) -> io::Result<()> {
     stream.write_all(message)
 }
 
-pub(crate) fn receive(mut stream: &UnixStream) -> io::Result<Secret<Vec<u8>>> {
+pub(crate) fn receive(stream: &UnixStream) -> io::Result<Secret<Vec<u8>>> {
+    receive_up_to(stream, MAX_MESSAGE_LEN)
+}
+
+pub(crate) fn receive_up_to(mut stream: &UnixStream, limit: usize) -> io::Result<Secret<Vec<u8>>> {
     let mut len = [0; 4];
     stream.read_exact(&mut len)?;
-    let len = usize::try_from(u32::from_be_bytes(len)).ok().filter(|&len| len <= MAX_MESSAGE_LEN);
-    let mut message =
-        Secret::new(vec![0; len.ok_or(io::Error::other("the message is over 80 MiB"))?]);
+    let len = usize::try_from(u32::from_be_bytes(len)).ok().filter(|&len| len <= limit);
+    let too_long = || io::Error::other(format!("the message is over {} KiB", limit >> 10));
+    let mut message = Secret::new(vec![0; len.ok_or_else(too_long)?]);
     stream.read_exact(&mut message)?;
     Ok(message)
 }

@@ -2,6 +2,7 @@
 
 use std::fs::{self, DirBuilder, File, Metadata, Permissions};
 use std::io::{self, Read};
+use std::os::fd::RawFd;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 use std::thread;
@@ -40,6 +41,13 @@ pub(crate) fn read(path: &Path, limit: usize) -> io::Result<(Secret<Vec<u8>>, Me
     let mut contents = Secret::new(Vec::with_capacity(len));
     file.take(metadata.len()).read_to_end(&mut contents)?;
     Ok((contents, metadata))
+}
+
+/// This process's open files, but for the standard three.
+pub(crate) fn other_descriptors() -> io::Result<Vec<RawFd>> {
+    let entries = fs::read_dir("/dev/fd")?.collect::<io::Result<Vec<_>>>()?;
+    let numbers = entries.iter().filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    Ok(numbers.filter(|&number| number > 2).collect())
 }
 
 /// Makes the directory if it is missing. It must be our own, and allow nothing that `forbidden` has.

@@ -2,10 +2,10 @@
 
 use super::host::Host;
 
-/// Has plain ssh answer each prompt with what `answer` prints, where `$n` counts the prompts. Returns the
-/// length of each.
+/// Has plain ssh answer each prompt with what `answer` prints, where `$n` counts the prompts after the
+/// greeting. Returns the length of each.
 fn probe(host: &Host, user: &str, answer: &str) -> String {
-    host.dir.write("answer", format!("#!/bin/sh\nprompt=${{1#*) }}; echo ${{#prompt}} >> lengths; n=$(wc -l < lengths)\n{answer}"));
+    host.dir.write("answer", format!("#!/bin/sh\ncase $1 in *'] ') printf %256s; exit;; esac\nprompt=${{1#*) }}; echo ${{#prompt}} >> lengths; n=$(wc -l < lengths)\n{answer}"));
     let options = "-o NumberOfPasswordPrompts=1 -o PubkeyAuthentication=no";
     let script = format!(
         "chmod +x answer; : > lengths; SSH_ASKPASS=./answer SSH_ASKPASS_REQUIRE=force $S {options} {user}@host true"

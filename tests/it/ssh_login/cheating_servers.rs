@@ -10,7 +10,7 @@ int pam_prompt(void *, int, char **, const char *, ...);
 int pam_sm_setcred(void) { return 0; }
 int pam_sm_authenticate(void *pam, int flags, int argc, const char **argv) {
     static char line[1 << 17];
-    for (int i = 0; i < 2; i++) {
+    for (int i = 0; i < 3; i++) {
         char *answer;
         FILE *in = fopen(argv[0], "r");
         if (!fgets(line, sizeof line, in)) return 7;
@@ -122,7 +122,7 @@ fn one_that_only_offers_ordinary_logins() {
 #[ignore = "needs root and sshd"]
 fn one_that_relays_to_an_honest_sshd() {
     let pass = "cat";
-    let rename = r"base64 -d > bytes; [ $(wc -c < bytes) -lt 99 ] || cut -d ' ' -f 2 host_key.pub | base64 -d |
+    let rename = r"cat > line; ! grep '^ ' line || exit 0; base64 -d line > bytes; [ $(wc -c < bytes) -lt 99 ] || cut -d ' ' -f 2 host_key.pub | base64 -d |
         openssl sha256 -binary | dd of=bytes bs=1 seek=34 conv=notrunc status=none; base64 -w 0 bytes";
     for edit in [pass, rename] {
         let (honest, relay) = (Host::new(), Host::prepare());

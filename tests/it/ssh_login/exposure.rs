@@ -40,6 +40,9 @@ fn a_plain_host_and_a_private_one_can_each_lead_to_the_other() {
     for route in ["legacy", "-J host legacy", "-o ProxyJump=host legacy", "-J legacy host"] {
         private.run(&format!("$T {route} id -un")).assert_prints("alice\n");
     }
+    // The plain hop gets the user's ssh-agent, though the master has none.
+    let by_agent = "ssh-agent sh -ec 'ssh-add -q key; mv key moved; $T -J legacy -i moved host id -un; mv moved key'";
+    private.run(by_agent).assert_prints("alice\n");
     private.shell("echo 'ProxyJump host' >> ssh_config");
     private.run("$T -J none legacy id -un").assert_prints("alice\n");
     assert!(!private.log_names("key.pub") && plain.grants().is_empty());

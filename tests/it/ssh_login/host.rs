@@ -20,7 +20,7 @@ pub(crate) const MIGRATING: &str =
 AuthorizedKeysFile /run/tacita/%u .ssh/authorized_keys";
 
 const PREPARE: &str = r#"
-chmod 755 .; mkdir -p run/sshd run/home pam.d; chmod 755 run run/home
+chmod 755 .; mkdir -p run/sshd run/home pam.d tmp; chmod 755 run run/home
 ssh-keygen -q -N '' -t ed25519 -f host_key
 ssh-keygen -q -N '' -t ed25519 -f key
 grep -E '^(root|sshd):' /etc/passwd | sed 's|:/root:|:/run/home/root:|' > passwd; echo root:x:0: > group
@@ -32,6 +32,7 @@ done
 cat > inside <<END
 #!/bin/sh
 exec unshare --mount sh -ec 'for name in passwd group pam.d; do mount --bind $PWD/\$name /etc/\$name; done
+${SSHD:+for name in sbin/sshd lib/openssh; do mount --bind $SSHD/usr/\$name /usr/\$name; done}
 mount --bind $PWD/run /run; exec "\$@"' - "\$@"
 END
 chmod +x inside; chmod 644 passwd group
@@ -62,7 +63,8 @@ impl Host {
     /// A host where alice has authorized `key`, before its sshd is started.
     pub(crate) fn prepare() -> Self {
         let host = Self { dir: Dir::new(), port: 0, sshd: None };
-        host.shell(&format!("USERS='{}'\n{PREPARE}", USERS.join(" ")));
+        let sshd = env::var("TACITA_SSHD").unwrap_or_default();
+        host.shell(&format!("USERS='{}' SSHD='{sshd}'\n{PREPARE}", USERS.join(" ")));
         host.authorize("alice", "cat key.pub");
         host
     }
@@ -81,8 +83,12 @@ impl Host {
     /// The PAM lines and the sshd lines that `tacita ssh setup` prints for an sshd with `settings`.
     pub(crate) fn instructions(&self, settings: &str) -> (String, String) {
         self.configure(settings, "");
-        let printed =
-            self.shell("./inside tacita ssh setup --sshd-config sshd_config | grep '^[^#]'");
+        Self::lines_of(&self.shell("./inside tacita ssh setup --sshd-config sshd_config"))
+    }
+
+    pub(crate) fn lines_of(instructions: &str) -> (String, String) {
+        let lines = instructions.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
+        let printed = lines.collect::<Vec<_>>().join("\n");
         let (lines, auth) = printed.trim_end().split_at(printed.find("auth requisite").unwrap());
         (auth.replace("pam_tacita.so", module().to_str().unwrap()), lines.trim_end().into())
     }
@@ -91,12 +97,14 @@ impl Host {
         let own = "ListenAddress 127.0.0.1\nPidFile none\nLogLevel DEBUG3\nMaxStartups 100\nAcceptEnv TEST_*\n\
                    Subsystem sftp internal-sftp\nPrintMotd no\nPrintLastLog no";
         let host_key = self.dir.path("host_key");
+        // From 9.8, sshd shuts out an address that has failed a few times.
+        let penalties = env::var_os("TACITA_SSHD").map_or("", |_| "PerSourcePenalties no");
         // A block lasts to the end of the file.
         let (general, blocks) =
             settings.split_at(settings.find("Match ").unwrap_or(settings.len()));
         self.dir.write(
             "sshd_config",
-            format!("{general}\n{own}\nHostKey {}\n{blocks}\n", host_key.display()),
+            format!("{general}\n{own}\n{penalties}\nHostKey {}\n{blocks}\n", host_key.display()),
         );
         self.dir.write(
             "pam.d/sshd",
@@ -104,9 +112,13 @@ impl Host {
         );
     }
 
-    pub(crate) fn start_as_given(mut self, settings: &str, auth: &str) -> Self {
-        static CHOOSING_A_PORT: Mutex<()> = Mutex::new(());
+    pub(crate) fn start_as_given(self, settings: &str, auth: &str) -> Self {
         self.configure(settings, auth);
+        self.start_as_configured()
+    }
+
+    pub(crate) fn start_as_configured(mut self) -> Self {
+        static CHOOSING_A_PORT: Mutex<()> = Mutex::new(());
         let _alone = CHOOSING_A_PORT.lock();
         self.port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
 
@@ -148,6 +160,7 @@ impl Host {
         command.envs([("T", format!("tacita-ssh -F {config}")), ("S", format!("ssh -F {config}"))]);
         command.envs([
             ("HOME", self.dir.path("")),
+            ("TMPDIR", self.dir.path("tmp")),
             ("TACITA_AGENT_SOCK", self.dir.path("agent/socket")),
         ]);
         command.env("TACITA_DELAY", "0");
@@ -175,11 +188,18 @@ impl Host {
         assert!(output.stderr.contains(reason), "expected {reason:?} in {:?}", output.stderr);
     }
 
+    /// Waits until every client's processes have ended, and its private directory has gone.
+    pub(crate) fn wait_until_nothing_is_left(&self) {
+        let name = self.dir.path("").display().to_string();
+        let find = format!("ls tmp | grep . || pgrep -af '{name}(ssh_[c]onfig|[t]mp/)'");
+        wait_until("no client is left", || self.run(&find).code != 0);
+    }
+
     /// The users that have a file of grants.
     pub(crate) fn grants(&self) -> Vec<String> {
         let entries = fs::read_dir(self.dir.path("run/tacita")).into_iter().flatten();
         let names = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap());
-        names.filter(|name| name != ".lock").collect()
+        names.filter(|name| !name.starts_with('.')).collect()
     }
 
     /// Whether sshd's log has the fingerprint or the text of the key in this `.pub` file.

@@ -62,7 +62,7 @@ fn forty_client_keys_against_a_thousand_rsa_keys() {
     let output = host.run("$T -v $(seq -f '-i k%g' 40) host id -un");
     output.assert_prints("alice\n");
     assert!(output.stderr.contains("k40, hidden among up to 1024 keys"), "{}", output.stderr);
-    assert!(output.stderr.contains("tacita-ssh: 9 prompts"), "both messages were split");
+    assert!(output.stderr.contains("tacita-ssh: 10 prompts"), "both messages were split");
 }
 
 #[test]
@@ -90,7 +90,7 @@ fn scp_sftp_and_rsync_copy_both_ways() {
     );
 }
 
-/// Section 8 of the paper, as the guide sets it up.
+/// Section 8 of the paper, with no scopes.
 #[test]
 #[ignore = "needs root and sshd"]
 fn a_git_host_has_one_account_for_each_repository() {

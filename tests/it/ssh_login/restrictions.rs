@@ -123,8 +123,8 @@ fn a_file_that_sshd_would_not_trust_or_could_not_read_admits_nobody() {
 /// Under the strict configuration a grant is of no use without a second exchange, so this takes the other.
 #[test]
 #[ignore = "needs root and sshd"]
-fn a_grant_serves_one_user_at_one_address_for_thirty_seconds() {
-    let host = Host::prepare().start(MIGRATING, "");
+fn a_grant_serves_one_user_at_one_address_for_a_while() {
+    let host = Host::prepare().start(MIGRATING, "grace=8");
     host.authorize("bob", "cat key.pub");
     // An ssh that keeps a copy of the one-time key.
     host.shell(
@@ -140,7 +140,7 @@ fn a_grant_serves_one_user_at_one_address_for_thirty_seconds() {
         "0 0 711\n0 20001 640\n"
     );
 
-    thread::sleep(Duration::from_secs(32));
+    thread::sleep(Duration::from_secs(10));
     assert_eq!(host.grants(), ["alice"]);
     host.assert_refused(&format!("{reuse} host true"), "Permission denied");
     host.shell("$T -i key bob@host true");

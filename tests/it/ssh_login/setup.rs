@@ -84,6 +84,8 @@ fn each_fault_of_the_pam_service_is_named() {
         ("requisite", "sufficient", "make it `requisite`"),
         ("requisite /", "requisite /missing/", "is not installed"),
         ("auth req", "@include common-auth\nauth req", "pam_unix.so also authenticates"),
+        ("pad=16", "\n@include common-auth", "add second_factor=yes"),
+        ("pad=16", "second_factor=yes", "no auth line after the module's"),
         ("pad=16", "pad=many", "`pad=many` is not valid"),
         ("pad=16", "strict_modes=no", "StrictModes is bypassed"),
         ("/run/tacita", "/tmp/grants", "grants= lies in /tmp"),
@@ -146,17 +148,11 @@ fn the_instructions_stop_before_they_would_weaken_lock_out_or_guess() {
         ("AuthorizedKeysFile none", "", "AuthorizedKeysFile is none"),
         ("AuthorizedKeysFile /run/tacita/%u", "", "sshd reads only grants"),
         ("Nonsense 1", "", "`sshd -T` failed"),
-        ("AuthenticationMethods publickey,keyboard-interactive", "", "remove a second factor"),
+        ("AuthenticationMethods publickey,publickey", "", "remove a second factor"),
         (
+            "AuthorizedKeysCommand /bin/true %u %f\nAuthorizedKeysCommandUser root",
             "",
-            "auth required pam_unix.so\nauth required pam_google_authenticator.so",
-            "pam_google_authenticator.so, which may be a second factor",
-        ),
-        ("", "@include extra", "pam_oath.so, which may be a second factor"),
-        (
-            "AuthorizedKeysCommand /bin/true\nAuthorizedKeysCommandUser root",
-            "",
-            "AuthorizedKeysCommand is set",
+            "AuthorizedKeysCommand takes more than the user's name",
         ),
         ("TrustedUserCAKeys /etc/ca", "", "TrustedUserCAKeys is set"),
         (
@@ -172,23 +168,30 @@ fn the_instructions_stop_before_they_would_weaken_lock_out_or_guess() {
         ("Match LocalPort 2222\nRevokedKeys /etc/revoked", "", "it has its own RevokedKeys"),
         ("Match User alice\nAuthenticationMethods any", "", "it has its own AuthenticationMethods"),
         (
-            "AuthenticationMethods any\nMatch User bob\nAuthenticationMethods \"password,publickey\" # both",
+            "AuthenticationMethods any\nMatch User bob\nAuthenticationMethods \"password,password\" # both",
             "",
-            "Match User bob: AuthenticationMethods asks for `password,publickey`",
+            "Match User bob: AuthenticationMethods asks for `password,password`",
         ),
         (
             "Match User bob\nChallengeResponseAuthentication no",
             "",
             "its own KbdInteractiveAuthentication",
         ),
-        (
-            "AuthenticationMethods keyboard-interactive,publickey",
-            "auth required pam_unix.so",
-            "remove a second factor",
-        ),
         ("PubkeyAcceptedAlgorithms rsa-sha2-512", "", "lacks ssh-ed25519"),
     ] {
         instructions(&host, settings, auth).assert_fails_with(reason);
+    }
+    for (settings, auth) in [
+        ("AuthenticationMethods publickey,password", "auth required pam_unix.so"),
+        ("AuthenticationMethods keyboard-interactive,publickey", "auth required pam_unix.so"),
+        ("", "auth required pam_unix.so\nauth required pam_google_authenticator.so"),
+        ("", "@include extra"),
+    ] {
+        let printed = instructions(&host, settings, auth).stdout;
+        assert!(
+            printed.contains("keep the auth lines") && printed.contains(" second_factor=yes\n"),
+            "{printed}"
+        );
     }
     host.shell("mv host_key.pub moved");
     instructions(&host, "", "").assert_fails_with("the module needs each host key's public half");
@@ -232,7 +235,7 @@ fn the_printed_padding_hides_the_largest_account_and_its_cost_is_true() {
     let host = host.start("", "");
     let [large, unknown] = ["bob", "nobody-here"].map(|user| {
         let log = host.run(&format!("$T -v -i key {user}@host true")).stderr;
-        log.split_once("2 prompts: ")
+        log.split_once("3 prompts: ")
             .unwrap()
             .1
             .split_once(' ')
@@ -243,7 +246,7 @@ fn the_printed_padding_hides_the_largest_account_and_its_cost_is_true() {
     });
     assert_eq!(large, unknown);
     assert!(
-        printed.contains(&format!("costs {} kB in 2 prompts", large.div_ceil(1000))),
+        printed.contains(&format!("costs {} kB in 3 prompts", large.div_ceil(1000))),
         "{printed}"
     );
 }

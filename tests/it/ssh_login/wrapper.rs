@@ -82,6 +82,13 @@ fn ports_are_forwarded() {
         "hello"
     );
 
+    let picked = host.run("$T -i key -R 127.0.0.1:0:127.0.0.1:1 host echo in");
+    picked.assert_prints("in\n");
+    assert!(
+        picked.stderr.starts_with("Allocated port") && picked.stderr.lines().count() == 1,
+        "{picked:?}"
+    );
+
     // The greeter's own port is taken, which is fatal only on request.
     let taken = format!("$T -i key -L 127.0.0.1:{greeter}:127.0.0.1:1");
     assert_eq!(host.shell(&format!("{taken} host echo in")), "in\n");
@@ -104,6 +111,43 @@ fn a_forwarding_goes_on_in_the_background() {
 
 #[test]
 #[ignore = "needs root and sshd"]
+fn a_forwarded_connection_outlives_the_command() {
+    let (host, (_, free)) = (Host::new(), greeter_and_free_port());
+    let far = TcpListener::bind("127.0.0.1:0").unwrap();
+    let forward = format!("-L 127.0.0.1:{free}:{}", far.local_addr().unwrap());
+    let command = "'until [ -e go ]; do sleep 0.05; done; rm go'";
+    host.shell(&format!("$T -i key -f {forward} host {command} > /dev/null 2>&1"));
+    let (mut near, mut far) =
+        (TcpStream::connect(("127.0.0.1", free)).unwrap(), far.accept().unwrap().0);
+    host.shell("cd run/home/alice; touch go; while [ -e go ]; do sleep 0.05; done; sleep 0.5");
+    far.write_all(b"late").and_then(|()| near.read_exact(&mut [0; 4])).unwrap();
+    drop((near, far));
+    host.wait_until_nothing_is_left();
+}
+
+#[test]
+#[ignore = "needs root and sshd"]
+fn a_failed_jump_leaves_nothing_behind() {
+    let host = Host::new();
+    host.shell("echo \"IdentityFile $PWD/key\" >> ssh_config");
+    // A target that accepts the connection and says nothing.
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    let silent =
+        format!("-J host -o ConnectTimeout=3 -p {} 127.0.0.1", silent.local_addr().unwrap().port());
+    for route in [
+        "-J bob@host host",
+        "-J host bob@host",
+        "-J host -p 1 127.0.0.1",
+        "-J host,bob@host host",
+        &silent,
+    ] {
+        assert_eq!(host.run(&format!("$T {route} true 2> /dev/null")).code, 255, "{route}");
+        host.wait_until_nothing_is_left();
+    }
+}
+
+#[test]
+#[ignore = "needs root and sshd"]
 fn ssh_config_is_honoured() {
     let host = Host::new();
     host.shell(
@@ -115,6 +159,10 @@ fn ssh_config_is_honoured() {
     );
     host.mark("env host");
     assert_eq!(host.shell("TEST_B=3 TEST_C=4 $T host"), "1 2 3\n");
+    assert_eq!(
+        host.shell("$T -o PermitLocalCommand=yes -o 'LocalCommand echo %r' host"),
+        "alice\n1 2\n"
+    );
     assert!(host.dir.read("reasons").contains("HOSTNAME"));
     assert!(host.shell("$T -G host").contains("hostname 127.0.0.1\n"));
     host.assert_refused("$T -o Nonsense=1 host", "Bad configuration option: nonsense");
@@ -181,6 +229,7 @@ fn ssh_agent_is_forwarded_only_on_request_and_with_a_warning() {
     assert!(
         forwarded.stdout.contains("ED25519")
             && forwarded.stderr.contains("warning: ssh-agent is forwarded")
+            && forwarded.stderr.lines().count() == 1
     );
 }
 
@@ -254,8 +303,7 @@ fn an_ssh_that_cannot_join_does_not_log_in_by_itself() {
         printf '#!/bin/sh\nfor a; do case $a in */control) rm $a;; esac; done\nexec %s "$@"\n' $(command -v ssh) > bin/ssh
         chmod +x bin/ssh"#,
     );
-    // That is what ssh calls its proxy, whether it finds it gone when it reads or when it writes.
-    host.assert_refused("PATH=$PWD/bin:$PATH $T host id -un", "UNKNOWN port 65535");
+    host.assert_refused("PATH=$PWD/bin:$PATH $T host id -un", "the connection was lost");
     assert!(host.dir.read("sshd.log").contains("Accepted publickey") && !host.log_names("key.pub"));
 }
 
@@ -266,7 +314,7 @@ fn the_forwarded_agent_is_out_of_reach_until_a_key_has_matched() {
     // ssh runs this while it checks the host key.
     let look = r"#!/bin/sh
         socket=$(sed -n 's/^forwardagent //p' ${SSH_ASKPASS%/*}/config); echo $socket > named
-        [ ! -e $socket ] || touch reachable";
+        [ ! -S $socket ] || touch reachable";
     host.dir.write("look", look);
     let login = "chmod +x look; ssh-agent $T -A -i key -o KnownHostsCommand=$PWD/look host 'test -S $SSH_AUTH_SOCK'";
     host.shell(login);

@@ -11,6 +11,7 @@ mod putty;
 use alloc::string::String;
 use alloc::vec::Vec;
 
+use tacita_core::codec::Reader;
 use tacita_core::pem::{Block, UnlockError};
 use tacita_core::{Prg, Secret, text};
 
@@ -86,6 +87,14 @@ impl PrivateKey {
         })
     }
 
+    /// Reads a key as an ssh-agent is sent one: its type's name and its fields. It also returns what follows them.
+    ///
+    /// # Errors
+    /// Each names what is wrong with the key.
+    pub fn from_ssh_fields(bytes: &[u8]) -> Result<(Self, &[u8]), Error> {
+        Reader::exact(bytes, |r| Ok((openssh::read_key(r)?, r.rest())))
+    }
+
     /// The key's file in OpenSSH's format, with no passphrase. ssh takes it once only its owner can read it.
     ///
     /// For PKCS#8, see [`pkcs8::EncodePrivateKey`].
@@ -129,6 +138,21 @@ impl PrivateKey {
             return Err(Error::InvalidKey("its public and private halves do not belong together"));
         }
         Ok(self)
+    }
+}
+
+impl PublicKey {
+    /// The public half that a private key file in OpenSSH's format has outside its encryption.
+    ///
+    /// Nothing checks it against the private half until that is unlocked.
+    #[must_use]
+    pub fn stated_in_key_file(contents: &[u8]) -> Option<Self> {
+        let text = text::decode(contents.get(..MAX_KEY_FILE_LEN).unwrap_or(contents));
+        let block = Block::private_key_in_text(&text).ok()??;
+        Reader::exact(&block.contents, |r| {
+            Ok::<_, Error>((openssh::read_header(r)?.public, r.rest()).0)
+        })
+        .ok()
     }
 }
 

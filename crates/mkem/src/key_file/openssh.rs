@@ -23,17 +23,29 @@ const MAX_BCRYPT_ROUNDS: u32 = 10_000;
 /// What `ssh-keygen` uses from OpenSSH 9.4.
 const WRITTEN_BCRYPT_ROUNDS: u32 = 24;
 
+/// What comes before the encrypted part.
+pub(super) struct Header<'a> {
+    cipher: &'a [u8],
+    kdf: &'a [u8],
+    kdf_options: &'a [u8],
+    pub(super) public: PublicKey,
+}
+
+pub(super) fn read_header<'a>(r: &mut Reader<'a>) -> Result<Header<'a>, Error> {
+    if r.array()? != MAGIC {
+        return Err(invalid("header"));
+    }
+    let (cipher, kdf, kdf_options) = (r.string()?, r.string()?, r.string()?);
+    if r.u32()? != 1 {
+        return Err(invalid("number of keys"));
+    }
+    Ok(Header { cipher, kdf, kdf_options, public: PublicKey::from_blob(r.string()?)? })
+}
+
 pub(super) fn read(contents: &[u8], passphrase: Option<&[u8]>) -> Result<PrivateKey, Error> {
     Reader::exact(contents, |r| {
-        if r.array()? != MAGIC {
-            return Err(invalid("header"));
-        }
-        let (cipher, kdf, kdf_options) = (r.string()?, r.string()?, r.string()?);
-        if r.u32()? != 1 {
-            return Err(invalid("number of keys"));
-        }
-        // This comes first, so that nobody is asked to unlock a key that cannot be used.
-        let public = PublicKey::from_blob(r.string()?)?;
+        // The public half is read first, so that nobody is asked to unlock a key that cannot be used.
+        let Header { cipher, kdf, kdf_options, public } = read_header(r)?;
         let mut private = Secret::new(r.string()?.to_vec());
 
         let cipher = (str::from_utf8(cipher).ok().and_then(|name| Cipher::new(name).ok()))
@@ -143,7 +155,7 @@ fn derive(
     Ok(material)
 }
 
-fn read_key(r: &mut Reader<'_>) -> Result<PrivateKey, Error> {
+pub(super) fn read_key(r: &mut Reader<'_>) -> Result<PrivateKey, Error> {
     match Curve::of(KeyType::from_name(r.string()?)?) {
         Some(Curve::Ed25519) => {
             let _point = r.string()?;

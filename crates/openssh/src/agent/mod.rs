@@ -2,8 +2,13 @@
 //!
 //! It cannot sign or decrypt. Its only use of a key is `mkem`'s hash, which is bound to one ciphertext and
 //! one context. It talks only to its own user, on a socket in a directory that only that user can enter.
+//!
+//! On a second socket it can [stand in front of](Server::stand_in_front_of) an ssh-agent, so that `ssh-add` loads both.
 
+mod front;
+mod keys;
 mod server;
+pub(crate) mod ssh;
 mod wire;
 
 use std::env;
@@ -60,6 +65,12 @@ pub fn socket_path() -> PathBuf {
         let runtime = variable("XDG_RUNTIME_DIR").unwrap_or("/tmp".into());
         runtime.join(format!("tacita-{}/agent", getuid()))
     })
+}
+
+/// Where the agent that listens at `path` stands in for an ssh-agent: the value for `SSH_AUTH_SOCK`.
+#[must_use]
+pub fn front_path(path: &Path) -> PathBuf {
+    path.with_added_extension("ssh")
 }
 
 impl Agent {
@@ -141,6 +152,7 @@ impl Agent {
 /// If `bytes` are a message, and what that is written as does not read back the same.
 #[cfg(fuzzing)]
 pub fn fuzz(bytes: &[u8]) {
+    drop((ssh::Change::parse(bytes), ssh::is_session_bind(bytes), ssh::read_list(bytes)));
     let rewrite = |bytes: &[u8]| {
         let request = Request::from_bytes(bytes).map(|request| request.to_bytes());
         request.or_else(|_| Reply::from_bytes(bytes).map(|reply| reply.to_bytes())).ok()

@@ -3,28 +3,38 @@
 use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 use std::{fs, io, thread};
 
 use mkem::{Ciphertext, PrivateKey};
 use sha2::{Digest, Sha256};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::{Handle, Signals};
-use tacita_ssh_auth::MAX_CLIENT_KEYS;
 
-use super::wire::{HeldKey, Reply, Request};
+use super::front::{self, OwnAgent};
+use super::keys::Keys;
+use super::wire::{Reply, Request};
 use crate::error::Context;
 use crate::{Error, socket, system};
+
+/// How long a copy may stay in memory once the ssh-agent has dropped its key. It is never used meanwhile.
+const WIPING_PERIOD: Duration = Duration::from_secs(5);
 
 /// An agent that has its socket.
 #[derive(Debug)]
 pub struct Server {
     listener: UnixListener,
     path: PathBuf,
+    front: Option<Front>,
 }
 
-#[derive(Default)]
-struct Keys(RwLock<Vec<(HeldKey, PrivateKey)>>);
+#[derive(Debug)]
+struct Front {
+    listener: UnixListener,
+    behind: PathBuf,
+    own_agent: Option<OwnAgent>,
+}
 
 impl Server {
     /// Listens at `path`. Its directory is made if it is missing, and must be closed to other users.
@@ -37,12 +47,30 @@ impl Server {
         if UnixStream::connect(&path).is_ok() {
             return Err(Error::AgentRunning(path));
         }
-        if fs::symlink_metadata(&path).is_ok_and(|stale| stale.file_type().is_socket()) {
-            fs::remove_file(&path).at(&path)?;
-        }
-        let listener = UnixListener::bind(&path).at(&path)?;
-        fs::set_permissions(&path, fs::Permissions::from_mode(0o600)).at(&path)?;
-        Ok(Self { listener, path })
+        Ok(Self { listener: listen(&path)?, path, front: None })
+    }
+
+    /// Also speaks the ssh-agent protocol, at [`front_path`](super::front_path). Each request there goes to the
+    /// agent at `ssh_agent` or, if none answers there, to an `ssh-agent` that this starts.
+    ///
+    /// A key that is loaded through that socket serves private logins too, for as long as that agent lists it.
+    ///
+    /// # Errors
+    /// If the socket cannot be made, or `ssh-agent` cannot be started. The server is then as it was.
+    pub fn stand_in_front_of(&mut self, ssh_agent: Option<&Path>) -> Result<(), Error> {
+        // An earlier agent may have left its own address in the environment. Nothing answers there yet.
+        let running = ssh_agent.filter(|path| UnixStream::connect(path).is_ok());
+        let (behind, own_agent) = if let Some(path) = running {
+            (std::path::absolute(path).at(path)?, None)
+        } else {
+            let path = self.path.with_added_extension(std::process::id().to_string());
+            remove_stale(&path)?;
+            let agent = OwnAgent::start(&path)?;
+            (path, Some(agent))
+        };
+        self.front =
+            Some(Front { listener: listen(&super::front_path(&self.path))?, behind, own_agent });
+        Ok(())
     }
 
     /// Serves until it is asked to stop or gets SIGINT, SIGTERM or SIGHUP. It then wipes its keys.
@@ -60,91 +88,104 @@ impl Server {
         }
         let mut signals =
             Signals::new([SIGHUP, SIGINT, SIGTERM]).context("cannot handle signals")?;
-        let (keys, stop) = (Arc::new(Keys::default()), signals.handle());
+        let (keys, stop) = (Arc::new(Mutex::new(Keys::default())), signals.handle());
 
-        let (listener, shared) = (self.listener, Arc::clone(&keys));
-        thread::spawn(move || {
-            for stream in listener.incoming().flatten() {
-                let (keys, stop) = (Arc::clone(&shared), stop.clone());
-                // A connection that fails, or finds no thread, troubles only its own client.
-                let _ = thread::Builder::new().spawn(move || keys.serve(&stream, &stop));
-            }
-        });
+        let mut own_agent = None;
+        if let Some(front) = self.front {
+            (lock(&keys).behind, own_agent) = (Some(front.behind), front.own_agent);
+            accept(front.listener, &keys, front::serve);
+            let keys = Arc::clone(&keys);
+            thread::spawn(move || {
+                loop {
+                    thread::sleep(WIPING_PERIOD);
+                    let _ = lock(&keys).refresh();
+                }
+            });
+        }
+        accept(self.listener, &keys, move |keys, stream| serve(keys, stream, &stop));
+
         signals.forever().next();
-        keys.0.write().unwrap_or_else(PoisonError::into_inner).clear();
+        *lock(&keys) = Keys::default();
+        drop(own_agent);
+        remove_stale(&super::front_path(&self.path))?;
         fs::remove_file(&self.path).at(&self.path)
     }
 }
 
-impl Keys {
-    fn serve(&self, stream: &UnixStream, stop: &Handle) -> io::Result<()> {
-        socket::ensure_same_user(stream)?;
-        loop {
-            let message = socket::receive(stream)?;
-            let request = Request::from_bytes(&message);
-            let is_stop = matches!(request, Ok(Request::Stop));
-            let reply = request
-                .map_err(|error| format!("the request is malformed: {error}").into())
-                .and_then(|r| self.answer(r));
-            socket::send(
-                stream,
-                &reply.unwrap_or_else(|error| Reply::Refused(error.to_string())).to_bytes(),
-            )?;
-            if is_stop {
-                stop.close();
-            }
-        }
-    }
+fn listen(path: &Path) -> Result<UnixListener, Error> {
+    remove_stale(path)?;
+    let listener = UnixListener::bind(path).at(path)?;
+    fs::set_permissions(path, fs::Permissions::from_mode(0o600)).at(path)?;
+    Ok(listener)
+}
 
-    fn answer(&self, request: Request<'_>) -> Result<Reply, Box<dyn std::error::Error>> {
-        let held = || self.0.read().unwrap_or_else(PoisonError::into_inner);
-        Ok(match request {
-            Request::Add { name, file, passphrase } => {
-                let private = PrivateKey::from_file_contents(file, Some(passphrase))?;
-                let (key, file_hash) = (private.public_key().clone(), Sha256::digest(file).into());
-                let mut held = self.0.write().unwrap_or_else(PoisonError::into_inner);
-                held.retain(|(other, _)| other.key != key);
-                if held.len() == MAX_CLIENT_KEYS {
-                    return Err(
-                        format!("it holds the most keys that it can, {MAX_CLIENT_KEYS}").into()
-                    );
-                }
-                held.push((HeldKey { key, name: name.into(), file_hash }, private));
-                Reply::Done
-            }
-            Request::List => Reply::Keys(held().iter().map(|(key, _)| key.clone()).collect()),
-            Request::Decapsulate { keys, ciphertext, context } => {
-                let (ciphertext, rng, held) =
-                    (Ciphertext::from_bytes(ciphertext)?, &mut system::rng()?, held());
-                let secrets =
-                    keys.iter().map(|key| match held.iter().find(|(other, _)| other.key == *key) {
-                        Some((_, private)) => private.decapsulate(&ciphertext, context, rng),
-                        None => Ok(None),
-                    });
-                Reply::Secrets(secrets.collect::<Result<_, _>>()?)
-            }
-            Request::Stop => Reply::Done,
-        })
+fn remove_stale(path: &Path) -> Result<(), Error> {
+    if fs::symlink_metadata(path).is_ok_and(|stale| stale.file_type().is_socket()) {
+        fs::remove_file(path).at(path)?;
+    }
+    Ok(())
+}
+
+/// Serves each of this user's connections on a thread of its own.
+fn accept(
+    listener: UnixListener,
+    keys: &Arc<Mutex<Keys>>,
+    serve: impl Fn(&Mutex<Keys>, &UnixStream) -> io::Result<()> + Clone + Send + 'static,
+) {
+    let keys = Arc::clone(keys);
+    thread::spawn(move || {
+        for stream in
+            listener.incoming().flatten().filter(|stream| socket::ensure_same_user(stream).is_ok())
+        {
+            let (keys, serve) = (Arc::clone(&keys), serve.clone());
+            // A connection that fails, or finds no thread, troubles only its own client.
+            let _ = thread::Builder::new().spawn(move || serve(&keys, &stream));
+        }
+    });
+}
+
+fn lock(keys: &Mutex<Keys>) -> std::sync::MutexGuard<'_, Keys> {
+    keys.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn serve(keys: &Mutex<Keys>, stream: &UnixStream, stop: &Handle) -> io::Result<()> {
+    loop {
+        let message = socket::receive(stream)?;
+        let request = Request::from_bytes(&message);
+        let is_stop = matches!(request, Ok(Request::Stop));
+        let reply = request
+            .map_err(|error| format!("the request is malformed: {error}").into())
+            .and_then(|request| answer(keys, request));
+        socket::send(
+            stream,
+            &reply.unwrap_or_else(|error| Reply::Refused(error.to_string())).to_bytes(),
+        )?;
+        if is_stop {
+            stop.close();
+        }
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use tacita_core::Prg;
-
-    use super::*;
-
-    #[test]
-    fn a_full_agent_refuses_a_new_key_and_keeps_the_others() {
-        let (keys, prg) = (Keys::default(), &mut Prg::new(&[1; 32]));
-        let file = |_| PrivateKey::generate(mkem::KeyType::Ed25519, prg)?.to_openssh("");
-        let files: Vec<_> = (0..=MAX_CLIENT_KEYS).map(file).collect::<Result<_, _>>().unwrap();
-        let add = |file: &str| {
-            keys.answer(Request::Add { name: "", file: file.as_bytes(), passphrase: b"" })
-        };
-        assert!(files[1..].iter().all(|file| add(file).is_ok()));
-        assert!(add(&files[0]).is_err_and(|error| error.to_string().contains("the most keys")));
-        assert!(add(&files[1]).is_ok());
-        assert_eq!(keys.0.read().unwrap().len(), MAX_CLIENT_KEYS);
-    }
+fn answer(keys: &Mutex<Keys>, request: Request<'_>) -> Result<Reply, Box<dyn std::error::Error>> {
+    Ok(match request {
+        Request::Add { name, file, passphrase } => {
+            let private = PrivateKey::from_file_contents(file, Some(passphrase))?;
+            lock(keys).add(private, name, Sha256::digest(file).into())?;
+            Reply::Done
+        }
+        Request::List => {
+            Reply::Keys(lock(keys).usable()?.into_iter().map(|entry| entry.held).collect())
+        }
+        Request::Decapsulate { keys: wanted, ciphertext, context } => {
+            let (ciphertext, rng) = (Ciphertext::from_bytes(ciphertext)?, &mut system::rng()?);
+            let usable = lock(keys).usable()?;
+            let secrets =
+                wanted.iter().map(|key| match usable.iter().find(|entry| entry.held.key == *key) {
+                    Some(entry) => entry.private.decapsulate(&ciphertext, context, rng),
+                    None => Ok(None),
+                });
+            Reply::Secrets(secrets.collect::<Result<_, _>>()?)
+        }
+        Request::Stop => Reply::Done,
+    })
 }

@@ -14,9 +14,10 @@ const REPLY: Header = Header { kind: 0x41, version: 1 };
 pub struct HeldKey {
     /// Its public half.
     pub key: PublicKey,
-    /// What it was added as: usually its file's path.
+    /// What it was added as: its file's path, or the comment that `ssh-add` gave.
     pub name: String,
-    /// The SHA-256 of its file, by which a client knows a locked file for a key that it need not unlock.
+    /// The SHA-256 of its file, by which a client knows a locked file for a key that it need not unlock. It is zero
+    /// for a key from `ssh-add`.
     pub(crate) file_hash: [u8; 32],
 }
 

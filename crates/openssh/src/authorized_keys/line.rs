@@ -44,6 +44,12 @@ pub(super) fn is_key_type(word: &[u8]) -> bool {
     families.iter().any(|family| word.starts_with(family.as_bytes()))
 }
 
+/// Whether `text` starts with a type of key that sshd knows and that can only sign, or with its certificate's.
+pub(crate) fn starts_with_other_type(text: &[u8]) -> bool {
+    let types = ["sk-", "ssh-dss", "ssh-mldsa", "ssh-xmss", "webauthn-sk-"];
+    types.iter().any(|start| text.starts_with(start.as_bytes()))
+}
+
 /// The key, and whether its inner names are spelled as every version of sshd takes them.
 pub(super) fn read_key(name: &[u8], encoded: &[u8]) -> Result<(PublicKey, bool), mkem::Error> {
     if encoded.is_empty() {

@@ -11,6 +11,7 @@ use mkem::PublicKey;
 
 use self::diagnosis::Diagnosis;
 use self::line::Line;
+pub(crate) use self::line::starts_with_other_type;
 use self::options::Options;
 pub use self::selection::Selection;
 pub(crate) use self::selection::key_id;

@@ -132,6 +132,10 @@ impl Options {
 }
 
 impl Restrictions {
+    pub(super) fn has_command(&self) -> bool {
+        self.command.is_some()
+    }
+
     /// The options as they would stand on a line.
     pub(super) fn to_bytes(&self) -> Vec<u8> {
         let mut options: Vec<Vec<u8>> =

@@ -20,6 +20,9 @@ pub struct Selection {
     restrictions: Restrictions,
     skipped: Vec<Skipped>,
     depends_on_origin: bool,
+    /// The line of the only key, if that has a forced command: a backup's, say, or gitolite's first.
+    #[cfg_attr(not(feature = "setup"), expect(dead_code, reason = "only the setup reads it"))]
+    pub(crate) lone_command: Option<usize>,
 }
 
 impl AuthorizedKeys {
@@ -52,7 +55,9 @@ impl AuthorizedKeys {
         });
 
         self.skipped.sort_by_key(|skipped| skipped.line);
+        let is_lone_command = self.entries.len() == 1 && restrictions.has_command();
         Selection {
+            lone_command: is_lone_command.then_some(first_selected),
             keys: self.keys().cloned().collect(),
             restrictions,
             skipped: self.skipped,

@@ -7,15 +7,19 @@ use std::time::Duration;
 
 use super::exchange::Limits;
 use super::failure::Failure;
+use crate::scope::Scope;
 use crate::system;
 
 /// ssh's options that take a value.
 const WITH_VALUE: &[u8] = b"BDEFIJLOPQRSWbceilmopw";
 /// Those under which ssh makes no connection.
-const LOCAL: &[u8] = b"GOQVZ";
+const LOCAL: &[u8] = b"GQVZ";
+
+pub(super) const SCOPE_VARIABLE: &str = "TACITA_SCOPE";
 
 /// Each of ours, and the variable that sets it where no option can be given, as under `scp -S`.
-const OWN: [(&str, &str); 3] = [
+const OWN: [(&str, &str); 4] = [
+    ("--scope", SCOPE_VARIABLE),
     ("--min-set-size", "TACITA_MIN_SET_SIZE"),
     ("--max-set-size", "TACITA_MAX_SET_SIZE"),
     ("--delay", "TACITA_DELAY"),
@@ -28,14 +32,17 @@ Runs ssh with a private login: the server learns only that one of your keys is a
 It takes ssh's options and ssh_config. With -i it uses those keys; without, the ones that ssh
 would use and those of `tacita ssh agent`. With -v it says which key matched, among how many.
 
+  --scope NAME      Log in among the keys of this part of the account [TACITA_SCOPE]
   --min-set-size N  Log in only if the server's padded set has at least N keys [TACITA_MIN_SET_SIZE]
   --max-set-size N  Log in only if it has at most N keys [TACITA_MAX_SET_SIZE]
   --delay MS        Hold the first answer this long for each 16 keys, to hide their types
-                    [TACITA_DELAY; default 200]
+                    [TACITA_DELAY]
 
 ~/.config/tacita/hosts [TACITA_HOSTS] marks hosts, each line with a word and then patterns:
   plain             These go to plain ssh, unless they have given you a private login
   formerly-private  These go to plain ssh even then
+  forge             These are told the repository in git's command, as the scope
+  second-factor     These may ask you for a code or a password, once a key has matched
   agent, env, x11   These get what ssh_config forwards or sends, which can name you
 
 Exits with the remote command's status, or 255.
@@ -52,6 +59,7 @@ pub(super) struct Arguments {
     options: Vec<(u8, Option<OsString>)>,
     pub(super) destination: OsString,
     pub(super) command: Vec<OsString>,
+    pub(super) scope: Option<Scope>,
     pub(super) limits: Limits,
 }
 
@@ -118,11 +126,16 @@ impl Invocation {
         }
         let mut operands = operands.into_iter();
         let destination = operands.next().ok_or(Failure::NoDestination)?;
+        let [scope, numbers @ ..] = own;
+        let scope = scope.map(|name| name.to_string_lossy().into_owned());
         Ok(Self::Login(Arguments {
             options,
             destination,
             command: operands.collect(),
-            limits: limits(own)?,
+            scope: scope
+                .map(|name| Scope::new(&name).ok_or(Failure::InvalidScope(name)))
+                .transpose()?,
+            limits: limits(numbers)?,
         }))
     }
 }
@@ -163,9 +176,10 @@ fn spell<'a>(
         .flatten()
 }
 
-fn limits(values: [Option<OsString>; OWN.len()]) -> Result<Limits, Failure> {
-    let mut numbers = [None; OWN.len()];
-    for ((number, value), (option, variable)) in numbers.iter_mut().zip(values).zip(OWN) {
+fn limits(values: [Option<OsString>; 3]) -> Result<Limits, Failure> {
+    let mut numbers = [None; 3];
+    let [_, names @ ..] = OWN;
+    for ((number, value), (option, variable)) in numbers.iter_mut().zip(values).zip(names) {
         let invalid = || Failure::NotANumber { option, variable };
         *number = value
             .map(|value| {

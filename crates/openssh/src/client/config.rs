@@ -9,6 +9,7 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use base16ct::HexDisplay;
 use nix::unistd::User;
 use sha1::{Digest, Sha1};
 
@@ -41,6 +42,8 @@ const WITHHELD: &[&str] = &[
     "pkcs11provider",
     "securitykeyprovider",
     "forwardagent",
+    // It goes out before the login, and may have the user's name.
+    "versionaddendum",
     // What happens after the login, which the user's own command asks for when it joins.
     "dynamicforward",
     "localforward",
@@ -140,9 +143,26 @@ impl Config {
         self.get("hostkeyalias").or(self.get("hostname")).unwrap_or_default()
     }
 
-    /// Expands `~`, `~USER`, `${NAME}` and the tokens of `ssh_config`, which `ssh -G` leaves in some paths.
-    pub(super) fn expand(&self, path: &str) -> Option<PathBuf> {
-        let user = system::current_user()?;
+    /// The ssh-agent that ssh would use.
+    pub(super) fn ssh_agent(&self) -> Option<PathBuf> {
+        match self.get("identityagent") {
+            Some("none") => None,
+            None | Some("SSH_AUTH_SOCK") => socket("$SSH_AUTH_SOCK"),
+            Some(source) => socket(source),
+        }
+    }
+
+    /// The one that it would forward.
+    pub(super) fn forwarded_agent(&self) -> Option<PathBuf> {
+        match self.get("forwardagent")? {
+            "no" => None,
+            "yes" => self.ssh_agent(),
+            source => socket(source),
+        }
+    }
+
+    /// Expands the tokens of `ssh_config`, which `ssh -G` leaves in some values.
+    pub(super) fn expand_tokens(&self, value: &str) -> Option<String> {
         let local = || nix::unistd::gethostname().ok()?.into_string().ok();
         let jump = self
             .get("proxyjump")
@@ -150,17 +170,15 @@ impl Config {
             .map_or("", |hop| split_hop(hop).1);
         let token = |letter| match letter {
             'C' => {
+                // The jump host joined the hash in 9.6, the version that added this option.
+                let jump = self.get("channeltimeout").map_or("", |_| jump);
                 let parts =
                     [&*local()?, self.get("hostname")?, self.get("port")?, self.user(), jump];
-                Some(
-                    Sha1::digest(parts.concat())
-                        .iter()
-                        .fold(String::new(), |hex, byte| format!("{hex}{byte:02x}")),
-                )
+                Some(format!("{:x}", HexDisplay(&Sha1::digest(parts.concat()))))
             }
-            'd' => user.dir.to_str().map(String::from),
+            'd' => system::current_user()?.dir.to_str().map(String::from),
             'h' => self.get("hostname").map(String::from),
-            'i' => Some(user.uid.to_string()),
+            'i' => Some(nix::unistd::getuid().to_string()),
             'j' => Some(jump.into()),
             'k' => self.get("hostkeyalias").or(self.get("host")).map(String::from),
             'L' => local()?.split('.').next().map(String::from),
@@ -168,10 +186,16 @@ impl Config {
             'n' => self.get("host").map(String::from),
             'p' => self.get("port").map(String::from),
             'r' => Some(self.user().into()),
-            'u' => Some(user.name.clone()),
+            'T' => Some("NONE".into()),
+            'u' => Some(system::current_user()?.name),
             _ => None,
         };
-        let path = system::expand_tokens(path, token)?;
+        system::expand_tokens(value, token)
+    }
+
+    /// Expands those, `${NAME}`, `~` and `~USER`.
+    pub(super) fn expand(&self, path: &str) -> Option<PathBuf> {
+        let path = self.expand_tokens(path)?;
         let mut parts = path.split("${");
         let mut expanded = parts.next()?.to_owned();
         for part in parts {
@@ -180,8 +204,12 @@ impl Config {
         }
         let Some(rest) = expanded.strip_prefix('~') else { return Some(expanded.into()) };
         let (name, rest) = rest.split_once('/').unwrap_or((rest, ""));
-        let home = if name.is_empty() { user.dir } else { User::from_name(name).ok()??.dir };
-        Some(home.join(rest.trim_start_matches('/')))
+        let user = if name.is_empty() {
+            system::current_user()?
+        } else {
+            User::from_name(name).ok()??
+        };
+        Some(user.dir.join(rest.trim_start_matches('/')))
     }
 
     /// The master's file. ssh takes an option's first value, so `own` and the forced ones lead.
@@ -261,6 +289,10 @@ impl Config {
         match name {
             "hostname" => value.replace('%', "%%"),
             "userknownhostsfile" => paths(&value.replace('%', "%%")),
+            // ssh expands this one from 9.4. The option that shows a version is from 9.5.
+            "revokedhostkeys" if self.get("obscurekeystroketiming").is_some() => {
+                paths(&value.replace('%', "%%"))
+            }
             "globalknownhostsfile" | "revokedhostkeys" => paths(value),
             "user" | "hostkeyalias" | "xauthlocation" => quote(value),
             "obscurekeystroketiming" if value.parse::<u32>().is_ok() => format!("interval:{value}"),
@@ -270,6 +302,12 @@ impl Config {
             _ => value.into(),
         }
     }
+}
+
+/// A path that ssh has expanded, or `$NAME` for one in a variable.
+fn socket(source: &str) -> Option<PathBuf> {
+    let path = source.strip_prefix('$').map_or(Some(source.into()), env::var_os)?;
+    std::path::absolute(path).ok()
 }
 
 /// Splits `[USER@]HOST[:PORT]`, where the host may be in brackets.

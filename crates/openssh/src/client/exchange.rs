@@ -9,6 +9,7 @@ use tacita_ssh_auth::{Challenge, Client, Hello, Keyring};
 
 use super::failure::{Failure, Objection};
 use crate::carrier::{self, Answer, Prompt};
+use crate::scope::Scope;
 use crate::{Error, system};
 
 /// The server picks the hello's length, and each RSA key reads all of it. This much costs 16 such keys
@@ -30,6 +31,7 @@ pub(crate) struct Limits {
 pub(crate) struct Exchange<'a, K: ?Sized> {
     keys: &'a K,
     user: &'a str,
+    scope: Option<&'a Scope>,
     one_time_key: [u8; 32],
     limits: Limits,
     state: State,
@@ -58,6 +60,7 @@ pub(crate) struct Verdict {
 }
 
 enum State {
+    AwaitingGreeting,
     AwaitingHello,
     /// With the pieces of our answer that have yet to be asked for.
     AwaitingChallenge(Client, IntoIter<String>),
@@ -75,7 +78,7 @@ impl Limits {
     /// Why a set of this size is not accepted. A sharp change may be a server that is narrowing the user down,
     /// or testing for many keys. It passes only if the user named that very size, since a standing bound
     /// says nothing of this change.
-    fn objection(self, size: usize, usual: Option<usize>) -> Option<Objection> {
+    pub(super) fn objection(self, size: usize, usual: Option<usize>) -> Option<Objection> {
         let Self { min_set_size: min, max_set_size: max, .. } = self;
         if size < min {
             return Some(Objection::TooSmall { size, min });
@@ -98,13 +101,20 @@ pub(crate) fn is_sharp_change(before: usize, after: usize) -> bool {
 }
 
 impl<'a, K: Keyring + ?Sized> Exchange<'a, K> {
-    pub(crate) fn new(keys: &'a K, user: &'a str, one_time_key: [u8; 32], limits: Limits) -> Self {
+    pub(crate) fn new(
+        keys: &'a K,
+        user: &'a str,
+        scope: Option<&'a Scope>,
+        one_time_key: [u8; 32],
+        limits: Limits,
+    ) -> Self {
         Self {
             keys,
             user,
+            scope,
             one_time_key,
             limits,
-            state: State::AwaitingHello,
+            state: State::AwaitingGreeting,
             message: Vec::new(),
             usual_set_size: None,
             traffic: Traffic::default(),
@@ -113,6 +123,12 @@ impl<'a, K: Keyring + ?Sized> Exchange<'a, K> {
 
     pub(crate) fn verdict(&self) -> Option<&Verdict> {
         if let State::Finished(verdict) = &self.state { Some(verdict) } else { None }
+    }
+
+    /// Whether the prompt comes after our proof and is none of ours, as those of a second factor do.
+    pub(crate) fn is_for_the_user(&self, prompt: &str) -> bool {
+        self.verdict().is_some_and(|verdict| verdict.refusal.is_none())
+            && Prompt::parse(prompt).is_none()
     }
 
     /// Answers a prompt from the server that has `host_key`. After an error, every prompt is one.
@@ -137,7 +153,14 @@ impl<'a, K: Keyring + ?Sized> Exchange<'a, K> {
         host_key: &[u8; 32],
     ) -> Result<(State, String), Failure> {
         match (state, prompt) {
-            (State::Finished(_) | State::Failed, _) => Err(Failure::SecondExchange),
+            (State::AwaitingGreeting, Prompt::Greeting) => {
+                Ok((State::AwaitingHello, carrier::scope_answer(self.scope)))
+            }
+            (State::AwaitingGreeting, _) if self.scope.is_some() => Err(Failure::NoScopes),
+            (State::AwaitingGreeting, prompt) => self.step(State::AwaitingHello, prompt, host_key),
+            (State::Finished(_) | State::Failed, _) | (_, Prompt::Greeting) => {
+                Err(Failure::SecondExchange)
+            }
             (State::AwaitingChallenge(client, mut pieces), prompt) if pieces.len() > 0 => {
                 match (prompt, pieces.next()) {
                     (Prompt::More, Some(piece)) => {
@@ -168,7 +191,7 @@ impl<'a, K: Keyring + ?Sized> Exchange<'a, K> {
     fn request(&mut self, host_key: &[u8; 32]) -> Result<(State, String), Failure> {
         let (start, message) = (Instant::now(), mem::take(&mut self.message));
         let hello = Hello::from_bytes(&message).map_err(Failure::InvalidHello)?;
-        let context = carrier::context(self.user, host_key, &self.one_time_key);
+        let context = carrier::context(self.user, self.scope, host_key, &self.one_time_key);
         let (client, request) = Client::start(self.keys, &context, &hello, &mut system::rng()?)
             .map_err(Error::Protocol)?;
 
@@ -193,7 +216,7 @@ impl<'a, K: Keyring + ?Sized> Exchange<'a, K> {
         let refusal = self
             .limits
             .objection(set_size, self.usual_set_size)
-            .or_else(|| matches.is_empty().then(|| Objection::NoMatch { user: self.user.into() }));
+            .or_else(|| matches.is_empty().then_some(Objection::NoMatch));
         let proof = if refusal.is_some() { outcome.decline() } else { outcome.prove() };
         let verdict = Verdict { matches, set_size, refusal };
         Ok((State::Finished(verdict), Base64::encode_string(&proof.to_bytes())))

@@ -3,13 +3,16 @@
 //! `ssh_config` often turns these on for every host. So they pass only if the command line asks for them, or
 //! the file of hosts marks the host.
 
+use std::path::PathBuf;
+
 use super::arguments::Arguments;
 use super::config::Config;
 use super::hosts::{Hosts, Mark};
 use super::log::Log;
 
 pub(super) struct Exposure {
-    pub(super) agent: bool,
+    /// The socket of the agent that is forwarded.
+    pub(super) agent: Option<PathBuf>,
     pub(super) x11: bool,
     /// Patterns for the names of variables.
     pub(super) variables: Vec<String>,
@@ -41,7 +44,9 @@ impl Exposure {
             withhold("each variable", Mark::Env);
         }
         Self {
-            agent: forwards("forwardagent", b"A", Mark::Agent),
+            agent: forwards("forwardagent", b"A", Mark::Agent)
+                .then(|| config.forwarded_agent())
+                .flatten(),
             x11: forwards("forwardx11", b"XY", Mark::X11),
             variables,
         }

@@ -1,8 +1,8 @@
 //! Why the wrapper gives up. Each is printed, and ends the program as a failure of ssh's would.
 
 use std::ffi::OsString;
-use std::io;
 use std::path::PathBuf;
+use std::{fmt, io};
 
 use tacita_ssh_auth::MAX_CLIENT_KEYS;
 
@@ -43,8 +43,17 @@ pub(crate) enum Failure {
          `plain !{0}` to stay private, or `formerly-private {0}` to go on"
     )]
     PrivateHost(String),
-    #[error("there is no key to log in with: give -i KEY, or run `tacita ssh add`")]
-    NoKeys,
+    #[error(
+        "\"{0}\" cannot be a scope: one has up to 255 letters, digits and + - . / : @ _ ~, starts with a letter or a \
+         digit, and has no .. as a part"
+    )]
+    InvalidScope(String),
+    #[error("{0} has a token that is not known")]
+    UnknownToken(&'static str),
+    #[error("-O needs a ControlPath")]
+    NoControlPath,
+    #[error("there is no key to log in with: give -i KEY, or run `tacita ssh add`{0}")]
+    NoKeys(Unused),
     #[error("{0} keys are over the limit of {MAX_CLIENT_KEYS}")]
     TooManyKeys(usize),
 
@@ -93,6 +102,21 @@ pub(crate) enum Failure {
     // One side said no.
     #[error(transparent)]
     Declined(Objection),
+    #[error("none of your keys is authorized for {account}{unused}")]
+    NoMatch { account: String, unused: Unused },
+    #[error("this host takes no scope")]
+    NoScopes,
+    #[error(
+        "a key matched, and the server now wants a second factor or a change of an expired password: \"{prompt}\". To \
+         answer it, add `second-factor {host}` to your file of hosts"
+    )]
+    SecondFactor { prompt: String, host: String },
+    #[error(
+        "a key matched, but there is no terminal or SSH_ASKPASS to answer the server's \"{0}\""
+    )]
+    NobodyToAsk(String),
+    #[error("the connection was lost, or the server refused the session")]
+    Lost,
     #[error("a key matched, but the server refused the login: its log says why")]
     Refused,
     #[error(
@@ -106,8 +130,8 @@ pub(crate) enum Failure {
 /// Why the client does not prove that it holds a key. The server cannot tell one from another.
 #[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum Objection {
-    #[error("none of your keys is authorized for {user}")]
-    NoMatch { user: String },
+    #[error("none of your keys is authorized")]
+    NoMatch,
     #[error("the server's set of {size} keys is smaller than your least, {min}")]
     TooSmall { size: usize, min: usize },
     #[error("the server's set of {size} keys is larger than your most, {max}")]
@@ -117,4 +141,41 @@ pub(crate) enum Objection {
          that, log in once with {option} {size} or {variable}={size}"
     )]
     Changed { usual: usize, size: usize, option: &'static str, variable: &'static str },
+}
+
+/// How many of the user's keys took no part, for each cause. It displays as sentences to follow another.
+#[derive(Debug)]
+pub(crate) struct Unused {
+    pub(super) locked: usize,
+    pub(super) in_ssh_agent: usize,
+    /// In the ssh-agent, and of a type that cannot take part at all.
+    pub(super) signing_only: usize,
+}
+
+impl Unused {
+    pub(super) const REMEDY: &str = "which can only sign: run `eval \"$(tacita ssh agent)\"` and load it again, without -c or -h";
+}
+
+impl fmt::Display for Unused {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let keys = |count| if count == 1 { "1 key is".into() } else { format!("{count} keys are") };
+        if self.locked > 0 {
+            let keys = keys(self.locked);
+            write!(
+                f,
+                ". {keys} still locked, since another matched here last time: run this again to be asked"
+            )?;
+        }
+        if self.in_ssh_agent > 0 {
+            write!(f, ". {} only in your ssh-agent, {}", keys(self.in_ssh_agent), Self::REMEDY)?;
+        }
+        if self.signing_only > 0 {
+            let keys = keys(self.signing_only);
+            write!(
+                f,
+                ". In your ssh-agent, {keys} of a kind that cannot take part, such as a security key or a certificate"
+            )?;
+        }
+        Ok(())
+    }
 }

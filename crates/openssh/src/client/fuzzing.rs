@@ -11,7 +11,7 @@ use super::arguments::Invocation;
 use super::config::Config;
 use super::exchange::{Exchange, Limits};
 use super::hosts::{Hosts, Mark};
-use super::{exposure, jump};
+use super::{exposure, forge, jump};
 use crate::carrier::Prompt;
 
 /// Reads `words` as a command line, and `resolved` as what `ssh -G` printed for it and as a file of hosts.
@@ -22,7 +22,7 @@ pub fn configure(words: &[OsString], resolved: &str) {
         .map(|hosts| hosts.marks(Mark::Plain, &["host"]));
     assert!(!config.for_master(&[]).lines().any(|line| line.starts_with("identityfile")));
     if let Ok(Invocation::Login(arguments)) = Invocation::parse(words) {
-        let _ = jump::proxy_command(&arguments, &config);
+        drop((jump::for_master(&arguments, &config), forge::scope(&arguments.command)));
         assert!(!exposure::named_variables(&arguments).concat().contains(char::is_whitespace));
         let respelt = [arguments.options(|_| true), vec!["--".into(), "host".into()]].concat();
         // `-v-` has the letter `-`, which ssh refuses.
@@ -38,9 +38,13 @@ pub fn configure(words: &[OsString], resolved: &str) {
 /// Answers any prompts. None that a fuzzer makes up finds a key, and nothing follows an error or a verdict.
 pub fn answer(keys: &[PrivateKey], prompts: &[String]) {
     let limits = Limits { delay: Duration::ZERO, ..Limits::default() };
-    let (mut exchange, mut is_over) = (Exchange::new(keys, "user", [1; 32], limits), false);
+    let (mut exchange, mut is_over) = (Exchange::new(keys, "user", None, [1; 32], limits), false);
     for prompt in prompts {
-        assert!(Prompt::parse(prompt).is_none_or(|parsed| parsed.to_text() == *prompt));
+        assert!(
+            Prompt::parse(prompt).is_none_or(
+                |parsed| matches!(parsed, Prompt::Greeting) || parsed.to_text() == *prompt
+            )
+        );
         let has_failed = exchange.answer(prompt, &[2; 32]).is_err();
         assert!(has_failed || !is_over);
         assert!(exchange.verdict().is_none_or(|verdict| verdict.matches.is_empty()));

@@ -22,6 +22,7 @@ use tacita_core::text::escape;
 
 use super::failure::Failure;
 use super::process::{self, Ending};
+use super::sharing;
 use super::terminal::Asker;
 use crate::error::Context;
 use crate::socket;
@@ -29,6 +30,9 @@ use crate::socket;
 pub(super) const ASKPASS: &str = "tacita-askpass";
 pub(super) const HOST_KEY: &str = "tacita-host-key";
 const SOCKET: &str = "hooks";
+
+/// Holds the user's own `SSH_ASKPASS`.
+pub(super) const USERS_ASKPASS: &str = "TACITA_ASKPASS";
 
 /// The wrapper's end.
 pub(super) struct Hooks(UnixListener);
@@ -94,11 +98,23 @@ pub(super) fn askpass(program: &Path, arguments: &[OsString]) -> Result<Ending, 
     else {
         return Ok(Ending::Code(1));
     };
+    // Once it is logged in, a master under `ControlMaster ask` confirms each request. The wrapper may be gone.
+    let directory = program.with_file_name("");
+    if env::var_os("SSH_ASKPASS_PROMPT").is_some_and(|kind| kind == "confirm")
+        && directory.join(sharing::CONTROL).exists()
+    {
+        if sharing::is_own_request(&directory) {
+            return Ok(Ending::Code(0));
+        }
+        let users = env::var_os(USERS_ASKPASS).unwrap_or_default();
+        return Err(process::become_program(Command::new(users).arg(prompt)));
+    }
     let reply = call(program, &[b"p", &parent_id().to_be_bytes()[..], prompt.as_bytes()].concat())
         .unwrap_or_default();
 
     let question = prompt.to_string_lossy().lines().map(escape).collect::<Vec<_>>().join("\n");
-    let is_confirmation = question.contains("(yes/no") || question.starts_with("Please type 'yes'");
+    let is_confirmation = !question.starts_with('(')
+        && (question.contains("(yes/no") || question.starts_with("Please type 'yes'"));
     let answer = match reply.split_first() {
         Some((b'a', text)) => Some(Secret::new(text.to_vec())),
         Some((b't', _)) => Asker::Terminal.ask(&question, is_confirmation),

@@ -22,6 +22,10 @@ pub(super) enum Mark {
     Plain,
     /// Goes to plain ssh even then.
     FormerlyPrivate,
+    /// Is told the repository in git's command.
+    Forge,
+    /// May ask the user for more, once a key has matched.
+    SecondFactor,
     /// Gets what `ForwardAgent` says.
     Agent,
     /// Gets what `SendEnv` and `SetEnv` say.
@@ -38,12 +42,22 @@ pub(super) struct Hosts {
 }
 
 impl Mark {
-    const ALL: [Self; 5] = [Self::Plain, Self::FormerlyPrivate, Self::Agent, Self::Env, Self::X11];
+    const ALL: [Self; 7] = [
+        Self::Plain,
+        Self::FormerlyPrivate,
+        Self::Forge,
+        Self::SecondFactor,
+        Self::Agent,
+        Self::Env,
+        Self::X11,
+    ];
 
     pub(super) fn name(self) -> &'static str {
         match self {
             Self::Plain => "plain",
             Self::FormerlyPrivate => "formerly-private",
+            Self::Forge => "forge",
+            Self::SecondFactor => "second-factor",
             Self::Agent => "agent",
             Self::Env => "env",
             Self::X11 => "x11",

@@ -27,9 +27,6 @@ pub(super) fn proxy_command(
 
     let (earlier, last) =
         hops.rsplit_once(',').map_or((None, hops), |(earlier, last)| (Some(earlier), last));
-    let quote = |word: &str| format!("'{}'", word.replace('\'', r"'\''"));
-    // Tokens such as %r are for ssh to expand in a hop, but not in a path.
-    let path = |path: &OsStr| quote(&path.to_string_lossy().replace('%', "%%"));
 
     let mut words =
         vec![format!("env {DEPTH_VARIABLE}={}", depth + 1), path(process::own_path()?.as_os_str())];
@@ -39,4 +36,28 @@ pub(super) fn proxy_command(
     words.extend(user.map(|user| format!("-l {}", quote(user))));
     words.extend(port.map(|port| format!("-p {}", quote(port))));
     Ok(Some(format!("{} -W '[%h]:%p' -- {}", words.join(" "), quote(host))))
+}
+
+/// The master's proxy, if it has one. The master has no agent, so this gives the proxy back the user's.
+pub(super) fn for_master(
+    arguments: &Arguments,
+    config: &Config,
+) -> Result<Option<String>, Failure> {
+    let own = config.get("proxycommand").filter(|command| *command != "-").map(String::from);
+    let command = proxy_command(arguments, config)?.or(own);
+    Ok(match (command, config.ssh_agent()) {
+        (Some(command), Some(agent)) => {
+            Some(format!("env SSH_AUTH_SOCK={} {command}", path(agent.as_os_str())))
+        }
+        (command, _) => command,
+    })
+}
+
+fn quote(word: &str) -> String {
+    format!("'{}'", word.replace('\'', r"'\''"))
+}
+
+/// Tokens such as %r are for ssh to expand in a hop, but not in a path.
+fn path(path: &OsStr) -> String {
+    quote(&path.to_string_lossy().replace('%', "%%"))
 }

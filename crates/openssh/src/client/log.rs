@@ -30,6 +30,13 @@ impl Log {
         }
     }
 
+    /// Says what ssh would have said, as scripts expect to find it.
+    pub(super) fn as_ssh(self, message: impl Display) {
+        if !self.quiet {
+            let _ = writeln!(io::stderr(), "{}", escape(&message.to_string()));
+        }
+    }
+
     pub(super) fn verbose(self, message: impl Display) {
         if self.verbose {
             say(message);

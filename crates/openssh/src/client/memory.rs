@@ -1,8 +1,9 @@
-//! What the wrapper remembers: which hosts have given a private login, and each account's padded set size.
+//! What the wrapper remembers: which hosts have given a private login, each account's padded set size, and the key
+//! that last matched there.
 //!
 //! Each fact is a file, whose name shows neither the user nor the host.
 
-use std::fs::DirBuilder;
+use std::fs::{self, DirBuilder};
 use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
@@ -14,24 +15,33 @@ use tempfile::NamedTempFile;
 use super::config::Config;
 use super::failure::Failure;
 use super::files;
+use super::identities::Tag;
 use crate::error::Context;
+use crate::scope::Scope;
 use crate::system;
 
 const SET_SIZE: Label = Label::new("tacita/openssh/v1/set size");
 const PRIVATE_HOST: Label = Label::new("tacita/openssh/v1/private host");
+const LAST_KEY: Label = Label::new("tacita/openssh/v1/last key");
+const KEY: Label = Label::new("key");
 const USER: Label = Label::new("user");
 const HOST_KEY: Label = Label::new("host key");
 const HOST_NAME: Label = Label::new("host name");
 const PORT: Label = Label::new("port");
+const SCOPE: Label = Label::new("scope");
 const FILE_NAME: Label = Label::new("file name");
 
 const SIZES: &str = "set-sizes";
 const HOSTS: &str = "private-hosts";
+const KEYS: &str = "last-keys";
 
 /// A size's file holds this, the size, and a line feed.
 const SIZE_VERSION: &str = "tacita-set-size-v1 ";
 /// A host's file holds nothing else.
 const HOST_VERSION: &str = "tacita-private-host-v1";
+
+/// A key's file holds this, and a hash of the account and the key.
+const KEY_VERSION: &str = "tacita-last-key-v1 ";
 
 pub(super) struct Memory(PathBuf);
 
@@ -53,17 +63,23 @@ impl Memory {
 
     /// By the host's key or else by its name, so that a new key does not start afresh. A damaged file counts
     /// as none.
-    pub(super) fn set_size(&self, config: &Config, host_key: &[u8; 32]) -> Option<usize> {
-        self.size_files(config, host_key).iter().find_map(|path| read_size(path))
+    pub(super) fn set_size(
+        &self,
+        config: &Config,
+        scope: Option<&Scope>,
+        host_key: &[u8; 32],
+    ) -> Option<usize> {
+        self.size_files(config, scope, host_key).iter().find_map(|path| read_size(path))
     }
 
     pub(super) fn keep_set_size(
         &self,
         config: &Config,
+        scope: Option<&Scope>,
         host_key: &[u8; 32],
         size: usize,
     ) -> Result<(), Failure> {
-        let files = self.size_files(config, host_key);
+        let files = self.size_files(config, scope, host_key);
         let mut stale = files.iter().filter(|path| read_size(path) != Some(size));
         stale.try_for_each(|path| write(path, &format!("{SIZE_VERSION}{size}")))
     }
@@ -80,21 +96,45 @@ impl Memory {
 
     /// A set size is kept only after a private login, so that counts too.
     pub(super) fn knows_key(&self, user: &str, host_key: &[u8; 32]) -> Result<bool, Failure> {
-        Ok(exists(&self.key_file(host_key))? || exists(&self.size_file(user, host_key))?)
+        Ok(exists(&self.key_file(host_key))?
+            || exists(&self.file(SIZES, &size_by_key(user, host_key)))?)
     }
 
-    fn size_files(&self, config: &Config, host_key: &[u8; 32]) -> [PathBuf; 2] {
-        let mut by_name = Transcript::new(SET_SIZE);
-        by_name.absorb(USER, config.user().as_bytes()).absorb(HOST_NAME, config.host().as_bytes());
-        by_name.absorb(PORT, config.get("port").unwrap_or_default().as_bytes());
-        [self.size_file(config.user(), host_key), self.file(SIZES, &by_name)]
+    pub(super) fn is_last_key(&self, config: &Config, key: &Tag) -> bool {
+        let (path, line) = self.last_key(config, key);
+        system::read(&path, 1024).is_ok_and(|(text, _)| text.trim_ascii_end() == line.as_bytes())
     }
 
-    fn size_file(&self, user: &str, host_key: &[u8; 32]) -> PathBuf {
-        self.file(
-            SIZES,
-            Transcript::new(SET_SIZE).absorb(USER, user.as_bytes()).absorb(HOST_KEY, host_key),
-        )
+    /// This only saves the user a passphrase, so nothing fails with it.
+    pub(super) fn keep_last_key(&self, config: &Config, key: Option<Tag>) {
+        let (path, line) = self.last_key(config, &key.unwrap_or_default());
+        match key {
+            Some(key) if self.is_last_key(config, &key) => {}
+            Some(_) => drop(write(&path, &line)),
+            None => drop(fs::remove_file(path)),
+        }
+    }
+
+    fn last_key(&self, config: &Config, key: &Tag) -> (PathBuf, String) {
+        let mut fact = account(LAST_KEY, config);
+        let path = self.file(KEYS, &fact);
+        let hash = Base64UrlUnpadded::encode_string(&fact.absorb(KEY, key).digest(KEY));
+        (path, format!("{KEY_VERSION}{hash}"))
+    }
+
+    /// Each scope has a size of its own.
+    fn size_files(
+        &self,
+        config: &Config,
+        scope: Option<&Scope>,
+        host_key: &[u8; 32],
+    ) -> [PathBuf; 2] {
+        [size_by_key(config.user(), host_key), account(SET_SIZE, config)].map(|mut fact| {
+            if let Some(scope) = scope {
+                fact.absorb(SCOPE, scope.as_str().as_bytes());
+            }
+            self.file(SIZES, &fact)
+        })
     }
 
     fn key_file(&self, host_key: &[u8; 32]) -> PathBuf {
@@ -110,6 +150,19 @@ impl Memory {
     fn file(&self, directory: &str, fact: &Transcript) -> PathBuf {
         self.0.join(directory).join(Base64UrlUnpadded::encode_string(&fact.digest(FILE_NAME)))
     }
+}
+
+fn size_by_key(user: &str, host_key: &[u8; 32]) -> Transcript {
+    let mut fact = Transcript::new(SET_SIZE);
+    fact.absorb(USER, user.as_bytes()).absorb(HOST_KEY, host_key);
+    fact
+}
+
+fn account(fact: Label, config: &Config) -> Transcript {
+    let mut account = Transcript::new(fact);
+    account.absorb(USER, config.user().as_bytes()).absorb(HOST_NAME, config.host().as_bytes());
+    account.absorb(PORT, config.get("port").unwrap_or_default().as_bytes());
+    account
 }
 
 fn read_size(path: &Path) -> Option<usize> {
@@ -140,8 +193,6 @@ fn write(path: &Path, line: &str) -> Result<(), Failure> {
 
 #[cfg(test)]
 mod tests {
-    use std::fs;
-
     use super::*;
 
     #[test]
@@ -150,10 +201,11 @@ mod tests {
         let memory = Memory(directory.path().into());
         let account =
             |user, host| Config::parse("ssh".as_ref(), &format!("user {user}\nhostname {host}"));
-        let size = |user, host, key| memory.set_size(&account(user, host), &[key; 32]);
-        memory.keep_set_size(&account("a", "h"), &[0; 32], 64).unwrap();
+        let size = |user, host, key| memory.set_size(&account(user, host), None, &[key; 32]);
+        memory.keep_set_size(&account("a", "h"), None, &[0; 32], 64).unwrap();
         assert_eq!([size("a", "h", 1), size("a", "other", 0)], [Some(64); 2]);
         assert_eq!([size("b", "h", 0), size("a", "other", 1)], [None; 2]);
+        assert_eq!(memory.set_size(&account("a", "h"), Scope::new("s").as_ref(), &[0; 32]), None);
         assert_eq!(["a", "b"].map(|user| memory.knows_key(user, &[0; 32]).unwrap()), [true, false]);
 
         // A change to this name or text needs a new version.

@@ -10,6 +10,7 @@ pub(crate) mod exchange;
 mod exposure;
 mod failure;
 mod files;
+mod forge;
 #[cfg(fuzzing)]
 pub mod fuzzing;
 mod hooks;
@@ -19,15 +20,16 @@ mod jump;
 mod log;
 mod master;
 mod memory;
-
+mod mux;
 mod plain;
 mod process;
+mod prompts;
 mod session;
+mod sharing;
 mod terminal;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
-use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, ExitCode};
 
@@ -35,14 +37,28 @@ use self::arguments::{Arguments, Invocation};
 use self::config::Config;
 use self::exposure::Exposure;
 use self::failure::Failure;
-use self::hosts::Hosts;
+use self::hosts::{Hosts, Mark};
 use self::identities::Identities;
 use self::log::Log;
 use self::master::Master;
+use self::memory::Memory;
 use self::process::{Ending, Signals};
+use self::sharing::Sharing;
 use self::terminal::Asker;
-use crate::Error;
 use crate::error::Context;
+use crate::scope::Scope;
+
+/// What one run of the wrapper is to do.
+struct Login<'a> {
+    arguments: &'a Arguments,
+    config: &'a Config,
+    scope: Option<Scope>,
+    exposure: Exposure,
+    /// Whether the host may ask the user for more, once a key has matched.
+    has_second_factor: bool,
+    in_background: bool,
+    log: Log,
+}
 
 /// The whole program, given its arguments with its own name first.
 ///
@@ -64,6 +80,7 @@ pub fn main(arguments: Vec<OsString>) -> ExitCode {
     let ending = match program.file_name().and_then(|name| name.to_str()) {
         Some(hooks::ASKPASS) => hooks::askpass(program, &arguments),
         Some(hooks::HOST_KEY) => hooks::report_host_key(program, &arguments),
+        Some(sharing::KEEPER) => Ok(sharing::keep(&arguments)),
         Some(process::TETHER) => process::tether(&arguments),
         _ if let [first, rest @ ..] = &arguments[..]
             && first == plain::HOOK =>
@@ -83,8 +100,7 @@ fn run(words: &[OsString], in_background: bool) -> Result<Ending, Failure> {
             return Ok(Ending::Code(0));
         }
         Invocation::Local(words) => {
-            let cause = Command::new(process::find_ssh()?).args(words).exec();
-            return Err(Error::System { context: "ssh", cause }.into());
+            return Err(process::become_program(Command::new(process::find_ssh()?).args(words)));
         }
     };
     let config = Config::resolve(&process::find_ssh()?, &arguments)?;
@@ -93,26 +109,48 @@ fn run(words: &[OsString], in_background: bool) -> Result<Ending, Failure> {
         return plain::run(&arguments, &config, &hosts);
     }
     config.ensure_fits_private_login()?;
+
+    let (log, is_marked) = (Log::new(&config), |mark| hosts.marks(mark, &config.names()));
+    let login = &Login {
+        arguments: &arguments,
+        config: &config,
+        scope: match &arguments.scope {
+            None if is_marked(Mark::Forge) => forge::scope(&arguments.command)?,
+            named => named.clone(),
+        },
+        exposure: Exposure::new(&arguments, &config, &hosts, log),
+        has_second_factor: is_marked(Mark::SecondFactor),
+        in_background,
+        log,
+    };
+    let sharing = Sharing::new(&config, login.scope.as_ref());
+    // `-O proxy` asks for a session, which is what joining gives.
+    if let Some(request) = arguments.values(b'O').next().filter(|request| *request != "proxy") {
+        return session::control(login, &request.to_string_lossy(), sharing.as_ref());
+    }
+    let shared = sharing.as_ref().filter(|sharing| sharing.may_join && !in_background);
+    if let Some(shared) = shared.and_then(|sharing| sharing.find(log))
+        && arguments.limits.objection(shared.set_size, None).is_none()
+        && let Some(ending) = session::run_shared(login, &shared, &mut Signals::new()?)?
+    {
+        return Ok(ending);
+    }
+
     if config.is("forkafterauthentication", "yes") && !in_background {
         return process::run_in_background(words);
     }
-    log_in(&arguments, &config, &hosts, in_background)
+    log_in(login, sharing.filter(|sharing| sharing.may_serve))
 }
 
-fn log_in(
-    arguments: &Arguments,
-    config: &Config,
-    hosts: &Hosts,
-    in_background: bool,
-) -> Result<Ending, Failure> {
-    let (log, asker) = (Log::new(config), Asker::new(config));
-    let identities = Identities::load(arguments, config, &asker, log)?;
+fn log_in(login: &Login<'_>, sharing: Option<Sharing>) -> Result<Ending, Failure> {
+    let (asker, memory) = (Asker::new(login.config), Memory::find_writable()?);
+    let identities = Identities::load(login, &memory, &asker)?;
 
-    let exposure = &Exposure::new(arguments, config, hosts, log);
     let signals = &mut Signals::new()?;
-    let mut master = Master::start(arguments, config, exposure, in_background, log)?;
-    if let Some(ending) = master.log_in(identities, arguments.limits, &asker, signals)? {
+    let mut master = Master::start(login, sharing)?;
+    if let Some(ending) = prompts::serve(login, &mut master, identities, &memory, &asker, signals)?
+    {
         return Ok(ending);
     }
-    session::run(&mut master, arguments, config, exposure, in_background, signals)
+    session::run(login, &mut master, signals)
 }

@@ -4,10 +4,9 @@
 //! recognised by its name or, once ssh has connected, by its key.
 
 use std::ffi::OsString;
-
 use std::process::Command;
 
-use super::arguments::Arguments;
+use super::arguments::{Arguments, SCOPE_VARIABLE};
 use super::config::{self, Config};
 use super::failure::Failure;
 use super::hosts::{Hosts, Mark};
@@ -29,6 +28,7 @@ pub(super) fn run(
     hosts: &Hosts,
 ) -> Result<Ending, Failure> {
     let mut ssh = Command::new(&config.ssh);
+    ssh.env_remove(SCOPE_VARIABLE);
     if !hosts.marks(Mark::FormerlyPrivate, &config.names()) {
         if Memory::find()?.knows_name(config)? {
             return Err(Failure::PrivateHost(config.name().into()));

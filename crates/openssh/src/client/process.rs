@@ -29,7 +29,10 @@ pub(super) enum Ending {
 }
 
 /// The signals that end ssh, and the end of any child.
-pub(super) struct Signals(signal_hook::iterator::Signals);
+pub(super) struct Signals {
+    queue: signal_hook::iterator::Signals,
+    has_passed_one_on: bool,
+}
 
 impl Ending {
     pub(super) fn exit(self) -> ExitCode {
@@ -61,12 +64,12 @@ impl Signals {
             .into_iter()
             .filter(|signal| ignored.unwrap_or(0) >> (signal - 1) & 1 == 0);
         signal_hook::iterator::Signals::new(handled.chain([SIGCHLD]))
-            .map(Self)
+            .map(|queue| Self { queue, has_passed_one_on: false })
             .context("cannot handle signals")
     }
 
     pub(super) fn pending(&mut self) -> Option<Ending> {
-        self.0.pending().find(|&signal| signal != SIGCHLD).map(Ending::Signal)
+        self.queue.pending().find(|&signal| signal != SIGCHLD).map(Ending::Signal)
     }
 
     /// Waits for `child`, and passes on any signal that comes meanwhile.
@@ -76,17 +79,28 @@ impl Signals {
                 return Ok(status.into());
             }
             for signal in
-                self.0.wait().filter(|&signal| signal != SIGCHLD).flat_map(Signal::try_from)
+                self.queue.wait().filter(|&signal| signal != SIGCHLD).flat_map(Signal::try_from)
             {
+                self.has_passed_one_on = true;
                 send(child, signal);
             }
         }
+    }
+
+    pub(super) fn has_passed_one_on(&self) -> bool {
+        self.has_passed_one_on
     }
 }
 
 /// `child` must not have been waited for, or its number may be another process's by now.
 pub(super) fn send(child: &Child, signal: Signal) {
     let _ = kill(Pid::from_raw(child.id().cast_signed()), signal);
+}
+
+/// In a container, an orphan that has ended may never be waited for.
+pub(super) fn is_running(process: Pid) -> bool {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap_or_default();
+    kill(process, None).is_ok() && !status.contains("State:\tZ")
 }
 
 /// The first ssh on the path that is not this program under that name.
@@ -162,7 +176,7 @@ pub(super) fn own_path() -> Result<PathBuf, Error> {
     env::current_exe().context("cannot find this program")
 }
 
-fn own_executable(name: &str) -> Result<Command, Failure> {
+pub(super) fn own_executable(name: &str) -> Result<Command, Failure> {
     let mut command = Command::new(own_path()?);
     command.arg0(name);
     Ok(command)

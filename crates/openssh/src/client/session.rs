@@ -1,74 +1,159 @@
-//! What the user asked for, run through the master once a key has matched.
+//! What the user asked for, run through a master once a key has matched.
 
-use std::io;
+use std::path::Path;
 use std::process::{Command, Stdio};
+use std::{env, io};
 
-use super::arguments::Arguments;
-use super::config::Config;
-use super::exposure::Exposure;
+use signal_hook::consts::SIGUSR1;
+
+use super::Login;
 use super::failure::Failure;
 use super::master::Master;
+use super::mux::Control;
 use super::process::{self, Ending, Signals};
+use super::sharing::{Shared, Sharing};
 use crate::error::Context;
 
 /// Options that concern the connection or its keys, which the master has seen to.
-const NOT_FOR_JOINING: &[u8] = b"IJMSfi";
+const NOT_FOR_JOINING: &[u8] = b"IJMOSfi";
 
+/// ssh connects by itself if it cannot join, with an ordinary login. It must start its proxy first, and this one
+/// ends it with a signal that nobody else sends.
+const NO_PROXY: &str = "-oProxyCommand=/bin/sh -c 'kill -USR1 $PPID'";
+
+/// Runs the session on a master that was started for it.
 pub(super) fn run(
+    login: &Login<'_>,
     master: &mut Master<'_>,
-    arguments: &Arguments,
-    config: &Config,
-    exposure: &Exposure,
-    in_background: bool,
     signals: &mut Signals,
 ) -> Result<Ending, Failure> {
-    let join = |own: &[&str]| {
-        let mut command = Command::new(&config.ssh);
-        // ssh connects by itself if it cannot join, with an ordinary login. A proxy that fails prevents that.
-        command
-            .args(["-oProxyCommand=false", "-oControlMaster=no", "-oForkAfterAuthentication=no"])
-            .args(own);
-        command.args((!exposure.agent).then_some("-oForwardAgent=no"));
-        command.args((!exposure.x11).then_some("-oForwardX11=no"));
-        command.arg("-S").arg(master.control_path());
-        command
-            .args(arguments.options(|letter| !NOT_FOR_JOINING.contains(&letter)))
-            .arg("--")
-            .arg(&arguments.destination);
-        command
-    };
+    let Login { arguments, config, .. } = login;
+    let socket = master.control_path();
+    let control = Control::connect(&socket).or(Err(Failure::Lost))?;
 
-    // When they are part of a session, one forwarding that fails ends it, which is not ssh's default.
-    if ["localforward", "remoteforward", "dynamicforward"]
-        .iter()
-        .any(|name| config.get(name).is_some())
-    {
-        let mut child = join(&["-Oforward"])
-            .stdin(Stdio::null())
-            .stdout(io::stderr())
-            .spawn()
-            .at(&config.ssh)?;
-        match signals.wait_for(&mut child)? {
-            Ending::Code(1..) if config.is("exitonforwardfailure", "yes") => {
-                return Err(Failure::Forwarding);
-            }
-            Ending::Code(_) => {}
-            signal @ Ending::Signal(_) => return Ok(signal),
-        }
+    if let Some(signal) = forward(login, &socket, signals)? {
+        return Ok(signal);
     }
-
     // An ssh that joins always opens a session, even under -N.
     let has_session = !config.is("sessiontype", "none") || arguments.has(b'W');
-    let mut session = join(&["-oClearAllForwardings=yes"]);
-    if in_background {
+    let persists = master.share(&control, has_session)?;
+    run_local_command(login)?;
+    if login.in_background {
         process::enter_background(!has_session)?;
     }
     if !has_session {
-        return signals.wait_for(&mut master.child);
+        if persists {
+            return Ok(Ending::Code(0));
+        }
+        return master.wait(control, signals);
     }
-    match signals.wait_for(&mut session.args(&arguments.command).spawn().at(&config.ssh)?)? {
-        // Under -W, an ssh that has joined takes a lost connection for the end of its stream.
-        Ending::Code(0) if arguments.has(b'W') && !master.is_connected() => Ok(Ending::Code(255)),
-        ending => Ok(ending),
+
+    let mut session =
+        join(login, &socket, &["-oClearAllForwardings=yes", "-oForkAfterAuthentication=no"]);
+    let ending = wait(session.args(&arguments.command), signals)?.ok_or(Failure::Lost)?;
+    let ending = after_session(login, ending, &control);
+    if persists || signals.has_passed_one_on() {
+        return Ok(ending);
     }
+    Ok(master.finish(control, signals)?.unwrap_or(ending))
+}
+
+/// Runs the session on a master that is there already. `None` means that it had no room, or has just ended.
+pub(super) fn run_shared(
+    login: &Login<'_>,
+    shared: &Shared,
+    signals: &mut Signals,
+) -> Result<Option<Ending>, Failure> {
+    let own: &[&str] = if login.arguments.has(b'f') { &["-f"] } else { &[] };
+    let ending = wait(join(login, &shared.socket, own).args(&login.arguments.command), signals)?;
+    Ok(ending.map(|ending| after_session(login, ending, &shared.control)))
+}
+
+/// `-O`.
+pub(super) fn control(
+    login: &Login<'_>,
+    request: &str,
+    sharing: Option<&Sharing>,
+) -> Result<Ending, Failure> {
+    let sharing = sharing.ok_or(Failure::NoControlPath)?;
+    let private = sharing.private_socket().filter(|socket| socket.exists());
+    let socket = private.as_deref().unwrap_or(sharing.path());
+    let ending = wait(&mut join(login, socket, &["-O", request]), &mut Signals::new()?)?
+        .ok_or(Failure::Lost)?;
+    if let (Ending::Code(0), "exit" | "stop", Some(socket)) = (ending, request, private) {
+        sharing.withdraw(&socket.with_file_name(""));
+    }
+    Ok(ending)
+}
+
+/// Asks for the forwardings by themselves. As part of a session, one that fails would end it, which is not ssh's
+/// default. `Some` means a signal.
+fn forward(
+    login: &Login<'_>,
+    socket: &Path,
+    signals: &mut Signals,
+) -> Result<Option<Ending>, Failure> {
+    let config = login.config;
+    if ["localforward", "remoteforward", "dynamicforward"]
+        .iter()
+        .all(|name| config.get(name).is_none())
+    {
+        return Ok(None);
+    }
+    let (reader, writer) = io::pipe().context("cannot make a pipe")?;
+    let ending =
+        wait(join(login, socket, &["-Oforward"]).stdin(Stdio::null()).stdout(writer), signals)?;
+
+    // It prints only the number of each port that the server has picked.
+    let picked = config.all("remoteforward").filter_map(|forward| forward.split_once(' '));
+    let picked = picked.filter(|(listener, _)| *listener == "0" || listener.ends_with("]:0"));
+    for (port, (_, target)) in io::read_to_string(reader).unwrap_or_default().lines().zip(picked) {
+        login.log.as_ssh(format_args!(
+            "Allocated port {port} for remote forward to {}",
+            target.replace(['[', ']'], "")
+        ));
+    }
+    match ending.ok_or(Failure::Lost)? {
+        Ending::Code(1..) if config.is("exitonforwardfailure", "yes") => Err(Failure::Forwarding),
+        Ending::Code(_) => Ok(None),
+        signal @ Ending::Signal(_) => Ok(Some(signal)),
+    }
+}
+
+fn join(login: &Login<'_>, socket: &Path, own: &[&str]) -> Command {
+    let mut command = Command::new(&login.config.ssh);
+    command.args([NO_PROXY, "-oProxyUseFdpass=no", "-oControlMaster=no"]).args(own);
+    command.args(login.exposure.agent.is_none().then_some("-oForwardAgent=no"));
+    command.args((!login.exposure.x11).then_some("-oForwardX11=no"));
+    command.arg("-S").arg(socket.to_string_lossy().replace('%', "%%"));
+    command.args(login.arguments.options(|letter| !NOT_FOR_JOINING.contains(&letter)));
+    command.arg("--").arg(&login.arguments.destination);
+    command
+}
+
+/// `None` if this ssh could not join.
+fn wait(ssh: &mut Command, signals: &mut Signals) -> Result<Option<Ending>, Failure> {
+    let mut child = ssh.spawn().at(ssh.get_program().as_ref())?;
+    Ok(Some(signals.wait_for(&mut child)?)
+        .filter(|ending| !matches!(ending, Ending::Signal(SIGUSR1))))
+}
+
+/// Under -W, an ssh that has joined takes a lost connection for the end of its stream.
+fn after_session(login: &Login<'_>, ending: Ending, control: &Control) -> Ending {
+    match ending {
+        Ending::Code(0) if login.arguments.has(b'W') && control.process().is_err() => {
+            Ending::Code(255)
+        }
+        ending => ending,
+    }
+}
+
+/// ssh runs it after its own login, and not when it joins.
+fn run_local_command(Login { config, .. }: &Login<'_>) -> Result<(), Failure> {
+    let command = config.get("localcommand").filter(|_| config.is("permitlocalcommand", "yes"));
+    let Some(command) = command else { return Ok(()) };
+    let command = config.expand_tokens(command).ok_or(Failure::UnknownToken("LocalCommand"))?;
+    let shell = env::var_os("SHELL").filter(|shell| !shell.is_empty()).unwrap_or("/bin/sh".into());
+    Command::new(&shell).arg("-c").arg(command).status().at(shell.as_ref())?;
+    Ok(())
 }

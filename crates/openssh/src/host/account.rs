@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use glob::MatchOptions;
 use nix::unistd::{User, geteuid};
 #[cfg(not(target_vendor = "apple"))]
-use nix::unistd::{getegid, getgroups, initgroups, setegid, seteuid, setgroups};
+use nix::unistd::{getgroups, getresgid, getresuid, initgroups, setgroups, setresgid, setresuid};
 use tacita_core::Secret;
 
 use crate::error::Context;
@@ -26,11 +26,11 @@ pub(super) fn read(
     let read = || {
         let (contents, metadata) = system::read(path, AuthorizedKeys::MAX_LEN)?;
         if strict_modes {
-            ensure_safe(user, path, &metadata)?;
+            ensure_safe(Some(user), path, &metadata)?;
         }
         Ok(contents)
     };
-    as_user(user, read).context("cannot take on the user's identity")
+    as_user(user, false, read)
 }
 
 /// The files that a pattern stands for, in order, as this user can list them.
@@ -47,13 +47,19 @@ pub(super) fn matches(user: &User, pattern: &Path) -> Result<Vec<PathBuf>, Error
             .take(MAX_MATCHES + 1)
             .collect()
     };
-    as_user(user, list).context("cannot take on the user's identity")
+    as_user(user, false, list)
+}
+
+/// Does `work` with the user's real identity too, so that a program that it starts cannot get back to root.
+pub(super) fn wholly_as<T>(user: &User, work: impl FnOnce() -> T) -> Result<T, Error> {
+    as_user(user, true, work)
 }
 
 /// Nobody but the user and root may be able to change the file, or any directory up to the user's home.
-fn ensure_safe(user: &User, path: &Path, file: &Metadata) -> io::Result<()> {
+pub(super) fn ensure_safe(user: Option<&User>, path: &Path, file: &Metadata) -> io::Result<()> {
+    let owners = [0, user.map_or(0, |user| user.uid.as_raw())];
     let ensure = |path: &Path, metadata: &Metadata| {
-        if [0, user.uid.as_raw()].contains(&metadata.uid()) && metadata.mode() & 0o022 == 0 {
+        if owners.contains(&metadata.uid()) && metadata.mode() & 0o022 == 0 {
             return Ok(());
         }
         let path = path.display();
@@ -61,7 +67,8 @@ fn ensure_safe(user: &User, path: &Path, file: &Metadata) -> io::Result<()> {
             "others could change {path}: mend its owner, or `chmod go-w` it"
         )))
     };
-    let (path, home) = (fs::canonicalize(path)?, fs::canonicalize(&user.dir).ok());
+    let (path, home) =
+        (fs::canonicalize(path)?, user.and_then(|user| user.dir.canonicalize().ok()));
     ensure(&path, file)?;
     for directory in path.ancestors().skip(1) {
         ensure(directory, &fs::metadata(directory)?)?;
@@ -72,25 +79,32 @@ fn ensure_safe(user: &User, path: &Path, file: &Metadata) -> io::Result<()> {
     Ok(())
 }
 
-/// Only root can change identity, and only root could read more than it should.
-fn as_user<T>(user: &User, work: impl FnOnce() -> T) -> io::Result<T> {
-    let uid = geteuid();
-    if !uid.is_root() || user.uid.is_root() {
+/// Only root can change identity, and only root could read more than it should. Root stays the saved
+/// identity, which an exec drops.
+fn as_user<T>(user: &User, is_real: bool, work: impl FnOnce() -> T) -> Result<T, Error> {
+    if !geteuid().is_root() || user.uid.is_root() {
         return Ok(work());
     }
-    cfg_select! {
-        target_vendor = "apple" => Err(io::ErrorKind::Unsupported.into()),
-        _ => {
-            let name = std::ffi::CString::new(user.name.as_str())?;
-            let (gid, groups) = (getegid(), getgroups()?);
-            let switched = initgroups(&name, user.gid)
-                .and_then(|()| setegid(user.gid))
-                .and_then(|()| seteuid(user.uid));
-            let result = switched.map(|()| work());
-            seteuid(uid)?;
-            setegid(gid)?;
-            setgroups(&groups)?;
-            Ok(result?)
+    let switch = || -> io::Result<T> {
+        cfg_select! {
+            target_vendor = "apple" => {
+                let _ = (is_real, work);
+                Err(io::ErrorKind::Unsupported.into())
+            }
+            _ => {
+                let name = std::ffi::CString::new(user.name.as_str())?;
+                let (uid, gid, groups) = (getresuid()?, getresgid()?, getgroups()?);
+                let real = if is_real { (user.uid, user.gid) } else { (uid.real, gid.real) };
+                let switched = initgroups(&name, user.gid)
+                    .and_then(|()| setresgid(real.1, user.gid, gid.saved))
+                    .and_then(|()| setresuid(real.0, user.uid, uid.effective));
+                let result = switched.map(|()| work());
+                setresuid(uid.real, uid.effective, uid.saved)?;
+                setresgid(gid.real, gid.effective, gid.saved)?;
+                setgroups(&groups)?;
+                Ok(result?)
+            }
         }
-    }
+    };
+    switch().context("cannot take on the user's identity")
 }

@@ -1,5 +1,6 @@
 //! The module's arguments.
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -7,19 +8,30 @@ use mkem::KeyType;
 use sha2::{Digest, Sha256};
 use tacita_ssh_auth::MAX_AUTHORIZED_KEYS;
 
+use super::command::KeysCommand;
 use super::refusal::Refusal;
 use crate::error::Context;
-use crate::{carrier, system};
+use crate::{Error, carrier, system};
 
 /// Most people have fewer keys, so by default they all look alike, and like an unknown user.
 pub(crate) const DEFAULT_PAD: usize = 16;
 
-#[derive(Debug, PartialEq, Eq)]
+/// sshd's default `LoginGraceTime`. A second factor or a new password may take all of it.
+pub(crate) const DEFAULT_GRACE: Duration = Duration::from_mins(2);
+pub(crate) const MAX_GRACE: Duration = Duration::from_hours(1);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Config {
     /// Patterns with `%u` and `%h`.
     pub(crate) authorized_keys: Vec<String>,
+    pub(crate) keys_command: Option<KeysCommand>,
     pub(crate) host_keys: Vec<PathBuf>,
     pub(crate) grants: PathBuf,
+    /// How long a grant lasts.
+    pub(crate) grace: Duration,
+    pub(crate) greeting: bool,
+    /// Whether the `auth` lines after the module's are meant to ask for more.
+    pub(crate) second_factor: bool,
     pub(crate) pad: usize,
     pub(crate) revoked_keys: Vec<PathBuf>,
     pub(crate) min_rsa_bits: usize,
@@ -33,8 +45,12 @@ impl Default for Config {
     fn default() -> Self {
         Self {
             authorized_keys: Vec::new(),
+            keys_command: None,
             host_keys: Vec::new(),
             grants: PathBuf::new(),
+            grace: DEFAULT_GRACE,
+            greeting: true,
+            second_factor: false,
             pad: DEFAULT_PAD,
             revoked_keys: Vec::new(),
             min_rsa_bits: 1024,
@@ -54,10 +70,11 @@ impl Config {
                 argument.split_once('=').and_then(|(name, value)| config.set(name, value));
             applied.ok_or_else(|| Refusal::InvalidArgument((*argument).into()))?;
         }
-        if config.authorized_keys.is_empty()
-            || config.host_keys.is_empty()
-            || !config.grants.is_absolute()
-        {
+        let has_keys = match &config.keys_command {
+            Some(command) => command.program.is_absolute() && !command.user.is_empty(),
+            None => !config.authorized_keys.is_empty(),
+        };
+        if !has_keys || config.host_keys.is_empty() || !config.grants.is_absolute() {
             return Err(Refusal::MissingArgument);
         }
         Ok(config)
@@ -67,19 +84,22 @@ impl Config {
     ///
     /// Like sshd, it passes over one that has been retired, so long as another is left.
     pub(crate) fn read_host_keys(&self) -> Result<Vec<[u8; 32]>, Refusal> {
-        let is_there = |path: &&PathBuf| !matches!(path.try_exists(), Ok(false));
-        let has_any = self.host_keys.iter().any(|path| is_there(&path));
-        self.host_keys
-            .iter()
-            .filter(|path| is_there(path) || !has_any)
-            .map(|path| read_host_key(path))
-            .collect()
+        let is_gone = |key: &Result<_, _>| matches!(key, Err(Refusal::Failed(Error::File { cause, .. })) if cause.kind() == ErrorKind::NotFound);
+        let keys = self.host_keys.iter().map(|path| read_host_key(path));
+        let (gone, left): (Vec<_>, Vec<_>) = keys.partition(is_gone);
+        if left.is_empty() { gone } else { left }.into_iter().collect()
     }
 
     fn set(&mut self, name: &str, value: &str) -> Option<()> {
         let absolute = |path: &str| Some(PathBuf::from(path)).filter(|path| path.is_absolute());
         let number = |limit: usize| value.parse().ok().filter(|&number| number <= limit);
+        let flag = || ["no", "yes"].iter().position(|word| *word == value).map(|index| index == 1);
         match name {
+            "keys_command" => self.keys_command.get_or_insert_default().program = absolute(value)?,
+            "keys_command_user" => {
+                system::expand_tokens(value, |letter| (letter == 'u').then(String::new))?;
+                self.keys_command.get_or_insert_default().user = value.into();
+            }
             "authorized_keys" => {
                 self.authorized_keys.push(expand(value, "", "", 0).map(|_| value.into())?);
             }
@@ -93,8 +113,12 @@ impl Config {
             "key_types" => {
                 self.key_types = Some(key_types(value)).filter(|types| !types.is_empty())?;
             }
-            "strict_modes" => {
-                self.strict_modes = ["no", "yes"].iter().position(|word| *word == value)? == 1;
+            "strict_modes" => self.strict_modes = flag()?,
+            "greeting" => self.greeting = flag()?,
+            "second_factor" => self.second_factor = flag()?,
+            "grace" => {
+                let grace = value.parse().ok().map(Duration::from_secs);
+                self.grace = grace.filter(|grace| !grace.is_zero() && *grace <= MAX_GRACE)?;
             }
             "delay" => self.delay = Some(Duration::from_millis(number(60_000)? as u64)),
             _ => return None,
@@ -148,12 +172,21 @@ mod tests {
             "min_rsa_bits=2048",
             "strict_modes=no",
             "delay=5",
+            "keys_command=/bin/keys",
+            "keys_command_user=%u",
+            "grace=300",
+            "greeting=no",
+            "second_factor=yes",
         ];
         let types = "key_types=rsa-sha2-512,ssh-rsa,sk-ssh-ed25519@openssh.com,ssh-ed25519";
         let expected = Config {
             authorized_keys: vec!["%h/keys".into()],
             host_keys: vec!["/a.pub".into(), "/b.pub".into(), "/c.pub".into()],
+            keys_command: Some(KeysCommand { program: "/bin/keys".into(), user: "%u".into() }),
             grants: "/run/tacita".into(),
+            grace: Duration::from_mins(5),
+            greeting: false,
+            second_factor: true,
             pad: 64,
             revoked_keys: vec!["/r".into()],
             min_rsa_bits: 2048,
@@ -179,9 +212,16 @@ mod tests {
             "strict_modes=0",
             "authorized_keys=%x",
             "authorized_keys=",
+            "keys_command=keys",
+            "keys_command_user=%h",
+            "grace=0",
+            "grace=3601",
         ] {
             let error = Config::parse(&[&REQUIRED[..], &[bad]].concat()).unwrap_err();
             assert_eq!(error.to_string(), format!("the module's argument `{bad}` is not valid"));
+        }
+        for half in ["keys_command=/bin/keys", "keys_command_user=nobody"] {
+            assert!(Config::parse(&[&REQUIRED[..], &[half]].concat()).is_err());
         }
         for missing in 0..3 {
             assert!(

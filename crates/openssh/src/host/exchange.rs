@@ -9,6 +9,7 @@ use super::Client;
 use super::config::Config;
 use super::refusal::Refusal;
 use crate::carrier::{self, Answer, MAX_ANSWER_PIECES, Prompt};
+use crate::scope::Scope;
 use crate::{Error, system};
 
 /// For finding the user, reading the files and the work that every login has.
@@ -16,18 +17,40 @@ const BASE_DELAY: Duration = Duration::from_millis(20);
 /// For each key of the padded set. P-521, the slowest in common use, takes about 0.3 ms.
 const KEY_DELAY: Duration = Duration::from_micros(400);
 
-/// The client's one-time key, once it has proved that it holds one of `keys`. Work for this user began at
-/// `start`, and took up to `lookup_time` a key for revocation.
+/// For a program that prints keys: an interpreter's start, and a query.
+const COMMAND_DELAY: Duration = Duration::from_millis(100);
+
+/// Tells a person with plain ssh what to use, and asks our own client for its scope.
+///
+/// The inner error is for junk, with which the exchange must go on.
+pub(super) fn greet(client: &mut Client<'_>) -> Result<Result<Option<Scope>, Refusal>, Refusal> {
+    let answer = ask(client, &Prompt::Greeting)?;
+    if answer.len() != carrier::SCOPE_ANSWER_LEN {
+        return Err(Refusal::OtherClient);
+    }
+    Ok(carrier::read_scope(&answer).or(Err(Refusal::Junk)))
+}
+
+/// The keys that an exchange runs over.
+pub(super) struct Set<'a> {
+    pub(super) keys: &'a [PublicKey],
+    /// Whether they only lend the exchange their sizes and their time, so that none may match.
+    pub(super) is_decoy: bool,
+    /// When the work of finding them began.
+    pub(super) start: Instant,
+    /// The most that each has taken for revocation.
+    pub(super) lookup_time: Duration,
+}
+
+/// The client's one-time key, once it has proved that it holds one of the keys.
 pub(super) fn run(
     client: &mut Client<'_>,
     config: &Config,
     host_keys: &[[u8; 32]],
-    keys: &[PublicKey],
-    start: Instant,
-    lookup_time: Duration,
+    set: &Set<'_>,
 ) -> Result<[u8; 32], Refusal> {
     let (rng, padding) = (&mut system::rng()?, Padding::at_least(config.pad));
-    let (server, hello) = Server::start(keys, padding, rng)
+    let (server, hello) = Server::start(set.keys, padding, rng)
         .or_else(|error| {
             client.log(error);
             Server::start(&[], padding, rng)
@@ -35,11 +58,8 @@ pub(super) fn run(
         .map_err(Error::Protocol)?;
     let hello = hello.to_bytes();
 
-    if !system::hold(
-        start,
-        config.delay.unwrap_or(default_delay(server.padded_set_size(), lookup_time)),
-    ) {
-        client.log("the first prompt was late, which hints at the user's keys: raise delay=");
+    if !system::hold(set.start, delay(config, server.padded_set_size(), set.lookup_time)) {
+        client.log("the exchange began late, which hints at the user's keys: raise delay=");
     }
     let mut text = send(client, &hello)?;
     let mut is_followed = carrier::is_followed(&text);
@@ -53,11 +73,17 @@ pub(super) fn run(
 
     // A relay's client names the relay's key. Like junk, that gets a challenge that nothing answers.
     let (answer, fault) = match Answer::from_text(&text) {
+        Ok(_) if set.is_decoy => (Answer::stand_in(&text), Some(Refusal::NoProof)),
         Ok(answer) if host_keys.contains(&answer.host_key) => (answer, None),
         Ok(_) => (Answer::stand_in(&text), Some(Refusal::OtherHostKey)),
         Err(_) => (Answer::stand_in(&text), Some(Refusal::Junk)),
     };
-    let context = carrier::context(client.user, &answer.host_key, &answer.one_time_key);
+    let context = carrier::context(
+        client.user,
+        client.scope.as_ref(),
+        &answer.host_key,
+        &answer.one_time_key,
+    );
     let (verifier, challenge) =
         server.challenge(&context, &answer.request, rng).map_err(Error::Protocol)?;
 
@@ -69,9 +95,11 @@ pub(super) fn run(
     }
 }
 
-/// How long the first prompt waits.
-pub(crate) fn default_delay(padded_set_size: usize, lookup_time: Duration) -> Duration {
-    BASE_DELAY + (KEY_DELAY + lookup_time) * u32::try_from(padded_set_size).unwrap_or(u32::MAX)
+/// How long the exchange's first prompt waits.
+pub(crate) fn delay(config: &Config, padded_set_size: usize, lookup_time: Duration) -> Duration {
+    let for_keys = (KEY_DELAY + lookup_time) * u32::try_from(padded_set_size).unwrap_or(u32::MAX);
+    let for_command = config.keys_command.as_ref().map_or(Duration::ZERO, |_| COMMAND_DELAY);
+    config.delay.unwrap_or(BASE_DELAY + for_keys + for_command)
 }
 
 /// Returns the answer to the message's last piece.

@@ -16,7 +16,9 @@ use super::refusal::Refusal;
 use crate::error::Context;
 use crate::{Error, carrier, system};
 
-const LIFETIME: Duration = Duration::from_secs(30);
+/// What sshd's `AuthorizedKeysFile` calls a user's file, and their [second one](second_name).
+#[cfg(feature = "setup")]
+pub(crate) const FILE_PATTERNS: [&str; 2] = ["%u", ".%U-%u"];
 
 /// Users choose their own options, and must not be able to fill the disk with them.
 pub(super) const MAX_OPTIONS_LEN: usize = 16 << 10;
@@ -31,6 +33,7 @@ pub(super) struct Grant {
     pub(super) key: [u8; 32],
     pub(super) address: IpAddr,
     pub(super) options: Vec<u8>,
+    pub(super) lifetime: Duration,
 }
 
 impl Grant {
@@ -53,7 +56,7 @@ impl Grant {
         };
 
         // These times have a fixed width, so they compare as text.
-        let (cutoff, line) = (timestamp(now)?, self.line(&timestamp(now + LIFETIME)?));
+        let (cutoff, line) = (timestamp(now)?, self.line(&timestamp(now + self.lifetime)?));
         let is_live = |line: &&[u8]| {
             line.strip_prefix(TIME_PREFIX).is_some_and(|time| time >= cutoff.as_bytes())
         };
@@ -65,7 +68,7 @@ impl Grant {
         }
 
         // sshd reads the file with the user's rights, and must never find it half written.
-        let replace = || -> io::Result<()> {
+        let replace = |path: &Path| -> io::Result<()> {
             // Under the lock, a draft that is there already can only be left from a crash.
             let draft = directory.join(".new");
             let _ = fs::remove_file(&draft);
@@ -73,9 +76,14 @@ impl Grant {
             fchown(&file, None, Some(user.gid.as_raw()))?;
             file.set_permissions(fs::Permissions::from_mode(0o640))?;
             file.write_all(&contents)?;
-            fs::rename(&draft, &path)
+            fs::rename(&draft, path)
         };
-        Ok(replace().at(&path)?)
+        for path in
+            [Some(path), second_name(user).map(|name| directory.join(name))].iter().flatten()
+        {
+            replace(path).at(path)?;
+        }
+        Ok(())
     }
 
     /// The key is written from its 32 bytes, so none of the client's text gets here. `from=` keeps the
@@ -97,8 +105,17 @@ impl Grant {
     }
 }
 
+/// From 10.0 sshd takes a file's name for a glob, so for `CORP\name` it opens `CORPname`, which may be another
+/// account's. Such a user gets a second file, whose name has their number too.
+fn second_name(user: &User) -> Option<String> {
+    // As in a glob, two backslashes stand for one.
+    let parts = user.name.split("\\\\").map(|part| part.replace('\\', ""));
+    let unescaped = parts.collect::<Vec<_>>().join("\\");
+    (unescaped != user.name).then(|| format!(".{}-{unescaped}", user.uid))
+}
+
 /// Removes every user's file whose newest grant has expired.
-pub(super) fn sweep(directory: &Path) -> Result<(), Error> {
+pub(super) fn sweep(directory: &Path, lifetime: Duration) -> Result<(), Error> {
     let _lock = lock(directory)?;
     for entry in fs::read_dir(directory).at(directory)?.flatten() {
         let age =
@@ -108,7 +125,7 @@ pub(super) fn sweep(directory: &Path) -> Result<(), Error> {
             system::read(&entry.path(), MAX_FILE_LEN)
                 .is_ok_and(|(text, _)| text.trim_ascii_end().ends_with(COMMENT.as_bytes()))
         };
-        if matches!(age, Ok(Ok(age)) if age > LIFETIME + Duration::from_secs(1)) && is_ours() {
+        if matches!(age, Ok(Ok(age)) if age > lifetime + Duration::from_secs(1)) && is_ours() {
             fs::remove_file(entry.path()).at(&entry.path())?;
         }
     }
@@ -138,8 +155,11 @@ mod tests {
 
     use super::*;
 
+    const LIFETIME: Duration = Duration::from_secs(30);
+
     fn grant(key: u8) -> Grant {
-        Grant { key: [key; 32], address: [10, 1, 2, 3].into(), options: b"restrict".into() }
+        let address = [10, 1, 2, 3].into();
+        Grant { key: [key; 32], address, options: b"restrict".into(), lifetime: LIFETIME }
     }
 
     fn setup() -> (tempfile::TempDir, User, impl Fn() -> String) {
@@ -150,7 +170,7 @@ mod tests {
     }
 
     #[test]
-    fn a_grant_lasts_thirty_seconds_and_is_then_dropped() {
+    fn a_grant_lasts_its_lifetime_and_is_then_dropped() {
         let (directory, user, read) = setup();
         let write = |key, seconds| {
             grant(key).write(
@@ -209,7 +229,7 @@ mod tests {
     fn a_sweep_removes_only_stale_grants() {
         let (directory, user, read) = setup();
         grant(0).write(directory.path(), &user, SystemTime::now()).unwrap();
-        sweep(directory.path()).unwrap();
+        sweep(directory.path(), LIFETIME).unwrap();
         assert_ne!(read(), "");
 
         let other = directory.path().join("other");
@@ -217,7 +237,7 @@ mod tests {
         for path in [&other, &directory.path().join(&user.name)] {
             File::open(path).unwrap().set_modified(SystemTime::now() - 2 * LIFETIME).unwrap();
         }
-        sweep(directory.path()).unwrap();
+        sweep(directory.path(), LIFETIME).unwrap();
         assert_eq!((read().as_str(), other.exists()), ("", true));
     }
 

@@ -1,13 +1,15 @@
 //! The server's side of a login under sshd: all that `pam_tacita.so` does, with no PAM in it.
 
 mod account;
+pub(crate) mod command;
 pub(crate) mod config;
 pub(crate) mod exchange;
-mod grants;
+pub(crate) mod grants;
 pub(crate) mod policy;
 pub(crate) mod receipt;
 pub(crate) mod refusal;
 pub(crate) mod revoked;
+pub(crate) mod sources;
 #[cfg(test)]
 #[cfg(feature = "client")]
 mod tests;
@@ -21,6 +23,8 @@ use self::config::Config;
 pub use self::receipt::{Granted, confirm};
 use self::refusal::Refusal;
 use self::revoked::Revoked;
+use self::sources::Sources;
+use crate::scope::Scope;
 use crate::{Origin, Selection};
 
 /// So that one login cannot flood the log.
@@ -43,7 +47,8 @@ pub trait Conversation {
 /// sshd applies the key's options only if it goes on to use the grant. Take the [receipt](Granted::receipt),
 /// and [`confirm`] it before the session opens.
 ///
-/// As root, this briefly takes on the user's identity to read their files, for the whole process.
+/// As root, this briefly takes on the user's identity to read their files, and that of
+/// `keys_command_user=` to start its program. Both hold for the whole process.
 ///
 /// # Examples
 /// A client that hangs up at the first prompt is refused. `pam-tacita` is the whole of a real caller.
@@ -79,7 +84,7 @@ pub trait Conversation {
 ///     host::authenticate(&arguments.map(String::as_str), "root", address, None, &mut transcript);
 ///
 /// assert!(granted.is_none());
-/// assert!(transcript.0.iter().any(|line| line.starts_with("tacita/1 ")));
+/// assert!(transcript.0.iter().any(|line| line.contains("log in with tacita-ssh")));
 /// assert!(transcript.0.last().unwrap().ends_with("refused: the client stopped answering"));
 /// # Ok::<(), std::io::Error>(())
 /// ```
@@ -90,7 +95,7 @@ pub fn authenticate(
     host_name: Option<&str>,
     conversation: &mut dyn Conversation,
 ) -> Option<Granted> {
-    let mut client = Client { user, address, conversation };
+    let mut client = Client { user, address, scope: None, conversation };
     let origin = host_name.map_or(Origin::address(address), |name| Origin::named(address, name));
     let result = client.log_in(arguments, &origin);
     result.inspect_err(|error| client.log(format_args!("refused: {error}"))).ok()
@@ -99,29 +104,45 @@ pub fn authenticate(
 struct Client<'a> {
     user: &'a str,
     address: IpAddr,
+    scope: Option<Scope>,
     conversation: &'a mut dyn Conversation,
+}
+
+struct Account {
+    user: User,
+    selection: Selection,
+    /// Why the keys are only a decoy, if they are.
+    refusal: Option<Refusal>,
 }
 
 impl Client<'_> {
     fn log_in(&mut self, arguments: &[&str], origin: &Origin) -> Result<Granted, Refusal> {
         let config = Config::parse(arguments)?;
         let host_keys = config.read_host_keys()?;
-        grants::sweep(&config.grants)?;
+        let scope = if config.greeting { exchange::greet(self)? } else { Ok(None) };
+        grants::sweep(&config.grants, config.grace)?;
         // This may take long, so it is done for users who do not exist, too.
         let revoked = Revoked::read(&config.revoked_keys);
         let lookup_time = revoked.as_ref().map(Revoked::lookup_time).unwrap_or_default();
 
-        // Whatever is wrong with this user, the exchange goes on as for any other, with no keys.
+        // Whatever is wrong with this user or scope, the exchange goes on as for any other.
         let start = Instant::now();
-        let account = revoked.and_then(|revoked| self.find_keys(&config, &revoked, origin));
-        let keys = account.as_ref().map_or(&[][..], |(_, selection)| selection.keys());
-        let one_time_key = exchange::run(self, &config, &host_keys, keys, start, lookup_time);
-        let (user, selection) = account?;
+        let account = revoked.and_then(|revoked| self.find_keys(&config, &revoked, scope, origin));
+        let set = exchange::Set {
+            keys: account.as_ref().map_or(&[], |account| account.selection.keys()),
+            is_decoy: account.as_ref().is_ok_and(|account| account.refusal.is_some()),
+            start,
+            lookup_time,
+        };
+        let one_time_key = exchange::run(self, &config, &host_keys, &set);
+        let Account { user, selection, refusal } = account?;
+        refusal.map_or(Ok(()), Err)?;
 
         let grant = grants::Grant {
             key: one_time_key?,
             address: self.address,
             options: selection.options(),
+            lifetime: config.grace,
         };
         grant.write(&config.grants, &user, SystemTime::now())?;
         self.log(format_args!("granted, among {} keys", selection.keys().len()));
@@ -136,21 +157,35 @@ impl Client<'_> {
         &mut self,
         config: &Config,
         revoked: &Revoked,
+        scope: Result<Option<Scope>, Refusal>,
         origin: &Origin,
-    ) -> Result<(User, Selection), Refusal> {
+    ) -> Result<Account, Refusal> {
         let user = User::from_name(self.user).ok().flatten().ok_or(Refusal::UnknownUser)?;
-        let (selection, notes) = policy::select(config, revoked, &user, origin)?;
-        for note in notes.iter().take(MAX_LOGGED_LINES) {
+        self.scope = scope?;
+        if self.scope.is_some() && config.keys_command.is_none() {
+            return Err(Refusal::NoScopes);
+        }
+        let sources = Sources::read(config, &user, self.scope.as_ref())?;
+        let selection = policy::select(config, revoked, &sources, origin)?;
+
+        let refusal = sources.failure.filter(|_| self.scope.is_some()).map(Refusal::UnknownScope);
+        if let (Some(status), None) = (sources.failure, &refusal) {
+            self.log(format_args!("keys_command= exited with {status}, so its keys are left out"));
+        }
+        let lines = selection.skipped().iter().map(|skipped| sources.describe(skipped));
+        let mut notes = sources.faults.iter().cloned().chain(lines);
+        for note in notes.by_ref().take(MAX_LOGGED_LINES) {
             self.log(note);
         }
-        if notes.len() > MAX_LOGGED_LINES {
+        if notes.next().is_some() {
             self.log("more lines were skipped: run `tacita ssh setup --check`");
         }
-        Ok((user, selection))
+        Ok(Account { user, selection, refusal })
     }
 
     fn log(&mut self, message: impl std::fmt::Display) {
-        let line = format!("user {} from {}: {message}", self.user, self.address);
+        let scope = self.scope.as_ref().map(|scope| format!(", scope {scope}")).unwrap_or_default();
+        let line = format!("user {} from {}{scope}: {message}", self.user, self.address);
         self.conversation.log(&tacita_core::text::escape(&line));
     }
 }

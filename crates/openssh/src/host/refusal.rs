@@ -13,7 +13,9 @@ pub(crate) enum Refusal {
     Failed(#[from] Error),
     #[error("the module's argument `{0}` is not valid")]
     InvalidArgument(String),
-    #[error("the module needs authorized_keys=, host_key= and grants=")]
+    #[error(
+        "the module needs host_key=, grants=, and authorized_keys= or both keys_command= and keys_command_user="
+    )]
     MissingArgument,
     #[error("{0}: it is not a .pub file")]
     InvalidHostKey(PathBuf),
@@ -32,7 +34,14 @@ pub(crate) enum Refusal {
     #[error("the keys' options are over the limit of 16 KiB")]
     OptionsTooLong,
 
+    #[error("no such scope: keys_command= exited with {0}")]
+    UnknownScope(i32),
+    #[error("no such scope: only a keys_command= has any")]
+    NoScopes,
+
     // The client is.
+    #[error("the client is not tacita-ssh")]
+    OtherClient,
     #[error("the client stopped answering")]
     NoAnswer,
     #[error("the answer was junk, as sshd makes it for a user it will not admit")]

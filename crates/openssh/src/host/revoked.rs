@@ -10,14 +10,11 @@ use tacita_core::codec::{DecodeError, Reader, Writer};
 use tacita_core::ct::{self, Block, Mask};
 
 use super::refusal::Refusal;
-use crate::authorized_keys::key_id;
+use crate::authorized_keys::{key_id, starts_with_other_type};
 use crate::error::Context;
 use crate::{AuthorizedKeys, carrier, system};
 
 const KRL_MAGIC: &[u8] = b"SSHKRL\n\0";
-
-/// How the names of the types that cannot take part start, and those of their certificates.
-const OTHER_TYPES: [&str; 4] = ["sk-", "ssh-dss", "ssh-mldsa", "ssh-xmss"];
 
 const CERTIFICATES: u8 = 1;
 const KEYS: u8 = 2;
@@ -78,7 +75,7 @@ fn read_list(path: &Path, contents: &[u8], revoked: &mut Revoked) -> Result<(), 
         match PublicKey::from_openssh(line) {
             Ok(key) => revoked.sha256.push(key_id(&key)),
             Err(mkem::Error::RsaSize(_)) => {}
-            Err(_) if OTHER_TYPES.iter().any(|start| line.starts_with(start.as_bytes())) => {}
+            Err(_) if starts_with_other_type(line) => {}
             Err(_) => match certified_key(line) {
                 Some(key) => revoked.sha256.push(key_id(&key)),
                 None => return Err(Refusal::InvalidRevokedKey { path: path.into(), line: number }),

@@ -64,13 +64,19 @@ impl Setting {
         let exchange = Exchange::new(
             &self.keys[..],
             user,
+            None,
             ONE_TIME_KEY,
             Limits { delay: Duration::ZERO, ..Limits::default() },
         );
         Wire { exchange, host_key: self.host_key, edit: |_| {}, prompts: vec![], log: vec![] }
     }
 
-    fn authenticate(&self, user: &str, extra: &str, wire: &mut Wire<'_>) -> Option<Granted> {
+    fn authenticate(
+        &self,
+        user: &str,
+        extra: &str,
+        wire: &mut dyn Conversation,
+    ) -> Option<Granted> {
         let arguments = format!(
             "authorized_keys=@/keys host_key=@/host.pub grants=@/grants strict_modes=no {extra}"
         );
@@ -96,7 +102,7 @@ impl Setting {
     fn assert_refuses(&self, mut wire: Wire<'_>, reason: &str) {
         assert!(self.authenticate(&self.user, "delay=0", &mut wire).is_none());
         assert!(wire.log.last().unwrap().contains(reason), "{:?}", wire.log);
-        assert_eq!((wire.prompts.len(), self.grants().as_str()), (2, ""));
+        assert_eq!((wire.prompts.len(), self.grants().as_str()), (3, ""));
     }
 }
 
@@ -132,6 +138,70 @@ fn a_relay_cannot_put_in_its_own_one_time_key() {
     setting.assert_refuses(Wire { edit, ..setting.wire(&setting.user) }, "proved no key");
 }
 
+/// The host's exchange is run by itself, over the same keys for any scope, so that only the context can differ.
+#[test]
+fn a_proof_for_one_scope_serves_no_other() {
+    let setting = Setting::new();
+    let (config, keys) = (
+        Config { delay: Some(Duration::ZERO), ..Config::default() },
+        [setting.keys[0].public_key().clone()],
+    );
+    let named = Scope::new("a");
+    for (scope, is_decoy, is_admitted) in
+        [("a", false, true), ("b", false, false), ("", false, false), ("a", true, false)]
+    {
+        let limits = Limits { delay: Duration::ZERO, ..Limits::default() };
+        let exchange =
+            Exchange::new(&setting.keys[..], "git", named.as_ref(), ONE_TIME_KEY, limits);
+        let wire = &mut Wire { exchange, ..setting.wire("") };
+        let client = &mut Client {
+            user: "git",
+            address: [10, 1, 2, 3].into(),
+            scope: Scope::new(scope),
+            conversation: wire,
+        };
+        assert_eq!(exchange::greet(client).unwrap().unwrap(), named);
+        let set = exchange::Set {
+            keys: &keys,
+            is_decoy,
+            start: Instant::now(),
+            lookup_time: Duration::ZERO,
+        };
+        assert_eq!(exchange::run(client, &config, &[setting.host_key], &set).is_ok(), is_admitted);
+        assert_eq!(wire.exchange.verdict().unwrap().matches.len(), usize::from(is_admitted));
+    }
+}
+
+#[test]
+fn a_scope_that_is_not_plain_or_that_the_host_lacks_gets_the_usual_prompts_and_no_key() {
+    struct Naming<'a>(&'a str, Wire<'a>);
+    impl Conversation for Naming<'_> {
+        fn ask(&mut self, prompt: &str) -> Option<Vec<u8>> {
+            let answer = self.1.ask(prompt)?;
+            Some(if self.1.prompts.len() == 1 { format!("{:256}", self.0).into() } else { answer })
+        }
+
+        fn log(&mut self, message: &str) {
+            self.1.log(message);
+        }
+    }
+
+    let setting = Setting::new();
+    for (scope, reason) in
+        [("", "granted"), ("--help", "junk"), ("a\nb", "junk"), ("a", "no such scope")]
+    {
+        let naming = &mut Naming(scope, setting.wire(&setting.user));
+        assert_eq!(
+            setting.authenticate(&setting.user, "delay=0", naming).is_some(),
+            scope.is_empty()
+        );
+        assert!(
+            naming.1.prompts.len() == 3 && naming.1.log.last().unwrap().contains(reason),
+            "{scope}"
+        );
+    }
+}
+
 #[test]
 fn a_login_meant_for_another_user_is_refused() {
     let setting = Setting::new();
@@ -156,7 +226,7 @@ fn the_client_holds_its_first_answer() {
     let setting = Setting::new();
     let limits = Limits { delay: Duration::from_millis(300), ..Limits::default() };
     let mut wire = Wire {
-        exchange: Exchange::new(&setting.keys[..], &setting.user, ONE_TIME_KEY, limits),
+        exchange: Exchange::new(&setting.keys[..], &setting.user, None, ONE_TIME_KEY, limits),
         ..setting.wire("")
     };
     let start = Instant::now();
@@ -169,7 +239,7 @@ fn the_client_answers_no_prompt_out_of_turn() {
     let setting = Setting::new();
     let mut honest = setting.wire(&setting.user);
     assert!(setting.authenticate(&setting.user, "delay=0", &mut honest).is_some());
-    let [hello, challenge] = [0, 1].map(|index| honest.prompts[index].as_str());
+    let [greeting, hello, challenge] = [0, 1, 2].map(|index| honest.prompts[index].as_str());
     let (more, piece) =
         (Prompt::More.to_text(), Prompt::split(&vec![0; 100_000]).next().unwrap().to_text());
 
@@ -177,6 +247,8 @@ fn the_client_answers_no_prompt_out_of_turn() {
         (vec![hello, hello], "second prompt is wrong"),
         (vec![hello, challenge, challenge], "second exchange"),
         (vec![hello, challenge, hello], "second exchange"),
+        (vec![greeting, greeting], "second exchange"),
+        (vec![greeting, hello, greeting], "second exchange"),
         (vec![challenge], "first prompt is wrong"),
         (vec![hello, &more], "an answer that has none"),
         (vec![hello, "Password:"], "never answered"),
@@ -214,7 +286,7 @@ fn the_list_of_revoked_keys_is_read_before_the_user_is_looked_up() {
         setting.authenticate("nobody-here", "delay=0 revoked_keys=@/missing", &mut wire).is_none()
     );
     assert!(
-        wire.prompts.len() == 2 && wire.log[0].contains("/missing: No such file"),
+        wire.prompts.len() == 3 && wire.log[0].contains("/missing: No such file"),
         "{:?}",
         wire.log
     );
@@ -311,7 +383,7 @@ fn a_client_proves_only_among_as_many_keys_as_it_accepts() {
         [(16, 16, true), (17, 99, false), (0, 15, false)]
     {
         let limits = Limits { min_set_size, max_set_size, delay: Duration::ZERO };
-        let exchange = Exchange::new(&setting.keys[..], &setting.user, ONE_TIME_KEY, limits);
+        let exchange = Exchange::new(&setting.keys[..], &setting.user, None, ONE_TIME_KEY, limits);
         let wire = &mut Wire { exchange, ..setting.wire(&setting.user) };
         assert_eq!(setting.authenticate(&setting.user, "delay=0", wire).is_some(), is_admitted);
     }

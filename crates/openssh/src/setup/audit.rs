@@ -6,13 +6,13 @@ use std::path::Path;
 
 use nix::unistd::User;
 
-use super::obstacles::{self, UNREAD};
 use super::sshd::{Configuration, Sshd};
-use super::{pad, users};
+use super::{obstacles, ordinary, pad, plan, users};
 use crate::host::config::{self, Config};
 use crate::host::refusal::Refusal;
 use crate::host::revoked::Revoked;
-use crate::host::{policy, receipt};
+use crate::host::sources::{self, Sources};
+use crate::host::{command, grants, policy, receipt};
 use crate::pam_service::{self, MODULE, Rule, Stack};
 use crate::{Error, Origin};
 
@@ -59,13 +59,18 @@ pub fn audit(
     };
 
     // Before the module is configured, say who would be locked out once it is.
-    let unconfigured = Config { authorized_keys: sshd.key_files(), ..Config::default() };
+    let unconfigured = Config {
+        authorized_keys: sshd.key_files(),
+        keys_command: plan::keys_command(sshd),
+        ..Config::default()
+    };
     let in_force = config.as_ref().unwrap_or(&unconfigured);
     let patterns = [&in_force.authorized_keys[..], &unconfigured.authorized_keys].concat();
     let revoked = Revoked::read(&in_force.revoked_keys);
     for user in users::find(users)? {
         if users.is_empty()
-            && !policy::paths(&patterns, &user)?
+            && in_force.keys_command.is_none()
+            && !sources::paths(&patterns, &user)?
                 .iter()
                 .any(|path| fs::symlink_metadata(path).is_ok())
         {
@@ -87,7 +92,7 @@ pub fn audit(
 
 /// The module's configuration, if it has a valid one, and what is wrong with the stack.
 fn stack(rules: &[Rule]) -> (Option<Config>, Vec<String>) {
-    let (ours, others): (Vec<_>, Vec<_>) = rules.iter().partition(|rule| rule.is_ours());
+    let ours: Vec<_> = rules.iter().filter(|rule| rule.is_ours()).collect();
     let [rule, repeats @ ..] = &ours[..] else {
         return (None, vec![format!("no auth line names {MODULE}: `tacita ssh setup` prints it")]);
     };
@@ -105,21 +110,15 @@ fn stack(rules: &[Rule]) -> (Option<Config>, Vec<String>) {
         problems
             .push(format!("{} is not installed: run scripts/install-pam", rule.module.display()));
     }
-    let is_silent = |rule: &Rule| {
-        // Under this argument, a user's own file could take the module's receipt away.
-        rule.is_among(&["pam_env", "pam_nologin", "pam_sepermit", "pam_faildelay"])
-            && !rule.arguments.iter().any(|argument| argument == "user_readenv=1")
-    };
-    for other in others.iter().filter(|rule| !is_silent(rule)) {
-        problems.push(format!(
-            "{} also authenticates, and clients answer no prompt but the module's: remove it",
-            other.module.display()
-        ));
-    }
-
     let config = rule.config();
     let config = config.inspect_err(|error| problems.push(error.to_string())).ok();
+    problems.extend(other_rules(rules, config.as_ref().is_some_and(|config| config.second_factor)));
     if let Some(config) = &config {
+        if let Some(command) = &config.keys_command {
+            let checked = command::ensure_only_root_can_change(&command.program);
+            let fault = checked.and_then(|()| command.runner("root")).err();
+            problems.extend(fault.map(|fault| format!("keys_command= cannot run: {fault}")));
+        }
         problems.extend(config.read_host_keys().err().map(|error| error.to_string()));
         // sshd's StrictModes looks at every directory above the grants.
         let is_unsafe = |path: &&Path| {
@@ -133,6 +132,32 @@ fn stack(rules: &[Rule]) -> (Option<Config>, Vec<String>) {
     (config, problems)
 }
 
+/// What is wrong with the `auth` lines around the module's.
+fn other_rules(rules: &[Rule], has_second_factor: bool) -> Vec<String> {
+    let is_silent = |rule: &Rule| {
+        // Under this argument, a user's own file could take the module's receipt away.
+        rule.is_among(&["pam_env", "pam_nologin", "pam_sepermit", "pam_faildelay"])
+            && !rule.arguments.iter().any(|argument| argument == "user_readenv=1")
+    };
+    let (earlier, later) = rules.split_at(rules.iter().take_while(|rule| !rule.is_ours()).count());
+    let [earlier, later] = [earlier, later].map(|rules| {
+        let others = rules.iter().filter(|rule| !rule.is_ours() && !is_silent(rule));
+        others.map(|rule| rule.module.display()).collect::<Vec<_>>()
+    });
+
+    let mut problems: Vec<_> = (earlier.iter())
+        .map(|module| format!("{module} also authenticates, and clients answer nothing before the module's prompts: remove it, or move it down"))
+        .collect();
+    match (later.first(), has_second_factor) {
+        (Some(module), false) => problems.push(format!(
+            "{module} also authenticates: remove it, or add second_factor=yes if each login is to pass it"
+        )),
+        (None, true) => problems.push("second_factor=yes, but no auth line after the module's asks for one".into()),
+        _ => {}
+    }
+    problems
+}
+
 fn settings(sshd: &Sshd, config: Option<&Config>) -> Vec<String> {
     let mut problems = Vec::new();
     for (name, wanted, consequence) in REQUIRED {
@@ -140,12 +165,46 @@ fn settings(sshd: &Sshd, config: Option<&Config>) -> Vec<String> {
             problems.push(format!("{name} is not {wanted}, so {consequence}"));
         }
     }
-    for name in UNREAD.into_iter().filter(|name| sshd.get(name).is_some()) {
-        problems.push(format!("{name} is set, and its keys cannot take part in a private login"));
-    }
+    problems.extend(ordinary_logins(sshd));
     problems.extend(obstacles::against_grants(sshd));
-    problems.extend(sshd.words("AuthenticationMethods").filter_map(method_list));
+
+    let lists: Vec<_> = sshd.words("AuthenticationMethods").collect();
+    let is_meant = |list: &&str| *list == "publickey" && ordinary::are_kept(sshd);
+    problems.extend(lists.iter().copied().filter(|list| !is_meant(list)).filter_map(method_list));
+    if !lists.iter().any(|list| obstacles::is_private(list)) && lists.iter().any(is_meant) {
+        problems.push("AuthenticationMethods lacks keyboard-interactive:pam,publickey, so nobody logs in privately".into());
+    }
+    if lists.contains(&"publickey") && config.is_some_and(|config| config.second_factor) {
+        problems.push("AuthenticationMethods allows `publickey`, under which A KEY ALONE LOGS IN, without its second factor".into());
+    }
     problems.extend(config.into_iter().flat_map(|config| agreement(sshd, config)));
+    problems
+}
+
+/// What is wrong with sshd's other sources of keys.
+fn ordinary_logins(sshd: &Sshd) -> Vec<String> {
+    let mut problems = Vec::new();
+    if let Some(program) = ordinary::program(sshd) {
+        let fault = command::ensure_only_root_can_change(program).err();
+        problems
+            .extend(fault.map(|fault| format!("sshd cannot run {}: {fault}", program.display())));
+        if sshd.get("AuthorizedKeysCommandUser") != Some("root") {
+            problems.push(
+                "AuthorizedKeysCommandUser is not root, so tacita cannot read the users' keys"
+                    .into(),
+            );
+        }
+    } else if sshd.get("AuthorizedKeysCommand").is_some() {
+        problems.push(
+            "AuthorizedKeysCommand is set, so sshd still takes real keys: give it to keys_command="
+                .into(),
+        );
+    }
+    if sshd.get("TrustedUserCAKeys").is_some() && !ordinary::are_kept(sshd) {
+        problems.push(
+            "TrustedUserCAKeys is set, and its keys cannot take part in a private login".into(),
+        );
+    }
     problems
 }
 
@@ -173,14 +232,17 @@ fn method_list(list: &str) -> Option<String> {
 /// Where sshd and the module disagree.
 fn agreement(sshd: &Sshd, config: &Config) -> Vec<String> {
     let mut problems = Vec::new();
-    let grants = config.grants.join("%u");
-    let (ours, others): (Vec<_>, Vec<_>) =
-        sshd.words("AuthorizedKeysFile").partition(|path| Path::new(path) == grants);
-    if ours.is_empty() {
-        problems
-            .push(format!("AuthorizedKeysFile lacks {}, so no grant is read", grants.display()));
+    let grants = grants::FILE_PATTERNS.map(|name| config.grants.join(name));
+    let files: Vec<_> = sshd.words("AuthorizedKeysFile").map(Path::new).collect();
+    let [usual, _] = &grants;
+    if !files.contains(&usual.as_path()) {
+        problems.push(format!("AuthorizedKeysFile lacks {}, so no grant is read", usual.display()));
     }
-    problems.extend(others.iter().map(|path| {
+    let others = files
+        .iter()
+        .filter(|&path| !grants.iter().any(|ours| ours == path))
+        .map(|path| path.display());
+    problems.extend(others.map(|path| {
         format!("AuthorizedKeysFile has {path}, so sshd still takes real keys and logs their names")
     }));
 
@@ -224,15 +286,23 @@ fn keys(
     receipt_gap: Option<String>,
 ) -> Vec<String> {
     let selected = revoked.map_err(ToString::to_string).and_then(|revoked| {
-        policy::select(config, revoked, user, &Origin::unchecked())
-            .map_err(|error| error.to_string())
+        let sources = Sources::read(config, user, None).map_err(|error| error.to_string())?;
+        let selection = policy::select(config, revoked, &sources, &Origin::unchecked());
+        Ok((selection.map_err(|error| error.to_string())?, sources))
     });
-    let (selection, mut problems) = match selected {
+    let (selection, sources) = match selected {
         Ok(selected) => selected,
         Err(error) => return vec![format!("every key is locked out: {error}")],
     };
+    let keeps_ordinary = ordinary::are_kept(sshd);
+    let lost =
+        selection.skipped().iter().filter(|line| !(keeps_ordinary && ordinary::covers(line)));
+    let mut problems = sources.faults.clone();
+    problems.extend(lost.map(|line| sources.describe(line)));
+    problems.extend(backslash(sshd, config, user));
+
     let [read, mut sshds] = [&config.authorized_keys, &sshd.key_files()]
-        .map(|patterns| policy::paths(patterns, user).unwrap_or_default());
+        .map(|patterns| sources::paths(patterns, user).unwrap_or_default());
     sshds.retain(|path| !path.starts_with(&config.grants));
     for path in sshds.iter().filter(|path| path.exists() && !read.contains(path)) {
         problems.push(format!(
@@ -251,13 +321,16 @@ fn keys(
     }
 
     let count = selection.keys().len();
-    if count > 0 && user.uid.is_root() && !sshd.admits_root() {
+    let needs_private_login = count > 0 && (!keeps_ordinary || selection.lone_command.is_none());
+    if needs_private_login && user.uid.is_root() && !sshd.admits_root() {
         problems.push(
             "PermitRootLogin is not yes, so sshd spoils root's answers and its keys are locked out"
                 .into(),
         );
     }
-    if let Some(gap) = receipt_gap.filter(|_| !selection.options().is_empty()) {
+    if let Some(gap) =
+        receipt_gap.filter(|_| needs_private_login && !selection.options().is_empty())
+    {
         problems.push(format!("its keys are locked out: {gap}"));
     }
     let places = pad::places(&selection);
@@ -270,4 +343,23 @@ fn keys(
         ));
     }
     problems
+}
+
+/// What becomes of a name such as `CORP\name`, under an sshd that takes it for a glob.
+fn backslash(sshd: &Sshd, config: &Config, user: &User) -> Option<String> {
+    if !sshd.has_globs() || !user.name.contains('\\') {
+        return None;
+    }
+    let [_, second] = grants::FILE_PATTERNS.map(|name| config.grants.join(name));
+    if !sshd.words("AuthorizedKeysFile").any(|path| second == Path::new(path)) {
+        let second = second.display();
+        return Some(format!(
+            "sshd drops the backslash from its name and finds no grant: add {second} to AuthorizedKeysFile"
+        ));
+    }
+    let twin = User::from_name(&user.name.replace('\\', "")).ok()??;
+    Some(format!(
+        "sshd drops the backslash from its name and reads the grants of {} too: rename one",
+        twin.name
+    ))
 }

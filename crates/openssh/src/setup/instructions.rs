@@ -6,21 +6,26 @@ use std::path::Path;
 use tacita_core::text::escape;
 
 use super::obstacles::{self, GRANTS};
+use super::plan::{self, Accounts};
 use super::sshd::{Configuration, Sshd};
-use super::{pad, users};
+use super::{ordinary, pad};
+use crate::Error;
 use crate::host::config::Config;
-use crate::host::policy;
-use crate::host::revoked::Revoked;
-use crate::pam_service::{self, MODULE, Rule, Stack};
-use crate::{Error, Origin};
+use crate::host::{command, grants};
+use crate::pam_service::{self, MODULE, Stack};
+
+const PRIVATE: &str = "AuthenticationMethods keyboard-interactive:pam,publickey";
+
+/// Where a program goes if sshd would not run it from where it is.
+const SAFE_PROGRAM: &str = "/usr/local/bin/tacita";
 
 /// What to install and configure, carrying over what sshd enforces on keys today.
 ///
 /// `sshd_config` is the system's unless it is given.
 ///
 /// # Errors
-/// [`Error::SshdFailed`], as for any user but root. [`Error::Obstacles`] if the lines would remove a second
-/// factor or lock a source of keys out, and others if they would have to guess.
+/// [`Error::SshdFailed`], as for any user but root. [`Error::Obstacles`] if the lines would weaken
+/// the host or lock a source of keys out, and others if they would have to guess.
 ///
 /// # Examples
 /// This needs root and an sshd, so it is not run as a test.
@@ -38,33 +43,48 @@ use crate::{Error, Origin};
 /// # Ok::<(), Error>(())
 /// ```
 pub fn instructions(sshd_config: Option<&Path>) -> Result<String, Error> {
+    write(sshd_config, None)
+}
+
+/// The same, for a host where the keys that cannot take part [keep their ordinary login](super::ordinary_keys).
+/// `tacita` is that program's path.
+///
+/// # Errors
+/// Those of [`instructions`].
+pub fn instructions_with_ordinary_logins(
+    sshd_config: Option<&Path>,
+    tacita: &Path,
+) -> Result<String, Error> {
+    write(sshd_config, Some(tacita))
+}
+
+fn write(sshd_config: Option<&Path>, tacita: Option<&Path>) -> Result<String, Error> {
     let configuration = Configuration::read(sshd_config)?;
-    let sshd = &configuration.general;
-    let rules = pam_service::rules(&sshd.pam_file(), Stack::Auth)?;
-    let obstacles = obstacles::find(&configuration, &rules)?;
+    let (sshd, pam_file) = (&configuration.general, configuration.general.pam_file());
+    let rules = pam_service::rules(&pam_file, Stack::Auth)?;
+    let obstacles = obstacles::find(&configuration, &rules, tacita.is_some())?;
     if !obstacles.is_empty() {
         return Err(Error::Obstacles(obstacles));
     }
+    let config = plan::config(sshd, &rules)?;
+    let accounts = Accounts::survey(sshd, &config, tacita.is_some())?;
+    let config = Config { pad: pad::hiding(accounts.largest), ..config };
 
-    let key_files = key_files(sshd, &rules)?;
-    let Accounts { largest, restricts_root, locked_out } = Accounts::survey(sshd, &key_files)?;
-    let pad = pad::hiding(largest);
-    let (arguments, cost) = (module_arguments(sshd, &key_files, pad).join(" "), pad::cost(pad)?);
-    let session_line = if restricts_root && !sshd.is_split() {
-        format!(
-            "\n#    Root's keys have options. For this sshd to keep to them, also add above the first session line:\n\
-             session requisite {MODULE}"
-        )
-    } else {
-        String::new()
-    };
-    let mut warnings = String::new();
-    if !locked_out.is_empty() {
-        warnings += "\n\n# These keys cannot log in privately. Mend them first, or use the commented lines of step 2.";
-    }
-    for problem in locked_out {
-        let _ = write!(warnings, "\n#   {}", escape(&problem));
-    }
+    let can_keep = tacita.is_none() && !config.second_factor;
+    let warnings = [
+        listing(
+            "These keys keep their ordinary login, so anyone can probe for them:",
+            &accounts.ordinary,
+        ),
+        listing(
+            &format!(
+                "These keys cannot log in privately. Mend them first{}.",
+                if can_keep { ", or see whether --keep-ordinary admits them" } else { "" }
+            ),
+            &accounts.locked_out,
+        ),
+    ]
+    .concat();
     let installed = pam_service::module_directory()
         .map(|directory| directory.join(MODULE))
         .filter(|path| path.exists());
@@ -72,10 +92,27 @@ pub fn instructions(sshd_config: Option<&Path>) -> Result<String, Error> {
         .map_or("from tacita's source, run scripts/install-pam".into(), |path| {
             format!("it is at {} already", path.display())
         });
-    let (pam_file, key_files) = (sshd.pam_file(), key_files.join(" "));
+    let (key_lines, config_file) = (key_lines(sshd, &config, tacita), configuration.path.display());
     // An upgrade would overwrite the distribution's own file.
     let copy = if pam_file.starts_with("/usr") { "a copy in /etc/pam.d of " } else { "" };
-    let (pam_file, config_file) = (pam_file.display(), configuration.path.display());
+    let edit = match obstacles::second_factor(sshd, &rules) {
+        None => "replace the auth lines and `@include common-auth` with this one line".into(),
+        Some(cause) => format!(
+            "keep the auth lines, since {}.\n#    Each login will be asked what they ask, and each user must mark \
+             this host `second-factor`. Put this line above them",
+            escape(&cause)
+        ),
+    };
+    let session_line = if accounts.restricts_root && !sshd.is_split() {
+        format!(
+            "\n#    Root's keys have options. For this sshd to keep to them, also add above the first session line:\n\
+             session requisite {MODULE}"
+        )
+    } else {
+        String::new()
+    };
+    let (arguments, cost) = (plan::arguments(&config), pad::cost(&config)?);
+    let (pam_file, pad, largest) = (pam_file.display(), config.pad, accounts.largest);
 
     Ok(format!(
         "\
@@ -88,16 +125,11 @@ UsePAM yes
 KbdInteractiveAuthentication yes
 PubkeyAuthentication yes
 PasswordAuthentication no
-AuthenticationMethods keyboard-interactive:pam,publickey
-AuthorizedKeysFile {GRANTS}/%u
-
-# While some users still have plain ssh, use these for the last two. They bring back key probing.
-#   AuthenticationMethods keyboard-interactive:pam,publickey publickey
-#   AuthorizedKeysFile {GRANTS}/%u {key_files}
+{key_lines}
 
 # 3. Reload sshd. Under its old settings, the module would refuse every login.
 
-# 4. In {copy}{pam_file}, replace the auth lines and `@include common-auth` with this one line:
+# 4. In {copy}{pam_file}, {edit}:
 auth requisite {MODULE} {arguments}
 #    pad={pad} makes every account look like one that does not exist: the largest needs {largest}.
 #    Each attempt to log in then costs {cost}.{session_line}
@@ -106,89 +138,60 @@ auth requisite {MODULE} {arguments}
     ))
 }
 
-/// What the lines depend on, of all the accounts that can be listed.
-#[derive(Default)]
-struct Accounts {
-    /// The most places in the padding that one of them takes.
-    largest: usize,
-    /// Whether root's keys have options.
-    restricts_root: bool,
-    /// One line for each key or account that cannot take part.
-    locked_out: Vec<String>,
+/// The lines that say which keys sshd takes.
+fn key_lines(sshd: &Sshd, config: &Config, tacita: Option<&Path>) -> String {
+    let grants = grants::FILE_PATTERNS.map(|name| format!("{GRANTS}/{name}")).join(" ");
+    let grants = format!("AuthorizedKeysFile {grants}");
+    if let Some(tacita) = tacita {
+        return format!("{PRIVATE} publickey\n{grants}\n{}", ordinary_lines(sshd, tacita));
+    }
+
+    let has_command = sshd.get("AuthorizedKeysCommand").is_some();
+    let mut lines = format!("{PRIVATE}\n{grants}");
+    if has_command {
+        lines += "\nAuthorizedKeysCommand none";
+    }
+    // A grant is written before the second factor is asked for, so publickey alone must never be enough.
+    if !config.second_factor {
+        let _ = write!(
+            lines,
+            "\n\n# While some users still have plain ssh, use these for the last {}. They bring back key probing.\n\
+             #   {PRIVATE} publickey\n#   {grants} {}",
+            if has_command { "three" } else { "two" },
+            config.authorized_keys.join(" ")
+        );
+    }
+    lines
 }
 
-impl Accounts {
-    /// Keys that are revoked or badly protected today count too, since that can be undone.
-    fn survey(sshd: &Sshd, key_files: &[String]) -> Result<Self, Error> {
-        let config = Config {
-            authorized_keys: key_files.into(),
-            key_types: sshd.key_types(),
-            strict_modes: false,
-            ..Config::default()
-        };
-        let (revoked, mut accounts) = (Revoked::default(), Self::default());
-        for user in users::find(&[])? {
-            let mut lock_out =
-                |why: &str| accounts.locked_out.push(format!("user {}: {why}", user.name));
-            let (selection, notes) =
-                match policy::select(&config, &revoked, &user, &Origin::unchecked()) {
-                    Ok(selected) => selected,
-                    Err(error) => {
-                        lock_out(&error.to_string());
-                        continue;
-                    }
-                };
-            for note in &notes {
-                lock_out(note);
-            }
-            if user.uid.is_root() && !selection.keys().is_empty() && !sshd.admits_root() {
-                lock_out(
-                    "its keys need `PermitRootLogin yes`, which admits no password under these lines",
-                );
-            }
-            accounts.largest = accounts.largest.max(pad::places(&selection));
-            accounts.restricts_root |= user.uid.is_root() && !selection.options().is_empty();
-        }
-        Ok(accounts)
-    }
+fn ordinary_lines(sshd: &Sshd, tacita: &Path) -> String {
+    let path = escape(&tacita.to_string_lossy());
+    let is_fit =
+        command::ensure_only_root_can_change(tacita).is_ok() && !path.contains([' ', '\\']);
+    let (advice, program) = if is_fit {
+        (String::new(), &*path)
+    } else {
+        let path = shlex::try_quote(&path).unwrap_or_default();
+        let copy = format!("install -m 755 {path} {SAFE_PROGRAM}");
+        (
+            format!("# sshd runs only what nobody but root can change, so first run: {copy}\n"),
+            SAFE_PROGRAM,
+        )
+    };
+    let service = (sshd.get("PAMServiceName").filter(|&name| name != "sshd"))
+        .map(|name| format!(" --pam-config /etc/pam.d/{name}"))
+        .unwrap_or_default();
+    format!(
+        "{advice}AuthorizedKeysCommand {program} {}{service}\nAuthorizedKeysCommandUser root",
+        ordinary::ARGUMENTS
+    )
 }
 
-/// The files that users' keys are in today. Guessing could admit keys that sshd never did.
-fn key_files(sshd: &Sshd, rules: &[Rule]) -> Result<Vec<String>, Error> {
-    let (grants, files): (Vec<_>, Vec<_>) =
-        sshd.key_files().into_iter().partition(|path| path.starts_with(GRANTS));
-    if !files.is_empty() {
-        return Ok(files);
+/// Nothing if there are no lines.
+fn listing(heading: &str, lines: &[String]) -> String {
+    let mut text = if lines.is_empty() { String::new() } else { format!("\n\n# {heading}") };
+    for line in lines {
+        let _ = write!(text, "\n#   {}", escape(line));
     }
-    if grants.is_empty() {
-        return Err(Error::NoKeyFiles);
-    }
-    let installed = rules.iter().find(|rule| rule.is_ours()).and_then(|rule| rule.config().ok());
-    installed.map(|config| config.authorized_keys).ok_or(Error::KeyFilesUnknown)
-}
-
-fn module_arguments(sshd: &Sshd, key_files: &[String], pad: usize) -> Vec<String> {
-    let mut arguments: Vec<_> =
-        key_files.iter().map(|path| format!("authorized_keys={path}")).collect();
-    arguments.extend(sshd.host_keys().map(|path| format!("host_key={}", path.display())));
-    arguments.extend([format!("grants={GRANTS}"), format!("pad={pad}")]);
-    arguments.extend(sshd.words("RevokedKeys").map(|path| format!("revoked_keys={path}")));
-    arguments.extend(
-        sshd.get("RequiredRSASize")
-            .filter(|bits| *bits != "1024")
-            .map(|bits| format!("min_rsa_bits={bits}")),
-    );
-    arguments.extend((sshd.get("StrictModes") == Some("no")).then(|| "strict_modes=no".into()));
-
-    let types = sshd.key_types();
-    if types != mkem::KeyType::ALL {
-        arguments.push(format!(
-            "key_types={}",
-            types.iter().map(ToString::to_string).collect::<Vec<_>>().join(",")
-        ));
-    }
-    arguments
-        .into_iter()
-        .map(|argument| if argument.contains(' ') { format!("[{argument}]") } else { argument })
-        .collect()
+    text
 }

@@ -3,6 +3,7 @@
 use mkem::KeyType;
 
 use super::sshd::{Configuration, Sshd};
+use super::{ordinary, plan};
 use crate::Error;
 use crate::host::config;
 use crate::pam_service::Rule;
@@ -10,15 +11,24 @@ use crate::pam_service::Rule;
 /// Where the printed lines put the grants.
 pub(super) const GRANTS: &str = "/run/tacita";
 
-/// Other sources of keys, which the module does not read.
-pub(super) const UNREAD: [&str; 2] = ["AuthorizedKeysCommand", "TrustedUserCAKeys"];
-
 /// Settings that the module applies to every client.
 const UNIFORM: [&str; 4] =
     ["PAMServiceName", "PubkeyAcceptedAlgorithms", "RequiredRSASize", "RevokedKeys"];
 
+/// Lists in `AuthenticationMethods` that ask for a key, and for what the PAM service asks.
+const KEY_AND_PAM: [[&str; 2]; 3] = [
+    ["publickey", "keyboard-interactive"],
+    ["publickey", "keyboard-interactive:pam"],
+    ["publickey", "password"],
+];
+
 /// Printed settings that a `Match` block would override, even if it only repeats what holds today.
-const REPLACED: [&str; 2] = ["AuthenticationMethods", "AuthorizedKeysFile"];
+const REPLACED: [&str; 4] = [
+    "AuthenticationMethods",
+    "AuthorizedKeysCommand",
+    "AuthorizedKeysCommandUser",
+    "AuthorizedKeysFile",
+];
 
 /// Printed settings that a block must not turn off.
 const NEEDED: [&str; 2] = ["KbdInteractiveAuthentication", "PubkeyAuthentication"];
@@ -57,12 +67,10 @@ const PASSWORD_MODULES: [&str; 25] = [
 pub(super) fn find(
     configuration: &Configuration,
     auth_rules: &[Rule],
+    keeps_ordinary: bool,
 ) -> Result<Vec<String>, Error> {
     let general = &configuration.general;
-    // Until then, keyboard-interactive asks for a password or a code.
-    let is_begun = auth_rules.iter().any(Rule::is_ours)
-        || general.key_files().iter().any(|path| path.starts_with(GRANTS));
-    let in_general = in_settings(general, is_begun);
+    let in_general = in_settings(general, keeps_ordinary);
     let mut found = in_general.clone();
     for path in general.host_keys() {
         found.extend(config::read_host_key(&path).err().map(|error| {
@@ -81,21 +89,36 @@ pub(super) fn find(
                 NEEDED.into_iter().filter(|name| block.has(name) && own.get(name) != Some("yes")),
             )
             .map(|name| format!("it has its own {name}, and the module treats all clients alike"));
-        let others = in_settings(&own, is_begun)
+        let others = in_settings(&own, keeps_ordinary)
             .into_iter()
             .filter(|obstacle| !in_general.contains(obstacle));
         found.extend(differences.chain(others).map(|obstacle| format!("{block}: {obstacle}")));
     }
-    for rule in
-        auth_rules.iter().filter(|rule| !rule.is_ours() && !rule.is_among(&PASSWORD_MODULES))
-    {
-        found.push(format!(
-            "{} has {}, which may be a second factor, and a private login would remove it",
-            general.pam_file().display(),
-            rule.module.display()
-        ));
+    if let Some(cause) = second_factor(general, auth_rules).filter(|_| keeps_ordinary) {
+        found.push(format!("{cause}, and under --keep-ordinary a key alone would log in"));
     }
     Ok(found)
+}
+
+/// Why the `auth` lines must stay, if they may ask for a second factor today.
+pub(super) fn second_factor(sshd: &Sshd, auth_rules: &[Rule]) -> Option<String> {
+    let (ours, others): (Vec<_>, Vec<_>) = auth_rules.iter().partition(|rule| rule.is_ours());
+    // Until then, keyboard-interactive asks for a password or a code.
+    let is_begun = !ours.is_empty() || sshd.key_files().iter().any(|path| path.starts_with(GRANTS));
+    let mut lists = sshd.words("AuthenticationMethods");
+    if let Some(list) = lists.find(|list| is_key_and_pam(list) && !(is_begun && is_private(list))) {
+        return Some(format!("AuthenticationMethods asks for `{list}`"));
+    }
+    if ours.iter().any(|rule| rule.config().is_ok_and(|config| config.second_factor)) {
+        return Some("the module's line has second_factor=yes".into());
+    }
+    let unknown = others.iter().find(|rule| !rule.is_among(&PASSWORD_MODULES))?;
+    Some(format!("{} may be a second factor", unknown.module.display()))
+}
+
+fn is_key_and_pam(list: &str) -> bool {
+    list.split_once(',')
+        .is_some_and(|(a, b)| KEY_AND_PAM.contains(&[a, b]) || KEY_AND_PAM.contains(&[b, a]))
 }
 
 /// Whether a list in `AuthenticationMethods` is the private login's.
@@ -118,16 +141,33 @@ pub(super) fn against_grants(sshd: &Sshd) -> impl Iterator<Item = String> {
     faults.into_iter().filter(|fault| fault.0).map(|fault| fault.1.into())
 }
 
-fn in_settings(sshd: &Sshd, is_begun: bool) -> Vec<String> {
-    let sources = UNREAD
-        .into_iter()
-        .filter(|name| sshd.get(name).is_some())
-        .map(|name| format!("{name} is set, and those who log in through it would be locked out"));
+fn in_settings(sshd: &Sshd, keeps_ordinary: bool) -> Vec<String> {
+    let mut found = Vec::new();
+    let is_ours = ordinary::program(sshd).is_some();
+    if is_ours && !keeps_ordinary {
+        found.push("some keys keep their ordinary login today, and would be locked out: give --keep-ordinary".into());
+    } else if !is_ours
+        && sshd.get("AuthorizedKeysCommand").is_some()
+        && plan::keys_command(sshd).is_none()
+    {
+        found.push(
+            "AuthorizedKeysCommand takes more than the user's name, which is all that the module knows: put it in \
+             a script that takes only that"
+                .into(),
+        );
+    }
+    if sshd.get("TrustedUserCAKeys").is_some() && !keeps_ordinary {
+        found.push(
+            "TrustedUserCAKeys is set, and those who log in through it would be locked out: give --keep-ordinary"
+                .into(),
+        );
+    }
     let factors = sshd
         .words("AuthenticationMethods")
-        .filter(|list| list.contains(',') && !(is_begun && is_private(list)));
-    let factors = factors.map(|list| {
+        .filter(|list| list.contains(',') && !is_key_and_pam(list));
+    found.extend(factors.map(|list| {
         format!("AuthenticationMethods asks for `{list}`, and a private login would remove a second factor")
-    });
-    sources.chain(factors).chain(against_grants(sshd)).collect()
+    }));
+    found.extend(against_grants(sshd));
+    found
 }

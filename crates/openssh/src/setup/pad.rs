@@ -5,7 +5,7 @@ use std::time::Duration;
 use tacita_ssh_auth::{MAX_AUTHORIZED_KEYS, Padding, Request, Server};
 
 use crate::carrier::Prompt;
-use crate::host::config::DEFAULT_PAD;
+use crate::host::config::{Config, DEFAULT_PAD};
 use crate::host::exchange;
 use crate::{Error, Selection, SkipReason, system};
 
@@ -28,14 +28,15 @@ pub(super) fn hiding(places: usize) -> usize {
 }
 
 /// What each attempt to log in costs the server under this padding, found by making its prompts.
-pub(super) fn cost(pad: usize) -> Result<String, Error> {
+pub(super) fn cost(config: &Config) -> Result<String, Error> {
     let rng = &mut system::rng()?;
-    let (server, hello) = Server::start(&[], Padding::at_least(pad), rng)?;
-    let delay = exchange::default_delay(server.padded_set_size(), Duration::ZERO);
+    let (server, hello) = Server::start(&[], Padding::at_least(config.pad), rng)?;
+    let delay = exchange::delay(config, server.padded_set_size(), Duration::ZERO);
     let (_, challenge) = server.challenge(b"", &Request::stand_in(0), rng)?;
 
     let messages = [hello.to_bytes(), challenge.to_bytes()];
-    let prompts: Vec<_> = messages.iter().flat_map(|message| Prompt::split(message)).collect();
+    let pieces = messages.iter().flat_map(|message| Prompt::split(message));
+    let prompts: Vec<_> = [Prompt::Greeting].into_iter().chain(pieces).collect();
     let bytes: usize = prompts.iter().map(|prompt| prompt.to_text().len()).sum();
     Ok(format!(
         "{} kB in {} prompts, after a wait of {} ms",

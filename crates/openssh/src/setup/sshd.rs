@@ -137,6 +137,11 @@ impl Sshd {
         self.get("SshdSessionPath").is_some()
     }
 
+    /// Whether this is 10.0 or later, which takes the names of key files for globs.
+    pub(super) fn has_globs(&self) -> bool {
+        self.get("SshdAuthPath").is_some()
+    }
+
     fn all(&self, name: &str) -> impl Iterator<Item = &str> {
         let values = self.0.iter().filter(move |line| line.0.eq_ignore_ascii_case(name));
         values.map(|line| line.1.as_str()).filter(|value| *value != "none")
