@@ -20,6 +20,15 @@ pub struct Encapsulation {
     secrets: Vec<KeySecret>,
 }
 
+/// An [`Encapsulation`] whose ciphertext is ready, and whose secrets are not.
+#[derive(Debug)]
+pub struct Unfinished<'a> {
+    recipients: &'a [PublicKey],
+    scalars: Vec<(Curve, Secret<Vec<u8>>)>,
+    secrets: Vec<Option<KeySecret>>,
+    ciphertext_digest: [u8; 32],
+}
+
 /// Makes one ciphertext for all of `recipients`, which may be empty and may repeat. It is the paper's
 /// `MixKEM.Enc`.
 ///
@@ -48,14 +57,29 @@ pub fn encapsulate(
     padding: Padding,
     rng: &mut (impl CryptoRng + ?Sized),
 ) -> Result<(Encapsulation, Ciphertext), Error> {
-    encapsulate_from(recipients, padding, &mut Prg::from_rng(rng))
+    let (unfinished, ciphertext) = begin_encapsulation(recipients, padding, rng)?;
+    Ok((unfinished.finish()?, ciphertext))
 }
 
-fn encapsulate_from(
-    recipients: &[PublicKey],
+/// [`encapsulate`] in two steps, for a sender that would rather not keep its ciphertext waiting.
+///
+/// The ciphertext needs no work for each recipient on a curve, so that is left for [`Unfinished::finish`].
+///
+/// # Errors
+/// Those of [`encapsulate`].
+pub fn begin_encapsulation<'a>(
+    recipients: &'a [PublicKey],
+    padding: Padding,
+    rng: &mut (impl CryptoRng + ?Sized),
+) -> Result<(Unfinished<'a>, Ciphertext), Error> {
+    begin_from(recipients, padding, &mut Prg::from_rng(rng))
+}
+
+fn begin_from<'a>(
+    recipients: &'a [PublicKey],
     padding: Padding,
     prg: &mut Prg,
-) -> Result<(Encapsulation, Ciphertext), Error> {
+) -> Result<(Unfinished<'a>, Ciphertext), Error> {
     let chunks = recipients.iter().map(|key| match &key.material {
         Material::Ed25519(_) | Material::Ecdsa(..) => 0,
         Material::Rsa(key) => key.chunk_count(),
@@ -64,30 +88,42 @@ fn encapsulate_from(
 
     // `EdDSA.Enc` and `ECDSA.Enc`: each curve has one scalar r, and the ciphertext holds r·G.
     let mut secrets = vec![None; recipients.len()];
-    let mut points = Vec::new();
+    let (mut scalars, mut points) = (Vec::new(), Vec::new());
     for curve in Curve::ALL {
         if padding.carries_every_curve()
             || recipients.iter().any(|key| key.key_type() == curve.key_type())
         {
             let scalar = curve.random_scalar(prg);
             points.push((curve, backend::multiply_base(curve, &scalar)?.to_vec()));
-            agree(curve, &scalar, recipients, &mut secrets)?;
+            scalars.push((curve, scalar));
         }
     }
 
     let records = encrypt(recipients, &Secret::new(prg.bytes()), &mut secrets)?;
     let store = (capacity > 0).then(|| Store::encode(&records, capacity, prg)).transpose()?;
     let ciphertext = Ciphertext::new(points, store);
+    Ok((
+        Unfinished { recipients, scalars, secrets, ciphertext_digest: *ciphertext.digest() },
+        ciphertext,
+    ))
+}
 
-    // The secrets are cloned, since moving them out would leave the list unwiped.
-    let mut encapsulation = Encapsulation {
-        ciphertext_digest: *ciphertext.digest(),
-        secrets: Vec::with_capacity(secrets.len()),
-    };
-    for secret in &secrets {
-        encapsulation.secrets.push(secret.clone().ok_or(Error::Fault)?);
+impl Unfinished<'_> {
+    /// Works out the secrets of the recipients on curves.
+    ///
+    /// # Errors
+    /// [`Error::Fault`].
+    pub fn finish(mut self) -> Result<Encapsulation, Error> {
+        for (curve, scalar) in &self.scalars {
+            agree(*curve, scalar, self.recipients, &mut self.secrets)?;
+        }
+        // The secrets are cloned, since moving them out would leave the list unwiped.
+        let mut secrets = Vec::with_capacity(self.secrets.len());
+        for secret in &self.secrets {
+            secrets.push(secret.clone().ok_or(Error::Fault)?);
+        }
+        Ok(Encapsulation { ciphertext_digest: self.ciphertext_digest, secrets })
     }
-    Ok((encapsulation, ciphertext))
 }
 
 /// `EdDSA.Msg` and `ECDSA.Msg`: fills in the secret of each recipient on `curve`, from r times its key.

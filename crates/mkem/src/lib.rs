@@ -25,11 +25,12 @@ mod private_key;
 mod public_key;
 mod remainder;
 mod rsa;
+mod rsa_root;
 mod shared_secret;
 mod store;
 mod wire;
 
-pub use encapsulation::{Encapsulation, encapsulate};
+pub use encapsulation::{Encapsulation, Unfinished, begin_encapsulation, encapsulate};
 pub use error::Error;
 #[cfg(feature = "key-files")]
 pub use key_file::MAX_KEY_FILE_LEN;

@@ -6,16 +6,16 @@ use alloc::boxed::Box;
 use alloc::vec;
 use alloc::vec::Vec;
 
-use ::rsa::hazmat::rsa_decrypt_and_check;
 use ::rsa::traits::PublicKeyParts;
+#[cfg(feature = "key-files")]
 use crypto_bigint::BoxedUint;
-use tacita_core::ct::{self, Block};
+use tacita_core::ct::{self, Block, Mask};
 use tacita_core::rand_core::Rng;
 use tacita_core::{Prg, Secret};
 
 use crate::integer::{self, trim};
 use crate::remainder::remainder;
-use crate::{Error, backend};
+use crate::{Error, backend, rsa_root};
 
 const SIZES: core::ops::RangeInclusive<usize> = 1024..=16384;
 
@@ -182,20 +182,25 @@ impl PrivateKey {
     ) -> Result<Secret<Vec<u8>>, Error> {
         let chunks: Secret<Vec<[u8; 32]>> = chunks.iter().map(ct::to_bytes).collect();
         let ciphertext = remainder(chunks.as_flattened(), 0, &self.public.modulus);
-        let ciphertext = integer::from_bytes(&ciphertext, ciphertext.len())?;
-        Ok(integer::to_bytes(&*self.decrypt_blinded(&ciphertext, prg)?, self.public.modulus.len()))
-    }
+        let PublicKey { modulus, exponent, .. } = &self.public;
+        let root = rsa_root::root(
+            &self.key,
+            exponent,
+            &*integer::from_bytes(&ciphertext, modulus.len())?,
+            prg,
+        )?;
+        let plaintext = [integer::to_bytes(&root, modulus.len())];
 
-    /// Never inlined, so that the constant-time check can tell the library's code from ours.
-    #[inline(never)]
-    fn decrypt_blinded(
-        &self,
-        ciphertext: &BoxedUint,
-        prg: &mut Prg,
-    ) -> Result<Secret<BoxedUint>, Error> {
-        rsa_decrypt_and_check(&*self.key, Some(prg), ciphertext)
-            .map(Secret::new)
-            .or(Err(Error::Fault))
+        // A fault in one of the two powers would give a prime away. Whether there was one is public.
+        let again = backend::rsa_encrypt_each(&[modulus], exponent, &plaintext)?
+            .pop()
+            .ok_or(Error::Fault)?;
+        let difference = again.iter().zip(ciphertext.iter()).fold(0, |sum, (a, b)| sum | (a ^ b));
+        let [plaintext] = plaintext;
+        Mask::equal(&[difference.into()], &[0])
+            .declassify()
+            .then_some(plaintext)
+            .ok_or(Error::Fault)
     }
 }
 
@@ -227,6 +232,34 @@ mod tests {
                     assert_eq!(BigUint::from_bytes_be(&alone), expected);
                 }
             }
+        }
+    }
+
+    #[test]
+    fn decryption_agrees_with_a_plain_power_and_a_fault_is_caught() {
+        use ::rsa::traits::PrivateKeyParts;
+
+        let prg = &mut Prg::new(&[1; 32]);
+        for bits in [1024, 1100, 2048] {
+            let mut key = PrivateKey::generate(bits, prg).unwrap();
+            let [n, d, p] = [
+                &*key.public.modulus,
+                &*key.key.d().to_be_bytes(),
+                &*key.key.primes()[0].to_be_bytes(),
+            ]
+            .map(BigUint::from_bytes_be);
+            let decrypt = |key: &PrivateKey, value: &BigUint, prg: &mut Prg| {
+                let bytes = value.to_bytes_be();
+                let wide = [vec![0; 32 * key.public.chunk_count() - bytes.len()], bytes].concat();
+                let chunks: Vec<_> = wide.as_chunks().0.iter().map(ct::to_block).collect();
+                key.decapsulate(&chunks, prg).map(|plaintext| BigUint::from_bytes_be(&plaintext))
+            };
+            let random = BigUint::from_bytes_be(&key.public.draw(prg));
+            for value in [&random, &p, &(&n / &p)] {
+                assert_eq!(decrypt(&key, value, prg).unwrap(), value.modpow(&d, &n));
+            }
+            key.public.exponent = vec![3];
+            assert_eq!(decrypt(&key, &random, prg), Err(Error::Fault));
         }
     }
 

@@ -21,7 +21,7 @@ pub use keyring::{Keyring, KeyringError};
 #[doc(no_inline)]
 pub use mkem::{Ciphertext, KeyType, PrivateKey, PublicKey, SharedSecret};
 pub use padding::Padding;
-pub use server::{Authorized, Server, Verifier};
+pub use server::{Authorized, Opening, Server, Verifier};
 pub use tacita_core::codec::DecodeError;
 pub use tacita_core::rand_core;
 pub use wire::{Challenge, Hello, Proof, Request};

@@ -1,6 +1,6 @@
 //! The server: steps 6, 9 to 11 and 14 of Figure  4.
 
-use mkem::Encapsulation;
+use mkem::{Encapsulation, Unfinished};
 use psi_plus::Set;
 
 use crate::rand_core::CryptoRng;
@@ -12,6 +12,15 @@ use crate::{Challenge, Error, Hello, Padding, Proof, PublicKey, Request};
 pub struct Server {
     session: Session,
     encapsulation: Encapsulation,
+    sender: psi_plus::Sender,
+    set_size: usize,
+}
+
+/// A server whose [`Hello`] is ready, and that has yet to do most of its work on the keys.
+#[derive(Debug)]
+pub struct Opening<'a> {
+    session: Session,
+    encapsulation: Unfinished<'a>,
     sender: psi_plus::Sender,
     set_size: usize,
 }
@@ -63,13 +72,8 @@ impl Server {
         padding: Padding,
         rng: &mut (impl CryptoRng + ?Sized),
     ) -> Result<(Self, Hello), Error> {
-        let set_size = padding.set_size(authorized.len())?;
-        // Figure 4, step 6: (c, r) ← Enc(K_S).
-        let (encapsulation, ciphertext) =
-            mkem::encapsulate(authorized, padding.for_ciphertext(), rng)?;
-        let (sender, offer) = psi_plus::Sender::start(rng);
-        let hello = Hello { offer, ciphertext };
-        Ok((Self { session: Session::new(&hello), encapsulation, sender, set_size }, hello))
+        let (opening, hello) = Opening::new(authorized, padding, rng)?;
+        Ok((opening.finish()?, hello))
     }
 
     /// The number of keys that the client will see.
@@ -95,6 +99,41 @@ impl Server {
         // Figure 4, step 9 is the request's size. Figure 4, step 11: M_S goes into the set intersection.
         let (verifier, table) = self.sender.respond(set, &session, &request.0, rng)?;
         Ok((Verifier(verifier), Challenge(table)))
+    }
+}
+
+impl<'a> Opening<'a> {
+    /// [`Server::start`] in two steps, so that the second can run while the client works on the hello.
+    ///
+    /// # Errors
+    /// Those of [`Server::start`].
+    pub fn new(
+        authorized: &'a [PublicKey],
+        padding: Padding,
+        rng: &mut (impl CryptoRng + ?Sized),
+    ) -> Result<(Self, Hello), Error> {
+        let set_size = padding.set_size(authorized.len())?;
+        // Figure 4, step 6: (c, r) ← Enc(K_S).
+        let (encapsulation, ciphertext) =
+            mkem::begin_encapsulation(authorized, padding.for_ciphertext(), rng)?;
+        let (sender, offer) = psi_plus::Sender::start(rng);
+        let hello = Hello { offer, ciphertext };
+        Ok((Self { session: Session::new(&hello), encapsulation, sender, set_size }, hello))
+    }
+
+    /// The number of keys that the client will see.
+    #[must_use]
+    pub fn padded_set_size(&self) -> usize {
+        self.set_size
+    }
+
+    /// Does the work for each key on a curve. Its time shows their types, as that of the first step does RSA's.
+    ///
+    /// # Errors
+    /// [`Error::Kem`], for a fault in the arithmetic.
+    pub fn finish(self) -> Result<Server, Error> {
+        let Self { session, encapsulation, sender, set_size } = self;
+        Ok(Server { session, encapsulation: encapsulation.finish()?, sender, set_size })
     }
 }
 

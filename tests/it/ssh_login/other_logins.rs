@@ -39,10 +39,10 @@ fn plain_ssh_is_told_what_to_use_whatever_it_answers() {
 fn keys_that_cannot_take_part_keep_their_login_and_the_others_cannot_be_probed() {
     let host = Host::prepare();
     host.shell(
-        r#"for k in backup lone ca certified; do ssh-keygen -q -N '' -t ed25519 -f $k; done
+        r"for k in backup lone ca certified; do ssh-keygen -q -N '' -t ed25519 -f $k; done
         ssh-keygen -q -s ca -I id -n alice certified.pub; mkdir run/bin; cp $(command -v tacita) run/bin; chmod -R 755 run/bin
         { printf '\0\0\0\032sk-ssh-ed25519@openssh.com'; cut -d ' ' -f 2 ca.pub | base64 -d | tail -c 36; printf '\0\0\0\4ssh:'; } |
-            base64 -w 0 | sed 's/.*/sk-ssh-ed25519@openssh.com &\n/' > token.pub"#,
+            base64 -w 0 | sed 's/.*/sk-ssh-ed25519@openssh.com &\n/' > token.pub",
     );
     let lines = r#"cat key.pub; sed 's/^/command="echo backup" /; s/$/\r/' backup.pub key.pub
         sed 's/^/cert-authority /' ca.pub; cat token.pub; echo ssh-mldsa44-ed25519@openssh.com AAAA"#;

@@ -75,7 +75,7 @@ DynamicForward 1
 EscapeChar ^A
 ExitOnForwardFailure yes
 FingerprintHash md5
-ForwardAgent /agent
+ForwardAgent yes
 GSSAPIAuthentication yes
 GSSAPIKeyExchange yes
 HostbasedAuthentication yes

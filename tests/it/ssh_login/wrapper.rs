@@ -25,8 +25,19 @@ fn greeting(port: u16) -> String {
 #[test]
 #[ignore = "needs root and sshd"]
 fn input_output_and_exit_status_pass_through() {
-    let output = Host::new().run("echo in | $T -i key host 'cat; echo err >&2; exit 7'");
-    assert_eq!((output.code, output.stdout.as_str(), output.stderr.as_str()), (7, "in\n", "err\n"));
+    let host = Host::new();
+    // The wrapper asks the master for the first session itself, and leaves the second to ssh.
+    for command in
+        ["host 'cat; echo err >&2; exit 7'", "-o 'RemoteCommand cat; echo err >&2; exit 7' host"]
+    {
+        let output = host.run(&format!("echo in | $T -i key {command}"));
+        assert_eq!(
+            (output.code, output.stdout.as_str(), output.stderr.as_str()),
+            (7, "in\n", "err\n")
+        );
+    }
+    assert_eq!(host.shell("echo in | { $T -n -i key host cat; echo then; cat; }"), "then\nin\n");
+    assert_eq!(host.run("$T -i key host 'kill -9 $$'").code, 255);
 }
 
 #[test]
@@ -194,7 +205,7 @@ fn a_host_known_by_another_key_type_or_by_a_certificate_is_still_known() {
         host.dir.path("host_key-cert.pub").display()
     );
     let host = host.start(&settings, "");
-    for known in ["$(cat ecdsa.pub)", "$(cat ca.pub)"] {
+    for known in ["$(cat ecdsa.pub)", "$(cat ca.pub)", "$(cat host_key.pub)"] {
         let marker = if known.contains("ca.") { "@cert-authority " } else { "" };
         host.shell(&format!("echo \"{marker}[127.0.0.1]:{} {known}\" > known_hosts", host.port));
         for change in [
@@ -303,7 +314,7 @@ fn an_ssh_that_cannot_join_does_not_log_in_by_itself() {
         printf '#!/bin/sh\nfor a; do case $a in */control) rm $a;; esac; done\nexec %s "$@"\n' $(command -v ssh) > bin/ssh
         chmod +x bin/ssh"#,
     );
-    host.assert_refused("PATH=$PWD/bin:$PATH $T host id -un", "the connection was lost");
+    host.assert_refused("PATH=$PWD/bin:$PATH $T -t host id -un", "the connection was lost");
     assert!(host.dir.read("sshd.log").contains("Accepted publickey") && !host.log_names("key.pub"));
 }
 

@@ -13,6 +13,7 @@ use tacita_core::Secret;
 
 use super::portable;
 use crate::curve::{Curve, Nist};
+use crate::rsa_root::Power;
 use crate::{Error, integer};
 
 pub(crate) fn multiply_base(curve: Curve, scalar: &[u8]) -> Result<Secret<Vec<u8>>, Error> {
@@ -77,6 +78,41 @@ pub(crate) fn rsa_encrypt(
         check(sys::BN_bn2bin_padded(ciphertext.as_mut_ptr(), ciphertext.len(), power.pointer))?;
     }
     Ok(ciphertext)
+}
+
+/// The library takes the two side by side where the CPU has the instructions for it.
+pub(crate) fn powers(powers: [&Power; 2]) -> Result<[Secret<Vec<u8>>; 2], Error> {
+    initialize();
+    // SAFETY: every object is live and owned here, each is freed by its own function, and each length is its
+    // buffer's.
+    unsafe {
+        let scratch = Owned::new(sys::BN_CTX_new(), sys::BN_CTX_free)?;
+        let prepare = |Power { modulus, exponent, base }: &Power| {
+            let numbers = [
+                Owned::new(sys::BN_new(), sys::BN_free)?,
+                number(base)?,
+                number(exponent)?,
+                number(modulus)?,
+            ];
+            let [.., modulus] = &numbers;
+            let context = sys::BN_MONT_CTX_new_consttime(modulus.pointer, scratch.pointer);
+            Ok::<_, Error>((numbers, Owned::new(context, sys::BN_MONT_CTX_free)?))
+        };
+        let [first, second] = powers;
+        let (([r1, a1, e1, m1], c1), ([r2, a2, e2, m2], c2)) = (prepare(first)?, prepare(second)?);
+        #[rustfmt::skip]
+        check(sys::BN_mod_exp_mont_consttime_x2(
+            r1.pointer, a1.pointer, e1.pointer, m1.pointer, c1.pointer,
+            r2.pointer, a2.pointer, e2.pointer, m2.pointer, c2.pointer,
+            scratch.pointer,
+        ))?;
+        let write = |result: &Owned<sys::BIGNUM>, power: &Power| {
+            let mut bytes = Secret::new(vec![0; power.modulus.len()]);
+            check(sys::BN_bn2bin_padded(bytes.as_mut_ptr(), bytes.len(), result.pointer))
+                .map(|()| bytes)
+        };
+        Ok([write(&r1, first)?, write(&r2, second)?])
+    }
 }
 
 /// The result is not checked: no point of small order gets this far.

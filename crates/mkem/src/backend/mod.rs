@@ -14,9 +14,9 @@ pub(crate) mod portable;
 use alloc::vec::Vec;
 
 #[cfg(feature = "aws-lc")]
-pub(crate) use aws_lc::{multiply, multiply_base, rsa_encrypt};
+pub(crate) use aws_lc::{multiply, multiply_base, powers, rsa_encrypt};
 #[cfg(not(feature = "aws-lc"))]
-pub(crate) use portable::{multiply, multiply_base, rsa_encrypt};
+pub(crate) use portable::{multiply, multiply_base, powers, rsa_encrypt};
 use tacita_core::Secret;
 use tacita_core::ct::Block;
 #[cfg(target_arch = "x86_64")]
@@ -167,6 +167,22 @@ mod tests {
                     twins(curve, &scalar, points)
                 );
             }
+        }
+    }
+
+    #[test]
+    fn both_backends_take_the_same_powers() {
+        let prg = &mut Prg::new(&[1; 32]);
+        for (len, exponent) in [(64, 0), (72, 0xff), (128, 7), (192, 0x80)] {
+            let [p, q] = [(); 2].map(|()| {
+                let modulus: Secret<Vec<_>> =
+                    prg.bytes::<192>()[..len].iter().map(|byte| byte | 0x81).collect();
+                let base = remainder(&prg.bytes::<256>(), 0, &modulus);
+                crate::rsa_root::Power { modulus, exponent: Secret::new(vec![exponent; len]), base }
+            });
+            let [fast, twin] = [powers, portable::powers]
+                .map(|take| take([&p, &q]).unwrap().map(|power| power.to_vec()));
+            assert_eq!(fast, twin);
         }
     }
 

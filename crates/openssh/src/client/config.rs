@@ -15,6 +15,7 @@ use sha1::{Digest, Sha1};
 
 use super::arguments::Arguments;
 use super::failure::Failure;
+use super::known_hosts;
 use crate::error::Context;
 use crate::system;
 
@@ -268,6 +269,11 @@ impl Config {
     /// ssh prefers the key types that it already knows for a host only if this list is given as a change
     /// to its default. Without that, a host that is known by its second key would seem to have changed.
     fn host_key_algorithms(&self, list: &str) -> String {
+        // If the first type is known, ssh keeps the order. To tell it so saves a call of our hook, and the pause for
+        // that call would cost another 40 ms under Nagle's algorithm.
+        if self.knows_host_by(list.split(',').next().unwrap_or_default()) {
+            return list.into();
+        }
         // These two lists have one default. While they agree, and have no type that must be asked for,
         // "the default, less all but these" saves starting another ssh, and can never allow more.
         let has_legacy_type = list.contains("ssh-rsa") || list.contains("ssh-dss");
@@ -279,6 +285,17 @@ impl Config {
             Some(_) => format!("+{list}"),
             None => list.into(),
         }
+    }
+
+    fn knows_host_by(&self, algorithm: &str) -> bool {
+        let name = match (self.get("hostkeyalias"), self.get("port")) {
+            (None, Some(port)) if port != "22" => format!("[{}]:{port}", self.host()),
+            _ => self.host().into(),
+        };
+        let key_type = algorithm.trim_end_matches("-cert-v01@openssh.com");
+        let files = split_paths(self.get("userknownhostsfile").unwrap_or_default());
+        let mut files = files.iter().flat_map(|path| system::read(path.as_ref(), 1 << 20));
+        files.any(|(file, _)| known_hosts::has(&file, &name, key_type))
     }
 
     /// Turns a value that `ssh -G` printed back into one that means the same in a file.

@@ -12,8 +12,15 @@ use crate::carrier::{self, Answer, Prompt};
 use crate::scope::Scope;
 use crate::{Error, system};
 
+/// Time for 16 RSA keys, the slowest kind. AWS-LC takes under a third as long as the portable code.
+const DEFAULT_DELAY: Duration =
+    Duration::from_millis(if cfg!(feature = "aws-lc") { 64 } else { 200 });
+
+/// A longer hello adds to the delay in steps, each this fraction of it: by default, a millisecond or more.
+const DELAY_STEPS: u32 = 64;
+
 /// The server picks the hello's length, and each RSA key reads all of it. This much costs 16 such keys
-/// well under a 200th of the default delay.
+/// well under a millisecond.
 const BYTES_PER_DELAY_STEP: usize = 50_000;
 
 /// One key more or less can double or halve a padded size, but never more.
@@ -70,7 +77,7 @@ enum State {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { min_set_size: 0, max_set_size: usize::MAX, delay: Duration::from_millis(200) }
+        Self { min_set_size: 0, max_set_size: usize::MAX, delay: DEFAULT_DELAY }
     }
 }
 
@@ -196,9 +203,10 @@ impl<'a, K: Keyring + ?Sized> Exchange<'a, K> {
             .map_err(Error::Protocol)?;
 
         // The delay follows from nothing but what the server knows already.
-        let steps = request.padded_set_size() / 16 * (200 + message.len() / BYTES_PER_DELAY_STEP);
-        let delay =
-            self.limits.delay.saturating_mul(u32::try_from(steps).unwrap_or(u32::MAX)) / 200;
+        let steps = request.padded_set_size() / 16
+            * (DELAY_STEPS as usize + message.len() / BYTES_PER_DELAY_STEP);
+        let delay = self.limits.delay.saturating_mul(u32::try_from(steps).unwrap_or(u32::MAX))
+            / DELAY_STEPS;
         let mut pieces = Answer { one_time_key: self.one_time_key, host_key: *host_key, request }
             .to_pieces()
             .into_iter();

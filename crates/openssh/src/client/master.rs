@@ -181,7 +181,7 @@ impl<'a> Master<'a> {
             return Ok(None);
         }
         let ending = self.wait(control, signals)?;
-        Ok(signals.has_passed_one_on().then_some(ending))
+        Ok(signals.was_interrupted().then_some(ending))
     }
 
     fn persists(&self) -> bool {

@@ -5,6 +5,7 @@
 //! because a server is free to let anybody in without the exchange.
 
 mod arguments;
+mod command;
 mod config;
 pub(crate) mod exchange;
 mod exposure;
@@ -17,6 +18,7 @@ mod hooks;
 mod hosts;
 mod identities;
 mod jump;
+mod known_hosts;
 mod log;
 mod master;
 mod memory;

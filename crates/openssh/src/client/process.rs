@@ -31,7 +31,7 @@ pub(super) enum Ending {
 /// The signals that end ssh, and the end of any child.
 pub(super) struct Signals {
     queue: signal_hook::iterator::Signals,
-    has_passed_one_on: bool,
+    was_interrupted: bool,
 }
 
 impl Ending {
@@ -64,7 +64,7 @@ impl Signals {
             .into_iter()
             .filter(|signal| ignored.unwrap_or(0) >> (signal - 1) & 1 == 0);
         signal_hook::iterator::Signals::new(handled.chain([SIGCHLD]))
-            .map(|queue| Self { queue, has_passed_one_on: false })
+            .map(|queue| Self { queue, was_interrupted: false })
             .context("cannot handle signals")
     }
 
@@ -81,14 +81,20 @@ impl Signals {
             for signal in
                 self.queue.wait().filter(|&signal| signal != SIGCHLD).flat_map(Signal::try_from)
             {
-                self.has_passed_one_on = true;
+                self.was_interrupted = true;
                 send(child, signal);
             }
         }
     }
 
-    pub(super) fn has_passed_one_on(&self) -> bool {
-        self.has_passed_one_on
+    /// Whether a signal has come that is to end the session.
+    pub(super) fn interrupt(&mut self) -> bool {
+        self.was_interrupted |= self.pending().is_some();
+        self.was_interrupted
+    }
+
+    pub(super) fn was_interrupted(&self) -> bool {
+        self.was_interrupted
     }
 }
 

@@ -6,12 +6,13 @@ use std::{env, io};
 
 use signal_hook::consts::SIGUSR1;
 
-use super::Login;
+use super::config::Config;
 use super::failure::Failure;
 use super::master::Master;
 use super::mux::Control;
 use super::process::{self, Ending, Signals};
 use super::sharing::{Shared, Sharing};
+use super::{Login, command};
 use crate::error::Context;
 
 /// Options that concern the connection or its keys, which the master has seen to.
@@ -48,11 +49,15 @@ pub(super) fn run(
         return master.wait(control, signals);
     }
 
-    let mut session =
-        join(login, &socket, &["-oClearAllForwardings=yes", "-oForkAfterAuthentication=no"]);
-    let ending = wait(session.args(&arguments.command), signals)?.ok_or(Failure::Lost)?;
-    let ending = after_session(login, ending, &control);
-    if persists || signals.has_passed_one_on() {
+    let ending = if command::is_plain(login) {
+        command::run(login, &socket, signals)
+    } else {
+        let mut session =
+            join(login, &socket, &["-oClearAllForwardings=yes", "-oForkAfterAuthentication=no"]);
+        wait(session.args(&arguments.command), signals)?
+    };
+    let ending = after_session(login, ending.ok_or(Failure::Lost)?, &control);
+    if persists || signals.was_interrupted() {
         return Ok(ending);
     }
     Ok(master.finish(control, signals)?.unwrap_or(ending))
@@ -64,6 +69,12 @@ pub(super) fn run_shared(
     shared: &Shared,
     signals: &mut Signals,
 ) -> Result<Option<Ending>, Failure> {
+    if command::is_plain(login)
+        && !has_forwardings(login.config)
+        && login.config.is("forkafterauthentication", "no")
+    {
+        return Ok(command::run(login, &shared.socket, signals));
+    }
     let own: &[&str] = if login.arguments.has(b'f') { &["-f"] } else { &[] };
     let ending = wait(join(login, &shared.socket, own).args(&login.arguments.command), signals)?;
     Ok(ending.map(|ending| after_session(login, ending, &shared.control)))
@@ -94,10 +105,7 @@ fn forward(
     signals: &mut Signals,
 ) -> Result<Option<Ending>, Failure> {
     let config = login.config;
-    if ["localforward", "remoteforward", "dynamicforward"]
-        .iter()
-        .all(|name| config.get(name).is_none())
-    {
+    if !has_forwardings(config) {
         return Ok(None);
     }
     let (reader, writer) = io::pipe().context("cannot make a pipe")?;
@@ -118,6 +126,12 @@ fn forward(
         Ending::Code(_) => Ok(None),
         signal @ Ending::Signal(_) => Ok(Some(signal)),
     }
+}
+
+fn has_forwardings(config: &Config) -> bool {
+    ["localforward", "remoteforward", "dynamicforward"]
+        .iter()
+        .any(|name| config.get(name).is_some())
 }
 
 fn join(login: &Login<'_>, socket: &Path, own: &[&str]) -> Command {

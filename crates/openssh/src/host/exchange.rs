@@ -1,22 +1,29 @@
 //! The server's prompts. They have the same number, sizes and timing whatever the answers hold.
 
+use std::panic::resume_unwind;
+use std::thread;
 use std::time::{Duration, Instant};
 
 use mkem::PublicKey;
-use tacita_ssh_auth::{Padding, Proof, Server};
+use tacita_ssh_auth::{Opening, Padding, Proof};
 
 use super::Client;
 use super::config::Config;
 use super::refusal::Refusal;
 use crate::carrier::{self, Answer, MAX_ANSWER_PIECES, Prompt};
+use crate::error::Context;
 use crate::scope::Scope;
 use crate::{Error, system};
 
 /// For finding the user, reading the files and the work that every login has.
 const BASE_DELAY: Duration = Duration::from_millis(20);
-/// For each key of the padded set. P-521, the slowest in common use, takes about 0.3 ms.
-const KEY_DELAY: Duration = Duration::from_micros(400);
-
+/// For each key of the padded set, before the hello: reading it and, if it is RSA's, encrypting to it. One of 4096
+/// bits takes about 0.11 ms.
+const RSA_DELAY: Duration = Duration::from_micros(150);
+/// And after the hello, if it is on a curve. P-521, the slowest, takes about 0.3 ms.
+const CURVE_DELAY: Duration = Duration::from_micros(400);
+/// For that work to get its turn on a busy host.
+const THREAD_DELAY: Duration = Duration::from_millis(10);
 /// For a program that prints keys: an interpreter's start, and a query.
 const COMMAND_DELAY: Duration = Duration::from_millis(100);
 
@@ -50,25 +57,28 @@ pub(super) fn run(
     set: &Set<'_>,
 ) -> Result<[u8; 32], Refusal> {
     let (rng, padding) = (&mut system::rng()?, Padding::at_least(config.pad));
-    let (server, hello) = Server::start(set.keys, padding, rng)
+    let (opening, hello) = Opening::new(set.keys, padding, rng)
         .or_else(|error| {
             client.log(error);
-            Server::start(&[], padding, rng)
+            Opening::new(&[], padding, rng)
         })
         .map_err(Error::Protocol)?;
-    let hello = hello.to_bytes();
+    let (hello, [before, after]) =
+        (hello.to_bytes(), delays(config, opening.padded_set_size(), set.lookup_time));
+    let was_prompt = system::hold(set.start, before);
 
-    if !system::hold(set.start, delay(config, server.padded_set_size(), set.lookup_time)) {
-        client.log("the exchange began late, which hints at the user's keys: raise delay=");
-    }
-    let mut text = send(client, &hello)?;
-    let mut is_followed = carrier::is_followed(&text);
-    for _ in 1..MAX_ANSWER_PIECES {
-        if is_followed {
-            let piece = ask(client, &Prompt::More)?;
-            is_followed = carrier::is_followed(&piece);
-            text.extend(piece);
-        }
+    // The client holds its own answer for a while, which is time enough for our work on the curves.
+    let hello_time = Instant::now();
+    let (text, (server, was_quick)) = thread::scope(|scope| {
+        let work = thread::Builder::new()
+            .spawn_scoped(scope, || (opening.finish(), system::hold(hello_time, after)));
+        let work = work.context("cannot start a thread")?;
+        let text = read_answer(client, &hello)?;
+        Ok::<_, Refusal>((text, work.join().unwrap_or_else(|panic| resume_unwind(panic))))
+    })?;
+    let server = server.map_err(Error::Protocol)?;
+    if !(was_prompt && was_quick) {
+        client.log("a prompt was late, which hints at the user's keys: raise delay=");
     }
 
     // A relay's client names the relay's key. Like junk, that gets a challenge that nothing answers.
@@ -95,11 +105,32 @@ pub(super) fn run(
     }
 }
 
-/// How long the exchange's first prompt waits.
-pub(crate) fn delay(config: &Config, padded_set_size: usize, lookup_time: Duration) -> Duration {
-    let for_keys = (KEY_DELAY + lookup_time) * u32::try_from(padded_set_size).unwrap_or(u32::MAX);
+/// How long the hello waits, and how long after it the challenge comes at the soonest.
+pub(crate) fn delays(
+    config: &Config,
+    padded_set_size: usize,
+    lookup_time: Duration,
+) -> [Duration; 2] {
+    let keys = u32::try_from(padded_set_size).unwrap_or(u32::MAX);
     let for_command = config.keys_command.as_ref().map_or(Duration::ZERO, |_| COMMAND_DELAY);
-    config.delay.unwrap_or(BASE_DELAY + for_keys + for_command)
+    let usual = [
+        BASE_DELAY + for_command + (RSA_DELAY + lookup_time) * keys,
+        THREAD_DELAY + CURVE_DELAY * keys,
+    ];
+    config.delay.map_or(usual, |delay| [delay; 2])
+}
+
+fn read_answer(client: &mut Client<'_>, hello: &[u8]) -> Result<Vec<u8>, Refusal> {
+    let mut text = send(client, hello)?;
+    let mut is_followed = carrier::is_followed(&text);
+    for _ in 1..MAX_ANSWER_PIECES {
+        if is_followed {
+            let piece = ask(client, &Prompt::More)?;
+            is_followed = carrier::is_followed(&piece);
+            text.extend(piece);
+        }
+    }
+    Ok(text)
 }
 
 /// Returns the answer to the message's last piece.

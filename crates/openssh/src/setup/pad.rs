@@ -31,7 +31,8 @@ pub(super) fn hiding(places: usize) -> usize {
 pub(super) fn cost(config: &Config) -> Result<String, Error> {
     let rng = &mut system::rng()?;
     let (server, hello) = Server::start(&[], Padding::at_least(config.pad), rng)?;
-    let delay = exchange::delay(config, server.padded_set_size(), Duration::ZERO);
+    let delay =
+        exchange::delays(config, server.padded_set_size(), Duration::ZERO).iter().sum::<Duration>();
     let (_, challenge) = server.challenge(b"", &Request::stand_in(0), rng)?;
 
     let messages = [hello.to_bytes(), challenge.to_bytes()];
@@ -39,7 +40,7 @@ pub(super) fn cost(config: &Config) -> Result<String, Error> {
     let prompts: Vec<_> = [Prompt::Greeting].into_iter().chain(pieces).collect();
     let bytes: usize = prompts.iter().map(|prompt| prompt.to_text().len()).sum();
     Ok(format!(
-        "{} kB in {} prompts, after a wait of {} ms",
+        "{} kB in {} prompts, and waits of up to {} ms",
         bytes.div_ceil(1000),
         prompts.len(),
         delay.as_millis()
