@@ -31,7 +31,11 @@ impl Conversation for Script {
 }
 
 libfuzzer_sys::fuzz_target!(|input: (bool, Vec<Vec<u8>>, &[u8])| {
-    let (is_krl, answers, revoked) = input;
+    let (is_krl, mut answers, revoked) = input;
+    // The answer to the greeting has one length.
+    if let Some(scope) = answers.first_mut() {
+        scope.resize(256, b' ');
+    }
     let header = [&b"SSHKRL\n\0\0\0\0\x01"[..], &[0; 32]].concat();
     fs::write(
         DIRECTORY.path().join("revoked"),
