@@ -41,3 +41,15 @@ pub(crate) fn ensure_same_user(stream: &UnixStream) -> io::Result<()> {
         Err(io::Error::other("another user is at the other end"))
     }
 }
+
+/// The name of the program at the other end, where the system tells it.
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+pub(crate) fn program_at(stream: &UnixStream) -> Option<String> {
+    cfg_select! {
+        target_os = "linux" => {
+            let peer = nix::sys::socket::getsockopt(stream, nix::sys::socket::sockopt::PeerCredentials).ok()?;
+            Some(std::fs::read_to_string(format!("/proc/{}/comm", peer.pid())).ok()?.trim_end().into())
+        }
+        _ => None,
+    }
+}

@@ -144,7 +144,7 @@ fn ssh_add_loads_locks_and_removes_a_key_for_both_kinds_of_login() {
             r#"echo "there $(cat host_key.pub)" > hosts; ssh-add -H hosts -h there ecdsa"#,
             [false, true],
         ),
-        ("ssh-add key; ssh-add -c key", [false, false]),
+        ("ssh-add -D; ssh-add key; ssh-add -c key", [false, false]),
         ("ssh-add -t 1 key; sleep 2.5", [false, false]),
         // Past our socket.
         ("ssh-add key; SSH_AUTH_SOCK=$(echo agent/socket.[0-9]*) ssh-add -D", [false, false]),
@@ -166,18 +166,18 @@ fn a_host_that_the_agent_is_forwarded_to_can_neither_use_nor_change_the_private_
     // Our own request for the list, by way of the forwarded socket.
     let list = r"TACITA_AGENT_SOCK=$SSH_AUTH_SOCK /run/tacita-copy ssh list 2>&1";
     let remote =
-        format!("! ssh-add -l; ! ssh-add -d key.pub; ! {list}; ssh-add -D; ssh-add planted");
+        format!("! ssh-add -l; ! ssh-add -d key.pub; ! {list}; ! ssh-add -D && ! ssh-add planted");
     let seen = host
         .shell(&format!("cp $(command -v tacita) run/tacita-copy; {BOTH}; $T -A host '{remote}'"));
     assert!(seen.contains("no identities") && seen.contains("reply is malformed"), "{seen}");
 
+    assert_eq!(host.run(&format!("{BOTH}; ssh-add -l")).code, 1);
+
+    // Forwarded as a bare socket, it does not say that it is remote.
+    let bare = "/run/home/alice/bare";
+    host.shell(&format!("{BOTH}; $T -R {bare}:$SSH_AUTH_SOCK host 'export SSH_AUTH_SOCK={bare}; ssh-add -D && ssh-add planted'"));
     let held = host.shell("tacita ssh list");
     assert!(held.lines().count() == 1 && held.ends_with("/key\n"), "{held}");
-    assert_eq!(
-        host.shell(&format!("{BOTH}; ssh-add -l")).lines().count(),
-        1,
-        "the key was planted"
-    );
 }
 
 #[test]

@@ -37,10 +37,12 @@ fn the_program_runs_as_its_own_user_with_nothing_of_sshds() {
     // The fourth descriptor is the directory that ls reads.
     let expected = "Uid: 20002 20002 20002 20002 Gid: 20002 20002 20002 20002 Groups: 20002 30000 \
                     SigIgn: 0000000000000000 CapPrm: 0000000000000000 0 1 2 3 HOME=/run/home/bob LOGNAME=bob PATH=";
-    let seen = host
-        .dir
-        .read("run/home/bob/seen")
-        .replace("SigIgn: 0000000180000000", "SigIgn: 0000000000000000");
+    // glibc keeps signals 32 and 33 to itself.
+    let seen = ["180000000", "080000000", "100000000"]
+        .iter()
+        .fold(host.dir.read("run/home/bob/seen"), |seen, own| {
+            seen.replace(&format!("SigIgn: 0000000{own}"), "SigIgn: 0000000000000000")
+        });
     assert!(seen.starts_with(expected), "{seen}");
 }
 
@@ -85,6 +87,16 @@ fn a_scope_has_the_programs_keys_alone_and_reaches_no_other_host() {
 
 #[test]
 #[ignore = "needs root and sshd"]
+fn a_scope_is_no_way_round_the_options_in_a_users_file() {
+    let host = with_program("cat /run/other.pub", "");
+    host.shell("$T --scope a -i other host true");
+    host.authorize("alice", r#"sed 's/^/command="echo backup" /' other.pub"#);
+    assert_eq!(host.shell("$T -i other host id"), "backup\n");
+    host.assert_refused("$T --scope a -i other host id", NO_MATCH);
+}
+
+#[test]
+#[ignore = "needs root and sshd"]
 fn a_scope_that_does_not_exist_looks_like_one_that_the_client_is_not_in() {
     let script = "case $2 in small) cat /run/other.pub;; large) cat /run/many;; decoy) cat /run/many; exit 1;; *) exit 1;; esac";
     let host = with_program(script, "delay=400");
@@ -116,6 +128,9 @@ fn setup_hands_sshds_own_command_to_the_module() {
     let (auth, lines) = host.instructions(settings);
     let host = host.start_as_given(&format!("{lines}\n{settings}"), &auth);
     assert_eq!(host.shell("$T -i key bob@host id -un"), "bob\n");
+    // The program was not written for a second argument, and would print its key for any.
+    host.dir.write("run/keys", "#!/bin/sh\n[ $1 != bob ] || cat /run/key.pub\n");
+    host.assert_refused("$T --scope a -i key bob@host true", NO_MATCH);
     host.run("./inside tacita ssh setup --check --sshd-config sshd_config").assert_prints("");
 
     host.configure(&format!("{MIGRATING}\n{settings}\n{lines}"), &auth);

@@ -90,6 +90,11 @@ fn keys_that_cannot_take_part_keep_their_login_and_the_others_cannot_be_probed()
     );
     host.shell("sed -i 3d run/home/alice/.ssh/authorized_keys");
     host.run(CHECK).assert_prints("");
+    // A second key with the same options makes a team, which is never given away.
+    host.shell(
+        r#"sed 's/^/command="echo backup" /' lone.pub >> run/home/alice/.ssh/authorized_keys"#,
+    );
+    assert!(!is_accepted("backup") && host.run(CHECK).stdout.lines().count() == 2);
     host.run("./inside tacita ssh setup --sshd-config sshd_config")
         .assert_fails_with("give --keep-ordinary");
     host.shell("chmod g+w run/bin");

@@ -133,9 +133,10 @@ fn each_option_that_ssh_prints_reaches_the_master_unchanged_or_not_at_all() {
     // An ssh that, as the master, only prints its configuration.
     host.shell(
         r#"mkdir bin; printf '#!/bin/sh\n[ "$1" != -N ] || exec %s -G "$@" > masters\nexec %s "$@"\n' $(command -v ssh) $(command -v ssh) > bin/ssh
-        chmod +x bin/ssh; PATH=$PWD/bin:$PATH $T -o IdentityAgent=none -i key host || true"#,
+        chmod +x bin/ssh; PATH=$PWD/bin:$PATH $T -o IdentityAgent=none -i key host 2> said || true"#,
     );
     let (users, masters) = (host.shell("$S -G host"), host.dir.read("masters"));
+    assert!(!masters.is_empty(), "{}", host.dir.read("said"));
     let [users, masters, kept, withheld] = [&*users, &masters, KEPT, WITHHELD].map(settings);
 
     for (name, value) in users.iter().filter(|(name, _)| !OTHERS.contains(&name.as_str())) {

@@ -78,6 +78,18 @@ fn commands_that_race_or_find_no_room_log_in_privately_by_themselves() {
 
 #[test]
 #[ignore = "needs root and sshd"]
+fn a_connection_that_has_died_unnoticed_gives_way_to_a_new_login() {
+    let host = Host::new();
+    let login = format!("$T {AUTO} -o ControlPersist=yes -i key host");
+    let session = host.shell(&format!("{login} 'echo $PPID'"));
+    // The master learns of the end only after it has taken the request.
+    let script = format!("kill -STOP {0}; (sleep 1; kill -9 {0}) & {login} id -un", session.trim());
+    assert_eq!((host.shell(&script).as_str(), logins(&host)), ("alice\n", 2));
+    host.shell("$T -S socket -O exit host");
+}
+
+#[test]
+#[ignore = "needs root and sshd"]
 fn no_socket_appears_without_a_match() {
     let settings = "UsePAM yes\nPasswordAuthentication yes\nPermitEmptyPasswords yes";
     let host = Host::prepare().start_as_given(settings, "auth required pam_permit.so");
@@ -102,6 +114,7 @@ fn a_master_that_showed_the_real_key_is_never_joined_and_no_request_logs_in() {
     let output = host.run(&format!("$T {AUTO} host id -un"));
     output.assert_prints("alice\n");
     assert!(output.stderr.contains("plain ssh made it") && logins(&host) == 1, "{}", output.stderr);
+    host.assert_refused("$T -S socket -O forward -R 0:host:1 host", "plain ssh made it");
     host.shell("$T -S socket -O exit host");
 
     host.shell("echo precious > file; $T -M -S file -i key host true");
@@ -125,7 +138,7 @@ fn each_scope_has_its_own_master_and_a_bound_on_the_set_still_holds() {
         &format!("{login} --scope a --min-set-size 17 host id"),
         "smaller than your least",
     );
-    host.shell("for s in a b; do $T -S socket --scope $s -O exit host; done");
+    host.shell("$T -S socket --scope a -O exit host; $T -S socket -O exit host");
     host.wait_until_nothing_is_left();
 }
 

@@ -1,6 +1,6 @@
 //! The socket that stands in for the user's ssh-agent.
 //!
-//! Every request goes to that agent, and every reply is that agent's. So this socket, which ssh may forward, tells
+//! Requests go to that agent, and the replies are that agent's. So this socket, which ssh may forward, tells
 //! nobody more than the agent's own would, and none of the private login's operations can be reached through it.
 
 use std::io::{self, Read};
@@ -43,15 +43,21 @@ pub(super) fn serve(keys: &Mutex<Keys>, client: &UnixStream) -> io::Result<()> {
     // Each client has a connection of its own, since the agent remembers which hosts a connection came through.
     let behind = keys().behind.clone().ok_or(io::ErrorKind::NotFound)?;
     let (agent, mut is_remote) = (UnixStream::connect(behind)?, false);
+    // Before 8.9, and under -R, ssh does not say that it forwards a connection.
+    let may_be_remote = socket::program_at(client).is_some_and(|name| name == "ssh");
     loop {
         let request = socket::receive_up_to(client, MAX_MESSAGE_LEN)?;
         is_remote |= ssh::is_session_bind(&request);
+        // A host that could plant a key here would know the user by it at any later private login. One that could
+        // take keys away would learn from the logins that then fail.
+        if is_remote && ssh::is_change(&request) {
+            socket::send(client, ssh::FAILURE)?;
+            continue;
+        }
         socket::send(&agent, &request)?;
         let reply = socket::receive_up_to(&agent, MAX_MESSAGE_LEN)?;
 
-        // A host that could plant a key here would know the user by it at any later private login. One that could
-        // take keys away would learn from the logins that then fail.
-        let is_followed = |change: &Change| !is_remote || matches!(change, Change::Unlock);
+        let is_followed = |change: &Change| !may_be_remote || matches!(change, Change::Unlock);
         if *reply == ssh::SUCCESS
             && let Some(change) = Change::parse(&request).filter(is_followed)
         {

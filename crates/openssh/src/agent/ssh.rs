@@ -13,6 +13,7 @@ use crate::socket;
 /// OpenSSH's own limit.
 pub(super) const MAX_MESSAGE_LEN: usize = 256 << 10;
 
+pub(super) const FAILURE: &[u8] = &[5];
 pub(super) const SUCCESS: &[u8] = &[6];
 const REQUEST_IDENTITIES: u8 = 11;
 const IDENTITIES_ANSWER: u8 = 12;
@@ -22,6 +23,7 @@ const REMOVE_ALL_IDENTITIES: u8 = 19;
 const LOCK: u8 = 22;
 const UNLOCK: u8 = 23;
 const ADD_ID_CONSTRAINED: u8 = 25;
+const ADD_SMARTCARD_KEY_CONSTRAINED: u8 = 26;
 const EXTENSION: u8 = 27;
 const CONSTRAIN_LIFETIME: u8 = 1;
 
@@ -66,6 +68,14 @@ impl Change {
             _ => None,
         }
     }
+}
+
+/// Whether it asks to add, remove or lock keys, of any type.
+pub(super) fn is_change(request: &[u8]) -> bool {
+    matches!(
+        request,
+        [ADD_IDENTITY..=UNLOCK | ADD_ID_CONSTRAINED | ADD_SMARTCARD_KEY_CONSTRAINED, ..]
+    )
 }
 
 /// From 8.9, ssh sends this first on each connection that it forwards.

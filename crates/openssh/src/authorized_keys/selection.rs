@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 use tacita_core::Secret;
 use tacita_core::ct::{self, Block};
 
-use super::options::Restrictions;
+use super::options::{Options, Restrictions};
 use super::{AuthorizedKeys, Entry, SkipReason, Skipped};
 use crate::Origin;
 
@@ -23,9 +23,21 @@ pub struct Selection {
     /// The line of the only key, if that has a forced command: a backup's, say, or gitolite's first.
     #[cfg_attr(not(feature = "setup"), expect(dead_code, reason = "only the setup reads it"))]
     pub(crate) lone_command: Option<usize>,
+    /// The lines, in order, whose options no other key has.
+    #[cfg_attr(not(feature = "setup"), expect(dead_code, reason = "only the setup reads it"))]
+    pub(crate) lone_options: Vec<usize>,
 }
 
 impl AuthorizedKeys {
+    /// Skips each key that has options in `earlier`. sshd would have stopped at that line.
+    pub(crate) fn yield_to(&mut self, earlier: &Self) {
+        let limited = earlier.entries.iter().filter(|entry| entry.has_options());
+        let keys = limited.clone().map(|entry| &entry.key).chain(self.keys());
+        let repeats = ct::repeats(&keys.map(key_id).collect::<Secret<Vec<_>>>());
+        let own = repeats.iter().skip(limited.count());
+        self.skip(own.map(|repeat| repeat.declassify().then_some(SkipReason::Repeated)).collect());
+    }
+
     /// Selects the keys for a client at `origin`, at the time `now`.
     ///
     /// As in sshd, a key's line is the first whose `from=` and `expiry-time=` admit the client. The
@@ -48,7 +60,11 @@ impl AuthorizedKeys {
         );
         self.sift(|entry| entry.options.unclear.clone());
 
-        let (restrictions, first_selected) = chosen_class(&self.entries).unwrap_or_default();
+        let classes = classes(&self.entries);
+        let is_lone =
+            |entry: &&Entry| matches!(classes.get(&entry.options.restrictions), Some((1, _)));
+        let lone_options = self.entries.iter().filter(is_lone).map(|entry| entry.line).collect();
+        let (restrictions, first_selected) = chosen_class(classes).unwrap_or_default();
         self.sift(|entry| {
             (entry.options.restrictions != restrictions)
                 .then_some(SkipReason::OtherOptions { first_selected })
@@ -58,6 +74,7 @@ impl AuthorizedKeys {
         let is_lone_command = self.entries.len() == 1 && restrictions.has_command();
         Selection {
             lone_command: is_lone_command.then_some(first_selected),
+            lone_options,
             keys: self.keys().cloned().collect(),
             restrictions,
             skipped: self.skipped,
@@ -97,6 +114,14 @@ impl Selection {
 }
 
 impl Entry {
+    fn has_options(&self) -> bool {
+        let Options { restrictions, from, expiry, unclear, .. } = &self.options;
+        *restrictions != Restrictions::default()
+            || from.is_some()
+            || expiry.is_some()
+            || unclear.is_some()
+    }
+
     fn refusal(&self, origin: &Origin, now: SystemTime) -> Option<SkipReason> {
         // sshd counts whole seconds, and admits a key during its last one.
         let now = now.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs();
@@ -115,12 +140,19 @@ pub(crate) fn key_id(key: &PublicKey) -> Block {
     ct::to_block(&Sha256::digest(key.as_blob()).into())
 }
 
-/// The class's options, and its first line.
-fn chosen_class(entries: &[Entry]) -> Option<(Restrictions, usize)> {
-    let mut classes = HashMap::<&Restrictions, (usize, usize)>::new();
+/// For each set of options, how many lines have it, and the first of them.
+type Classes<'a> = HashMap<&'a Restrictions, (usize, usize)>;
+
+fn classes(entries: &[Entry]) -> Classes<'_> {
+    let mut classes = Classes::new();
     for entry in entries {
         classes.entry(&entry.options.restrictions).or_insert((0, entry.line)).0 += 1;
     }
+    classes
+}
+
+/// The class's options, and its first line.
+fn chosen_class(classes: Classes<'_>) -> Option<(Restrictions, usize)> {
     let unrestricted = Restrictions::default();
     (classes.into_iter())
         .max_by_key(|&(class, (size, first))| (*class == unrestricted, size, Reverse(first)))

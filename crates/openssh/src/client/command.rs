@@ -42,8 +42,8 @@ pub(super) fn run(login: &Login<'_>, socket: &Path, signals: &mut Signals) -> Op
             log.warn(format_args!("the connection gave no session: {reason}"));
             None
         }
-        // The command may have run, so this is no refusal.
-        Err(_) => Some(Ending::Code(255)),
+        // The master starts nothing before it has the whole request.
+        Ok(Opening::Lost) | Err(_) => None,
     }
 }
 

@@ -129,6 +129,16 @@ impl Config {
         self.user().contains('%')
     }
 
+    /// The user's name for `-l`, which only ssh 10.0 expands.
+    pub(super) fn user_as_option(&self) -> String {
+        let probe = Self::query(&self.ssh, &["-Fnone", "-l%%", "host"].map(OsString::from));
+        if probe.is_ok_and(|probe| probe.user() == "%") {
+            self.user().replace('%', "%%")
+        } else {
+            self.user().into()
+        }
+    }
+
     /// The host, as the user named it.
     pub(super) fn name(&self) -> &str {
         self.get("host").unwrap_or_default()
@@ -304,6 +314,14 @@ impl Config {
             split_paths(list).iter().map(|path| quote(path)).collect::<Vec<_>>().join(" ")
         };
         match name {
+            // A class with no name is printed in hex, which ssh 10 does not read.
+            "ipqos" => {
+                let number = |class: &str| u8::from_str_radix(class.strip_prefix("0x")?, 16).ok();
+                let classes = value
+                    .split(' ')
+                    .map(|class| number(class).map_or(class.into(), |n| n.to_string()));
+                classes.collect::<Vec<_>>().join(" ")
+            }
             "hostname" => value.replace('%', "%%"),
             "userknownhostsfile" => paths(&value.replace('%', "%%")),
             // ssh expands this one from 9.4. The option that shows a version is from 9.5.

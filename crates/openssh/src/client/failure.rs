@@ -52,6 +52,8 @@ pub(crate) enum Failure {
     UnknownToken(&'static str),
     #[error("-O needs a ControlPath")]
     NoControlPath,
+    #[error("{0} is not used, since plain ssh made it and showed the server your key")]
+    PlainMaster(PathBuf),
     #[error("there is no key to log in with: give -i KEY, or run `tacita ssh add`{0}")]
     NoKeys(Unused),
     #[error("{0} keys are over the limit of {MAX_CLIENT_KEYS}")]

@@ -50,7 +50,9 @@ impl Identities {
         let Login { arguments, config, log, .. } = login;
         let agent =
             Agent::connect(&agent::socket_path()).inspect_err(|error| log.verbose(error)).ok();
-        let available = agent.as_ref().map(Agent::list).transpose()?.unwrap_or_default();
+        let listed =
+            agent.as_ref().and_then(|agent| agent.list().inspect_err(|error| log.warn(error)).ok());
+        let available = listed.unwrap_or_default();
         let mut identities = Self { agent, ..Self::default() };
 
         let named: Vec<_> =
@@ -79,7 +81,7 @@ impl Identities {
             }
         }
 
-        let is_usual = |tag: &Tag| memory.is_last_key(config, tag);
+        let is_usual = |tag: &Tag| memory.is_last_key(config, login.scope.as_ref(), tag);
         while !identities.locked.is_empty() && !identities.tags().any(|tag| is_usual(&tag)) {
             // The usual key first, and the others in their own order.
             let next = identities.locked.iter().position(|file| is_usual(&file.tag));

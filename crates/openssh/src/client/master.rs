@@ -84,13 +84,7 @@ impl<'a> Master<'a> {
         let mut child = process::tethered(&config.ssh, *in_background)?
             .args(["-N", "-F", &path(CONFIG)])
             .args(arguments.options(|letter| b"Ey".contains(&letter)))
-            .args(
-                config
-                    .user_needs_an_option()
-                    .then_some(["-l", config.user()])
-                    .into_iter()
-                    .flatten(),
-            )
+            .args(config.user_needs_an_option().then(|| format!("-l{}", config.user_as_option())))
             // The bare name, since a user or a port in the destination would beat those in the file.
             .args(["--", config.name()])
             .envs([("SSH_ASKPASS", &*path(hooks::ASKPASS)), ("SSH_ASKPASS_REQUIRE", "force")])

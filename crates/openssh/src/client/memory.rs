@@ -100,23 +100,24 @@ impl Memory {
             || exists(&self.file(SIZES, &size_by_key(user, host_key)))?)
     }
 
-    pub(super) fn is_last_key(&self, config: &Config, key: &Tag) -> bool {
-        let (path, line) = self.last_key(config, key);
+    pub(super) fn is_last_key(&self, config: &Config, scope: Option<&Scope>, key: &Tag) -> bool {
+        let (path, line) = self.last_key(config, scope, key);
         system::read(&path, 1024).is_ok_and(|(text, _)| text.trim_ascii_end() == line.as_bytes())
     }
 
     /// This only saves the user a passphrase, so nothing fails with it.
-    pub(super) fn keep_last_key(&self, config: &Config, key: Option<Tag>) {
-        let (path, line) = self.last_key(config, &key.unwrap_or_default());
+    pub(super) fn keep_last_key(&self, config: &Config, scope: Option<&Scope>, key: Option<Tag>) {
+        let (path, line) = self.last_key(config, scope, &key.unwrap_or_default());
         match key {
-            Some(key) if self.is_last_key(config, &key) => {}
+            Some(key) if self.is_last_key(config, scope, &key) => {}
             Some(_) => drop(write(&path, &line)),
             None => drop(fs::remove_file(path)),
         }
     }
 
-    fn last_key(&self, config: &Config, key: &Tag) -> (PathBuf, String) {
-        let mut fact = account(LAST_KEY, config);
+    /// Each scope has its own, or a failed login would show that the key for one scope is not in another.
+    fn last_key(&self, config: &Config, scope: Option<&Scope>, key: &Tag) -> (PathBuf, String) {
+        let mut fact = scoped(account(LAST_KEY, config), scope);
         let path = self.file(KEYS, &fact);
         let hash = Base64UrlUnpadded::encode_string(&fact.absorb(KEY, key).digest(KEY));
         (path, format!("{KEY_VERSION}{hash}"))
@@ -129,12 +130,8 @@ impl Memory {
         scope: Option<&Scope>,
         host_key: &[u8; 32],
     ) -> [PathBuf; 2] {
-        [size_by_key(config.user(), host_key), account(SET_SIZE, config)].map(|mut fact| {
-            if let Some(scope) = scope {
-                fact.absorb(SCOPE, scope.as_str().as_bytes());
-            }
-            self.file(SIZES, &fact)
-        })
+        [size_by_key(config.user(), host_key), account(SET_SIZE, config)]
+            .map(|fact| self.file(SIZES, &scoped(fact, scope)))
     }
 
     fn key_file(&self, host_key: &[u8; 32]) -> PathBuf {
@@ -150,6 +147,13 @@ impl Memory {
     fn file(&self, directory: &str, fact: &Transcript) -> PathBuf {
         self.0.join(directory).join(Base64UrlUnpadded::encode_string(&fact.digest(FILE_NAME)))
     }
+}
+
+fn scoped(mut fact: Transcript, scope: Option<&Scope>) -> Transcript {
+    if let Some(scope) = scope {
+        fact.absorb(SCOPE, scope.as_str().as_bytes());
+    }
+    fact
 }
 
 fn size_by_key(user: &str, host_key: &[u8; 32]) -> Transcript {

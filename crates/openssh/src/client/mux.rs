@@ -21,6 +21,7 @@ const PERMISSION_DENIED: u32 = 0x8000_0002;
 const FAILURE: u32 = 0x8000_0003;
 const EXIT_MESSAGE: u32 = 0x8000_0004;
 const ALIVE: u32 = 0x8000_0005;
+const SESSION_OPENED: u32 = 0x8000_0006;
 const NO_ESCAPE: u32 = u32::MAX;
 
 const MAX_REPLY_LEN: usize = 1 << 16;
@@ -40,6 +41,8 @@ pub(super) enum Opening {
     /// With the command's status, if it had one.
     Ended(Option<u32>),
     Refused(String),
+    /// The master ended before the session began, as when its connection had died.
+    Lost,
 }
 
 /// While this is open, the master counts as in use.
@@ -104,7 +107,7 @@ impl Control {
             )?;
         }
 
-        let mut status = None;
+        let (mut is_open, mut status) = (false, None);
         while !is_interrupted() {
             // A signal ends the wait, unless it came just before.
             if poll(&mut [PollFd::new(self.0.as_fd(), PollFlags::POLLIN)], 1000u16) != Ok(1) {
@@ -112,9 +115,10 @@ impl Control {
             }
             // The status may come before the last output. The master hangs up once that is written.
             let Ok(reply) = socket::receive_up_to(&self.0, MAX_REPLY_LEN) else {
-                return Ok(Opening::Ended(status));
+                return Ok(if is_open { Opening::Ended(status) } else { Opening::Lost });
             };
             match numbers(&reply)[..] {
+                [SESSION_OPENED, ..] => is_open = true,
                 [EXIT_MESSAGE, _, code] => status = Some(code),
                 [PERMISSION_DENIED | FAILURE, ..] => {
                     return Ok(Opening::Refused(

@@ -136,7 +136,10 @@ fn remember(
     verdict: &Verdict,
     identities: &Identities,
 ) -> Result<(), Failure> {
-    memory.keep_last_key(config, identities.handiest(&verdict.matches));
+    // A set that was declined for its size must not change which keys take part next time.
+    if matches!(verdict.refusal, None | Some(Objection::NoMatch)) {
+        memory.keep_last_key(config, scope.as_ref(), identities.handiest(&verdict.matches));
+    }
     if verdict.refusal.is_some() {
         return Ok(());
     }

@@ -87,12 +87,26 @@ pub(super) fn control(
     sharing: Option<&Sharing>,
 ) -> Result<Ending, Failure> {
     let sharing = sharing.ok_or(Failure::NoControlPath)?;
-    let private = sharing.private_socket().filter(|socket| socket.exists());
-    let socket = private.as_deref().unwrap_or(sharing.path());
-    let ending = wait(&mut join(login, socket, &["-O", request]), &mut Signals::new()?)?
-        .ok_or(Failure::Lost)?;
-    if let (Ending::Code(0), "exit" | "stop", Some(socket)) = (ending, request, private) {
-        sharing.withdraw(&socket.with_file_name(""));
+    let (ends, signals) = (matches!(request, "exit" | "stop"), &mut Signals::new()?);
+    let mut masters = if ends { sharing.of_each_scope() } else { Vec::new() };
+    if masters.is_empty() || sharing.path().exists() {
+        masters.push(sharing.clone());
+    }
+    let mut ending = Ending::Code(0);
+    for sharing in masters {
+        let private = sharing.private_socket().filter(|socket| socket.exists());
+        if !ends && private.is_none() && Control::connect(sharing.path()).is_ok() {
+            return Err(Failure::PlainMaster(sharing.path().into()));
+        }
+        let socket = private.as_deref().unwrap_or(sharing.path());
+        match (
+            wait(&mut join(login, socket, &["-O", request]), signals)?.ok_or(Failure::Lost)?,
+            private,
+        ) {
+            (Ending::Code(0), Some(socket)) if ends => sharing.withdraw(&socket.with_file_name("")),
+            (Ending::Code(0), _) => {}
+            (failed, _) => ending = failed,
+        }
     }
     Ok(ending)
 }

@@ -39,6 +39,7 @@ const OWN_SESSION: &str = "own-session";
 const SHARED_VERSION: &str = "tacita-shared-v1 ";
 
 /// Where the user has asked for a connection to be shared, and how.
+#[derive(Clone)]
 pub(super) struct Sharing {
     path: PathBuf,
     pub(super) may_join: bool,
@@ -79,6 +80,21 @@ impl Sharing {
 
     pub(super) fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// The live masters that have this path under some scope.
+    pub(super) fn of_each_scope(&self) -> Vec<Self> {
+        let is_scoped = |path: &PathBuf| {
+            path.with_extension("") == self.path
+                && path.extension().is_some_and(|hash| hash.len() == 16)
+                && path.exists()
+        };
+        let siblings = self.path.parent().into_iter().flat_map(fs::read_dir).flatten().flatten();
+        let scoped = siblings
+            .map(|entry| entry.path())
+            .filter(is_scoped)
+            .map(|path| Self { path, ..self.clone() });
+        scoped.filter(|sharing| sharing.private_socket().is_some()).collect()
     }
 
     /// The socket that the path leads to, if one of our masters has put its link there.

@@ -21,10 +21,13 @@ pub(crate) const DEFAULT_GRACE: Duration = Duration::from_mins(2);
 pub(crate) const MAX_GRACE: Duration = Duration::from_hours(1);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[expect(clippy::struct_excessive_bools, reason = "each is an argument")]
 pub(crate) struct Config {
     /// Patterns with `%u` and `%h`.
     pub(crate) authorized_keys: Vec<String>,
     pub(crate) keys_command: Option<KeysCommand>,
+    /// Whether that program is told of a scope. One that was written for sshd expects no second argument.
+    pub(crate) scopes: bool,
     pub(crate) host_keys: Vec<PathBuf>,
     pub(crate) grants: PathBuf,
     /// How long a grant lasts.
@@ -46,6 +49,7 @@ impl Default for Config {
         Self {
             authorized_keys: Vec::new(),
             keys_command: None,
+            scopes: true,
             host_keys: Vec::new(),
             grants: PathBuf::new(),
             grace: DEFAULT_GRACE,
@@ -114,6 +118,7 @@ impl Config {
                 self.key_types = Some(key_types(value)).filter(|types| !types.is_empty())?;
             }
             "strict_modes" => self.strict_modes = flag()?,
+            "scopes" => self.scopes = flag()?,
             "greeting" => self.greeting = flag()?,
             "second_factor" => self.second_factor = flag()?,
             "grace" => {
@@ -176,6 +181,7 @@ mod tests {
             "keys_command_user=%u",
             "grace=300",
             "greeting=no",
+            "scopes=no",
             "second_factor=yes",
         ];
         let types = "key_types=rsa-sha2-512,ssh-rsa,sk-ssh-ed25519@openssh.com,ssh-ed25519";
@@ -186,6 +192,7 @@ mod tests {
             grants: "/run/tacita".into(),
             grace: Duration::from_mins(5),
             greeting: false,
+            scopes: false,
             second_factor: true,
             pad: 64,
             revoked_keys: vec!["/r".into()],

@@ -162,7 +162,7 @@ impl Client<'_> {
     ) -> Result<Account, Refusal> {
         let user = User::from_name(self.user).ok().flatten().ok_or(Refusal::UnknownUser)?;
         self.scope = scope?;
-        if self.scope.is_some() && config.keys_command.is_none() {
+        if self.scope.is_some() && !(config.scopes && config.keys_command.is_some()) {
             return Err(Refusal::NoScopes);
         }
         let sources = Sources::read(config, &user, self.scope.as_ref())?;

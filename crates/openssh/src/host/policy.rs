@@ -24,6 +24,9 @@ pub(crate) fn select(
         is_revoked.or((!accepts(config, key)).then_some(SkipReason::NotAccepted))
     };
     keys.skip(keys.keys().map(fault).collect());
+    if !sources.files_outside.is_empty() {
+        keys.yield_to(&AuthorizedKeys::parse(&sources.files_outside)?);
+    }
     let selection = keys.select(origin, SystemTime::now());
     if selection.options().len() > grants::MAX_OPTIONS_LEN {
         return Err(Refusal::OptionsTooLong);

@@ -36,7 +36,7 @@ pub(crate) enum Refusal {
 
     #[error("no such scope: keys_command= exited with {0}")]
     UnknownScope(i32),
-    #[error("no such scope: only a keys_command= has any")]
+    #[error("no such scope: there is no keys_command=, or there is scopes=no")]
     NoScopes,
 
     // The client is.

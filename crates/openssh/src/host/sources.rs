@@ -1,7 +1,7 @@
 //! Where an account's keys come from: its files, and then the host's program.
 
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{io, mem};
 
 use glob::Pattern;
 use nix::unistd::User;
@@ -16,6 +16,8 @@ use crate::{AuthorizedKeys, Error, Skipped};
 #[derive(Default)]
 pub(crate) struct Sources {
     text: Secret<Vec<u8>>,
+    /// Under a scope, the user's files. They admit nobody there, but their options must not be escaped.
+    pub(super) files_outside: Secret<Vec<u8>>,
     /// Each source, and how many lines of the list come before it.
     starts: Vec<(PathBuf, usize)>,
     /// A note on each source that could not be used.
@@ -29,8 +31,7 @@ impl Sources {
     /// A scope has only the program's keys. Those in a file are not confined to it.
     pub(crate) fn read(config: &Config, user: &User, scope: Option<&Scope>) -> Result<Self, Error> {
         let (mut sources, mut parts, mut len) = (Self::default(), Vec::new(), 0);
-        let patterns = if scope.is_none() { &config.authorized_keys[..] } else { &[] };
-        for path in paths(patterns, user)? {
+        for path in paths(&config.authorized_keys, user)? {
             if parts.len() == account::MAX_MATCHES || len > AuthorizedKeys::MAX_LEN {
                 sources.skip(&path, "there are too many keys or files, so none after it is read");
                 break;
@@ -44,6 +45,9 @@ impl Sources {
                 Err(error) => sources.skip(&path, error),
             }
         }
+        if scope.is_some() {
+            sources.files_outside = join(&mem::take(&mut parts));
+        }
         if let Some(command) = &config.keys_command {
             match command.run(user, scope)? {
                 Ok(output) => {
@@ -56,8 +60,7 @@ impl Sources {
             }
         }
 
-        let texts: Vec<_> = parts.iter().map(|(_, text)| text.as_slice()).collect();
-        sources.text = Secret::new(texts.join(&b'\n'));
+        sources.text = join(&parts);
         let mut lines_before = 0;
         for (path, text) in parts {
             sources.starts.push((path, lines_before));
@@ -85,6 +88,11 @@ impl Sources {
     fn skip(&mut self, source: &Path, cause: impl std::fmt::Display) {
         self.faults.push(format!("{}: skipped: {cause}", source.display()));
     }
+}
+
+fn join(parts: &[(PathBuf, Secret<Vec<u8>>)]) -> Secret<Vec<u8>> {
+    let texts: Vec<_> = parts.iter().map(|(_, text)| text.as_slice()).collect();
+    Secret::new(texts.join(&b'\n'))
 }
 
 /// As in sshd from 10.0, a pattern may have wildcards. Those in the user's name or home stand for themselves.

@@ -295,8 +295,10 @@ fn keys(
         Err(error) => return vec![format!("every key is locked out: {error}")],
     };
     let keeps_ordinary = ordinary::are_kept(sshd);
-    let lost =
-        selection.skipped().iter().filter(|line| !(keeps_ordinary && ordinary::covers(line)));
+    let lost = selection
+        .skipped()
+        .iter()
+        .filter(|line| !(keeps_ordinary && ordinary::covers(&selection, line)));
     let mut problems = sources.faults.clone();
     problems.extend(lost.map(|line| sources.describe(line)));
     problems.extend(backslash(sshd, config, user));

@@ -112,6 +112,11 @@ fn write(sshd_config: Option<&Path>, tacita: Option<&Path>) -> Result<String, Er
         String::new()
     };
     let (arguments, cost) = (plan::arguments(&config), pad::cost(&config)?);
+    let hiding = if tacita.is_some() {
+        "hides each account's keys, though sshd's time for an ordinary login shows which accounts exist"
+    } else {
+        "makes every account look like one that does not exist"
+    };
     let (pam_file, pad, largest) = (pam_file.display(), config.pad, accounts.largest);
 
     Ok(format!(
@@ -131,7 +136,7 @@ PasswordAuthentication no
 
 # 4. In {copy}{pam_file}, {edit}:
 auth requisite {MODULE} {arguments}
-#    pad={pad} makes every account look like one that does not exist: the largest needs {largest}.
+#    pad={pad} {hiding}: the largest needs {largest}.
 #    Each attempt to log in then costs {cost}.{session_line}
 
 # 5. Run `tacita ssh setup --check`, and mend what it names."

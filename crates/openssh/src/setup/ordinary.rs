@@ -21,8 +21,8 @@ pub(super) const ARGUMENTS: &str = "ssh ordinary-keys %u";
 
 /// The lines of a user's keys that keep their ordinary login, as they are written.
 ///
-/// Those are security keys and other types that can only sign, certificate authorities, keys whose options
-/// differ from the private keys', and a key with a forced command that no other shares. The keys are found as
+/// Those are security keys and other types that can only sign, certificate authorities, and a key with
+/// options that no other shares, such as a backup's forced command. The keys are found as
 /// the module finds them, under its line in `pam_config` or else in sshd's own PAM service.
 ///
 /// # Errors
@@ -46,16 +46,21 @@ pub fn ordinary_keys(pam_config: Option<&Path>, user: &str) -> Result<Vec<Vec<u8
 
 /// Their numbers, in order.
 pub(super) fn lines(selection: &Selection) -> Vec<usize> {
-    let skipped = selection.skipped().iter().filter(|line| covers(line)).map(|line| line.line);
+    let skipped =
+        selection.skipped().iter().filter(|line| covers(selection, line)).map(|line| line.line);
     let mut lines: Vec<_> = skipped.chain(selection.lone_command).collect();
     lines.sort_unstable();
     lines
 }
 
 /// Whether the line is sound to sshd, and is not one of a private key's.
-pub(super) fn covers(skipped: &Skipped) -> bool {
+pub(super) fn covers(selection: &Selection, skipped: &Skipped) -> bool {
     match &skipped.reason {
-        SkipReason::OtherOptions { .. } | SkipReason::CertificateAuthority => true,
+        // Keys that share their options are a team. It may log in privately from elsewhere, or have until today.
+        SkipReason::OtherOptions { .. } => {
+            selection.lone_options.binary_search(&skipped.line).is_ok()
+        }
+        SkipReason::CertificateAuthority => true,
         SkipReason::BadKey(mkem::Error::UnsupportedKeyType(name)) => {
             starts_with_other_type(name.as_bytes())
         }

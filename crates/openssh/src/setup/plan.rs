@@ -50,7 +50,7 @@ impl Accounts {
             let lost = selection
                 .skipped()
                 .iter()
-                .filter(|line| !(keeps_ordinary && ordinary::covers(line)));
+                .filter(|line| !(keeps_ordinary && ordinary::covers(&selection, line)));
             let lost =
                 sources.faults.iter().cloned().chain(lost.map(|line| sources.describe(line)));
             accounts.locked_out.extend(lost.map(|note| of_user(&note)));
@@ -81,7 +81,8 @@ pub(super) fn config(sshd: &Sshd, rules: &[Rule]) -> Result<Config, Error> {
     let installed = rules.iter().find(|rule| rule.is_ours()).and_then(|rule| rule.config().ok());
     let (grants, files): (Vec<_>, Vec<_>) =
         sshd.key_files().into_iter().partition(|path| path.starts_with(GRANTS));
-    let (authorized_keys, keys_command) = match (&installed, keys_command(sshd)) {
+    let keys_command_of_sshd = keys_command(sshd);
+    let (authorized_keys, keys_command) = match (&installed, keys_command_of_sshd.clone()) {
         (None, _) if files.is_empty() && !grants.is_empty() => return Err(Error::KeyFilesUnknown),
         (None, None) if files.is_empty() => return Err(Error::NoKeyFiles),
         (None, command) => (files, command),
@@ -98,6 +99,8 @@ pub(super) fn config(sshd: &Sshd, rules: &[Rule]) -> Result<Config, Error> {
     Ok(Config {
         authorized_keys,
         keys_command,
+        scopes: keys_command_of_sshd.is_none()
+            && installed.is_none_or(|installed| installed.scopes),
         host_keys: sshd.host_keys().collect(),
         grants: GRANTS.into(),
         grace,
@@ -143,6 +146,7 @@ pub(super) fn arguments(config: &Config) -> String {
         (!config.strict_modes, "strict_modes", "no".into()),
         (config.key_types != default.key_types, "key_types", types),
         (config.grace != default.grace, "grace", config.grace.as_secs().to_string()),
+        (!config.scopes, "scopes", "no".into()),
         (config.second_factor, "second_factor", "yes".into()),
     ];
     arguments
