@@ -9,8 +9,7 @@ use crypto_bigint::{BoxedUint, ConcatenatingMul, Resize};
 use tacita_core::rand_core::Rng;
 use tacita_core::{Prg, Secret};
 
-use crate::backend::{self, portable};
-use crate::{Error, integer};
+use crate::{Error, backend, integer};
 
 /// One of the two powers, with its numbers big-endian and as long as the modulus.
 pub(crate) struct Power {
@@ -29,12 +28,12 @@ pub(crate) fn root(
     c: &BoxedUint,
     prg: &mut Prg,
 ) -> Result<Secret<BoxedUint>, Error> {
-    let ([p, q], Some(dp), Some(dq), Some(q_inverse)) =
-        (key.primes(), key.dp(), key.dq(), key.qinv())
+    let (Some(p), Some(q), Some(dp), Some(dq), Some(q_inverse)) =
+        (key.p(), key.q(), key.dp(), key.dq(), key.qinv())
     else {
         return Err(Error::Fault);
     };
-    let (p, q) = (&portable::montgomery(p)?, &portable::montgomery(q)?);
+    let [p, q] = &[p, q].map(|prime| BoxedMontyParams::from(prime.clone()));
     let q_inverse = &reduce(&Secret::new(q_inverse.retrieve()), p);
     let [(power_p, factor_p), (power_q, factor_q)] =
         [blind(p, dp, e, c, prg)?, blind(q, dq, e, c, prg)?];
@@ -86,6 +85,16 @@ fn blind(
     Ok((Power { modulus: integer::to_bytes(prime.modulus(), len), exponent, base }, factor))
 }
 
+/// By Horner's rule, over digits as long as the prime. The library's division branches on its divisor.
 fn reduce(number: &BoxedUint, prime: &BoxedMontyParams) -> Secret<BoxedMontyForm> {
-    Secret::new(BoxedMontyForm::new(number.rem(prime.modulus().as_nz_ref()), prime))
+    let radix = Secret::new(BoxedMontyForm::from_montgomery(prime.as_ref().r2().clone(), prime));
+    let mut sum = Secret::new(BoxedMontyForm::zero(prime));
+    for words in number.as_words().chunks(prime.modulus().nlimbs()).rev() {
+        let digit =
+            BoxedUint::from_words_with_precision(words.iter().copied(), prime.bits_precision());
+        sum = Secret::new(
+            Secret::new(sum.mul(&radix)).add(&Secret::new(BoxedMontyForm::new(digit, prime))),
+        );
+    }
+    sum
 }

@@ -88,11 +88,16 @@ pub(crate) fn powers(powers: [&Power; 2]) -> Result<[Secret<Vec<u8>>; 2], Error>
     unsafe {
         let scratch = Owned::new(sys::BN_CTX_new(), sys::BN_CTX_free)?;
         let prepare = |Power { modulus, exponent, base }: &Power| {
+            // The library branches only on a prime's being odd, and on its size. Valgrind cannot tell the size
+            // from the rest of the top word.
+            let mut modulus = modulus.clone();
+            tacita_core::ct::declassify(modulus.get_mut(..8).unwrap_or_default());
+            *modulus.last_mut().ok_or(Error::Fault)? |= 1;
             let numbers = [
                 Owned::new(sys::BN_new(), sys::BN_free)?,
                 number(base)?,
                 number(exponent)?,
-                number(modulus)?,
+                number(&modulus)?,
             ];
             let [.., modulus] = &numbers;
             let context = sys::BN_MONT_CTX_new_consttime(modulus.pointer, scratch.pointer);

@@ -96,7 +96,7 @@ pub(crate) fn rsa_encrypt(
 
 /// Never inlined, so that the constant-time check can overlook this one test that a modulus is odd.
 #[inline(never)]
-pub(crate) fn montgomery(modulus: &BoxedUint) -> Result<BoxedMontyParams, Error> {
+fn montgomery(modulus: &BoxedUint) -> Result<BoxedMontyParams, Error> {
     Ok(BoxedMontyParams::new(Odd::new(modulus.clone()).into_option().ok_or(Error::Fault)?))
 }
 
