@@ -13,6 +13,8 @@ use crate::{input, key_kinds};
 /// Room for 30,000 public keys.
 const MAX_FILE_LEN: usize = 1 << 26;
 
+pub(crate) const NO_PASSPHRASE: &str = "it is encrypted: give --passphrase-file";
+
 /// A file of certificates, keys or revocation lists, unless it is a container that must be converted first.
 pub(crate) fn read(path: &Path) -> Result<Secret<Vec<u8>>> {
     let file = input::read(path, MAX_FILE_LEN)?;
@@ -45,15 +47,22 @@ pub(crate) fn read_private_key(
     path: &Path,
     passphrase_file: Option<&Path>,
 ) -> Result<Secret<Vec<u8>>> {
-    let file = read(path)?;
+    unlock(path, &read(path)?, || match passphrase_file {
+        Some(file) => input::read_passphrase(file),
+        None => input::ask_passphrase(path).context(NO_PASSPHRASE),
+    })
+}
+
+/// The same for a file that has been read.
+pub(crate) fn unlock(
+    path: &Path,
+    file: &[u8],
+    passphrase: impl FnOnce() -> Result<Secret<Vec<u8>>>,
+) -> Result<Secret<Vec<u8>>> {
     let unlock = || {
-        let Some(mut block) = Block::private_key(&file).context("its PEM block is damaged")? else {
+        let Some(mut block) = Block::private_key(file).context("its PEM block is damaged")? else {
             bail!("it holds no private key: is it the right file?");
         };
-        let given = iter::once_with(|| match passphrase_file {
-            Some(file) => input::read_passphrase(file),
-            None => input::ask_passphrase(path).context("it is encrypted: give --passphrase-file"),
-        });
         pem::try_passphrases(
             |passphrase| {
                 block.unlock(passphrase).map_err(|error| match error {
@@ -66,7 +75,7 @@ pub(crate) fn read_private_key(
                 })
             },
             |error| error.downcast_ref() == Some(&UnlockError::PassphraseRequired),
-            given,
+            iter::once_with(passphrase),
         )?;
         Ok(block.contents)
     };

@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{ArgGroup, Subcommand};
-use kemtls_ss::{Kem, Suite};
+use kemtls_ss::{Kem, NamePattern, Suite};
+use tacita_tunnel::Address;
 
-use super::duration;
+use super::{LogFormat, duration};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -22,20 +23,23 @@ pub(crate) enum Command {
         #[arg(long, value_name = "KEY")]
         out: PathBuf,
     },
-    /// Accept connections, and pass each on to a TCP service
+    /// Accept connections, and pass each on to a service
+    ///
+    /// An ADDRESS is HOST:PORT, a port on loopback, or unix:PATH. Files are read again when they change, and on SIGHUP.
     Serve(Serve),
     /// Pipe stdin and stdout to a server until it closes, or tunnel a local port to it
     ///
-    /// Exits 1 if either side refuses the other.
+    /// An ADDRESS is HOST:PORT, a port on loopback, or unix:PATH. Exits 1 if either side refuses the other.
     Connect(Connect),
 }
 
 #[derive(clap::Args)]
 #[command(group(ArgGroup::new("admitted").required(true)), group(ArgGroup::new("service").required(true)))]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub(crate) struct Serve {
-    /// HOST:PORT, or a port on loopback
-    #[arg(long, value_name = "ADDRESS")]
-    pub(crate) listen: String,
+    /// Where clients connect
+    #[arg(long, value_name = "ADDRESS", value_parser = address)]
+    pub(crate) listen: Address,
 
     /// The server's key; while an old one is being retired, give the new one first and then that
     #[arg(long, required = true)]
@@ -61,13 +65,29 @@ pub(crate) struct Serve {
     #[arg(long, value_name = "FILE", requires = "client_ca", conflicts_with_all = ["clients", "no_client_auth"])]
     pub(crate) crl: Vec<PathBuf>,
 
+    /// Of their clients, admit only those with such a name: NAME, *.SUFFIX or PREFIX*, perhaps after dns:, ip:, uri:, email:, cn: or ou:
+    #[arg(long, value_name = "NAME", requires = "client_ca", conflicts_with_all = ["clients", "no_client_auth"])]
+    pub(crate) allow_name: Vec<NamePattern>,
+
+    /// Refuse those with such a name
+    #[arg(long, value_name = "NAME", requires = "client_ca", conflicts_with_all = ["clients", "no_client_auth"])]
+    pub(crate) deny_name: Vec<NamePattern>,
+
     /// Admit anyone
     #[arg(long, group = "admitted")]
     pub(crate) no_client_auth: bool,
 
-    /// The service: HOST:PORT, or a port on loopback
-    #[arg(long, value_name = "ADDRESS", group = "service")]
-    pub(crate) forward: Option<String>,
+    /// The service
+    #[arg(long, value_name = "ADDRESS", group = "service", value_parser = address)]
+    pub(crate) forward: Option<Address>,
+
+    /// Tell the service each client's address and identity, in a PROXY header of version 2
+    #[arg(long, conflicts_with = "echo")]
+    pub(crate) proxy_protocol: bool,
+
+    /// Take each client's address from a balancer's PROXY header, of version 1 or 2
+    #[arg(long)]
+    pub(crate) accept_proxy_protocol: bool,
 
     /// Send each client's data back
     #[arg(long, group = "service")]
@@ -77,6 +97,14 @@ pub(crate) struct Serve {
     #[arg(long, value_name = "DURATION", default_value = "24h", value_parser = duration)]
     pub(crate) period: Duration,
 
+    /// Give the semi-static keys to replicas that hold this server's key; keep this on a private network
+    #[arg(long, value_name = "ADDRESS", value_parser = address)]
+    pub(crate) share_keys: Option<Address>,
+
+    /// Take the semi-static keys from the replica that has this as its --share-keys
+    #[arg(long, value_name = "ADDRESS", value_parser = address, conflicts_with = "share_keys")]
+    pub(crate) keys_from: Option<Address>,
+
     #[command(flatten)]
     pub(crate) shared: Shared,
 }
@@ -85,8 +113,9 @@ pub(crate) struct Serve {
 #[command(group(ArgGroup::new("trusted").required(true)))]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub(crate) struct Connect {
-    /// The server: HOST:PORT, or a port on loopback
-    pub(crate) address: String,
+    /// The server
+    #[arg(value_parser = address)]
+    pub(crate) address: Address,
 
     /// The client's key
     #[arg(long)]
@@ -120,7 +149,7 @@ pub(crate) struct Connect {
     #[arg(long, value_name = "FILE")]
     pub(crate) state: Option<PathBuf>,
 
-    /// Ignore what --state holds, as when the server has a new key
+    /// Ignore what --state holds
     #[arg(long)]
     pub(crate) bootstrap: bool,
 
@@ -140,9 +169,9 @@ pub(crate) struct Connect {
     #[arg(long, value_name = "NAME", default_value = "aes-128-gcm", value_parser = suite())]
     pub(crate) cipher: Suite,
 
-    /// Tunnel each connection to this address: HOST:PORT, or a port on loopback
-    #[arg(long, value_name = "ADDRESS")]
-    pub(crate) listen: Option<String>,
+    /// Tunnel each connection to this address; files are then read again when they change, and on SIGHUP
+    #[arg(long, value_name = "ADDRESS", value_parser = address)]
+    pub(crate) listen: Option<Address>,
 
     #[command(flatten)]
     pub(crate) shared: Shared,
@@ -165,6 +194,30 @@ pub(crate) struct Shared {
     /// How many connections to hold at once; more wait their turn
     #[arg(long, value_name = "N", default_value = "4096")]
     pub(crate) max_connections: NonZero<usize>,
+
+    /// Serve /metrics and /healthz here, to anyone and in the clear
+    #[arg(long, value_name = "ADDRESS", value_parser = address, requires = "listen")]
+    pub(crate) admin: Option<Address>,
+
+    /// How to write the log
+    #[arg(long, value_name = "FORMAT", default_value = "text", requires = "listen")]
+    pub(crate) log_format: LogFormat,
+
+    /// For debugging: append each connection's secrets to this file, with which anyone can read the traffic
+    #[arg(long, value_name = "FILE")]
+    pub(crate) key_log: Option<PathBuf>,
+}
+
+fn address(text: &str) -> Result<Address, &'static str> {
+    let has_port =
+        |text: &str| text.rsplit(':').next().is_some_and(|port| port.parse::<u16>().is_ok());
+    match text.into() {
+        Address::Tcp(text) if text.contains('/') || !has_port(&text) => {
+            Err("give HOST:PORT, a port on loopback, or unix:PATH")
+        }
+        Address::Unix(path) if path.as_os_str().is_empty() => Err("give a path after unix:"),
+        address => Ok(address),
+    }
 }
 
 fn suite() -> impl TypedValueParser<Value = Suite> {

@@ -1,17 +1,19 @@
-//! `tacita kemtls`: a tunnel for any TCP service.
+//! `tacita kemtls`: a tunnel for any service on a socket.
 
 mod connect;
 mod credentials;
-mod relay;
+mod daemon;
+mod events;
 mod serve;
 mod state;
 
 use std::path::Path;
 
 use anyhow::Result;
-use kemtls_ss::{Kem, Mode, PrivateKey, PublicKey};
+use kemtls_ss::{Kem, PrivateKey};
 use serde_json::json;
 use tacita_core::Prg;
+use tacita_tunnel::fingerprint;
 
 use crate::args::kemtls::Command;
 use crate::files::{self, Readers};
@@ -38,22 +40,4 @@ fn keygen(kem: Kem, path: &Path, rng: &mut Prg) -> Result<Report> {
         public.display()
     ));
     Ok(Report::done(json!({ "algorithm": kem.to_string(), "fingerprint": fingerprint })))
-}
-
-/// The SHA-256 of a key's `SubjectPublicKeyInfo`.
-fn fingerprint(key: &PublicKey) -> String {
-    base16ct::lower::encode_string(&key.id())
-}
-
-fn describe(mode: Option<Mode>) -> &'static str {
-    match mode {
-        Some(Mode::Matching) => "matching",
-        Some(Mode::Retry) => "retry",
-        _ => "full",
-    }
-}
-
-/// Each connection asks the system. A generator that lived on would let a later thief replay what it gave.
-fn system_rng() -> impl tacita_core::rand_core::CryptoRng + Send {
-    tacita_core::rand_core::UnwrapErr(getrandom::SysRng)
 }

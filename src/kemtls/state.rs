@@ -1,7 +1,6 @@
-//! What a client knows of its server, in memory and perhaps in a file.
+//! The file in which a client keeps what it knows of its server.
 
-use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 use kemtls_ss::KnownServer;
@@ -11,42 +10,15 @@ use crate::files::{self, Readers};
 use crate::input;
 use crate::output::note;
 
-pub(super) struct State {
-    path: Option<PathBuf>,
-    known: Mutex<KnownServer>,
-}
-
-impl State {
-    /// Takes what `adopt` makes of the file, if that is whole. Otherwise it starts from `first_contact`.
-    pub(super) fn open(
-        path: Option<&Path>,
-        first_contact: KnownServer,
-        adopt: impl FnOnce(KnownServer) -> Option<KnownServer>,
-    ) -> Result<Self> {
-        let stored = path.map(read).transpose()?.flatten().and_then(adopt);
-        Ok(Self {
-            path: path.map(Path::to_owned),
-            known: Mutex::new(stored.unwrap_or(first_contact)),
-        })
-    }
-
-    pub(super) fn get(&self) -> KnownServer {
-        self.known.lock().unwrap_or_else(PoisonError::into_inner).clone()
-    }
-
-    /// A file that cannot be written only costs a round trip next time.
-    pub(super) fn set(&self, news: KnownServer) {
-        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(path) = self.path.as_ref().filter(|_| news != *known)
-            && let Err(error) = files::replace(path, &news.to_bytes(), Readers::Owner)
-        {
-            note(format!("warning: {error:#}"));
-        }
-        *known = news;
+/// A file that cannot be written only costs a round trip next time.
+pub(super) fn write(path: &Path, known: &KnownServer) {
+    if let Err(error) = files::replace(path, &known.to_bytes(), Readers::Owner) {
+        note(format!("warning: {error:#}"));
     }
 }
 
-fn read(path: &Path) -> Result<Option<KnownServer>> {
+/// `None` if it is missing or damaged.
+pub(super) fn read(path: &Path) -> Result<Option<KnownServer>> {
     ensure!(
         !input::is_stdin(path) && (path.is_file() || !path.exists()),
         "{}: --state needs a regular file",

@@ -3,7 +3,6 @@
 mod queue;
 
 use std::fmt::Display;
-use std::net::SocketAddr;
 use std::sync::OnceLock;
 use std::time::SystemTime;
 
@@ -42,13 +41,13 @@ pub(crate) fn record(level: Level, event: &str, message: impl Display, fields: V
 }
 
 /// Scripts wait for this line, so as text it has nothing else.
-pub(crate) fn listening(address: SocketAddr) {
+pub(crate) fn listening(address: impl Display) {
     let message = format!("listening on {address}");
     match FORMAT.get() {
         Some(LogFormat::Json) => {
-            record(Level::Info, "listening", message, json!({ "address": address }));
+            record(Level::Info, "listening", message, json!({ "address": address.to_string() }));
         }
-        _ => queue::write(message + "\n"),
+        _ => queue::write(escape(&message) + "\n"),
     }
 }
 

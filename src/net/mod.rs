@@ -6,10 +6,9 @@ pub(crate) mod listener;
 pub(crate) mod tls;
 
 use anyhow::{Context, Result};
-pub(crate) use tacita_system::net::{connect, within};
 use tokio::runtime::{Builder, Runtime};
 
-pub(crate) use self::listener::Listener;
+pub(crate) use self::listener::Daemon;
 
 pub(crate) fn runtime() -> Result<Runtime> {
     let threads = rayon::current_num_threads();

@@ -11,7 +11,7 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use super::{events, files};
 use crate::args::set::Serve;
 use crate::failure::usage;
-use crate::net::{self, Listener, listener};
+use crate::net::{self, Daemon, listener};
 use crate::output::Report;
 use crate::process::forbid_core_dumps;
 use crate::{input, log};
@@ -24,15 +24,17 @@ pub(super) fn run(args: &Serve) -> Result<Report> {
     let report = runtime.block_on(async {
         let hangup = signal(SignalKind::hangup())?;
         let admin = match &args.admin {
-            Some(address) => Some(listener::bind_quietly(address, |_| Ok(())).await?),
+            Some(address) => Some(listener::bind(address, |_| Ok(())).await?),
             None => None,
         };
-        let listener = Listener::bind_if(&args.listen, |ip| Ok(service.may_listen_on(ip)?)).await?;
+        let socket = listener::bind(&args.listen, |ip| Ok(service.may_listen_on(ip)?)).await?;
+        let daemon = Daemon::start()?;
+        log::listening(socket.local_addr()?);
         if let Some(admin) = &admin {
             log::listening(admin.local_addr()?);
         }
         tokio::select! {
-            served = listener.hand_to(|socket, stop| service.serve_until(socket, stop)) => served.transpose()?,
+            served = daemon.run(|stop| service.serve_until(socket, stop)) => served.transpose()?,
             _ = async { tokio::join!(serve_admin(&service, admin), reload(&service, hangup)) } => None,
         };
         Ok(Report::done(json!({})))

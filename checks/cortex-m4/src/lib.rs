@@ -2,6 +2,8 @@
 
 #![no_std]
 
+pub mod client;
+mod stack;
 pub mod work;
 
 use core::alloc::{GlobalAlloc, Layout};
@@ -10,9 +12,6 @@ use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use cortex_m_semihosting::{debug, hprintln};
 use embedded_alloc::LlffHeap;
-
-/// What `cortex-m-rt` fills the stack with.
-const PAINT: u32 = 0xcccc_cccc;
 
 #[global_allocator]
 static HEAP: Measured = Measured { heap: LlffHeap::empty(), end: AtomicUsize::new(0) };
@@ -23,18 +22,16 @@ struct Measured {
     end: AtomicUsize,
 }
 
-// Symbols of the linker script.
+// A symbol of the linker script.
 unsafe extern "C" {
-    static _stack_start: u32;
-    static _stack_end: u32;
     static __veneer_limit: u8;
 }
 
 /// A file that the build script wrote.
 #[macro_export]
 macro_rules! recorded {
-    ($name:literal) => {
-        include_bytes!(concat!(env!("OUT_DIR"), "/", $name)).as_slice()
+    ($($name:literal),+) => {
+        include_bytes!(concat!(env!("OUT_DIR"), "/", $($name),+)).as_slice()
     };
 }
 
@@ -59,14 +56,9 @@ pub fn run_in(arena: &'static mut [MaybeUninit<u8>], name: &str, work: fn()) -> 
     unsafe { HEAP.heap.init(arena, len) };
     work();
 
-    let (top, bottom) = (&raw const _stack_start, &raw const _stack_end);
-    // SAFETY: the stack's top is in use, so the search ends inside the stack.
-    let untouched = (0..).take_while(|&word| unsafe { bottom.add(word).read_volatile() } == PAINT);
-    let spare = 4 * untouched.count();
-    assert!(spare > 0, "the stack overflowed");
-    let (flash, stack) = ((&raw const __veneer_limit).addr(), top.addr() - bottom.addr() - spare);
+    let (flash, stack) = ((&raw const __veneer_limit).addr(), stack::used());
     let heap = HEAP.end.load(Relaxed) - arena;
-    hprintln!("| {} | {} | {} | {} |", name, flash, heap, stack);
+    hprintln!("| {} | {} | {} | {} | {} |", name, flash, heap, stack, heap + stack);
     exit(debug::EXIT_SUCCESS)
 }
 

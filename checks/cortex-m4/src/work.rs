@@ -4,20 +4,20 @@ use kem_pop::{KeyPair, Parameters, Preset, key_proof};
 use kemtls_ss::{ClientConfig, Identity, Kem, PrivateKey};
 use tacita_core::{Label, Prg, Transcript};
 
-pub const KEM: Kem = Kem::MlKem768;
+pub const SERVER_NAME: &str = "hub.example";
 pub const REQUEST: &[u8] = b"21.5 degrees";
 pub const RESPONSE: &[u8] = b"noted";
 
 const LABEL: Label = Label::new("tacita/cortex-m4");
 
 #[must_use]
-pub fn client_key() -> PrivateKey {
-    PrivateKey::generate(KEM, &mut Prg::new(&[1; 32]))
+pub fn client_key(kem: Kem) -> PrivateKey {
+    PrivateKey::generate(kem, &mut Prg::new(&[1; 32]))
 }
 
 /// The client's configuration, and the randomness for its connection.
-pub fn client() -> (ClientConfig, Prg) {
-    (ClientConfig::new().group(KEM).identity(Identity::new(client_key())), Prg::new(&[2; 32]))
+pub fn client(kem: Kem) -> (ClientConfig, Prg) {
+    (ClientConfig::new().group(kem).identity(Identity::new(client_key(kem))), Prg::new(&[2; 32]))
 }
 
 /// Makes an ML-KEM-512 key and its proof, and returns a hash of both.

@@ -19,6 +19,6 @@ mod valgrind;
 pub use buffer::{Buffer, wipe};
 pub use prg::Prg;
 pub use rand_core;
-pub use secret::{Secret, scrubbed};
+pub use secret::{Secret, scrubbed, scrubbed_to};
 pub use transcript::{Label, Transcript};
 pub use zeroize::Zeroize;

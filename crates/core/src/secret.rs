@@ -70,29 +70,31 @@ impl<T: Zeroize> fmt::Debug for Secret<T> {
 ///
 /// It wipes 96 KiB, or 64 KiB where there is no operating system, and needs that much room.
 pub fn scrubbed<T>(work: impl FnOnce() -> T) -> T {
+    scrubbed_to::<{ if cfg!(target_os = "none") { 64 << 10 } else { 96 << 10 } }, T>(work)
+}
+
+/// The same, for work that is known to need no more than `DEPTH` bytes of stack.
+pub fn scrubbed_to<const DEPTH: usize, T>(work: impl FnOnce() -> T) -> T {
     #[inline(never)]
     fn run<T>(work: impl FnOnce() -> T) -> T {
         work()
     }
 
     #[inline(never)]
-    #[expect(clippy::large_stack_arrays, reason = "the stack is what it is for")]
-    fn wipe() {
-        zeroize::optimization_barrier(
-            &[black_box(0u8); if cfg!(target_os = "none") { 64 << 10 } else { 96 << 10 }],
-        );
+    fn wipe<const DEPTH: usize>() {
+        zeroize::optimization_barrier(&[black_box(0u8); DEPTH]);
     }
 
     /// Wipes even if the work panics.
-    struct Guard;
+    struct Guard<const DEPTH: usize>;
 
-    impl Drop for Guard {
+    impl<const DEPTH: usize> Drop for Guard<DEPTH> {
         fn drop(&mut self) {
-            wipe();
+            wipe::<DEPTH>();
         }
     }
 
-    let _guard = Guard;
+    let _guard = Guard::<DEPTH>;
     run(work)
 }
 

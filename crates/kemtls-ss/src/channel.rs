@@ -2,6 +2,7 @@
 
 use alloc::vec::Vec;
 
+use crate::key_log::KeyLog;
 use crate::key_schedule::{KeySchedule, TrafficSecret};
 use crate::record::{Incoming, Outgoing};
 use crate::wire::Message;
@@ -65,6 +66,11 @@ impl Channel {
             exporter: None,
             known_server: None,
         }
+    }
+
+    pub(crate) fn log_keys(&mut self, log: &KeyLog, client_random: [u8; 32]) {
+        self.incoming.log = log.for_hello(client_random);
+        self.outgoing.log = self.incoming.log.clone();
     }
 
     /// Queues a message, and adds it to the transcript.

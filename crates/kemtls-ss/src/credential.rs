@@ -1,18 +1,19 @@
 //! What a side shows to say who it is, and what the other makes of it.
 
-use alloc::boxed::Box;
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::fmt;
 
 use tacita_core::Buffer;
 
+use crate::keys::Shared;
 use crate::wire::{self, CredentialType};
 use crate::{Alert, Clock, Decapsulate, Error, KeyError, PublicKey, Refusal, Time};
 
-/// A long-term key, and how it is shown.
+/// A long-term key, and how it is shown. Clones share the key, on any target with atomics.
+#[cfg_attr(target_has_atomic = "ptr", derive(Clone))]
 pub struct Identity {
-    pub(crate) key: Box<dyn Decapsulate>,
+    pub(crate) key: Shared<dyn Decapsulate>,
     /// Its `SubjectPublicKeyInfo`, as a Certificate message.
     raw: Buffer,
     pub(crate) shown_as: CredentialType,
@@ -93,6 +94,25 @@ pub trait Verify: Send + Sync {
     }
 }
 
+#[cfg(target_has_atomic = "ptr")]
+impl<V: Verify + ?Sized> Verify for alloc::sync::Arc<V> {
+    fn verify(&self, credential: Credential<'_>, now: Clock) -> Result<Peer, Error> {
+        (**self).verify(credential, now)
+    }
+
+    fn stand_in(&self) -> Option<PublicKey> {
+        (**self).stand_in()
+    }
+
+    fn wants_chain(&self) -> bool {
+        (**self).wants_chain()
+    }
+
+    fn revokes(&self) -> bool {
+        (**self).revokes()
+    }
+}
+
 /// A trusted peer.
 #[derive(Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -108,10 +128,10 @@ pub struct Peer {
 impl Identity {
     /// Shows the key as it is.
     pub fn new(key: impl Decapsulate + 'static) -> Self {
-        Self::from_boxed(Box::new(key))
+        Self::from_shared(Shared::new(key))
     }
 
-    fn from_boxed(key: Box<dyn Decapsulate>) -> Self {
+    pub(crate) fn from_shared(key: Shared<dyn Decapsulate>) -> Self {
         Self {
             raw: wire::certificate(&[key.public_key().to_spki_der()]).into(),
             key,
@@ -206,6 +226,19 @@ impl Peer {
     #[must_use]
     pub fn new(key: PublicKey) -> Self {
         Self { key, chain: Vec::new(), expires: None }
+    }
+
+    /// Asks a verifier about a peer that was trusted once, as after its lists have changed.
+    ///
+    /// # Errors
+    /// [`Error::Refused`] if it is not trusted now.
+    pub fn verify_again(&self, verifier: &dyn Verify, now: impl Into<Clock>) -> Result<(), Error> {
+        let (chain, der): (Vec<_>, _) =
+            (self.chain.iter().map(Vec::as_slice).collect(), self.key.to_spki_der());
+        let credential =
+            if chain.is_empty() { Credential::RawKey(&der) } else { Credential::Chain(&chain) };
+        let is_same = verifier.verify(credential, now.into())?.key == self.key;
+        is_same.then_some(()).ok_or(Refusal::InvalidKey.into())
     }
 }
 

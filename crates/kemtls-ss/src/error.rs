@@ -33,7 +33,7 @@ pub enum Error {
     /// The caller asked for something that cannot be done, or not now. Nothing has changed.
     #[error("{0}")]
     Misuse(&'static str),
-    /// A text names no KEM.
+    /// A text names no KEM, or is no pattern for a name.
     #[error("it must be {0}")]
     UnknownName(&'static str),
 }
@@ -73,9 +73,21 @@ pub enum Refusal {
     /// No valid signatures lead from its certificate to a trusted root.
     #[error("its certificate is not from a trusted CA")]
     UnknownIssuer,
-    /// An issuer is no CA, or went beyond its path length, its usage or its name constraints.
+    /// A signature in its chain is of a kind that this build does not check.
+    #[error("its chain is signed with an algorithm that is not supported")]
+    UnsupportedSignature,
+    /// An issuer is no CA, or went beyond its path length or its usage.
     #[error("a CA in its chain was not allowed to issue it")]
     IssuerNotAllowed,
+    /// A CA in its chain may not certify one of its names.
+    #[error("its certificate has a name that its CA's name constraints rule out")]
+    OutsideConstraints,
+    /// One of its names is denied.
+    #[error("its certificate has a name that is denied")]
+    NameDenied,
+    /// Only some names are allowed, and it has none of them.
+    #[error("its certificate has no name that is allowed")]
+    NameNotAllowed,
     /// Its certificate has a key usage that rules out encapsulation.
     #[error("its certificate's key usage lacks keyEncipherment")]
     WrongKeyUsage,

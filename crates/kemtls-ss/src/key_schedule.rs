@@ -39,7 +39,10 @@ pub(crate) struct KeySchedule {
 /// A stage's secret, which protects the records of one direction. The exporter's secret is one too.
 pub(crate) struct TrafficSecret {
     pub(crate) suite: Suite,
-    secret: Buffer,
+    /// The last label that it was derived under.
+    #[cfg_attr(not(feature = "std"), expect(dead_code, reason = "only the key log reads it"))]
+    pub(crate) label: &'static [u8],
+    pub(crate) secret: Buffer,
 }
 
 impl KeySchedule {
@@ -69,9 +72,9 @@ impl KeySchedule {
 
     /// A stage's secret, from the latest of the chain and the transcript so far: TLS's Derive-Secret.
     #[inline(never)]
-    pub(crate) fn derive(&self, label: &[u8]) -> TrafficSecret {
+    pub(crate) fn derive(&self, label: &'static [u8]) -> TrafficSecret {
         let secret = self.latest().expand(label, &self.transcript.digest(), self.suite.hash_len());
-        TrafficSecret { suite: self.suite, secret }
+        TrafficSecret { suite: self.suite, label, secret }
     }
 
     /// Makes SHTS+ from SHTS. A replayed first flight would repeat SHTS, so this ties it to the transcript so
@@ -156,17 +159,17 @@ impl TrafficSecret {
                 "an exporter's label has at most 249 bytes, and its output 255 hashes",
             ));
         }
-        let for_label = self.child(label, &self.suite.hash().digest());
+        let for_label = self.expand(label, &self.suite.hash().digest());
         let context = self.suite.hash().with(context).digest();
-        let mut output =
-            self.suite.expander(&for_label.secret).expand(labels::EXPORTER, &context, len);
+        let mut output = self.suite.expander(&for_label).expand(labels::EXPORTER, &context, len);
         Ok(Secret::new(core::mem::take(&mut output)))
     }
 
-    fn child(&self, label: &[u8], context: &[u8]) -> Self {
-        Self {
-            suite: self.suite,
-            secret: self.suite.expander(&self.secret).expand(label, context, self.suite.hash_len()),
-        }
+    fn child(&self, label: &'static [u8], context: &[u8]) -> Self {
+        Self { suite: self.suite, label, secret: self.expand(label, context) }
+    }
+
+    fn expand(&self, label: &[u8], context: &[u8]) -> Buffer {
+        self.suite.expander(&self.secret).expand(label, context, self.suite.hash_len())
     }
 }

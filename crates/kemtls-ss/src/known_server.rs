@@ -6,9 +6,7 @@ use tacita_core::codec::{Header, Reader, Writer};
 
 use crate::hashes::sha256;
 use crate::wire::{self, ReadTls};
-use crate::{
-    Clock, Credential, DecodeError, Error, KeyError, Peer, PublicKey, SemiStaticKey, Time, Verify,
-};
+use crate::{Clock, DecodeError, Error, KeyError, Peer, PublicKey, SemiStaticKey, Time, Verify};
 
 const HEADER: Header = Header { kind: 0x70, version: 1 };
 
@@ -75,14 +73,7 @@ impl KnownServer {
     /// Whether a verifier trusts this server. Ask after loading it, if what is trusted may have changed.
     #[must_use]
     pub fn is_trusted_by(&self, verifier: &dyn Verify, now: impl Into<Clock>) -> bool {
-        let now = now.into();
-        self.peer.as_ref().is_some_and(|peer| {
-            let (chain, der): (Vec<_>, _) =
-                (peer.chain.iter().map(Vec::as_slice).collect(), peer.key.to_spki_der());
-            let credential =
-                if chain.is_empty() { Credential::RawKey(&der) } else { Credential::Chain(&chain) };
-            verifier.verify(credential, now).is_ok_and(|trusted| trusted.key == peer.key)
-        })
+        self.peer.as_ref().is_some_and(|peer| peer.verify_again(verifier, now).is_ok())
     }
 
     /// Reads what [`to_bytes`](Self::to_bytes) wrote.

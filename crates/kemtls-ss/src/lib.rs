@@ -17,9 +17,14 @@ mod client;
 mod coins;
 mod connection;
 mod credential;
+#[cfg(feature = "embedded-io")]
+pub mod embedded;
 mod error;
+#[cfg(feature = "net")]
+mod fleet;
 mod hashes;
 mod kems;
+mod key_log;
 mod key_schedule;
 mod keys;
 mod known_server;
@@ -38,7 +43,7 @@ mod suite;
 mod time;
 mod wipe;
 mod wire;
-#[cfg(feature = "x509")]
+#[cfg(feature = "x509-ml-dsa")]
 mod x509;
 
 pub use allow_list::AllowList;
@@ -46,6 +51,8 @@ pub use client::ClientConfig;
 pub use connection::Connection;
 pub use credential::{Credential, Identity, Peer, Verify};
 pub use error::{Alert, Error, KeyError, Refusal};
+#[cfg(feature = "net")]
+pub use fleet::Fleet;
 pub use kems::Kem;
 pub use keys::{Decapsulate, ForeignKey, PrivateKey, PublicKey, certificates_from_pem};
 pub use known_server::KnownServer;
@@ -64,12 +71,14 @@ pub use suite::Suite;
 pub use tacita_core::codec::DecodeError;
 pub use tacita_core::{Secret, rand_core};
 pub use time::{Clock, Time};
-#[cfg(feature = "x509")]
-pub use x509::{Authorities, RevocationList};
+#[cfg(feature = "x509-ml-dsa")]
+pub use x509::{Authorities, NamePattern, RevocationList};
 pub use {kem, pkcs8};
 
 /// Entry points for fuzzers. Each panics if a fast path and its twin disagree.
 #[cfg(fuzzing)]
 pub mod fuzzing {
     pub use crate::backend::twins::compare_backends as ml_kem;
+    #[cfg(feature = "net")]
+    pub use crate::fleet::fuzz as fleet;
 }

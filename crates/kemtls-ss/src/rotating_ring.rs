@@ -55,7 +55,8 @@ impl RotatingRing {
         )
     }
 
-    /// For a fleet: only announces and erases the keys that are installed through [`edit`](Self::edit).
+    /// Only announces and erases the keys that are installed through [`edit`](Self::edit). The `Fleet` of the feature
+    /// `net` keeps such rings alike on several servers.
     ///
     /// # Errors
     /// If no thread can be started, or the first keys cannot be locked.

@@ -1,10 +1,19 @@
 //! Wiping the stack, at a cost that a handshake can bear.
 
-#[cfg(not(feature = "std"))]
-pub(crate) use tacita_core::scrubbed;
-
-#[cfg(feature = "std")]
-pub(crate) use self::nesting::scrubbed;
+cfg_select! {
+    feature = "std" => {
+        pub(crate) use self::nesting::scrubbed;
+    }
+    target_os = "none" => {
+        /// The compact backend needs little stack. `checks/cortex-m4` shows that this covers it.
+        pub(crate) fn scrubbed<T>(work: impl FnOnce() -> T) -> T {
+            tacita_core::scrubbed_to::<{ 16 << 10 }, T>(work)
+        }
+    }
+    _ => {
+        pub(crate) use tacita_core::scrubbed;
+    }
+}
 
 #[cfg(feature = "std")]
 mod nesting {

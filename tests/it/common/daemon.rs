@@ -1,9 +1,10 @@
 //! A server that runs beside a test.
 
 use std::fs::{self, File};
+use std::net::TcpListener;
 use std::path::PathBuf;
 use std::process::{Child, Command};
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 use std::thread;
 use std::time::Duration;
 
@@ -44,6 +45,13 @@ impl Daemon {
         found.unwrap_or_else(|| panic!("no {text:?} in {:?}", self.log()))
     }
 
+    /// Waits until so many lines have this text.
+    #[track_caller]
+    pub(crate) fn wait_for_count(&self, text: &str, count: usize) {
+        let found = poll(|| (self.log().matches(text).count() >= count).then_some(()));
+        assert!(found.is_some(), "no {count} times {text:?} in {}", self.log());
+    }
+
     /// Where `--admin` listens.
     pub(crate) fn admin(&self) -> String {
         poll(|| self.listeners().into_iter().nth(1)).unwrap()
@@ -71,6 +79,16 @@ impl Drop for Daemon {
         let _ = self.child.kill();
         let _ = self.child.wait();
     }
+}
+
+/// For a program that cannot take port 0. It is below those that the system hands out by itself.
+pub(crate) fn free_port() -> u16 {
+    static TAKEN: AtomicU32 = AtomicU32::new(0);
+    let next = || {
+        10_000 + (std::process::id() % 300 * 64 + TAKEN.fetch_add(1, Ordering::Relaxed)) % 20_000
+    };
+    let mut ports = std::iter::repeat_with(|| u16::try_from(next()).unwrap());
+    ports.find(|&port| TcpListener::bind(("127.0.0.1", port)).is_ok()).unwrap()
 }
 
 /// Tries for up to a minute.

@@ -227,7 +227,7 @@ fn each_check_of_a_chain_can_refuse_it() {
             [|p| p.is_ca = IsCa::Ca(BasicConstraints::Constrained(0)), same, same],
             Refusal::IssuerNotAllowed,
         ),
-        ([excludes_leaf, same, same], Refusal::IssuerNotAllowed),
+        ([excludes_leaf, same, same], Refusal::OutsideConstraints),
     ];
     for (number, (changes, refusal)) in refused.into_iter().enumerate() {
         assert_eq!(verdict(changes, NOW), Err(refusal.into()), "{number}");
@@ -236,6 +236,30 @@ fn each_check_of_a_chain_can_refuse_it() {
     }
     for root in [not_ca, |p| p.is_ca = IsCa::NoCa] {
         assert_eq!(verdict([root, same, same], NOW), Err(KeyError::NotAnAuthority.into()));
+    }
+}
+
+#[test]
+fn a_common_name_allows_nobody_whom_a_constrained_ca_could_make_up() {
+    let constrained: Change = |p| {
+        let permitted_subtrees = vec![rcgen::GeneralSubtree::DnsName("example".into())];
+        p.name_constraints =
+            Some(rcgen::NameConstraints { permitted_subtrees, excluded_subtrees: vec![] });
+    };
+    let same: Change = |_| ();
+    for (changes, name, expected) in [
+        ([same; 3], "leaf", Ok(())),
+        ([constrained, same, same], "leaf", Err(Refusal::NameNotAllowed.into())),
+        ([same, constrained, same], "leaf", Err(Refusal::NameNotAllowed.into())),
+        ([same, constrained, same], "leaf.example", Ok(())),
+    ] {
+        let (root, middle, leaf) = issuers(changes);
+        let verifier =
+            Authorities::for_clients(&[root.der()]).unwrap().allowing([name.parse().unwrap()]);
+        assert_eq!(
+            verifier.verify(Credential::Chain(&[&leaf, middle.der()]), NOW).map(drop),
+            expected
+        );
     }
 }
 

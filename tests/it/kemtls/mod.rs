@@ -2,8 +2,14 @@
 
 #[cfg(feature = "aws-lc")]
 mod certificates;
+mod fleet;
 mod key_files;
 mod latency;
+mod nginx;
+mod operators;
+mod pki;
+mod recovery;
+mod reloading;
 #[cfg(feature = "aws-lc")]
 mod revocation;
 mod tunnel;

@@ -24,13 +24,11 @@ mod spoiling;
 pub(crate) mod web_server;
 
 use std::fs;
-use std::net::TcpListener;
 use std::ops::{Deref, Range};
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use serde_json::Value;
 
-use crate::common::daemon::Daemon;
+use crate::common::daemon::{Daemon, free_port};
 use crate::common::{Dir, Output, TACITA};
 
 const TOKEN: &str = "0123456789abcdef";
@@ -113,14 +111,6 @@ impl Deref for Service {
     fn deref(&self) -> &Dir {
         &self.dir
     }
-}
-
-/// For a program that cannot take port 0. It is below those that the system hands out by itself.
-fn free_port() -> u16 {
-    static TAKEN: AtomicU32 = AtomicU32::new(0);
-    let next = || 10_000 + (std::process::id() % 300 * 64 + TAKEN.fetch_add(1, Relaxed)) % 20_000;
-    let mut ports = std::iter::repeat_with(|| u16::try_from(next()).unwrap());
-    ports.find(|&port| TcpListener::bind(("127.0.0.1", port)).is_ok()).unwrap()
 }
 
 fn numbers(range: Range<u32>) -> String {

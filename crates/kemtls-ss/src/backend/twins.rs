@@ -1,4 +1,4 @@
-//! The comparison of this CPU's ML-KEM with the portable one, for tests and for fuzzing.
+//! The comparison of this CPU's ML-KEM, and of the compact one, with the portable one, for tests and for fuzzing.
 
 #![allow(clippy::indexing_slicing, clippy::unwrap_used, reason = "a panic is how it reports")]
 
@@ -6,10 +6,11 @@ use alloc::vec::Vec;
 
 use sha3::{Digest, Sha3_256};
 
-use super::{Private, Public, portable};
+use super::{Private, Public, compact, portable};
 use crate::Kem;
+use crate::suite::SharedSecret;
 
-/// Makes a key, a ciphertext and an expanded key on both backends. Then it XORs `noise` into each from
+/// Makes a key, a ciphertext and an expanded key on each backend. Then it XORs `noise` into each from
 /// `offset` on, and uses them again.
 ///
 /// # Panics
@@ -22,49 +23,45 @@ pub fn compare_backends(kem: Kem, seed: &[u8; 64], coins: &[u8; 32], offset: usi
         bytes[start..].iter_mut().zip(noise).for_each(|(byte, noise)| *byte ^= noise);
         bytes
     };
-    let (fast, plain) = (Private::from_seed(kem, seed), portable::Private::from_seed(kem, seed));
+    let plain = portable::Private::from_seed(kem, seed);
     let (public, expanded) = (plain.public_bytes(&[]), plain.to_expanded());
-    let (ciphertext, secret) = plain.public().encapsulate(coins);
-    assert_eq!(*fast.decapsulate(&ciphertext).unwrap(), *secret);
-
-    let ciphertexts = [spoil(&ciphertext), ciphertext[1..].into(), noise.into(), ciphertext];
-    compare_private(&fast, &plain, coins, &ciphertexts);
-    for bytes in [&spoil(&public), &public[1..], noise, &public] {
-        assert_eq!(
-            Public::new(kem, bytes).map(|key| bare(key.encapsulate(coins))),
-            portable::Public::new(kem, bytes).map(|key| bare(key.encapsulate(coins)))
-        );
-    }
+    assert_eq!(*compact::Private::from_seed(kem, seed).to_expanded(), *expanded);
+    let (ciphertext, _) = plain.public().encapsulate(coins);
     // With its hash mended, a spoilt key reaches the other checks.
     let mut mended = spoil(&expanded);
     let end = mended.len() - 64;
     let hash = Sha3_256::digest(&mended[end - public.len()..end]);
     mended[end..end + 32].copy_from_slice(&hash);
-    for bytes in [&spoil(&expanded), &mended, &expanded[1..], noise, &expanded] {
-        match (Private::from_expanded(kem, bytes), portable::Private::from_expanded(kem, bytes)) {
-            (Some(fast), Some(plain)) => compare_private(&fast, &plain, coins, &ciphertexts),
-            (fast, plain) => assert_eq!(fast.is_some(), plain.is_some()),
-        }
+
+    let ciphertexts = [spoil(&ciphertext), ciphertext[1..].into(), noise.into(), ciphertext];
+    let publics: [&[u8]; _] = [&spoil(&public), &public[1..], noise, &public];
+    let privates: [&[u8]; _] = [&spoil(&expanded), &mended, &expanded[1..], noise, &expanded];
+
+    // A closure cannot be generic, and the backends share names but no trait.
+    macro_rules! results {
+        ($private:ty, $public:ty) => {{
+            let keys = privates.map(|bytes| <$private>::from_expanded(kem, bytes));
+            let use_key = |key: $private| {
+                let secrets = ciphertexts
+                    .each_ref()
+                    .map(|text| key.decapsulate(text).map(|secret| secret.to_vec()));
+                (key.public_bytes(b"more"), bare(key.public().encapsulate(coins)), secrets)
+            };
+            (
+                use_key(<$private>::from_seed(kem, seed)),
+                keys.map(|key| key.map(use_key)),
+                publics.map(|bytes| {
+                    <$public>::new(kem, bytes).map(|key| bare(key.encapsulate(coins)))
+                }),
+            )
+        }};
     }
+    let expected = results!(portable::Private, portable::Public);
+    assert_eq!(results!(Private, Public), expected);
+    assert_eq!(results!(compact::Private, compact::Public), expected);
 }
 
-fn compare_private(
-    fast: &Private,
-    plain: &portable::Private,
-    coins: &[u8; 32],
-    ciphertexts: &[Vec<u8>],
-) {
-    assert_eq!(fast.public_bytes(b"more"), plain.public_bytes(b"more"));
-    assert_eq!(bare(fast.public().encapsulate(coins)), bare(plain.public().encapsulate(coins)));
-    for ciphertext in ciphertexts {
-        assert_eq!(
-            fast.decapsulate(ciphertext).as_deref(),
-            plain.decapsulate(ciphertext).as_deref()
-        );
-    }
-}
-
-fn bare((ciphertext, secret): (Vec<u8>, crate::suite::SharedSecret)) -> [Vec<u8>; 2] {
+fn bare((ciphertext, secret): (Vec<u8>, SharedSecret)) -> [Vec<u8>; 2] {
     [ciphertext, secret.to_vec()]
 }
 
@@ -93,6 +90,7 @@ mod tests {
         for kem in KEMS {
             let (fast, plain) =
                 (Private::from_seed(kem, &[1; 64]), portable::Private::from_seed(kem, &[1; 64]));
+            let small = compact::Private::from_seed(kem, &[1; 64]);
             let (ciphertext, secret) = plain.public().encapsulate(&[2; 32]);
             for index in 0..ciphertext.len() {
                 let mut changed = ciphertext.clone();
@@ -100,6 +98,7 @@ mod tests {
                 let rejection = fast.decapsulate(&changed).unwrap();
                 assert_ne!(*rejection, *secret);
                 assert_eq!(*rejection, *plain.decapsulate(&changed).unwrap());
+                assert_eq!(*rejection, *small.decapsulate(&changed).unwrap());
             }
         }
     }
@@ -117,7 +116,10 @@ mod tests {
             for index in 0..256 * rank {
                 let mut bytes = largest.clone();
                 bytes[12 * index / 8] |= 1 << (12 * index % 8);
-                assert!(Public::new(kem, &bytes).is_none());
+                assert!(
+                    Public::new(kem, &bytes).is_none()
+                        && compact::Public::new(kem, &bytes).is_none()
+                );
             }
         }
     }

@@ -5,6 +5,7 @@ use alloc::vec;
 use alloc::vec::Vec;
 use core::fmt;
 
+use crate::key_log::KeyLog;
 use crate::record::{MAX_INNER_LEN, MIN_RECORD_LIMIT};
 use crate::wire::{ClientHello, CredentialType, MAX_CERTIFICATE_LEN};
 use crate::{Error, Identity, Kem, Peer, RetryPolicy, Suite, Verify};
@@ -26,11 +27,11 @@ use crate::{Error, Identity, Kem, Peer, RetryPolicy, Suite, Verify};
 #[must_use]
 pub struct ClientConfig {
     pub(super) identity: Option<Identity>,
-    pub(super) verifier: Option<Box<dyn Verify>>,
+    pub(crate) verifier: Option<Box<dyn Verify>>,
     pub(super) group: Kem,
     pub(super) server_kems: Vec<Kem>,
     pub(super) suites: Vec<Suite>,
-    pub(super) retry: RetryPolicy,
+    pub(crate) retry: RetryPolicy,
     pub(super) name: Option<Vec<u8>>,
     pub(super) protocols: Vec<Vec<u8>>,
     pub(super) record_limit: Option<usize>,
@@ -38,6 +39,7 @@ pub struct ClientConfig {
     pub(super) chain_padding: usize,
     pub(super) early_data: bool,
     pub(super) write_before_finished: bool,
+    pub(super) key_log: KeyLog,
 }
 
 impl ClientConfig {
@@ -57,6 +59,7 @@ impl ClientConfig {
             chain_padding: 8192,
             early_data: false,
             write_before_finished: false,
+            key_log: KeyLog::default(),
         }
     }
 
@@ -65,8 +68,8 @@ impl ClientConfig {
         Self { identity: Some(identity), ..self }
     }
 
-    /// Whom to trust when no key of the server's is known, or its certificate has expired. A failed
-    /// handshake with a known key never falls back to this.
+    /// Whom to trust when no key of the server's is known, or its certificate has expired. After a failed
+    /// handshake with a known key, only [`Connection::client_afresh`](crate::Connection::client_afresh) turns to this.
     pub fn verifier(self, verifier: impl Verify + 'static) -> Self {
         Self { verifier: Some(Box::new(verifier)), ..self }
     }
@@ -134,17 +137,28 @@ impl ClientConfig {
         Self { write_before_finished: true, ..self }
     }
 
+    /// For debugging: hands each traffic secret to `log`, as a line of an `SSLKEYLOGFILE`.
+    ///
+    /// # Security
+    /// Whoever gets the lines can read and forge those connections, and see their clients' identities.
+    #[cfg(feature = "std")]
+    pub fn key_log(self, log: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        Self { key_log: KeyLog::new(log), ..self }
+    }
+
     /// What a hello offers to this server, or to one whose key is not known. Its randomness and its
     /// ciphertexts are still to come.
-    pub(super) fn hello(&self, server: Option<&Peer>, key_share: Vec<u8>) -> ClientHello {
+    pub(super) fn hello(
+        &self,
+        server: Option<&Peer>,
+        retry: RetryPolicy,
+        key_share: Vec<u8>,
+    ) -> ClientHello {
         let wants_raw_key =
             server.is_none() && self.verifier.as_ref().is_some_and(|own| !own.wants_chain());
         // With no identity to protect, a full handshake need not wait for the server's proof.
-        let policy = if server.is_none() && self.identity.is_none() {
-            RetryPolicy::Identify
-        } else {
-            self.retry
-        };
+        let policy =
+            if server.is_none() && self.identity.is_none() { RetryPolicy::Identify } else { retry };
         let shown_as = self.identity.as_ref().map(|own| own.shown_as);
         ClientHello {
             random: [0; 32],

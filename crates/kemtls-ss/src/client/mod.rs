@@ -103,6 +103,7 @@ impl<'a> ClientHandshake<'a> {
     pub(crate) fn start(
         config: &'a ClientConfig,
         known: &KnownServer,
+        retry: RetryPolicy,
         now: Clock,
         mut coins: Coins,
     ) -> Result<(Self, Channel), Error> {
@@ -119,7 +120,7 @@ impl<'a> ClientHandshake<'a> {
         // The ephemeral key pair (pk_e, sk_e).
         let mut prg = coins.draw();
         let ephemeral = SecretHalf::new(config.group, &config.group.draw_seed(&mut prg));
-        let mut hello = config.hello(server, ephemeral.public_bytes());
+        let mut hello = config.hello(server, retry, ephemeral.public_bytes());
 
         // The paper's `SemiStaticKEMCiphertext` (SSKC), which here is an extension of the hello.
         let (mut period_secret, mut early_room) = (None, 0);
@@ -136,23 +137,28 @@ impl<'a> ClientHandshake<'a> {
         // In the anonymous flights C_s goes in the hello too, so that a server which cannot read the rest can
         // still prove its key at once.
         let mut long_term = None;
-        if let Some(Peer { key, .. }) = server.filter(|_| config.retry == RetryPolicy::Anonymous) {
+        if let Some(Peer { key, .. }) = server.filter(|_| retry == RetryPolicy::Anonymous) {
             let (ciphertext, secret) = key.encapsulate(Role::Static, &mut coins.draw())?;
             hello.long_term = Some((ciphertext, key_check(suite, key, &secret, &hello)));
             long_term = Some(secret);
         }
 
         let message = hello.to_message();
+        // From here only its choices are looked at, and a device has little room.
+        (hello.key_share, hello.semi_static, hello.long_term) = (Vec::new(), None, None);
+        let schedule = KeySchedule::new(suite, server.map(|server| &server.key), &message);
         let mut channel = Channel::new(config.max_certificate_len);
+        channel.log_keys(&config.key_log, hello.random);
         channel.incoming.limit = config.record_limit.unwrap_or(MAX_INNER_LEN);
         channel.early_room = early_room as usize;
         channel.outgoing.queue(&message);
+        drop(message);
         let mut this = Self {
             config,
             now,
             coins,
             hello,
-            schedule: KeySchedule::new(suite, server.map(|server| &server.key), &message),
+            schedule,
             expect: Expect::Nothing,
             server: server.cloned(),
             stored_key,

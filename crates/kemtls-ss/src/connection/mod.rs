@@ -17,7 +17,9 @@ use crate::record::{Content, RECORD_OVERHEAD};
 use crate::server::ServerHandshake;
 use crate::wipe::scrubbed;
 use crate::wire::{self, Kind, Reassembly};
-use crate::{Alert, ClientConfig, Clock, Error, KnownServer, Mode, Peer, ServerConfig};
+use crate::{
+    Alert, ClientConfig, Clock, Error, KnownServer, Mode, Peer, RetryPolicy, ServerConfig,
+};
 
 /// No more data is taken while so much waits to be sent.
 const MAX_PENDING: usize = 1 << 16;
@@ -96,7 +98,29 @@ impl<'a> Connection<'a> {
         now: impl Into<Clock>,
         mut rng: &mut (impl CryptoRng + ?Sized),
     ) -> Result<Self, Error> {
-        Self::start_client(config, server, now.into(), &mut rng)
+        Self::start_client(config, server, config.retry, now.into(), &mut rng)
+    }
+
+    /// Starts as a client whose known key the server has refused, as it does once that key has been replaced. The
+    /// verifier judges whatever the server shows.
+    ///
+    /// Anyone can forge a refusal. So this takes the [anonymous](RetryPolicy::Anonymous) flights under either policy,
+    /// and you should keep what you know until [`take_known_server`](Self::take_known_server) gives more.
+    ///
+    /// # Errors
+    /// [`Error::Misuse`] if the configuration is invalid, or has no verifier.
+    pub fn client_afresh(
+        config: &'a ClientConfig,
+        now: impl Into<Clock>,
+        mut rng: &mut (impl CryptoRng + ?Sized),
+    ) -> Result<Self, Error> {
+        Self::start_client(
+            config,
+            &KnownServer::default(),
+            RetryPolicy::Anonymous,
+            now.into(),
+            &mut rng,
+        )
     }
 
     /// Starts as a server, at the [`Time`](crate::Time) `now`.
@@ -160,6 +184,7 @@ impl<'a> Connection<'a> {
         if !self.can_write() {
             return Err(Error::Misuse("the handshake is not over, or this side is closed"));
         }
+        self.state.channel.outgoing.reserve(data.len().min(MAX_PENDING));
         let mut taken = 0;
         for part in data.chunks(self.state.channel.outgoing.room()) {
             // The last records under a key are kept for the `KeyUpdate`, or an alert.
@@ -300,6 +325,14 @@ impl<'a> Connection<'a> {
         scrubbed(|| exporter.export(label, context, len))
     }
 
+    /// Frees each buffer that holds nothing, and wipes the data that has been read. Call it before a long wait.
+    pub fn release_buffers(&mut self) {
+        if self.state.unread.is_empty() {
+            self.state.channel.incoming.release();
+        }
+        self.state.channel.outgoing.release();
+    }
+
     /// Lets go of the configuration.
     ///
     /// # Errors
@@ -316,11 +349,12 @@ impl<'a> Connection<'a> {
     fn start_client(
         config: &'a ClientConfig,
         server: &KnownServer,
+        retry: RetryPolicy,
         now: Clock,
         rng: &mut dyn CryptoRng,
     ) -> Result<Self, Error> {
         let (handshake, channel) =
-            scrubbed(|| ClientHandshake::start(config, server, now, Coins::new(rng)))?;
+            scrubbed(|| ClientHandshake::start(config, server, retry, now, Coins::new(rng)))?;
         Ok(Self::new(Some(Box::new(handshake)), channel, true))
     }
 

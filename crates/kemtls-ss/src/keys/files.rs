@@ -113,7 +113,7 @@ impl PrivateKey {
             (Some(seed), Some(expanded)) => {
                 let key = Self::decode_seed(kem, seed)?;
                 let seed = seed.as_array().ok_or(KeyError::Damaged)?;
-                let derived = backend::portable::Private::from_seed(kem, seed).to_expanded();
+                let derived = backend::Exportable::from_seed(kem, seed).to_expanded();
                 bool::from(derived.ct_eq(expanded)).then_some(key).ok_or(KeyError::Inconsistent)
             }
             (None, expanded) => {

@@ -4,11 +4,10 @@ use alloc::vec::Vec;
 use core::fmt;
 
 use kem::{KeyExport, TryDecapsulate};
-use tacita_core::Secret;
+use tacita_core::{Secret, scrubbed};
 use zeroize::Zeroize;
 
 use super::{Decapsulate, PublicKey};
-use crate::wipe::scrubbed;
 use crate::{Error, Kem, KeyError};
 
 /// Lets any ML-KEM or X-Wing key with the traits of the [`kem`] crate be an [`Identity`](crate::Identity).

@@ -13,7 +13,7 @@ use crate::{Error, backend};
 /// allocations of their own is made again from the seed, for each use.
 pub(crate) struct LockedKey {
     public: PublicKey,
-    seed: Secret<Vec<u8>>,
+    pub(crate) seed: Secret<Vec<u8>>,
     lattice: Option<backend::Private>,
 }
 

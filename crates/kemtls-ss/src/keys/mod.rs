@@ -10,9 +10,9 @@ mod secret_half;
 mod x25519;
 
 #[cfg(not(target_has_atomic = "ptr"))]
-use alloc::boxed::Box as Shared;
+pub(crate) use alloc::boxed::Box as Shared;
 #[cfg(target_has_atomic = "ptr")]
-use alloc::sync::Arc as Shared;
+pub(crate) use alloc::sync::Arc as Shared;
 use alloc::vec::Vec;
 use core::{fmt, hash};
 
@@ -78,7 +78,7 @@ struct Forms {
 pub struct PrivateKey {
     public: PublicKey,
     /// The seed, or else the expanded key that it came as.
-    source: Secret<Vec<u8>>,
+    pub(crate) source: Secret<Vec<u8>>,
     secret: SecretHalf,
 }
 

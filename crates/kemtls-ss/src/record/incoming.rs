@@ -7,6 +7,7 @@ use tacita_core::{Buffer, ct};
 
 use super::cipher::Cipher;
 use super::{Content, HEADER_LEN, MAX_INNER_LEN, TAG_LEN, VERSION};
+use crate::key_log::KeyLog;
 use crate::key_schedule::TrafficSecret;
 use crate::{Alert, Error};
 
@@ -31,6 +32,7 @@ pub(crate) struct Incoming {
     has_opened_any: bool,
     /// Our record size limit.
     pub(crate) limit: usize,
+    pub(crate) log: KeyLog,
 }
 
 pub(crate) enum Record {
@@ -55,6 +57,7 @@ impl Incoming {
             generation: 0,
             has_opened_any: false,
             limit: MAX_INNER_LEN,
+            log: KeyLog::default(),
         }
     }
 
@@ -75,6 +78,7 @@ impl Incoming {
 
     /// Adds a key that the next record may be under. [`chosen`](Self::chosen) then tells which it was.
     pub(crate) fn add_candidate(&mut self, traffic: TrafficSecret) {
+        self.log.record(&traffic);
         self.ciphers.push(Cipher::new(traffic));
     }
 
@@ -88,6 +92,13 @@ impl Incoming {
     /// The last record's content, and whatever follows it.
     pub(crate) fn body(&self) -> &[u8] {
         &self.body
+    }
+
+    /// Wipes and frees the body, unless part of a record is in it.
+    pub(crate) fn release(&mut self) {
+        if self.filled == 0 {
+            self.body = Buffer::default();
+        }
     }
 
     /// Lends the body to a handler that may change the keys.

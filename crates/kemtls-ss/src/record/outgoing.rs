@@ -6,6 +6,7 @@ use tacita_core::Buffer;
 
 use super::cipher::Cipher;
 use super::{Content, MAX_INNER_LEN, TAG_LEN, VERSION};
+use crate::key_log::KeyLog;
 use crate::key_schedule::TrafficSecret;
 use crate::wire;
 
@@ -19,6 +20,7 @@ pub(crate) struct Outgoing {
     flight: Buffer,
     /// The peer's record size limit.
     pub(crate) limit: usize,
+    pub(crate) log: KeyLog,
 }
 
 impl Outgoing {
@@ -29,6 +31,7 @@ impl Outgoing {
             cipher: None,
             flight: Buffer::default(),
             limit: MAX_INNER_LEN,
+            log: KeyLog::default(),
         }
     }
 
@@ -45,6 +48,18 @@ impl Outgoing {
         }
     }
 
+    /// Makes room at once for the records of so much data.
+    pub(crate) fn reserve(&mut self, len: usize) {
+        self.bytes.reserve(len + len.div_ceil(self.room()) * super::RECORD_OVERHEAD);
+    }
+
+    /// Frees the buffer, unless something in it waits to be sent.
+    pub(crate) fn release(&mut self) {
+        if self.pending().is_empty() {
+            (self.bytes, self.sent) = (Vec::new(), 0);
+        }
+    }
+
     pub(crate) fn has_key(&self) -> bool {
         self.cipher.is_some()
     }
@@ -56,6 +71,7 @@ impl Outgoing {
     /// Moves on to the key of a new stage. Messages that are queued still go under the old one.
     pub(crate) fn set_key(&mut self, traffic: TrafficSecret) {
         self.end_flight(1);
+        self.log.record(&traffic);
         self.cipher = Some(Cipher::new(traffic));
     }
 
@@ -101,6 +117,7 @@ impl Outgoing {
             [content as u8, VERSION[0], VERSION[1], high, low]
         };
         let Some(cipher) = &mut self.cipher else {
+            self.bytes.reserve(super::HEADER_LEN + data.len());
             self.bytes.extend(header(content, data.len()));
             return self.bytes.extend_from_slice(data);
         };

@@ -5,6 +5,7 @@ use alloc::vec;
 use alloc::vec::Vec;
 use core::fmt;
 
+use crate::key_log::KeyLog;
 use crate::record::{MAX_INNER_LEN, MIN_RECORD_LIMIT};
 use crate::wire::{ClientHello, MAX_CERTIFICATE_LEN};
 use crate::{Clock, Identity, Kem, SemiStaticKeys, Suite, Time, Verify};
@@ -33,7 +34,7 @@ pub struct ClientAuth {
 /// ```
 #[must_use]
 pub struct ServerConfig {
-    identities: Vec<Identity>,
+    pub(crate) identities: Vec<Identity>,
     rings: Vec<Box<dyn SemiStaticKeys>>,
     pub(super) clients: ClientAuth,
     pub(super) kems: Vec<Kem>,
@@ -42,6 +43,7 @@ pub struct ServerConfig {
     pub(super) record_limit: usize,
     pub(super) max_certificate_len: usize,
     pub(super) write_before_finished: bool,
+    pub(super) key_log: KeyLog,
     pub(super) shows_raw_keys: bool,
 }
 
@@ -81,6 +83,7 @@ impl ServerConfig {
             record_limit: MAX_INNER_LEN,
             max_certificate_len: MAX_CERTIFICATE_LEN,
             write_before_finished: false,
+            key_log: KeyLog::default(),
             shows_raw_keys: false,
         }
     }
@@ -138,6 +141,15 @@ impl ServerConfig {
     /// before it has proved its key, so anyone can ask whether a key is trusted.
     pub fn write_before_finished(self) -> Self {
         Self { write_before_finished: true, ..self }
+    }
+
+    /// For debugging: hands each traffic secret to `log`, as a line of an `SSLKEYLOGFILE`.
+    ///
+    /// # Security
+    /// Whoever gets the lines can read and forge those connections, and see their clients' identities.
+    #[cfg(feature = "std")]
+    pub fn key_log(self, log: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        Self { key_log: KeyLog::new(log), ..self }
     }
 
     /// Erases the semi-static keys whose time is over. Each new connection does that too, so call this from a

@@ -226,6 +226,7 @@ impl<'a> Session<'a> {
             protocol.is_some() || hello.protocols.is_empty() || config.protocols.is_empty();
         Alert::NO_APPLICATION_PROTOCOL.unless(agrees, "there is no common application protocol")?;
 
+        channel.log_keys(&config.key_log, hello.random);
         channel.outgoing.limit = hello.record_limit.unwrap_or(MAX_INNER_LEN);
         channel.protocol.clone_from(&protocol);
         // We may state a limit only to a client that has stated its own (RFC 8449).

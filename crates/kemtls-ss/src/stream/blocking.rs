@@ -112,9 +112,9 @@ impl<T: Read + Write> Stream<T> {
 }
 
 impl<T: Read + Write> Read for Stream<T> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+    fn read(&mut self, mut buffer: &mut [u8]) -> io::Result<usize> {
         done(self.pump.read(&mut self.socket, buffer.len(), &mut |data| {
-            buffer.split_at_mut(data.len()).0.copy_from_slice(data);
+            buffer.split_off_mut(..data.len()).unwrap_or_default().copy_from_slice(data);
         }))
     }
 }

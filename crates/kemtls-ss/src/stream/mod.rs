@@ -6,9 +6,10 @@ pub mod tokio;
 
 use alloc::boxed::Box;
 use alloc::vec;
-use core::fmt;
+use core::cell::Cell;
 use core::ops::Range;
 use core::task::{Poll, ready};
+use core::{fmt, mem};
 use std::io::{self, ErrorKind};
 use std::time::{Duration, Instant};
 
@@ -17,6 +18,13 @@ use crate::{Connection, Error, KnownServer, MAX_RECORD_LEN};
 /// A handshake judges keys and certificates by the time at which it began. A peer that held its hello back
 /// for longer would be admitted under those that have ended since.
 const MAX_HANDSHAKE_TIME: Duration = Duration::from_mins(5);
+
+const INPUT_LEN: usize = 4 * MAX_RECORD_LEN;
+
+std::thread_local! {
+    /// The buffer that the last stream to wait on this thread has left for the next. It holds only ciphertext.
+    static SPARE: Cell<Option<Box<[u8]>>> = const { Cell::new(None) };
+}
 
 /// A socket, for the length of one poll. It is used through `dyn`, so that the steps are compiled only once.
 trait Socket {
@@ -29,6 +37,7 @@ trait Socket {
 /// point.
 struct Pump<'a> {
     connection: Connection<'a>,
+    /// Empty while the socket has nothing.
     input: Box<[u8]>,
     /// The part of `input` that the connection has not taken yet.
     unread: Range<usize>,
@@ -37,9 +46,8 @@ struct Pump<'a> {
 
 impl<'a> Pump<'a> {
     fn new(connection: Connection<'a>) -> Self {
-        let (input, handshake_deadline) =
-            (vec![0; 2 * MAX_RECORD_LEN].into(), Instant::now() + MAX_HANDSHAKE_TIME);
-        Self { connection, input, unread: 0..0, handshake_deadline }
+        let handshake_deadline = Instant::now() + MAX_HANDSHAKE_TIME;
+        Self { connection, input: Box::default(), unread: 0..0, handshake_deadline }
     }
 
     fn handshake(&mut self, socket: &mut dyn Socket) -> Poll<io::Result<()>> {
@@ -61,7 +69,8 @@ impl<'a> Pump<'a> {
         }
     }
 
-    fn detach(self) -> io::Result<Pump<'static>> {
+    fn detach(mut self) -> io::Result<Pump<'static>> {
+        self.release_buffers();
         let connection =
             self.connection.detach().or(Err(Error::Misuse("the handshake is not over")))?;
         let Self { input, unread, handshake_deadline, .. } = self;
@@ -79,10 +88,20 @@ impl<'a> Pump<'a> {
         {
             ready!(self.pull(socket))?;
         }
-        let len = room.min(self.connection.readable().len());
-        deliver(self.connection.readable().split_at(len).0);
-        self.connection.consume_readable(len);
-        Poll::Ready(Ok(len))
+        let mut total = 0;
+        loop {
+            let len = (room - total).min(self.connection.readable().len());
+            deliver(self.connection.readable().split_at(len).0);
+            self.connection.consume_readable(len);
+            total += len;
+            // Records that have come already go with it. A failure among them is told by the next call.
+            if total == room
+                || self.unread.is_empty()
+                || !matches!(self.pull(socket), Poll::Ready(Ok(())))
+            {
+                return Poll::Ready(Ok(total));
+            }
+        }
     }
 
     fn write(&mut self, socket: &mut dyn Socket, data: &[u8]) -> Poll<io::Result<usize>> {
@@ -109,12 +128,30 @@ impl<'a> Pump<'a> {
         Poll::Ready(Ok(()))
     }
 
+    fn release_buffers(&mut self) {
+        if self.unread.is_empty() && !self.input.is_empty() {
+            let _ = SPARE.try_with(|spare| spare.set(Some(mem::take(&mut self.input))));
+        }
+        self.connection.release_buffers();
+    }
+
     /// Gives the connection more input.
     fn pull(&mut self, socket: &mut dyn Socket) -> Poll<io::Result<()>> {
         // A connection that has failed says so, before anything waits for the socket.
         self.connection.receive(&[])?;
         if self.unread.is_empty() {
-            self.unread = 0..ready!(socket.read(&mut self.input))?;
+            if self.input.is_empty() {
+                self.input = SPARE
+                    .try_with(Cell::take)
+                    .ok()
+                    .flatten()
+                    .unwrap_or_else(|| vec![0; INPUT_LEN].into());
+            }
+            let Poll::Ready(len) = socket.read(&mut self.input) else {
+                self.release_buffers();
+                return Poll::Pending;
+            };
+            self.unread = 0..len?;
         }
         if !self.connection.is_established() && Instant::now() >= self.handshake_deadline {
             let late = io::Error::new(ErrorKind::TimedOut, "the handshake took over five minutes");

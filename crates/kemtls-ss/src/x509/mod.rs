@@ -1,6 +1,8 @@
 //! Verifying certificate chains: webpki builds the path, and the checks that it leaves out are here.
 
+mod names;
 mod revocation;
+mod signatures;
 mod trusted;
 
 use alloc::string::String;
@@ -8,6 +10,7 @@ use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::cell::Cell;
 use core::mem::discriminant;
+use core::ops::RangeInclusive;
 use core::time::Duration;
 
 use der::oid::db::rfc5280::{ID_KP_CLIENT_AUTH, ID_KP_SERVER_AUTH};
@@ -19,15 +22,18 @@ use x509_cert::certificate::{CertificateInner, Raw, TbsCertificateInner};
 use x509_cert::ext::pkix::name::GeneralName;
 use x509_cert::ext::pkix::{KeyUsage, NameConstraints, SubjectAltName};
 
+pub use self::names::NamePattern;
+use self::names::Rules;
 pub use self::revocation::RevocationList;
 use self::trusted::Trusted;
-use crate::{Clock, Credential, Error, Peer, Refusal, Time, Verify};
+use crate::{Clock, Credential, Error, Identity, Peer, Refusal, Time, Verify};
 
 type Body = TbsCertificateInner<Raw>;
 
 /// Trusts the peers that some CAs have certified.
 ///
-/// It checks signatures (ML-DSA, ECDSA, Ed25519 and RSA), dates, key usages, critical extensions, each CA's flag and
+/// It checks signatures (ML-DSA, and with the feature `x509` also ECDSA, Ed25519 and RSA), dates,
+/// key usages, critical extensions, each CA's flag and
 /// path length, and its constraints on DNS names and IP addresses. A root is held to its own limits too. It checks for
 /// revocation once it has [lists](Self::revoking).
 ///
@@ -46,6 +52,7 @@ type Body = TbsCertificateInner<Raw>;
 pub struct Authorities {
     trusted: Trusted,
     lists: Vec<Arc<RevocationList>>,
+    names: Rules,
     /// The server that a client wants. A server has none.
     server: Option<ServerName<'static>>,
 }
@@ -58,7 +65,7 @@ impl Authorities {
     /// [`Error::InvalidKey`] if one is not a CA's certificate, or there are over 4096.
     pub fn for_clients(roots: &[impl AsRef<[u8]>]) -> Result<Self, Error> {
         let trusted = Trusted::new(&roots.iter().map(AsRef::as_ref).collect::<Vec<_>>())?;
-        Ok(Self { trusted, lists: Vec::new(), server: None })
+        Ok(Self { trusted, lists: Vec::new(), names: Rules::default(), server: None })
     }
 
     /// For a client: trusts a server that one of the roots has certified for this DNS name or IP address.
@@ -80,6 +87,41 @@ impl Authorities {
     pub fn revoking(mut self, lists: impl IntoIterator<Item = RevocationList>) -> Self {
         self.lists.extend(lists.into_iter().map(Arc::new));
         self
+    }
+
+    /// Once any name is allowed, a peer must have one that is.
+    ///
+    /// A CA's name constraints do not bind a subject. So if any CA in the peer's chain or among the trusted ones has
+    /// constraints, only alternative names count here.
+    #[must_use]
+    pub fn allowing(mut self, names: impl IntoIterator<Item = NamePattern>) -> Self {
+        self.names.allowed.extend(names);
+        self
+    }
+
+    /// Refuses a peer that has any of these names, whatever others it has.
+    #[must_use]
+    pub fn denying(mut self, names: impl IntoIterator<Item = NamePattern>) -> Self {
+        self.names.denied.extend(names);
+        self
+    }
+
+    /// How many of the trusted CAs have lists, but none that is theirs and current, and why the first of them has none.
+    /// All the peers of such a CA are refused.
+    #[must_use]
+    pub fn unusable_lists(&self, now: Time) -> Option<(usize, Refusal)> {
+        let cas = self.trusted.intermediates.iter().filter_map(|der| read(der));
+        let cas = cas.chain(self.trusted.roots.iter().map(|(_, root)| root.clone()));
+        let faults: Vec<_> =
+            cas.filter_map(|ca| revocation::fault(&self.lists, &ca, now)).collect();
+        Some((faults.len(), *faults.first()?))
+    }
+
+    fn has_constraints(&self, chain: &[&[u8]]) -> bool {
+        let is_constrained = |ca: &Body| !matches!(ca.get_extension::<NameConstraints>(), Ok(None));
+        let cas = chain.iter().copied().chain(self.trusted.intermediates.iter().map(AsRef::as_ref));
+        cas.filter_map(read).any(|ca| is_constrained(&ca))
+            || self.trusted.roots.iter().any(|(_, root)| is_constrained(root))
     }
 
     /// The last second at which a path holds, by the checks that webpki leaves out.
@@ -191,7 +233,7 @@ impl Verify for Authorities {
             end.map(drop).or(Err(webpki::Error::UnknownIssuer))
         };
         let path = leaf.verify_for_usage(
-            webpki::ALL_VERIFICATION_ALGS,
+            signatures::algorithms(),
             &anchors,
             &intermediates,
             UnixTime::since_unix_epoch(Duration::from_secs(time.unix_seconds())),
@@ -212,6 +254,7 @@ impl Verify for Authorities {
         if let Some(name) = &self.server {
             leaf.verify_is_valid_for_subject_name(name).map_err(refusal)?;
         }
+        self.names.judge(&body, || self.has_constraints(chain))?;
         Ok(Peer {
             key: credential.key()?,
             chain: chain.iter().map(|der| der.to_vec()).collect(),
@@ -225,6 +268,16 @@ impl Verify for Authorities {
 
     fn revokes(&self) -> bool {
         !self.lists.is_empty()
+    }
+}
+
+impl Identity {
+    /// From when until when all of its certificates are valid. `None` if it has none that can be read.
+    #[must_use]
+    pub fn validity(&self) -> Option<RangeInclusive<Time>> {
+        let all = self.chain.iter().filter_map(|der| read(der)).map(|body| dates(&body));
+        all.reduce(|(start, end), other| (start.max(other.0), end.min(other.1)))
+            .map(|(start, end)| start..=end)
     }
 }
 
@@ -257,9 +310,9 @@ fn refusal(error: webpki::Error) -> Refusal {
         E::CertNotValidYet { .. } => Refusal::NotValidYet,
         E::CertNotValidForName(_) => Refusal::WrongName,
         E::UnknownIssuer | E::InvalidSignatureForPublicKey => Refusal::UnknownIssuer,
-        E::EndEntityUsedAsCa | E::PathLenConstraintViolated | E::NameConstraintViolation => {
-            Refusal::IssuerNotAllowed
-        }
+        E::EndEntityUsedAsCa | E::PathLenConstraintViolated => Refusal::IssuerNotAllowed,
+        E::NameConstraintViolation => Refusal::OutsideConstraints,
+        E::UnsupportedSignatureAlgorithmContext(_) => Refusal::UnsupportedSignature,
         E::RequiredEkuNotFoundContext(_) => Refusal::WrongPurpose,
         E::UnsupportedCriticalExtension => Refusal::UnknownExtension,
         _ => Refusal::UnsuitableCertificate,

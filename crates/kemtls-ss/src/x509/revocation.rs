@@ -10,7 +10,7 @@ use tacita_core::pem;
 use tacita_kernels::x509::{List, Unusable};
 use x509_cert::ext::pkix::KeyUsage;
 
-use super::trusted::verifies;
+use super::signatures::verifies;
 use super::{Body, key_of};
 use crate::{Clock, Error, KeyError, Refusal, Time};
 
@@ -82,13 +82,7 @@ pub(super) fn check(
     if lists.is_empty() || (is_ca && named.is_empty()) {
         return Ok(Time::MAX);
     }
-    let may_sign = ca
-        .get_extension::<KeyUsage>()
-        .is_ok_and(|usage| usage.is_none_or(|(_, usage)| usage.crl_sign()));
-    let key = key_of(ca);
-    // A CA that has changed its key has a list under each.
-    let own: Vec<_> =
-        named.iter().filter(|it| may_sign && it.is_signed_by(&key)).map(|it| &it.list).collect();
+    let own = signed_by(&named, ca);
     if own.iter().any(|list| list.names(certificate)) {
         return Err(Refusal::Revoked);
     }
@@ -104,6 +98,24 @@ pub(super) fn check(
         None if is_ca => Ok(Time::MAX),
         None => Err(Refusal::NoList),
     }
+}
+
+/// Why none of the lists in a CA's name can be used, if it has any.
+pub(super) fn fault(lists: &[Arc<RevocationList>], ca: &Body, now: Time) -> Option<Refusal> {
+    let named: Vec<_> = lists.iter().filter(|it| it.list.issuer == *ca.subject()).collect();
+    match signed_by(&named, ca).iter().map(|list| Time::Unix(list.end)).max() {
+        Some(end) => (now > end).then_some(Refusal::ExpiredList),
+        None => (!named.is_empty()).then_some(Refusal::UnverifiableList),
+    }
+}
+
+/// A CA that has changed its key has a list under each.
+fn signed_by<'a>(lists: &[&'a Arc<RevocationList>], ca: &Body) -> Vec<&'a List> {
+    let may_sign = ca
+        .get_extension::<KeyUsage>()
+        .is_ok_and(|usage| usage.is_none_or(|(_, usage)| usage.crl_sign()));
+    let key = key_of(ca);
+    lists.iter().filter(|it| may_sign && it.is_signed_by(&key)).map(|it| &it.list).collect()
 }
 
 /// A root may have an issuer whose key is not known. A list in that one's name cannot be verified, yet is not ignored.

@@ -5,11 +5,10 @@
 
 use alloc::vec::Vec;
 
-use der::Decode;
-use der::asn1::AnyRef;
 use rustls_pki_types::{CertificateDer, TrustAnchor};
 use tacita_kernels::x509::Signature;
 
+use super::signatures::verifies;
 use super::{Body, key_of, may_issue, read};
 use crate::KeyError;
 
@@ -83,22 +82,4 @@ impl Ca {
             .map(|(at, _)| at)
             .collect()
     }
-}
-
-/// Whether the key with this `SubjectPublicKeyInfo` has made a signature.
-pub(super) fn verifies(signature: &Signature, public_key: &[u8]) -> bool {
-    let parts = AnyRef::from_der(public_key).and_then(|info| {
-        info.sequence(|fields| {
-            Ok::<_, der::Error>((AnyRef::decode(fields)?, der::asn1::BitStringRef::decode(fields)?))
-        })
-    });
-    parts.is_ok_and(|(kind, key)| {
-        webpki::ALL_VERIFICATION_ALGS.iter().any(|it| {
-            *it.signature_alg_id() == *signature.algorithm
-                && *it.public_key_alg_id() == *kind.value()
-                && it
-                    .verify_signature(key.raw_bytes(), &signature.message, &signature.bytes)
-                    .is_ok()
-        })
-    })
 }

@@ -1,4 +1,16 @@
-//! A connection over anything that is `AsyncRead + AsyncWrite`. Wrap the handshake in your own time-out.
+//! A connection over anything that is `AsyncRead + AsyncWrite`.
+//!
+//! [`Stream`] is the plain adapter, whose handshake you wrap in a time-out of your own. With the feature `net`,
+//! `Acceptor`, `Listener` and `Connector` bring the time-out and the randomness, and can be shared by many tasks.
+
+#[cfg(feature = "net")]
+mod acceptor;
+#[cfg(feature = "net")]
+mod connector;
+#[cfg(feature = "hyper")]
+mod frameworks;
+#[cfg(feature = "net")]
+mod listener;
 
 use core::future::poll_fn;
 use core::pin::Pin;
@@ -8,8 +20,18 @@ use std::io;
 use tacita_core::rand_core::CryptoRng;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
+#[cfg(feature = "net")]
+pub use self::{
+    acceptor::Acceptor,
+    connector::Connector,
+    listener::{Caller, Listener},
+};
 use super::{Pump, Socket};
 use crate::{ClientConfig, Connection, KnownServer, ServerConfig, Time};
+
+/// How long a handshake may take, unless its acceptor or connector says otherwise.
+#[cfg(feature = "net")]
+const DEFAULT_TIMEOUT: core::time::Duration = core::time::Duration::from_secs(10);
 
 /// An established connection. A read or a write that is cancelled loses nothing.
 ///
@@ -159,4 +181,18 @@ impl<T: AsyncRead + AsyncWrite + Unpin> Socket for Polled<'_, '_, T> {
     fn flush(&mut self) -> Poll<io::Result<()>> {
         Pin::new(&mut *self.0).poll_flush(self.1)
     }
+}
+
+/// Each use asks the system. A generator that lived on would let a later thief replay what it gave.
+#[cfg(feature = "net")]
+pub(crate) fn system_rng() -> impl CryptoRng + Send {
+    tacita_core::rand_core::UnwrapErr(getrandom::SysRng)
+}
+
+#[cfg(feature = "net")]
+pub(crate) async fn within<T>(
+    limit: core::time::Duration,
+    work: impl Future<Output = io::Result<T>>,
+) -> io::Result<T> {
+    tokio::time::timeout(limit, work).await.map_err(|_| io::ErrorKind::TimedOut)?
 }

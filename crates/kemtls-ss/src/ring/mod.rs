@@ -4,6 +4,9 @@
 //! phase is a [`Schedule`]'s lead. In the model of its Section 4.2, `NextPeriod` is making a key in
 //! [`KeyRing::rotate`], and `EndCurrentPeriod` is erasing one in [`KeyRing::tick`].
 
+#[cfg(feature = "net")]
+mod sharing;
+
 use alloc::collections::BTreeSet;
 use alloc::vec::Vec;
 use core::fmt;
@@ -13,6 +16,8 @@ use core::ops::Range;
 use tacita_core::Secret;
 use tacita_core::rand_core::CryptoRng;
 
+#[cfg(feature = "net")]
+pub(crate) use self::sharing::SharedKey;
 use crate::semi_static::MAX_EARLY_DATA;
 use crate::slot::Slot;
 use crate::{Clock, Decapsulate, Error, Kem, PrivateKey, SemiStaticKey, Time};
@@ -97,6 +102,8 @@ struct Entry {
     key: Slot<Held>,
     /// The key is announced from the start of this, and erased at its end. It is accepted from before.
     lifetime: Range<Time>,
+    /// Whether the announcing waits for other nodes to accept the key.
+    is_withheld: bool,
     /// The hash of each hello that has brought early data, so that a replay of it brings none.
     /// `None` if hellos for this key may have been seen and forgotten.
     register: Option<BTreeSet<[u8; 32]>>,
@@ -263,8 +270,16 @@ impl KeyRing {
     fn insert(&mut self, period: u64, key: PrivateKey, lifetime: Range<Time>, is_new: bool) {
         let key = Slot::new(Held::Plain(key));
         let place = self.keys.partition_point(|entry| entry.period < period);
-        self.keys
-            .insert(place, Entry { period, key, lifetime, register: is_new.then(BTreeSet::new) });
+        self.keys.insert(
+            place,
+            Entry {
+                period,
+                key,
+                lifetime,
+                is_withheld: false,
+                register: is_new.then(BTreeSet::new),
+            },
+        );
     }
 }
 
@@ -304,7 +319,11 @@ impl SemiStaticKeys for KeyRing {
 
     fn announced_at(&self, now: Clock) -> Option<SemiStaticKey> {
         let now = now.time().map_or(self.now, |now| now.max(self.now));
-        let mut due = self.keys.iter().rev().filter(|entry| entry.lifetime.contains(&now));
+        let mut due = self
+            .keys
+            .iter()
+            .rev()
+            .filter(|entry| entry.lifetime.contains(&now) && !entry.is_withheld);
         due.find_map(|entry| {
             let key = entry.with_key(|key| key.public_key().clone())?;
             Some(SemiStaticKey { period: entry.period, key, max_early_data: self.max_early_data })

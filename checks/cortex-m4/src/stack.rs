@@ -1,0 +1,49 @@
+//! Looking at what the stack holds below its pointer.
+
+/// What `cortex-m-rt` fills the stack with.
+const PAINT: u32 = 0xcccc_cccc;
+
+/// The frames between a caller and the wipe, and whatever ran after it: a stream's, and a connection's plain work.
+const ABOVE_THE_WIPE: usize = 3072;
+/// The frame of the `memset` that wipes.
+const BELOW_THE_WIPE: usize = 32;
+
+// Symbols of the linker script.
+unsafe extern "C" {
+    static _stack_start: u32;
+    static _stack_end: u32;
+}
+
+/// The most bytes that have ever been in use.
+///
+/// # Panics
+/// If the stack has overflowed.
+#[must_use]
+pub fn used() -> usize {
+    let untouched = words().take_while(|&(_, word)| word == PAINT).last();
+    (&raw const _stack_start).addr() - untouched.expect("the stack overflowed").0 - 4
+}
+
+/// # Panics
+/// Unless all is zero from just under the caller's frame down to the deepest place that was ever used. Work that went
+/// deeper than the wipe would have left its frames there.
+#[inline(never)]
+pub fn assert_wiped() {
+    let deepest = (&raw const _stack_start).addr() - used();
+    let wiped = deepest + BELOW_THE_WIPE..cortex_m::register::msp::read() as usize - ABOVE_THE_WIPE;
+    let left = words()
+        .filter(|(address, word)| wiped.contains(address) && *word != 0)
+        .map(|(address, _)| address);
+    let (count, lowest) =
+        left.fold((0, usize::MAX), |(count, lowest), address| (count + 1, lowest.min(address)));
+    assert!(wiped.len() > 8192 && count == 0, "{count} words are left from {lowest}, in {wiped:?}");
+}
+
+/// Each address and its word, from the stack's far end up to its pointer.
+fn words() -> impl Iterator<Item = (usize, u32)> {
+    let (bottom, pointer) = (&raw const _stack_end, cortex_m::register::msp::read() as usize);
+    (0..(pointer - bottom.addr()) / 4).map(move |index| {
+        // SAFETY: the word is in the stack's memory, all of which was painted, and nothing refers to it.
+        unsafe { (bottom.add(index).addr(), bottom.add(index).read_volatile()) }
+    })
+}

@@ -1,0 +1,143 @@
+//! What a [`Fleet`](crate::Fleet) does with a ring: it makes keys that are not announced yet, and passes seeds on.
+
+use alloc::vec::Vec;
+
+use subtle::ConstantTimeEq;
+use tacita_core::Secret;
+use tacita_core::rand_core::CryptoRng;
+
+use super::{Entry, Held, KeyRing, Schedule};
+use crate::{Error, Kem, PrivateKey, Time};
+
+/// A node whose clock is behind gets a key from two periods ahead. A later one would live too long.
+const MAX_PERIODS_AHEAD: u64 = 2;
+
+/// A semi-static key, as nodes tell each other of it.
+pub(crate) struct SharedKey {
+    pub(crate) kem: Kem,
+    pub(crate) period: u64,
+    pub(crate) is_withheld: bool,
+    pub(crate) seed: Secret<Vec<u8>>,
+}
+
+impl KeyRing {
+    /// Makes the keys that are due, and withholds them. Returns the periods of all that are withheld.
+    pub(crate) fn prepare(
+        &mut self,
+        schedule: &Schedule,
+        now: Time,
+        rng: &mut dyn CryptoRng,
+    ) -> Vec<u64> {
+        let earlier: Vec<_> = self.keys.iter().map(|entry| entry.period).collect();
+        self.make_due_keys(schedule, now, rng);
+        for entry in self.keys.iter_mut().filter(|entry| !earlier.contains(&entry.period)) {
+            entry.is_withheld = true;
+        }
+        self.keys.iter().filter(|entry| entry.is_withheld).map(|entry| entry.period).collect()
+    }
+
+    pub(crate) fn announce(&mut self, periods: &[u64]) {
+        for entry in self.keys.iter_mut().filter(|entry| periods.contains(&entry.period)) {
+            entry.is_withheld = false;
+        }
+    }
+
+    pub(crate) fn shared_keys(&self) -> Vec<SharedKey> {
+        let share = |entry: &Entry| {
+            let (period, is_withheld) = (entry.period, entry.is_withheld);
+            Some(SharedKey { kem: self.kem, period, is_withheld, seed: entry.seed()? })
+        };
+        self.keys.iter().filter_map(share).collect()
+    }
+
+    /// Takes another node's key, to be erased by this node's own clock. Where the period has another, `wins` says
+    /// whether that one goes. Returns whether anything has changed.
+    pub(crate) fn adopt(
+        &mut self,
+        key: &SharedKey,
+        wins: bool,
+        schedule: &Schedule,
+        now: Time,
+    ) -> Result<bool, Error> {
+        self.tick(now);
+        let (lifetime, latest) = (schedule.lifetime(key.period), schedule.period_at(self.now));
+        if lifetime.end <= self.now || key.period > latest.saturating_add(MAX_PERIODS_AHEAD) {
+            return Ok(false);
+        }
+        let is_same = |entry: &Entry| entry.seed().is_some_and(|seed| seed.ct_eq(&key.seed).into());
+        match self.entry(key.period) {
+            Some(own) if is_same(own) && own.is_withheld && !key.is_withheld => {
+                self.announce(&[key.period]);
+            }
+            Some(own) if is_same(own) || !wins => return Ok(false),
+            _ => {
+                let private = PrivateKey::from_seed(self.kem, &key.seed)?;
+                self.keys.retain(|entry| entry.period != key.period);
+                self.insert(key.period, private, lifetime, false);
+                for entry in self.keys.iter_mut().filter(|entry| entry.period == key.period) {
+                    entry.is_withheld = key.is_withheld;
+                }
+            }
+        }
+        Ok(true)
+    }
+}
+
+impl Entry {
+    fn seed(&self) -> Option<Secret<Vec<u8>>> {
+        self.key.with(|held| match held {
+            Held::Plain(key) => key.source.clone(),
+            Held::Locked(key) => key.seed.clone(),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use core::num::NonZero;
+
+    use tacita_core::Prg;
+
+    use super::*;
+    use crate::SemiStaticKeys;
+
+    const SCHEDULE: Schedule = Schedule::every(NonZero::new(10).unwrap());
+    const NOW: Time = Time::Unix(105);
+
+    fn key(period: u64, byte: u8, is_withheld: bool) -> SharedKey {
+        SharedKey { kem: Kem::MlKem512, period, is_withheld, seed: Secret::new([byte; 64].into()) }
+    }
+
+    #[test]
+    fn a_new_key_is_accepted_before_it_is_announced() {
+        let mut ring = KeyRing::new(Kem::MlKem512);
+        assert_eq!(ring.prepare(&SCHEDULE, NOW, &mut Prg::new(&[0; 32])), [10, 11]);
+        assert!(ring.announced().is_none() && ring.decapsulate(11, &[0; 768]).is_some());
+        ring.announce(&[10]);
+        assert_eq!(ring.announced().unwrap().period(), 10);
+    }
+
+    #[test]
+    fn only_a_live_key_is_adopted_and_only_a_winner_replaces_one() {
+        let mut ring = KeyRing::new(Kem::MlKem512);
+        let mut adopt = |key, wins| {
+            let has_changed = ring.adopt(&key, wins, &SCHEDULE, NOW).unwrap();
+            (
+                has_changed,
+                ring.shared_keys()
+                    .iter()
+                    .map(|key| (key.seed[0], key.is_withheld))
+                    .collect::<Vec<_>>(),
+            )
+        };
+        assert_eq!(adopt(key(9, 1, false), true), (false, [].into()));
+        assert_eq!(adopt(key(13, 1, false), true), (false, [].into()));
+        assert_eq!(adopt(key(11, 1, true), false), (true, [(1, true)].into()));
+        assert_eq!(adopt(key(11, 2, false), false), (false, [(1, true)].into()));
+        assert_eq!(adopt(key(11, 1, false), false), (true, [(1, false)].into()));
+        assert_eq!(adopt(key(11, 1, true), true), (false, [(1, false)].into()));
+        assert_eq!(adopt(key(11, 2, true), true), (true, [(2, true)].into()));
+        ring.tick(Time::Unix(120));
+        assert!(ring.shared_keys().is_empty());
+    }
+}

@@ -1,0 +1,248 @@
+//! The names in a certificate, and rules about them.
+
+use alloc::format;
+use alloc::string::{String, ToString};
+use alloc::vec::Vec;
+use core::net::IpAddr;
+use core::str::FromStr;
+
+use der::oid::db::rfc4519::{CN, OU};
+use x509_cert::ext::pkix::SubjectAltName;
+use x509_cert::ext::pkix::name::{DirectoryString, GeneralName};
+
+use super::{Body, read};
+use crate::{Error, Peer, Refusal};
+
+/// A name, or a set of names, for [`Authorities::allowing`](super::Authorities::allowing) and `denying`.
+///
+/// It may start with the kind of name: `dns:`, `ip:`, `uri:`, `email:`, or the subject's `cn:` or `ou:`. Without that
+/// it stands for a common name, and for an alternative name of the kind that it looks like. A `*` at either end stands
+/// for any text. Letter case counts only in a URI.
+///
+/// ```
+/// for text in ["sensor-17", "*.fleet.example", "ou:payments", "spiffe://example/jobs/*"] {
+///     text.parse::<kemtls_ss::NamePattern>()?;
+/// }
+/// # Ok::<(), kemtls_ss::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NamePattern {
+    kinds: [Kind; 2],
+    text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Kind {
+    Dns,
+    Ip,
+    Uri,
+    Email,
+    CommonName,
+    Unit,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Rules {
+    pub(super) allowed: Vec<NamePattern>,
+    pub(super) denied: Vec<NamePattern>,
+}
+
+impl Kind {
+    const ALL: [Self; 6] =
+        [Self::Dns, Self::Ip, Self::Uri, Self::Email, Self::CommonName, Self::Unit];
+
+    fn prefix(self) -> &'static str {
+        match self {
+            Self::Dns => "dns",
+            Self::Ip => "ip",
+            Self::Uri => "uri",
+            Self::Email => "email",
+            Self::CommonName => "cn",
+            Self::Unit => "ou",
+        }
+    }
+
+    fn of(text: &str) -> Self {
+        match text {
+            _ if text.contains("://") => Self::Uri,
+            _ if text.contains('@') => Self::Email,
+            _ if text.parse::<IpAddr>().is_ok() => Self::Ip,
+            _ => Self::Dns,
+        }
+    }
+
+    /// One spelling for names that are the same.
+    fn normalize(self, text: &str) -> String {
+        match (self, text.parse::<IpAddr>()) {
+            (Self::Uri, _) => text.into(),
+            (Self::Ip, Ok(address)) => address.to_string(),
+            (Self::Dns, _) => text.trim_end_matches('.').to_lowercase(),
+            _ => text.to_lowercase(),
+        }
+    }
+}
+
+impl FromStr for NamePattern {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        // A subject writes `CN=name`, and OpenSSL `DNS:name`.
+        let stated = text.split_once([':', '=']).and_then(|(prefix, rest)| {
+            Some((
+                Kind::ALL
+                    .into_iter()
+                    .find(|kind| kind.prefix().eq_ignore_ascii_case(prefix.trim()))?,
+                rest,
+            ))
+        });
+        let (kinds, text) = match stated {
+            Some((kind, rest)) => ([kind; 2], rest.trim()),
+            None => ([Kind::of(text.trim()), Kind::CommonName], text.trim()),
+        };
+        // A list or a whole subject would match nothing, and so deny nobody.
+        let is_list =
+            stated.is_none() && text.contains(',') || text.contains('=') && kinds != [Kind::Uri; 2];
+        let fixed = text.strip_prefix('*').or(text.strip_suffix('*')).unwrap_or(text);
+        let is_address = |text: &str| text != fixed || text.parse::<IpAddr>().is_ok();
+        if text.is_empty()
+            || is_list
+            || fixed.contains('*')
+            || kinds == [Kind::Ip; 2] && !is_address(text)
+        {
+            return Err(Error::UnknownName(
+                "one name, with a * at one end at most, and perhaps dns:, ip:, uri:, email:, cn: or ou: before it",
+            ));
+        }
+        Ok(Self { kinds, text: text.into() })
+    }
+}
+
+impl NamePattern {
+    fn matches(&self, kind: Kind, name: &str) -> bool {
+        let (pattern, name) = (kind.normalize(&self.text), kind.normalize(name));
+        self.kinds.contains(&kind)
+            && match (pattern.strip_prefix('*'), pattern.strip_suffix('*')) {
+                (Some(end), _) => name.ends_with(end),
+                (_, Some(start)) => name.starts_with(start),
+                _ => name == pattern,
+            }
+    }
+}
+
+impl Rules {
+    pub(super) fn judge(
+        &self,
+        leaf: &Body,
+        has_constraints: impl FnOnce() -> bool,
+    ) -> Result<(), Refusal> {
+        if self.allowed.is_empty() && self.denied.is_empty() {
+            return Ok(());
+        }
+        let has = |patterns: &[NamePattern], names: &[(Kind, String)]| {
+            names
+                .iter()
+                .any(|(kind, name)| patterns.iter().any(|pattern| pattern.matches(*kind, name)))
+        };
+        let (alternative, subject) = (alternative_names(leaf), subject_names(leaf));
+        if has(&self.denied, &alternative) || has(&self.denied, &subject) {
+            return Err(Refusal::NameDenied);
+        }
+        let is_allowed =
+            has(&self.allowed, &alternative) || has(&self.allowed, &subject) && !has_constraints();
+        (self.allowed.is_empty() || is_allowed).then_some(()).ok_or(Refusal::NameNotAllowed)
+    }
+}
+
+/// All of these are a peer's text. Escape them before they go to a terminal or a log.
+impl Peer {
+    /// The subject of its certificate, as RFC 4514 writes it.
+    #[must_use]
+    pub fn subject(&self) -> Option<String> {
+        Some(self.leaf()?.subject().to_string())
+    }
+
+    /// The first common name in that subject. No name constraint binds it.
+    #[must_use]
+    pub fn common_name(&self) -> Option<String> {
+        subject_names(&self.leaf()?)
+            .into_iter()
+            .find(|(kind, _)| *kind == Kind::CommonName)
+            .map(|(_, name)| name)
+    }
+
+    /// Its certificate's alternative names, each after `dns:`, `ip:`, `uri:` or `email:`.
+    #[must_use]
+    pub fn alternative_names(&self) -> Vec<String> {
+        let names = self.leaf().iter().flat_map(alternative_names).collect::<Vec<_>>();
+        names.iter().map(|(kind, name)| format!("{}:{name}", kind.prefix())).collect()
+    }
+
+    fn leaf(&self) -> Option<Body> {
+        read(self.chain.first()?)
+    }
+}
+
+fn subject_names(body: &Body) -> Vec<(Kind, String)> {
+    let named = body.subject().iter().filter_map(|attribute| {
+        let kind = [(CN, Kind::CommonName), (OU, Kind::Unit)]
+            .into_iter()
+            .find(|(oid, _)| *oid == attribute.oid)?
+            .1;
+        Some((kind, DirectoryString::try_from(&attribute.value).ok()?.into()))
+    });
+    named.collect()
+}
+
+fn alternative_names(body: &Body) -> Vec<(Kind, String)> {
+    let names = body
+        .get_extension::<SubjectAltName>()
+        .ok()
+        .flatten()
+        .into_iter()
+        .flat_map(|(_, names)| names.0);
+    let text = |name| match name {
+        GeneralName::DnsName(name) => Some((Kind::Dns, name.to_string())),
+        GeneralName::UniformResourceIdentifier(name) => Some((Kind::Uri, name.to_string())),
+        GeneralName::Rfc822Name(name) => Some((Kind::Email, name.to_string())),
+        GeneralName::IpAddress(bytes) => {
+            let short = bytes.as_bytes().as_array::<4>().copied().map(IpAddr::from);
+            Some((
+                Kind::Ip,
+                short.or(bytes.as_bytes().as_array::<16>().copied().map(IpAddr::from))?.to_string(),
+            ))
+        }
+        _ => None,
+    };
+    names.filter_map(text).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pattern_matches_only_its_own_kinds_in_any_spelling() {
+        for (pattern, kind, name, expected) in [
+            ("A.example.", Kind::Dns, "a.EXAMPLE", true),
+            ("a.example", Kind::CommonName, "a.example", true),
+            ("DNS:a.example", Kind::CommonName, "a.example", false),
+            ("CN = Ann Lee", Kind::CommonName, "ann lee", true),
+            ("*.example", Kind::Dns, "a.b.example", true),
+            ("*.example", Kind::Dns, "badexample", false),
+            ("*.example", Kind::Email, "a@b.example", false),
+            ("ops", Kind::Unit, "ops", false),
+            ("0:0::1", Kind::Ip, "::1", true),
+            ("spiffe://a/jobs/*", Kind::Uri, "spiffe://a/jobs/1", true),
+            ("spiffe://a/jobs/*", Kind::Uri, "spiffe://a/Jobs/1", false),
+        ] {
+            assert_eq!(
+                pattern.parse::<NamePattern>().unwrap().matches(kind, name),
+                expected,
+                "{pattern} {name}"
+            );
+        }
+        for bad in ["", "dns:", "a*b", "*a*", "a,b", "CN=a,O=b", "O=b", "ip:10.0.0.0/8"] {
+            assert!(bad.parse::<NamePattern>().is_err(), "{bad}");
+        }
+    }
+}
