@@ -14,6 +14,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     }
     let _ = issuer.signer_of_list(bytes);
     let _ = (issuer.clone().add_revocation_list(bytes), issuer.add_revoked_keys(bytes));
+    let mut peer = kemtls_ss::Peer::new(kemtls_ss::PublicKey::unowned(kemtls_ss::Kem::MlKem512));
+    peer.chain.push(bytes.into());
+    drop((peer.subject(), peer.common_name(), peer.alternative_names()));
     if let Ok(authorities) = Authorities::for_clients(&[bytes]) {
         assert!(authorities.verify(Credential::Chain(&[bytes]), Clock::SkipDateChecks).is_err());
     }

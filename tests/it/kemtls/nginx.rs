@@ -18,7 +18,8 @@ fn block(number: usize) -> &'static str {
 fn nginx(dir: &Dir, configuration: &str) -> Daemon {
     let home = std::env::var("TACITA_NGINX").unwrap();
     let module = format!("load_module {home}/lib/nginx/modules/ngx_stream_module.so;");
-    let common = "daemon off; master_process off; pid nginx.pid; error_log stderr; events {}";
+    let common =
+        "user root; daemon off; master_process off; pid nginx.pid; error_log stderr; events {}";
     dir.write("nginx.conf", format!("{module} {common} {configuration}"));
     dir.spawn(
         dir.command(&format!("{home}/sbin/nginx"))

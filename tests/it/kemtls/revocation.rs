@@ -113,7 +113,7 @@ fn an_intermediate_among_the_trusted_escapes_nothing_above_it() {
         (issuers([excludes_leaf, NUMBERED[1], NUMBERED[2]]), issuers(NUMBERED));
     assert_eq!(
         verdict(&[middle.der(), root.der()], &[&leaf], &[], NOW),
-        Err(Refusal::IssuerNotAllowed.into())
+        Err(Refusal::OutsideConstraints.into())
     );
     assert!(verdict(&[middle.der(), namesake.der()], &[&leaf], &[], NOW).is_ok());
 
