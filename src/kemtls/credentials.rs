@@ -119,7 +119,7 @@ impl Cas {
         self.lists.iter().chain([&self.roots]).cloned().collect()
     }
 
-    /// Lists that would shut out more CAs than those in force do are an error.
+    /// Lists that would shut out a CA, where those in force do not, are an error.
     pub(super) fn read(&mut self) -> Result<Authorities> {
         if let Some(name) = &self.server {
             Authorities::for_server(&[[0; 0]; 0], name)
@@ -143,18 +143,14 @@ impl Cas {
             authorities = authorities.revoking(lists);
         }
 
-        if let Some((count, cause)) = authorities.unusable_lists(Time::now()) {
-            let names: Vec<_> = self.lists.iter().map(|path| input::name(path)).collect();
-            let name = if names.is_empty() { input::name(&self.roots) } else { names.join(", ") };
-            let fault = format!("{name}: each peer of a CA is refused, since {cause}");
-            let earlier = |in_force: &Authorities| {
-                in_force.unusable_lists(Time::now()).map_or(0, |(count, _)| count)
-            };
-            ensure!(
-                self.in_force.as_ref().is_none_or(|in_force| count <= earlier(in_force)),
-                fault.replace(" is refused", " would be refused")
-            );
-            warn(&fault);
+        let names: Vec<_> = self.lists.iter().map(|path| input::name(path)).collect();
+        let name = if names.is_empty() { input::name(&self.roots) } else { names.join(", ") };
+        let now = Time::now();
+        if let Some(cause) = self.in_force.as_ref().and_then(|it| authorities.lost_list(it, now)) {
+            bail!("{name}: each peer of a CA would be refused, since {cause}");
+        }
+        if let Some(cause) = authorities.unusable_list(now) {
+            warn(&format!("{name}: each peer of a CA is refused, since {cause}"));
         }
         Ok(self.in_force.insert(authorities).clone())
     }
@@ -191,7 +187,9 @@ impl Files {
         if let Some(kept) = self.0.get(path) {
             return Ok(kept.clone());
         }
-        let (is_kept, contents) = (!is_regular(path), read(path)?);
+        // A file that is missing for a moment, while it is replaced, is no pipe.
+        let is_kept = input::is_stdin(path) || path.metadata().is_ok_and(|it| !it.is_file());
+        let contents = read(path)?;
         self.0.extend(is_kept.then(|| (path.into(), contents.clone())));
         Ok(contents)
     }

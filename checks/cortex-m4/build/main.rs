@@ -36,7 +36,11 @@ fn main() -> Outcome {
             .with_semi_static(keys.announced().ok_or("no key")?)?;
         keys.rotate(&Schedule::default(), NOW, rng);
         save(&format!("{name}.known"), &known.to_bytes())?;
-        record(name, work::client(kem), &known, &server(Identity::new(key)).ring(keys))?;
+        let pinned = KnownServer::pinned(key.public_key().clone());
+        let server = server(Identity::new(key)).ring(keys);
+        record(name, work::client(kem), &known, &server)?;
+        save(&format!("{name}-retry.known"), &pinned.to_bytes())?;
+        record(&format!("{name}-retry"), work::client(kem), &pinned, &server)?;
     }
 
     let key = PrivateKey::generate(Kem::MlKem768, &mut Prg::new(&[0; 32]));

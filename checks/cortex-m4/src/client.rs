@@ -17,22 +17,36 @@ pub struct Tape {
 /// The recording of this name.
 #[macro_export]
 macro_rules! tape {
-    ($name:literal) => {
+    ($($name:literal),+) => {
         $crate::client::Tape {
-            sent: $crate::recorded!($name, ".sent"),
-            received: $crate::recorded!($name, ".received"),
+            sent: $crate::recorded!($($name),+, ".sent"),
+            received: $crate::recorded!($($name),+, ".received"),
         }
     };
 }
 
-/// A matching handshake that brings a new semi-static key, and one exchange.
+/// Runs both handshakes of a client that has its server's key, from the recordings of this name.
+#[macro_export]
+macro_rules! pinned {
+    ($kem:expr, $name:literal) => {{
+        use kemtls_ss::Mode;
+        let retry = $crate::tape!($name, "-retry");
+        $crate::client::visit($kem, $crate::recorded!($name, "-retry.known"), retry, Mode::Retry)
+            .unwrap();
+        let matching = $crate::tape!($name);
+        $crate::client::visit($kem, $crate::recorded!($name, ".known"), matching, Mode::Matching)
+            .unwrap();
+    }};
+}
+
+/// A handshake that brings a new semi-static key, and one exchange.
 ///
 /// # Errors
 /// If the handshake fails.
 ///
 /// # Panics
 /// If the device does otherwise than the host, or a step with keys leaves anything on the stack.
-pub fn matching(kem: Kem, known: &[u8], tape: Tape) -> Result<(), Error<Infallible>> {
+pub fn visit(kem: Kem, known: &[u8], tape: Tape, mode: Mode) -> Result<(), Error<Infallible>> {
     let mut known = KnownServer::from_bytes(known)?;
     let (period, (config, mut rng)) = (known.period(), work::client(kem));
     stack::assert_wiped();
@@ -40,7 +54,7 @@ pub fn matching(kem: Kem, known: &[u8], tape: Tape) -> Result<(), Error<Infallib
     stack::assert_wiped();
     let mut stream = blocking::Stream::handshake(connection, tape, Some(&mut known))?;
     stack::assert_wiped();
-    assert!(stream.connection().mode() == Some(Mode::Matching) && known.period() > period);
+    assert!(stream.connection().mode() == Some(mode) && known.period() > period);
 
     let mut response = [0; work::RESPONSE.len()];
     stream.write_all(work::REQUEST)?;

@@ -1,5 +1,7 @@
 //! Looking at what the stack holds below its pointer.
 
+use core::ops::Range;
+
 /// What `cortex-m-rt` fills the stack with.
 const PAINT: u32 = 0xcccc_cccc;
 
@@ -7,6 +9,8 @@ const PAINT: u32 = 0xcccc_cccc;
 const ABOVE_THE_WIPE: usize = 3072;
 /// Each wipe leaves the frame of its own `memset` below it. Wipes start from a few depths, since they nest.
 const WORDS_OF_MEMSET: usize = 3 * 16;
+/// Such a frame holds addresses and small numbers. A word of a key looks like one about once in 6000 times.
+const ADDRESSES: [Range<u32>; 2] = [0..512 << 10, 0x2000_0000..0x2000_0000 + (192 << 10)];
 
 // Symbols of the linker script.
 unsafe extern "C" {
@@ -29,9 +33,14 @@ pub fn used() -> usize {
 /// went deeper than the wipe would have left its frames there.
 #[inline(never)]
 pub fn assert_wiped() {
-    let wiped = (&raw const _stack_start).addr() - used()..cortex_m::register::msp::read() as usize - ABOVE_THE_WIPE;
-    let left = words().filter(|(address, word)| wiped.contains(address) && *word != 0).count();
-    assert!(!wiped.is_empty() && left <= WORDS_OF_MEMSET, "{left} words are left on the stack");
+    let wiped = (&raw const _stack_start).addr() - used()
+        ..cortex_m::register::msp::read() as usize - ABOVE_THE_WIPE;
+    let left = || words().filter(|(address, word)| wiped.contains(address) && *word != 0);
+    let count = left().count();
+    assert!(!wiped.is_empty() && count <= WORDS_OF_MEMSET, "{count} words are left on the stack");
+    let data = left()
+        .find(|(_, word)| *word != PAINT && !ADDRESSES.iter().any(|range| range.contains(word)));
+    assert!(data.is_none(), "data is left on the stack: {data:x?}");
 }
 
 /// Each address and its word, from the stack's far end up to its pointer.

@@ -51,10 +51,11 @@ impl Error {
         let (Self::Handshake(error) | Self::Peer(error)) = self else { return None };
         let cause = *error.get_ref()?.downcast_ref()?;
         let is_refusal = match cause {
-            kemtls_ss::Error::PeerAlert(alert) => REFUSALS.contains(&alert),
-            kemtls_ss::Error::Refused(_) => true,
-            // A server answers an id that it does not know as if it were another key's.
-            kemtls_ss::Error::Protocol(alert, _) => {
+            // A client's handshake is over before the server has judged its key.
+            kemtls_ss::Error::PeerAlert(Alert::BAD_CERTIFICATE | Alert::CERTIFICATE_REQUIRED)
+            | kemtls_ss::Error::Refused(_) => true,
+            // A server answers an id that it does not know as if it were another key's. Later, such an alert means damage.
+            kemtls_ss::Error::PeerAlert(alert) | kemtls_ss::Error::Protocol(alert, _) => {
                 matches!(self, Self::Handshake(_)) && REFUSALS.contains(&alert)
             }
             _ => false,
@@ -75,5 +76,18 @@ impl Error {
             Self::Idle => "idle",
             Self::Removed(_) => "removed",
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn damage_after_the_handshake_is_no_refusal() {
+        let alert = |alert| io::Error::from(kemtls_ss::Error::PeerAlert(alert));
+        assert_eq!(Error::Handshake(alert(Alert::BAD_RECORD_MAC)).code(), "refused");
+        assert_eq!(Error::Peer(alert(Alert::BAD_CERTIFICATE)).code(), "refused");
+        assert_eq!(Error::Peer(alert(Alert::BAD_RECORD_MAC)).code(), "peer");
     }
 }

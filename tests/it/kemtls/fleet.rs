@@ -4,8 +4,10 @@ use std::io::Read;
 use std::net::TcpListener;
 use std::time::Duration;
 
+use kemtls_ss::tokio::Stream;
 use kemtls_ss::{
-    ClientAuth, ClientConfig, Fleet, Identity, Kem, KnownServer, PrivateKey, Schedule, ServerConfig,
+    AllowList, ClientAuth, ClientConfig, Fleet, Identity, Kem, KnownServer, Mode, PrivateKey,
+    Schedule, ServerConfig,
 };
 use tacita_core::Prg;
 use tokio::io::{AsyncReadExt, AsyncWriteExt, duplex};
@@ -97,20 +99,14 @@ fn member() -> Fleet {
 async fn link_as(
     own: Option<Identity>,
     source: &Fleet,
-) -> std::io::Result<kemtls_ss::tokio::Stream<tokio::io::DuplexStream>> {
+) -> std::io::Result<Stream<tokio::io::DuplexStream>> {
     let ((near, far), source) = (duplex(1 << 16), source.clone());
     tokio::spawn(async move { source.serve(far).await });
     let config = own
         .into_iter()
         .fold(ClientConfig::new().add_protocol(b"tacita-keys/1"), ClientConfig::identity);
     let mut known = KnownServer::pinned(identity(1).public_key().clone());
-    kemtls_ss::tokio::Stream::connect(
-        &config,
-        &mut known,
-        || async { Ok(near) },
-        &mut Prg::new(&[0; 32]),
-    )
-    .await
+    Stream::connect(&config, &mut known, || async { Ok(near) }, &mut Prg::new(&[0; 32])).await
 }
 
 #[tokio::test]
@@ -150,4 +146,59 @@ async fn no_key_is_announced_until_every_link_has_accepted_it() {
         never = source.make_keys(Duration::from_millis(50)) => match never {},
         () = follower => assert!(source.period().is_some() && source.links() == 1),
     }
+}
+
+#[tokio::test]
+async fn a_source_that_made_new_keys_alone_goes_back_to_the_fleets() {
+    async fn link(source: &Fleet, follower: &Fleet) {
+        let (near, far) = duplex(1 << 16);
+        let mut near = Some(near);
+        let dial = || std::future::ready(Ok(near.take().unwrap()));
+        tokio::select! {
+            never = source.make_keys(Duration::ZERO) => match never {},
+            ended = source.serve(far) => panic!("{ended:?}"),
+            ended = follower.follow(dial) => panic!("{ended:?}"),
+            () = sleep(Duration::from_millis(1500)) => {}
+        }
+    }
+    async fn visit(fleet: &Fleet, known: &mut KnownServer) -> Option<Mode> {
+        let config = fleet.join(ServerConfig::new(identity(1), ClientAuth::none())).unwrap();
+        let ((near, far), client) = (duplex(1 << 16), ClientConfig::new());
+        let [mut first, mut second] = [1, 2].map(|seed| Prg::new(&[seed; 32]));
+        let (stream, _) = tokio::join!(
+            Stream::connect(&client, known, || async { Ok(near) }, &mut first),
+            Stream::accept(&config, far, &mut second)
+        );
+        stream.unwrap().connection().mode()
+    }
+
+    let [source, follower, restarted] = [(); 3].map(|()| member());
+    let mut known = KnownServer::pinned(identity(1).public_key().clone());
+    link(&source, &follower).await;
+    assert_eq!(visit(&source, &mut known).await, Some(Mode::Retry));
+    link(&restarted, &member()).await;
+    assert_eq!(visit(&restarted, &mut known.clone()).await, Some(Mode::Retry));
+    link(&restarted, &follower).await;
+    for replica in [&restarted, &follower] {
+        assert_eq!(visit(replica, &mut known.clone()).await, Some(Mode::Matching));
+    }
+}
+
+#[tokio::test]
+async fn a_follower_that_cannot_keep_a_key_does_not_accept_it() {
+    let (near, far) = duplex(1 << 16);
+    let holders = ClientAuth::required(AllowList::from_iter([identity(1).public_key()]));
+    let config = ServerConfig::new(identity(1), holders).add_protocol(b"tacita-keys/1");
+    let source = async {
+        let mut link = Stream::accept(&config, far, &mut Prg::new(&[0; 32])).await.unwrap();
+        let key = [&[0xfe, 0x20][..], &(1u64 << 30).to_be_bytes(), &[0; 9 + 64]].concat();
+        let head = [&[0, 97, 0x72, 1][..], &86_400u64.to_be_bytes(), &[0, 0, 0, 1]].concat();
+        link.write_all(&[head, key].concat()).await.unwrap();
+        link.read_u8().await
+    };
+    let (follower, mut near) = (member(), Some(near));
+    let (answer, ended) =
+        tokio::join!(source, follower.follow(|| std::future::ready(Ok(near.take().unwrap()))));
+    assert!(answer.is_err());
+    assert!(ended.unwrap_err().to_string().contains("the clocks are a period apart"));
 }

@@ -150,6 +150,12 @@ fn names_are_allowed_and_denied() {
         assert_refused(&connect(&dir, &server, &client(name)), "bad_certificate");
         server.wait_for(cause);
     }
+    // OpenSSL would read this common name, and so might a service.
+    pki.enrol_with("odd", "ann.ops", |parameters| {
+        let name = rcgen::DnValue::Ia5String("ben.ops".try_into().unwrap());
+        parameters.distinguished_name.push(rcgen::DnType::CommonName, name);
+    });
+    assert_refused(&connect(&dir, &server, &client("odd")), "bad_certificate");
     assert_refused(&connect(&dir, &server, TRUST), "give --key");
     dir.tacita(&format!("kemtls serve --listen 0 {flags} --deny-name a,b"))
         .assert_fails_with("one name");

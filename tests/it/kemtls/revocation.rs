@@ -65,13 +65,15 @@ fn each_ca_is_asked_about_the_certificate_below_it() {
         [&root, &middle].map(|ca| list(ca, &[], |p| p.next_update = date_time_ymd(2020, 1, 1)));
     let [forged_root, forged_middle] =
         [&other_root, &other_middle].map(|ca| list(ca, &[MIDDLE, LEAF], |_| ()));
-    let cases: [(&[_], _); 12] = [
+    let cases: [(&[_], _); 14] = [
         (&[&of_middle], None),
         (&[&of_root, &of_middle], None),
         (&[&old_middle, &forged_middle, &of_middle], None),
         (&[&no_leaf], Some(Refusal::Revoked)),
         (&[&of_middle, &no_leaf], Some(Refusal::Revoked)),
         (&[&of_middle, &no_middle], Some(Refusal::Revoked)),
+        (&[&no_middle], Some(Refusal::Revoked)),
+        (&[&old_middle, &no_middle], Some(Refusal::Revoked)),
         (&[&of_root], Some(Refusal::NoList)),
         (&[&old_middle], Some(Refusal::ExpiredList)),
         (&[&of_middle, &old_root], Some(Refusal::ExpiredList)),
@@ -122,6 +124,41 @@ fn an_intermediate_among_the_trusted_escapes_nothing_above_it() {
         let lists = [&list(&middle, &[], |_| ()), &list(&root, &[serial], |_| ())];
         assert_eq!(verdict(&[middle.der()], &[&leaf], &lists, NOW).err(), refusal);
     }
+}
+
+#[test]
+fn new_lists_that_would_shut_a_ca_out_are_told_from_those_that_mean_to() {
+    let ((root, middle, _), (namesake, ..)) = (issuers(NUMBERED), issuers(NUMBERED));
+    let [of_root, of_middle, forged] = [&root, &middle, &namesake].map(|ca| list(ca, &[], |_| ()));
+    let no_middle = list(&root, &[MIDDLE], |_| ());
+    let old_middle = list(&middle, &[], |p| p.next_update = date_time_ymd(2020, 1, 1));
+    let trusting = |count: usize, lists: &[&Vec<u8>]| {
+        let lists = lists.iter().map(|der| RevocationList::from_der(der).unwrap());
+        Authorities::for_clients(&[root.der(), middle.der()][..count]).unwrap().revoking(lists)
+    };
+    let (earlier, now) = (trusting(2, &[&of_root, &of_middle]), NOW.time().unwrap());
+    let cases: [(_, &[_], _); 7] = [
+        (2, &[&of_middle, &of_root], None),
+        (2, &[], None),
+        (2, &[&no_middle], None),
+        (1, &[&of_root], None),
+        (2, &[&of_root], Some(Refusal::NoList)),
+        (2, &[&forged, &of_middle], Some(Refusal::UnverifiableList)),
+        (1, &[&of_root, &old_middle], Some(Refusal::ExpiredList)),
+    ];
+    for (number, (count, lists, lost)) in cases.into_iter().enumerate() {
+        assert_eq!(trusting(count, lists).lost_list(&earlier, now), lost, "{number}");
+    }
+    // A list that has expired already holds up no other change.
+    let lapsed = trusting(2, &[&of_root, &old_middle]);
+    assert_eq!(lapsed.lost_list(&lapsed, now), None);
+}
+
+#[test]
+fn with_no_clock_a_trusted_intermediate_may_be_younger_than_the_leaf() {
+    let renewed: Change = |p| p.not_before = date_time_ymd(2025, 1, 1);
+    let (root, middle, leaf) = issuers([NUMBERED[0], renewed, NUMBERED[2]]);
+    assert!(verdict(&[root.der(), middle.der()], &[&leaf], &[], Clock::SkipDateChecks).is_ok());
 }
 
 #[test]

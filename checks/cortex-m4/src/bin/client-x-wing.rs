@@ -3,16 +3,9 @@
 #![no_std]
 #![no_main]
 
-use tacita_cortex_m4::{client, recorded, run, tape};
+use tacita_cortex_m4::{pinned, run};
 
 #[cortex_m_rt::entry]
 fn main() -> ! {
-    run!("KEMTLS client, X-Wing", 44_000, || {
-        client::matching(
-            kemtls_ss::Kem::MlKem768X25519,
-            recorded!("x-wing.known"),
-            tape!("x-wing"),
-        )
-        .unwrap();
-    })
+    run!("KEMTLS client, X-Wing", 44_000, || pinned!(kemtls_ss::Kem::MlKem768X25519, "x-wing"))
 }

@@ -330,6 +330,10 @@ impl<'a> Connection<'a> {
         if self.state.unread.is_empty() {
             self.state.channel.incoming.release();
         }
+        self.release_outgoing();
+    }
+
+    pub(crate) fn release_outgoing(&mut self) {
         self.state.channel.outgoing.release();
     }
 

@@ -148,8 +148,7 @@ impl<'a, T: AsyncRead + AsyncWrite + Unpin> Link<'a, T> {
         self.stream.flush().await
     }
 
-    /// `wins` says whether the other end's key for a period replaces ours.
-    async fn receive(&mut self, wins: bool) -> io::Result<()> {
+    async fn receive(&mut self, is_from_source: bool) -> io::Result<()> {
         let len = usize::from(self.stream.read_u16().await?);
         Alert::DECODE_ERROR.unless(len <= message::MAX_LEN, "a message of keys is too long")?;
         let mut bytes = Secret::new(vec![0; len]);
@@ -163,7 +162,13 @@ impl<'a, T: AsyncRead + AsyncWrite + Unpin> Link<'a, T> {
             let reason = format!("its periods have {period_len} s, and this server's {own} s");
             return Err(io::Error::new(ErrorKind::InvalidData, reason));
         }
-        Ok(self.fleet.adopt(&keys, wins)?)
+        self.fleet.adopt(&keys, is_from_source)?;
+        // An answer would count as this replica's acceptance.
+        if is_from_source && !self.fleet.has_latest_of(&keys) {
+            let reason = "its latest key cannot be kept here: the clocks are a period apart, or no more memory can be locked";
+            return Err(io::Error::new(ErrorKind::InvalidData, reason));
+        }
+        Ok(())
     }
 
     fn ensure_holder(&mut self) -> io::Result<()> {

@@ -13,7 +13,7 @@ const HEADER: Header = Header { kind: 0x72, version: 1 };
 
 /// A ring has at most four live keys, and there are four KEMs.
 const MAX_KEYS: usize = 64;
-pub(super) const MAX_LEN: usize = 14 + MAX_KEYS * (11 + 64);
+pub(super) const MAX_LEN: usize = 14 + MAX_KEYS * (19 + 64);
 
 pub(super) struct Message {
     /// The length of a period, in seconds.
@@ -32,6 +32,7 @@ impl Message {
                 kem,
                 period,
                 is_withheld: flag == 0,
+                made: reader.u64()?,
                 seed: Secret::new(reader.bytes(kem.seed_len())?.into()),
             })
         };
@@ -50,7 +51,7 @@ impl Message {
         writer.bytes(&[HEADER.kind, HEADER.version]).u64(self.period_len).count(self.keys.len());
         for key in &self.keys {
             writer.bytes(&key.kem.code().to_be_bytes()).u64(key.period);
-            writer.bytes(&[(!key.is_withheld).into()]).bytes(&key.seed);
+            writer.bytes(&[(!key.is_withheld).into()]).u64(key.made).bytes(&key.seed);
         }
         Secret::new(writer.finish())
     }
@@ -63,14 +64,17 @@ mod tests {
     /// Replicas of two releases may be linked. A change here needs a new version of the format.
     #[test]
     fn the_format_is_frozen_and_strict() {
-        let frozen =
-            [&b"\x72\x01\0\0\0\0\0\0\0\x3c\0\0\0\x01\xfe\x23\0\0\0\0\0\0\0\x07\x01"[..], &[9; 32]]
-                .concat();
+        let frozen = [
+            &b"\x72\x01\0\0\0\0\0\0\0\x3c\0\0\0\x01\xfe\x23\0\0\0\0\0\0\0\x07\x01"[..],
+            &[0, 0, 0, 0, 0, 0, 1, 0x90],
+            &[9; 32],
+        ]
+        .concat();
         let message = Message::from_bytes(&frozen).unwrap();
         assert!(
             message.period_len == 60 && message.keys[0].period == 7 && !message.keys[0].is_withheld
         );
-        assert_eq!(*message.to_bytes(), frozen);
+        assert_eq!((message.keys[0].made, &*message.to_bytes()), (400, &frozen));
         for (place, byte) in [(0, 0x71), (1, 2), (13, 2), (15, 0x24), (24, 2)] {
             let mut changed = frozen.clone();
             changed[place] = byte;

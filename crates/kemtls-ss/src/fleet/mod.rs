@@ -181,6 +181,14 @@ impl Fleet {
         Ok(())
     }
 
+    fn has_latest_of(&self, keys: &[SharedKey]) -> bool {
+        self.rings().iter().all(|ring| {
+            let latest =
+                keys.iter().filter(|key| key.kem == ring.kem()).map(|key| key.period).max();
+            latest.is_none_or(|period| ring.edit(|ring| ring.has(period)))
+        })
+    }
+
     /// Returns the new version.
     fn note_change(&self) -> u64 {
         let mut new = 0;

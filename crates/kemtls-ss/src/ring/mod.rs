@@ -104,6 +104,9 @@ struct Entry {
     lifetime: Range<Time>,
     /// Whether the announcing waits for other nodes to accept the key.
     is_withheld: bool,
+    /// When a fleet's source made it, in Unix time.
+    #[cfg(feature = "net")]
+    made: u64,
     /// The hash of each hello that has brought early data, so that a replay of it brings none.
     /// `None` if hellos for this key may have been seen and forgotten.
     register: Option<BTreeSet<[u8; 32]>>,
@@ -277,6 +280,8 @@ impl KeyRing {
                 key,
                 lifetime,
                 is_withheld: false,
+                #[cfg(feature = "net")]
+                made: 0,
                 register: is_new.then(BTreeSet::new),
             },
         );

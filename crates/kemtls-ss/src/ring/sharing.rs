@@ -17,6 +17,8 @@ pub(crate) struct SharedKey {
     pub(crate) kem: Kem,
     pub(crate) period: u64,
     pub(crate) is_withheld: bool,
+    /// In Unix time.
+    pub(crate) made: u64,
     pub(crate) seed: Secret<Vec<u8>>,
 }
 
@@ -31,7 +33,7 @@ impl KeyRing {
         let earlier: Vec<_> = self.keys.iter().map(|entry| entry.period).collect();
         self.make_due_keys(schedule, now, rng);
         for entry in self.keys.iter_mut().filter(|entry| !earlier.contains(&entry.period)) {
-            entry.is_withheld = true;
+            (entry.is_withheld, entry.made) = (true, now.unix_seconds());
         }
         self.keys.iter().filter(|entry| entry.is_withheld).map(|entry| entry.period).collect()
     }
@@ -44,14 +46,16 @@ impl KeyRing {
 
     pub(crate) fn shared_keys(&self) -> Vec<SharedKey> {
         let share = |entry: &Entry| {
-            let (period, is_withheld) = (entry.period, entry.is_withheld);
-            Some(SharedKey { kem: self.kem, period, is_withheld, seed: entry.seed()? })
+            let Entry { period, is_withheld, made, .. } = *entry;
+            Some(SharedKey { kem: self.kem, period, is_withheld, made, seed: entry.seed()? })
         };
         self.keys.iter().filter_map(share).collect()
     }
 
-    /// Takes another node's key, to be erased by this node's own clock. Where the period has another, `wins` says
-    /// whether that one goes. Returns whether anything has changed.
+    /// Takes another node's key, to be erased by this node's own clock. Returns whether anything has changed.
+    ///
+    /// A source that has restarted may make a second key for a period. The one that more clients have then stays: the
+    /// announced one, or else the older. In a tie, `wins` says whether this node's goes.
     pub(crate) fn adopt(
         &mut self,
         key: &SharedKey,
@@ -65,21 +69,27 @@ impl KeyRing {
             return Ok(false);
         }
         let is_same = |entry: &Entry| entry.seed().is_some_and(|seed| seed.ct_eq(&key.seed).into());
+        let stays =
+            |own: &Entry| (own.is_withheld, own.made, wins) < (key.is_withheld, key.made, true);
         match self.entry(key.period) {
             Some(own) if is_same(own) && own.is_withheld && !key.is_withheld => {
                 self.announce(&[key.period]);
             }
-            Some(own) if is_same(own) || !wins => return Ok(false),
+            Some(own) if is_same(own) || stays(own) => return Ok(false),
             _ => {
                 let private = PrivateKey::from_seed(self.kem, &key.seed)?;
                 self.keys.retain(|entry| entry.period != key.period);
                 self.insert(key.period, private, lifetime, false);
                 for entry in self.keys.iter_mut().filter(|entry| entry.period == key.period) {
-                    entry.is_withheld = key.is_withheld;
+                    (entry.is_withheld, entry.made) = (key.is_withheld, key.made);
                 }
             }
         }
         Ok(true)
+    }
+
+    pub(crate) fn has(&self, period: u64) -> bool {
+        self.entry(period).is_some()
     }
 }
 
@@ -105,7 +115,8 @@ mod tests {
     const NOW: Time = Time::Unix(105);
 
     fn key(period: u64, byte: u8, is_withheld: bool) -> SharedKey {
-        SharedKey { kem: Kem::MlKem512, period, is_withheld, seed: Secret::new([byte; 64].into()) }
+        let (made, seed) = (u64::from(byte / 2), Secret::new([byte; 64].into()));
+        SharedKey { kem: Kem::MlKem512, period, is_withheld, made, seed }
     }
 
     #[test]
@@ -118,7 +129,7 @@ mod tests {
     }
 
     #[test]
-    fn only_a_live_key_is_adopted_and_only_a_winner_replaces_one() {
+    fn only_a_live_key_is_adopted_and_the_one_that_more_clients_have_stays() {
         let mut ring = KeyRing::new(Kem::MlKem512);
         let mut adopt = |key, wins| {
             let has_changed = ring.adopt(&key, wins, &SCHEDULE, NOW).unwrap();
@@ -132,11 +143,15 @@ mod tests {
         };
         assert_eq!(adopt(key(9, 1, false), true), (false, [].into()));
         assert_eq!(adopt(key(13, 1, false), true), (false, [].into()));
-        assert_eq!(adopt(key(11, 1, true), false), (true, [(1, true)].into()));
-        assert_eq!(adopt(key(11, 2, false), false), (false, [(1, true)].into()));
+        // Keys 2 and 3 are of one age, and key 1 is older.
+        assert_eq!(adopt(key(11, 2, true), false), (true, [(2, true)].into()));
+        assert_eq!(adopt(key(11, 3, true), false), (false, [(2, true)].into()));
+        assert_eq!(adopt(key(11, 3, true), true), (true, [(3, true)].into()));
+        assert_eq!(adopt(key(11, 3, false), false), (true, [(3, false)].into()));
+        assert_eq!(adopt(key(11, 3, true), true), (false, [(3, false)].into()));
+        assert_eq!(adopt(key(11, 1, true), true), (false, [(3, false)].into()));
         assert_eq!(adopt(key(11, 1, false), false), (true, [(1, false)].into()));
-        assert_eq!(adopt(key(11, 1, true), true), (false, [(1, false)].into()));
-        assert_eq!(adopt(key(11, 2, true), true), (true, [(2, true)].into()));
+        assert_eq!(adopt(key(11, 2, false), true), (false, [(1, false)].into()));
         ring.tick(Time::Unix(120));
         assert!(ring.shared_keys().is_empty());
     }

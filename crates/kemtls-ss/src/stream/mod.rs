@@ -88,6 +88,9 @@ impl<'a> Pump<'a> {
         {
             ready!(self.pull(socket))?;
         }
+        if self.connection.is_peer_closed() && self.connection.readable().is_empty() {
+            self.release_buffers();
+        }
         let mut total = 0;
         loop {
             let len = (room - total).min(self.connection.readable().len());
@@ -114,6 +117,8 @@ impl<'a> Pump<'a> {
 
     fn flush(&mut self, socket: &mut dyn Socket) -> Poll<io::Result<()>> {
         ready!(self.push(socket))?;
+        // A writer that flushes may now be quiet for long.
+        self.connection.release_outgoing();
         socket.flush()
     }
 

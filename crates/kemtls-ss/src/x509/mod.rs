@@ -30,6 +30,9 @@ use crate::{Clock, Credential, Error, Identity, Peer, Refusal, Time, Verify};
 
 type Body = TbsCertificateInner<Raw>;
 
+/// So many webpki follows.
+const MAX_INTERMEDIATES: usize = 6;
+
 /// Trusts the peers that some CAs have certified.
 ///
 /// It checks signatures (ML-DSA, and with the feature `x509` also ECDSA, Ed25519 and RSA), dates,
@@ -106,54 +109,63 @@ impl Authorities {
         self
     }
 
-    /// How many of the trusted CAs have lists, but none that is theirs and current, and why the first of them has none.
-    /// All the peers of such a CA are refused.
+    /// Why all the peers of a trusted CA are refused, if one has lists but none that is its own and current.
     #[must_use]
-    pub fn unusable_lists(&self, now: Time) -> Option<(usize, Refusal)> {
-        let cas = self.trusted.intermediates.iter().filter_map(|der| read(der));
-        let cas = cas.chain(self.trusted.roots.iter().map(|(_, root)| root.clone()));
-        let faults: Vec<_> =
-            cas.filter_map(|ca| revocation::fault(&self.lists, &ca, now)).collect();
-        Some((faults.len(), *faults.first()?))
+    pub fn unusable_list(&self, now: Time) -> Option<Refusal> {
+        let faults = self.cas().filter_map(|ca| revocation::fault(&self.lists, &ca, now));
+        { faults }.find(|fault| *fault != Refusal::NoList)
+    }
+
+    /// Why these lists should not replace those of `earlier`: a CA's list has gone missing, or has become unusable.
+    /// A CA that is no longer trusted, or is revoked, needs none.
+    #[must_use]
+    pub fn lost_list(&self, earlier: &Self, now: Time) -> Option<Refusal> {
+        let lost = |ca: Body| {
+            let [before, after] = [earlier, self].map(|it| revocation::fault(&it.lists, &ca, now));
+            let is_needed = self.revokes() && !revocation::names_root(&self.lists, &ca);
+            after.filter(|_| {
+                is_needed && before != after && before.is_none_or(|fault| fault == Refusal::NoList)
+            })
+        };
+        // Only the peers may have an intermediate's certificate. Its list's date can be judged without.
+        let has_lapsed = revocation::has_lapsed(&earlier.lists, &self.lists, now);
+        self.cas().find_map(lost).or(has_lapsed.then_some(Refusal::ExpiredList))
+    }
+
+    fn cas(&self) -> impl Iterator<Item = Body> {
+        let intermediates = self.trusted.intermediates.iter().filter_map(|der| read(der));
+        intermediates.chain(self.trusted.roots.iter().map(|(_, root)| root.clone()))
     }
 
     fn has_constraints(&self, chain: &[&[u8]]) -> bool {
         let is_constrained = |ca: &Body| !matches!(ca.get_extension::<NameConstraints>(), Ok(None));
-        let cas = chain.iter().copied().chain(self.trusted.intermediates.iter().map(AsRef::as_ref));
-        cas.filter_map(read).any(|ca| is_constrained(&ca))
-            || self.trusted.roots.iter().any(|(_, root)| is_constrained(root))
+        chain.iter().filter_map(|der| read(der)).chain(self.cas()).any(|ca| is_constrained(&ca))
     }
 
     /// The last second at which a path holds, by the checks that webpki leaves out.
     fn end_of(&self, leaf: &Body, path: &VerifiedPath<'_>, now: Clock) -> Result<Time, Refusal> {
-        let (mut end, mut below) = (dates(leaf).1, Vec::new());
+        let (mut verdicts, mut below) = (Vec::new(), Vec::new());
+        let vouched = |ca: &Body, below: &[Body]| {
+            revocation::check(&self.lists, ca, below.last().unwrap_or(leaf), !below.is_empty(), now)
+        };
         for certificate in path.intermediate_certificates() {
             let ca = read(&certificate.der()).filter(may_issue).ok_or(Refusal::IssuerNotAllowed)?;
-            let vouched = revocation::check(
-                &self.lists,
-                &ca,
-                below.last().unwrap_or(leaf),
-                !below.is_empty(),
-                now,
-            )?;
-            end = end.min(dates(&ca).1).min(vouched);
+            verdicts.push(vouched(&ca, &below).map(|end| end.min(dates(&ca).1)));
             below.push(ca);
         }
         // A root that was renewed is here twice, and either certificate will do.
         let mut of_root = Err(Refusal::UnknownIssuer);
         for (_, root) in self.trusted.roots.iter().filter(|(anchor, _)| anchor == path.anchor()) {
             of_root = of_root.or_else(|_| {
-                let end = self.check_root(root, below.len(), now)?;
-                Ok(end.min(revocation::check(
-                    &self.lists,
-                    root,
-                    below.last().unwrap_or(leaf),
-                    !below.is_empty(),
-                    now,
-                )?))
+                Ok(self.check_root(root, below.len(), now)?.min(vouched(root, &below)?))
             });
         }
-        Ok(end.min(of_root?))
+        verdicts.push(of_root);
+        // A CA that was revoked often has no list any more. That must not hide the revocation.
+        if verdicts.contains(&Err(Refusal::Revoked)) {
+            return Err(Refusal::Revoked);
+        }
+        verdicts.into_iter().try_fold(dates(leaf).1, |end, verdict| Ok(end.min(verdict?)))
     }
 
     /// The root's last valid second, if it is valid now, for this use and with `depth` CAs below it.
@@ -232,15 +244,29 @@ impl Verify for Authorities {
             verdict.set(Some(end));
             end.map(drop).or(Err(webpki::Error::UnknownIssuer))
         };
-        let path = leaf.verify_for_usage(
-            signatures::algorithms(),
-            &anchors,
-            &intermediates,
-            UnixTime::since_unix_epoch(Duration::from_secs(time.unix_seconds())),
-            usage,
-            None,
-            Some(&check),
-        );
+        let path_at = |time: UnixTime| {
+            let algorithms = signatures::algorithms();
+            leaf.verify_for_usage(
+                algorithms,
+                &anchors,
+                &intermediates,
+                time,
+                usage,
+                None,
+                Some(&check),
+            )
+        };
+        let mut path =
+            path_at(UnixTime::since_unix_epoch(Duration::from_secs(time.unix_seconds())));
+        // A trusted intermediate may have been renewed since. Only those can be later, each once.
+        for _ in 0..self.trusted.intermediates.len().min(MAX_INTERMEDIATES) {
+            let (None, Err(webpki::Error::CertNotValidYet { not_before, .. })) =
+                (now.time(), &path)
+            else {
+                break;
+            };
+            path = path_at(*not_before);
+        }
         let end = match (path, verdict.get()) {
             (Ok(_), Some(Ok(end))) => Ok(end),
             (_, Some(Err(own))) => Err(own),

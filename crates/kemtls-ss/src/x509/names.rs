@@ -66,7 +66,7 @@ impl Kind {
         match text {
             _ if text.contains("://") => Self::Uri,
             _ if text.contains('@') => Self::Email,
-            _ if text.parse::<IpAddr>().is_ok() => Self::Ip,
+            _ if text.parse::<IpAddr>().is_ok() || is_start_of_address(text) => Self::Ip,
             _ => Self::Dns,
         }
     }
@@ -99,9 +99,14 @@ impl FromStr for NamePattern {
             Some((kind, rest)) => ([kind; 2], rest.trim()),
             None => ([Kind::of(text.trim()), Kind::CommonName], text.trim()),
         };
-        // A list or a whole subject would match nothing, and so deny nobody.
-        let is_list =
-            stated.is_none() && text.contains(',') || text.contains('=') && kinds != [Kind::Uri; 2];
+        // A list, a whole subject, a range of addresses or an unknown kind would match nothing, and so deny nobody.
+        let marks = match kinds {
+            [Kind::Uri, Kind::Uri] => "",
+            [Kind::CommonName | Kind::Unit, _] => "=",
+            [Kind::Dns, _] => ",=/:",
+            _ => ",=",
+        };
+        let is_list = text.contains(|mark| marks.contains(mark));
         let fixed = text.strip_prefix('*').or(text.strip_suffix('*')).unwrap_or(text);
         let is_address = |text: &str| text != fixed || text.parse::<IpAddr>().is_ok();
         if text.is_empty()
@@ -143,6 +148,12 @@ impl Rules {
                 .iter()
                 .any(|(kind, name)| patterns.iter().any(|pattern| pattern.matches(*kind, name)))
         };
+        // A name that cannot be read may be one that is denied.
+        let is_readable = leaf.get_extension::<SubjectAltName>().is_ok()
+            && subject_fields(leaf).all(|(_, name)| name.is_some());
+        if !self.denied.is_empty() && !is_readable {
+            return Err(Refusal::DamagedCertificate);
+        }
         let (alternative, subject) = (alternative_names(leaf), subject_names(leaf));
         if has(&self.denied, &alternative) || has(&self.denied, &subject) {
             return Err(Refusal::NameDenied);
@@ -182,15 +193,25 @@ impl Peer {
     }
 }
 
+/// Such as `10.0.*` or `fd00:*`.
+fn is_start_of_address(text: &str) -> bool {
+    text.strip_suffix('*').is_some_and(|start| {
+        start.contains('.') && start.chars().all(|it| it.is_ascii_digit() || it == '.')
+            || start.contains(':') && start.chars().all(|it| it.is_ascii_hexdigit() || it == ':')
+    })
+}
+
 fn subject_names(body: &Body) -> Vec<(Kind, String)> {
-    let named = body.subject().iter().filter_map(|attribute| {
-        let kind = [(CN, Kind::CommonName), (OU, Kind::Unit)]
-            .into_iter()
-            .find(|(oid, _)| *oid == attribute.oid)?
-            .1;
-        Some((kind, DirectoryString::try_from(&attribute.value).ok()?.into()))
-    });
-    named.collect()
+    subject_fields(body).filter_map(|(kind, name)| Some((kind, name?))).collect()
+}
+
+/// Each common name and unit, with its text if that can be read.
+fn subject_fields(body: &Body) -> impl Iterator<Item = (Kind, Option<String>)> {
+    body.subject().iter().filter_map(|attribute| {
+        let kinds = [(CN, Kind::CommonName), (OU, Kind::Unit)];
+        let (_, kind) = kinds.into_iter().find(|(oid, _)| *oid == attribute.oid)?;
+        Some((kind, DirectoryString::try_from(&attribute.value).ok().map(String::from)))
+    })
 }
 
 fn alternative_names(body: &Body) -> Vec<(Kind, String)> {
@@ -232,6 +253,10 @@ mod tests {
             ("*.example", Kind::Email, "a@b.example", false),
             ("ops", Kind::Unit, "ops", false),
             ("0:0::1", Kind::Ip, "::1", true),
+            ("10.0.0.*", Kind::Ip, "10.0.0.7", true),
+            ("10.0.0.*", Kind::Dns, "10.0.0.evil.example", false),
+            ("FD00:*", Kind::Ip, "fd00::1", true),
+            ("cn:Lee, Ann", Kind::CommonName, "lee, ann", true),
             ("spiffe://a/jobs/*", Kind::Uri, "spiffe://a/jobs/1", true),
             ("spiffe://a/jobs/*", Kind::Uri, "spiffe://a/Jobs/1", false),
         ] {
@@ -241,7 +266,8 @@ mod tests {
                 "{pattern} {name}"
             );
         }
-        for bad in ["", "dns:", "a*b", "*a*", "a,b", "CN=a,O=b", "O=b", "ip:10.0.0.0/8"] {
+        let lists = ["a,b", "dns:a,dns:b", "CN=a,O=b", "ip:10.0.0.0/8", "10.0.0.0/8"];
+        for bad in ["", "dns:", "a*b", "*a*", "O=b", "o:b"].into_iter().chain(lists) {
             assert!(bad.parse::<NamePattern>().is_err(), "{bad}");
         }
     }

@@ -100,13 +100,27 @@ pub(super) fn check(
     }
 }
 
-/// Why none of the lists in a CA's name can be used, if it has any.
+/// Why none of the lists in a CA's name can be used.
 pub(super) fn fault(lists: &[Arc<RevocationList>], ca: &Body, now: Time) -> Option<Refusal> {
     let named: Vec<_> = lists.iter().filter(|it| it.list.issuer == *ca.subject()).collect();
     match signed_by(&named, ca).iter().map(|list| Time::Unix(list.end)).max() {
         Some(end) => (now > end).then_some(Refusal::ExpiredList),
-        None => (!named.is_empty()).then_some(Refusal::UnverifiableList),
+        None if named.is_empty() => Some(Refusal::NoList),
+        None => Some(Refusal::UnverifiableList),
     }
+}
+
+/// Whether an issuer with a current list among the `earlier` has only expired ones among the `later`.
+pub(super) fn has_lapsed(
+    earlier: &[Arc<RevocationList>],
+    later: &[Arc<RevocationList>],
+    now: Time,
+) -> bool {
+    earlier.iter().filter(|old| now <= Time::Unix(old.list.end)).any(|old| {
+        let ends =
+            later.iter().filter(|it| it.list.issuer == old.list.issuer).map(|it| it.list.end);
+        ends.max().is_some_and(|end| now > Time::Unix(end))
+    })
 }
 
 /// A CA that has changed its key has a list under each.
