@@ -133,7 +133,7 @@ fn service() -> u16 {
         }
     };
     thread::spawn(|| {
-        tokio::runtime::Builder::new_current_thread().enable_io().build().unwrap().block_on(serve)
+        tokio::runtime::Builder::new_current_thread().enable_io().build().unwrap().block_on(serve);
     });
     port
 }
@@ -195,6 +195,8 @@ fn memory(Tunnel(ends, address): &Tunnel) -> f64 {
         .collect();
     thread::sleep(Duration::from_millis(200));
     let growth = resident() - before;
-    held.into_iter().for_each(|socket| close(socket, data.len()));
+    for socket in held {
+        close(socket, data.len());
+    }
     growth / HELD as f64
 }

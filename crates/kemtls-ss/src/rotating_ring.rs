@@ -10,6 +10,7 @@ use std::{io, thread};
 use tacita_core::Secret;
 use tacita_core::rand_core::CryptoRng;
 
+use crate::keys::Unfinished;
 use crate::{Clock, Kem, KeyRing, Schedule, SemiStaticKey, SemiStaticKeys, Time};
 
 /// A [`KeyRing`] that many connections share. A thread erases each key in the second that its time ends,
@@ -122,6 +123,10 @@ impl SemiStaticKeys for RotatingRing {
 
     fn decapsulate(&self, period: u64, ciphertext: &[u8]) -> Option<Secret<Vec<u8>>> {
         self.read().decapsulate(period, ciphertext)
+    }
+
+    fn begin(&self, period: u64, ciphertext: &[u8]) -> Option<Unfinished> {
+        self.read().begin(period, ciphertext)
     }
 
     fn admit_early_data(&self, period: u64, hello: &[u8; 32]) -> u32 {

@@ -1,7 +1,15 @@
 //! The one place that asks what the CPU can do.
 //!
 //! A kernel takes a token, which only detection can make, so holding one is what makes its call sound.
-//! `--cfg tacita_portable` makes every detection fail.
+//! `--cfg tacita_portable` makes every detection fail. `--cfg tacita_skylake` hides only VAES and IFMA, so that a newer
+//! CPU can measure the paths of an older one.
+
+/// Proof that the CPU has some features.
+#[cfg(target_arch = "x86_64")]
+pub trait Token: Copy + Send + Sync + 'static {
+    /// Runs `work` in a function of its own that has the features. Only code that is inlined into it gains.
+    fn outlined<T>(self, work: impl FnOnce() -> T) -> T;
+}
 
 /// Declares a token for the CPUs that have all of some features.
 macro_rules! token {
@@ -9,7 +17,7 @@ macro_rules! token {
         $(#[$doc])*
         #[cfg(target_arch = "x86_64")]
         #[derive(Clone, Copy, Debug)]
-        pub struct $name(());
+        pub struct $name(pub(crate) ());
 
         #[cfg(target_arch = "x86_64")]
         impl $name {
@@ -18,7 +26,25 @@ macro_rules! token {
             #[must_use]
             pub fn detect() -> Option<Self> {
                 cpufeatures::new!(features, $($feature),+);
-                (!cfg!(tacita_portable) && features::get()).then_some(Self(()))
+                let is_newer = $(matches!($feature, "vaes" | "avx512ifma"))||+;
+                let is_hidden = cfg!(tacita_portable) || cfg!(tacita_skylake) && is_newer;
+                (!is_hidden && features::get()).then_some(Self(()))
+            }
+        }
+
+        #[cfg(target_arch = "x86_64")]
+        #[expect(unsafe_code, reason = "it calls a function that needs the features")]
+        impl Token for $name {
+            #[inline(always)]
+            fn outlined<T>(self, work: impl FnOnce() -> T) -> T {
+                #[inline(never)]
+                $(#[target_feature(enable = $feature)])+
+                fn with_features<T>(work: impl FnOnce() -> T) -> T {
+                    work()
+                }
+
+                // SAFETY: only a CPU with the features has the token.
+                unsafe { with_features(work) }
             }
         }
     };
@@ -64,6 +90,14 @@ token! {
     Vaes: "aes", "vaes", "avx2"
 }
 
+#[cfg(target_arch = "x86_64")]
+impl From<Ifma> for Avx512 {
+    #[inline]
+    fn from(_: Ifma) -> Self {
+        Self(())
+    }
+}
+
 /// Runs `work`, compiled for AVX2 if the CPU has it.
 ///
 /// Only code that is inlined gains, so mark the closure and what it calls `#[inline(always)]`. All of that is
@@ -71,15 +105,8 @@ token! {
 #[inline]
 pub fn vectorized<T>(work: impl FnOnce() -> T) -> T {
     #[cfg(target_arch = "x86_64")]
-    #[expect(unsafe_code, reason = "it calls a function that needs AVX2")]
-    if Avx2::detect().is_some() {
-        #[target_feature(enable = "avx2")]
-        fn with_avx2<T>(work: impl FnOnce() -> T) -> T {
-            work()
-        }
-
-        // SAFETY: the CPU has AVX2.
-        return unsafe { with_avx2(work) };
+    if let Some(cpu) = Avx2::detect() {
+        return cpu.outlined(work);
     }
     work()
 }

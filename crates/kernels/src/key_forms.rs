@@ -60,5 +60,5 @@ fn contents(tag: u8, value: &[u8]) -> Option<&[u8]> {
         [0x82, high, low, contents @ ..] => (u16::from_be_bytes([*high, *low]), contents),
         _ => return None,
     };
-    (contents.len() == len.into()).then_some(contents)
+    (contents.len() == usize::from(len)).then_some(contents)
 }

@@ -31,7 +31,7 @@ pub struct Request {
     pub(crate) key_id: [u8; 32],
     pub(crate) items: usize,
     /// A nonce and the client's key for oblivious transfers, or else the blinded inputs.
-    pub(crate) body: Kind<([u8; 32], ot::SenderKey), Vec<voprf::Element>>,
+    pub(crate) body: Kind<([u8; 32], ot::SenderKey), voprf::Elements>,
 }
 
 impl Protocol {
@@ -90,7 +90,7 @@ impl Request {
                 Function::Ovuf => {
                     Kind::Ovuf((*reader.array()?, ot::SenderKey::decode(reader.array()?)?))
                 }
-                Function::Voprf => Kind::Voprf(voprf::read_elements(reader, items)?),
+                Function::Voprf => Kind::Voprf(voprf::Elements::decode(reader.arrays(items)?)?),
             };
             Ok(Self { protocol, key_id, items, body })
         })
@@ -124,7 +124,7 @@ impl Request {
         writer.bytes(&[protocol]).bytes(&self.key_id).count(self.items);
         match &self.body {
             Kind::Ovuf((nonce, ot_key)) => _ = writer.bytes(nonce).bytes(&ot_key.encode()),
-            Kind::Voprf(blinded) => voprf::write_elements(&mut writer, blinded),
+            Kind::Voprf(blinded) => _ = writer.bytes(blinded.bytes.as_flattened()),
         }
         writer.finish()
     }

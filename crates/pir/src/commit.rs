@@ -9,9 +9,10 @@ use core::array;
 use core::ops::Range;
 
 use curve25519_dalek::RistrettoPoint;
+use tacita_kernels::ristretto::Additions;
 use tacita_kernels::spread;
 
-use crate::backend::{self, Group};
+use crate::backend;
 use crate::ring::D;
 use crate::{Block, constants};
 
@@ -40,7 +41,10 @@ pub(crate) fn add_block(commitments: &mut [RistrettoPoint], block: &Block) {
 
 impl Job<'_> {
     /// For each row, the sum of the points times its entries.
-    pub(crate) fn run<G: Group<LANES>, const LANES: usize>(&self, group: G) -> Vec<RistrettoPoint> {
+    pub(crate) fn run<G: Additions<LANES>, const LANES: usize>(
+        &self,
+        group: G,
+    ) -> Vec<RistrettoPoint> {
         let jobs = (0..).step_by(JOB_COLUMNS).zip(self.generators.chunks(JOB_COLUMNS));
         let mut sums = vec![group.zero(); self.rows.len() / LANES];
         for parts in spread::map(jobs, |(first, points)| self.sums(group, first, points)) {
@@ -50,7 +54,7 @@ impl Job<'_> {
     }
 
     /// The same for the columns from `first` on, with a row in each lane. It is empty if all entries are zero.
-    fn sums<G: Group<LANES>, const LANES: usize>(
+    fn sums<G: Additions<LANES>, const LANES: usize>(
         &self,
         group: G,
         first: usize,
@@ -106,7 +110,7 @@ impl Job<'_> {
 }
 
 /// At each place, the sum of the points whose bits are set in it.
-fn subsets<G: Group<LANES>, const LANES: usize>(
+fn subsets<G: Additions<LANES>, const LANES: usize>(
     group: G,
     points: &[RistrettoPoint],
 ) -> Vec<G::Addend> {
@@ -127,7 +131,11 @@ fn subsets<G: Group<LANES>, const LANES: usize>(
     sums.iter().flat_map(|sum| group.addends(sum)).collect()
 }
 
-fn plus<G: Group<LANES>, const LANES: usize>(group: G, a: &G::Points, b: &G::Points) -> G::Points {
+fn plus<G: Additions<LANES>, const LANES: usize>(
+    group: G,
+    a: &G::Points,
+    b: &G::Points,
+) -> G::Points {
     let mut sum = *a;
     group.add(&mut sum, group.addends(b).each_ref());
     sum

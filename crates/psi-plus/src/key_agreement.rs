@@ -28,13 +28,13 @@ pub(crate) struct SenderMessage {
     pub(crate) twist: [u8; 32],
 }
 
-/// The scalar b and the coin c of one item.
-pub(crate) struct ReceiverKey {
+/// The scalar b and the coin c of each item.
+pub(crate) struct ReceiverKeys {
     /// The low 255 bits are b, which must not be clamped: a message without a torsion part would
     /// tell the sender that it had guessed the item. Both group orders are within 2^129 of 2^255,
     /// so b is uniform modulo either. The top bit fills the message's spare bit.
-    bits: Secret<[u8; 32]>,
-    on_twist: Secret<Mask>,
+    bits: Secret<Vec<[u8; 32]>>,
+    on_twist: Secret<Vec<Mask>>,
 }
 
 impl SenderKey {
@@ -72,41 +72,40 @@ impl SenderMessage {
     }
 }
 
-impl ReceiverKey {
-    pub(crate) fn random(prg: &mut Prg) -> Self {
-        let bits = Secret::new(prg.bytes());
-        Self { bits, on_twist: Secret::new(Mask::from_bit(prg.next_u64())) }
+impl ReceiverKeys {
+    pub(crate) fn random(count: usize, prg: &mut Prg) -> Self {
+        let (mut bits, mut on_twist) =
+            (Secret::new(Vec::with_capacity(count)), Secret::new(Vec::with_capacity(count)));
+        for _ in 0..count {
+            bits.push(prg.bytes());
+            on_twist.push(Mask::from_bit(prg.next_u64()));
+        }
+        Self { bits, on_twist }
     }
 
     /// `KA.msg2`.
-    pub(crate) fn message(&self) -> Secret<[u8; 32]> {
-        let mut message = self.multiply(&CURVE_GENERATOR, &TWIST_GENERATOR);
-        (*message)[31] |= (*self.bits)[31] & 0x80;
-        message
+    pub(crate) fn messages(&self) -> Secret<Vec<[u8; 32]>> {
+        let mut messages = self.multiply(&CURVE_GENERATOR, &TWIST_GENERATOR);
+        for ([.., top], [.., spare]) in messages.iter_mut().zip(self.bits.iter()) {
+            *top |= spare & 0x80;
+        }
+        messages
     }
 
     /// `KA.key2`.
-    pub(crate) fn agree(&self, message: &SenderMessage) -> Secret<[u8; 32]> {
+    pub(crate) fn agree(&self, message: &SenderMessage) -> Secret<Vec<[u8; 32]>> {
         self.multiply(&message.curve, &message.twist)
     }
 
-    fn multiply(&self, curve: &[u8; 32], twist: &[u8; 32]) -> Secret<[u8; 32]> {
-        let mut point = Secret::new(ct::to_block(curve));
-        self.on_twist.assign(&mut point, &ct::to_block(twist));
-        ladder(&self.bits, &ct::to_bytes(&point))
+    fn multiply(&self, curve: &[u8; 32], twist: &[u8; 32]) -> Secret<Vec<[u8; 32]>> {
+        let choose = |on_twist: &Mask| {
+            let mut point = Secret::new(ct::to_block(curve));
+            on_twist.assign(&mut point, &ct::to_block(twist));
+            ct::to_bytes(&point)
+        };
+        let points: Secret<Vec<_>> = self.on_twist.iter().map(choose).collect();
+        backend::ladder_each(&self.bits, &points)
     }
-}
-
-/// Multiplies by the low 255 bits of `scalar`, as they are. The ladder uses only u-coordinates, so
-/// it serves the twist as well as the curve.
-fn ladder(scalar: &[u8; 32], u: &[u8; 32]) -> Secret<[u8; 32]> {
-    Secret::new(MontgomeryPoint(*u).mul_bits_be(bits(scalar)).0)
-}
-
-/// The low 255 bits, from the highest.
-pub(crate) fn bits(scalar: &[u8; 32]) -> impl Iterator<Item = bool> {
-    // Only the counter ends this. An adapter such as `skip` would branch on each `Option<bool>`.
-    (0..255).rev().map(|i| scalar.get(i / 8).is_some_and(|byte| byte >> (i % 8) & 1 == 1))
 }
 
 const fn small(value: u8) -> [u8; 32] {
@@ -131,7 +130,7 @@ mod tests {
             let scalar: [u8; 32] = test.private_key[..].try_into().unwrap();
             let point: [u8; 32] = test.public_key[..].try_into().unwrap();
             for result in [
-                ladder(&clamp_integer(scalar), &point),
+                backend::portable::ladder(&clamp_integer(scalar), &point),
                 backend::x25519(&scalar, &point),
                 backend::portable::x25519(&scalar, &point),
                 Secret::new(backend::x25519_each(&scalar, &[point])[0]),
@@ -169,9 +168,7 @@ mod tests {
         let sender = SenderKey::random(prg);
         let offer = sender.message();
         assert!(SenderMessage::new(offer.curve, offer.twist).is_some());
-        for _ in 0..64 {
-            let receiver = ReceiverKey::random(prg);
-            assert_eq!(*sender.agree(&[*receiver.message()]), [*receiver.agree(&offer)]);
-        }
+        let receiver = ReceiverKeys::random(64, prg);
+        assert_eq!(*sender.agree(&receiver.messages()), *receiver.agree(&offer));
     }
 }

@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use tacita_core::ct::{self, Block, Mask};
 use tacita_core::{Prg, Secret};
 
-use crate::key_agreement::ReceiverKey;
+use crate::key_agreement::ReceiverKeys;
 use crate::rand_core::CryptoRng;
 use crate::session::Session;
 use crate::set::Ids;
@@ -86,12 +86,13 @@ impl Receiver {
 
         let mut values = Secret::new(Vec::with_capacity(points.len()));
         let mut lookups = Secret::new(Vec::with_capacity(points.len()));
-        for id in points.iter() {
-            let key = ReceiverKey::random(prg);
+        let keys = ReceiverKeys::random(points.len(), prg);
+        let (messages, agreed) = (keys.messages(), keys.agree(&offer.0));
+        for (id, (message, key)) in points.iter().zip(messages.iter().zip(agreed.iter())) {
             // P(H(m)) = E(m, B), where B = KA.msg₂(b).
-            values.push(ct::to_block(&session.cipher(id).encrypt(&key.message())));
-            // `Response` needs only H′(m, KA.key₂(b, A)), so b can be erased now.
-            let (tag, pad) = session.tag_and_pad(id, &key.agree(&offer.0));
+            values.push(ct::to_block(&session.cipher(id).encrypt(message)));
+            // `Response` needs only H′(m, KA.key₂(b, A)), so b is not kept.
+            let (tag, pad) = session.tag_and_pad(id, key);
             lookups.push((*id, tag, pad));
         }
 

@@ -1,5 +1,5 @@
 //! ML-KEM: on a kernel of ours where the CPU has AVX2, and in little memory where there is no operating system. The
-//! portable twin of both defines the result.
+//! portable twin of both defines the result. X25519 has fast paths too.
 
 #[cfg(any(test, fuzzing, tacita_compact, target_os = "none"))]
 mod compact;
@@ -9,6 +9,7 @@ pub(crate) mod memory;
 mod portable;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod twins;
+pub(crate) mod x25519;
 
 #[cfg(all(
     target_arch = "x86_64",

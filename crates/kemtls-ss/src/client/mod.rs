@@ -26,7 +26,7 @@ pub use self::config::ClientConfig;
 use crate::channel::{Channel, Handshake};
 use crate::coins::Coins;
 use crate::key_schedule::{KeySchedule, TrafficSecret, key_check};
-use crate::keys::{Role, SecretHalf};
+use crate::keys::{Role, SecretHalf, Unfinished};
 use crate::record::MAX_INNER_LEN;
 use crate::suite::SharedSecret;
 use crate::wire::{
@@ -119,13 +119,23 @@ impl<'a> ClientHandshake<'a> {
 
         // The ephemeral key pair (pk_e, sk_e).
         let mut prg = coins.draw();
-        let ephemeral = SecretHalf::new(config.group, &config.group.draw_seed(&mut prg));
-        let mut hello = config.hello(server, retry, ephemeral.public_bytes());
-
+        let mut ephemeral = SecretHalf::new(config.group, &config.group.draw_seed(&mut prg));
         // The paper's `SemiStaticKEMCiphertext` (SSKC), which here is an extension of the hello.
+        let mut to_period =
+            stored_key.as_ref().map(|it| it.key.encapsulate(Role::Static, &mut prg));
+        // In the anonymous flights C_s goes in the hello too, so that a server which cannot read the rest can
+        // still prove its key at once.
+        let mut to_server = (server.filter(|_| retry == RetryPolicy::Anonymous))
+            .map(|server| server.key.encapsulate(Role::Static, &mut coins.draw()));
+        Unfinished::advance(
+            [to_period.as_mut(), to_server.as_mut()],
+            ephemeral.curve.as_deref_mut(),
+        );
+
+        let mut hello = config.hello(server, retry, ephemeral.public_bytes());
         let (mut period_secret, mut early_room) = (None, 0);
-        if let Some(stored) = &stored_key {
-            let (ciphertext, secret) = stored.key.encapsulate(Role::Static, &mut prg)?;
+        if let Some((stored, unfinished)) = stored_key.as_ref().zip(to_period) {
+            let (ciphertext, secret) = unfinished.finish()?;
             hello.semi_static = Some((stored.period, ciphertext));
             period_secret = Some(secret);
             early_room = if config.early_data { stored.max_early_data } else { 0 };
@@ -134,11 +144,9 @@ impl<'a> ClientHandshake<'a> {
         // The paper's nonce n_c.
         hello.random = prg.bytes();
 
-        // In the anonymous flights C_s goes in the hello too, so that a server which cannot read the rest can
-        // still prove its key at once.
         let mut long_term = None;
-        if let Some(Peer { key, .. }) = server.filter(|_| retry == RetryPolicy::Anonymous) {
-            let (ciphertext, secret) = key.encapsulate(Role::Static, &mut coins.draw())?;
+        if let Some((Peer { key, .. }, unfinished)) = server.zip(to_server) {
+            let (ciphertext, secret) = unfinished.finish()?;
             hello.long_term = Some((ciphertext, key_check(suite, key, &secret, &hello)));
             long_term = Some(secret);
         }
@@ -196,7 +204,7 @@ impl<'a> ClientHandshake<'a> {
         let was_offered =
             fits && group == self.hello.group && self.hello.suites.contains(&Some(suite));
         Alert::ILLEGAL_PARAMETER.unless(was_offered, "the server chose what was not offered")?;
-        let ephemeral_secret = ephemeral.decapsulate(Role::Ephemeral, ciphertext)?;
+        let ephemeral_secret = ephemeral.decapsulate(Role::Ephemeral, ciphertext)?.into_secret()?;
         channel.mode = Some(mode);
         // Early data ends when the server answers.
         channel.early_room = 0;
@@ -249,7 +257,8 @@ impl<'a> ClientHandshake<'a> {
     /// long-term key can follow from here, which is the server's implicit authentication.
     fn send_encapsulation(&mut self, channel: &mut Channel) -> Result<(), Error> {
         let server = self.server.as_ref().ok_or(Error::OUT_OF_ORDER)?;
-        let (ciphertext, secret) = server.key.encapsulate(Role::Static, &mut self.coins.draw())?;
+        let (ciphertext, secret) =
+            server.key.encapsulate(Role::Static, &mut self.coins.draw()).finish()?;
         channel.send(&mut self.schedule, &wire::encapsulation(&ciphertext));
         self.schedule.mix(Some(&secret));
         Ok(())

@@ -4,7 +4,7 @@
 use subtle::ConstantTimeEq;
 use tacita_core::{Secret, ct};
 
-use super::x25519;
+use crate::backend::x25519::Product;
 use crate::hashes::{sha3_256, shake256};
 use crate::suite::SharedSecret;
 use crate::{Alert, Error, Kem, labels};
@@ -28,7 +28,7 @@ pub(super) fn split(kem: Kem, bytes: &[u8]) -> (&[u8], Option<&[u8; 32]>) {
 }
 
 /// ML-KEM's seed, and any key for X25519. X-Wing's seed is stretched into both, with SHAKE256.
-pub(super) fn expand(kem: Kem, seed: &[u8]) -> (Secret<[u8; 64]>, Option<x25519::Key>) {
+pub(super) fn expand(kem: Kem, seed: &[u8]) -> (Secret<[u8; 64]>, Option<Product>) {
     let mut lattice = Secret::new([0; 64]);
     if kem != Kem::MlKem768X25519 {
         lattice.copy_from_slice(seed);
@@ -39,7 +39,7 @@ pub(super) fn expand(kem: Kem, seed: &[u8]) -> (Secret<[u8; 64]>, Option<x25519:
     let (for_lattice, for_curve) = both.split_at(64);
     lattice.copy_from_slice(for_lattice);
     scalar.copy_from_slice(for_curve);
-    (lattice, Some(x25519::Key::new(&scalar)))
+    (lattice, Some(Product::with_base(&scalar)))
 }
 
 /// The hybrid's secret, from ML-KEM's and X25519's. The sender's point came in the ciphertext, and the

@@ -5,7 +5,7 @@ use std::io;
 
 use tacita_core::Secret;
 
-use super::{Decapsulate, PrivateKey, PublicKey, Role, hybrid, secret_half};
+use super::{Decapsulate, PrivateKey, PublicKey, Role, Unfinished, hybrid, secret_half};
 use crate::wipe::scrubbed;
 use crate::{Error, backend};
 
@@ -32,19 +32,18 @@ impl Decapsulate for LockedKey {
     }
 
     fn decapsulate(&self, ciphertext: &[u8]) -> Result<Secret<Vec<u8>>, Error> {
+        scrubbed(|| self.begin(ciphertext)?.into_secret())
+    }
+
+    fn begin(&self, ciphertext: &[u8]) -> Result<Unfinished, Error> {
         scrubbed(|| {
             let (kem, mut fresh) = (self.public.kem, None);
-            let (lattice_seed, curve) = hybrid::expand(kem, &self.seed);
+            let (lattice_seed, mut curve) = hybrid::expand(kem, &self.seed);
             let lattice = (self.lattice.as_ref())
                 .unwrap_or_else(|| fresh.insert(backend::Private::from_seed(kem, &lattice_seed)));
             let point = hybrid::split(kem, self.public.as_bytes()).1;
-            secret_half::decapsulate(
-                kem,
-                lattice,
-                curve.as_ref().zip(point),
-                Role::Static,
-                ciphertext,
-            )
+            curve.iter_mut().zip(point).for_each(|(key, point)| key.set_value(point));
+            secret_half::decapsulate(kem, lattice, curve.as_ref(), Role::Static, ciphertext)
         })
     }
 }

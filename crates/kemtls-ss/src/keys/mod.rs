@@ -7,7 +7,7 @@ mod hybrid;
 mod locked;
 mod pem;
 mod secret_half;
-mod x25519;
+mod unfinished;
 
 #[cfg(not(target_has_atomic = "ptr"))]
 pub(crate) use alloc::boxed::Box as Shared;
@@ -27,8 +27,10 @@ pub(crate) use self::locked::LockedKey;
 pub use self::pem::certificates_from_pem;
 pub(crate) use self::pem::public_keys_in;
 pub(crate) use self::secret_half::SecretHalf;
+use self::unfinished::Agreement;
+pub(crate) use self::unfinished::Unfinished;
+use crate::backend::x25519::Product;
 use crate::hashes::{sha256, shake256};
-use crate::suite::SharedSecret;
 use crate::wipe::scrubbed;
 use crate::{Alert, Error, Kem, KeyError, backend, labels};
 
@@ -44,6 +46,12 @@ pub trait Decapsulate: Send + Sync {
     /// [`KeyError::Unreachable`] if the key cannot be reached. A wrong ciphertext must give a wrong secret,
     /// and no error.
     fn decapsulate(&self, ciphertext: &[u8]) -> Result<Secret<Vec<u8>>, Error>;
+
+    /// Lets the keys of this crate share their work.
+    #[doc(hidden)]
+    fn begin(&self, ciphertext: &[u8]) -> Result<Unfinished, Error> {
+        self.decapsulate(ciphertext).map(Unfinished::done)
+    }
 }
 
 /// A public key that has passed its KEM's checks. Clones share its memory, on any target with atomics.
@@ -143,29 +151,21 @@ impl PublicKey {
             .or(Err(Alert::ILLEGAL_PARAMETER.because("the peer's public key is invalid")))
     }
 
-    /// The paper's Encaps: a ciphertext, and its secret.
+    /// The paper's Encaps.
     #[inline(never)]
-    pub(crate) fn encapsulate(
-        &self,
-        role: Role,
-        prg: &mut Prg,
-    ) -> Result<(Vec<u8>, SharedSecret), Error> {
-        let (mut ciphertext, secret) = self.forms.lattice.encapsulate(&Secret::new(prg.bytes()));
-        let Some(recipient) = hybrid::split(self.kem, self.as_bytes()).1 else {
-            return Ok((ciphertext, secret));
-        };
-        // X25519 as a KEM: its ciphertext is a fresh public point.
-        let curve = x25519::Key::new(&Secret::new(prg.bytes()));
-        let sender = curve.public_point();
-        ciphertext.extend(sender);
-        let secret = hybrid::combine(role, &secret, &curve.agree(recipient), &sender, recipient)?;
-        Ok((ciphertext, secret))
+    pub(crate) fn encapsulate(&self, role: Role, prg: &mut Prg) -> Unfinished {
+        let (ciphertext, secret) = self.forms.lattice.encapsulate(&Secret::new(prg.bytes()));
+        let curve = hybrid::split(self.kem, self.as_bytes()).1.map(|recipient| {
+            Agreement::new(role, Product::with_base(&Secret::new(prg.bytes())), recipient)
+        });
+        Unfinished { ciphertext: Some(ciphertext), secret, curve }
     }
 
     /// Whether `key` recovers a secret that is encapsulated to this key: a pairwise consistency test. The
     /// coins are fixed, since the secret protects nothing.
     fn is_opened_by(&self, key: &dyn Decapsulate) -> Result<bool, Error> {
-        let (ciphertext, secret) = self.encapsulate(Role::Static, &mut Prg::new(&[0; 32]))?;
+        let (ciphertext, secret) =
+            self.encapsulate(Role::Static, &mut Prg::new(&[0; 32])).finish()?;
         Ok(key.decapsulate(&ciphertext)?.ct_eq(&secret).into())
     }
 
@@ -210,7 +210,7 @@ impl PrivateKey {
         scrubbed(|| Self::assemble(SecretHalf::new(kem, &seed), seed))
     }
 
-    fn assemble(secret: SecretHalf, source: Secret<Vec<u8>>) -> Self {
+    fn assemble(mut secret: SecretHalf, source: Secret<Vec<u8>>) -> Self {
         let public = PublicKey::new(secret.kem, secret.public_bytes(), secret.lattice.public());
         Self { public, source, secret }
     }
@@ -222,6 +222,10 @@ impl Decapsulate for PrivateKey {
     }
 
     fn decapsulate(&self, ciphertext: &[u8]) -> Result<Secret<Vec<u8>>, Error> {
+        scrubbed(|| self.begin(ciphertext)?.into_secret())
+    }
+
+    fn begin(&self, ciphertext: &[u8]) -> Result<Unfinished, Error> {
         scrubbed(|| self.secret.decapsulate(Role::Static, ciphertext))
     }
 }
@@ -270,7 +274,7 @@ mod tests {
             theirs.encapsulation_key().encapsulate_deterministic(&[8; 64].into());
         assert_eq!(**ours.decapsulate(&ciphertext).unwrap(), *secret);
         let (ciphertext, secret) =
-            ours.public.encapsulate(Role::Static, &mut Prg::new(&[9; 32])).unwrap();
+            ours.public.encapsulate(Role::Static, &mut Prg::new(&[9; 32])).finish().unwrap();
         assert_eq!(*theirs.decapsulate(ciphertext[..].try_into().unwrap()), **secret);
     }
 
@@ -278,15 +282,21 @@ mod tests {
     fn an_ephemeral_hybrid_refuses_a_zero_result() {
         let key = PrivateKey::from_seed(Kem::MlKem768X25519, &[7; 32]).unwrap();
         let (mut ciphertext, secret) =
-            key.public.encapsulate(Role::Ephemeral, &mut Prg::new(&[9; 32])).unwrap();
+            key.public.encapsulate(Role::Ephemeral, &mut Prg::new(&[9; 32])).finish().unwrap();
         assert_eq!(
             (secret.len(), &*secret),
-            (64, &*key.secret.decapsulate(Role::Ephemeral, &ciphertext).unwrap())
+            (
+                64,
+                &*key
+                    .secret
+                    .decapsulate(Role::Ephemeral, &ciphertext)
+                    .unwrap()
+                    .into_secret()
+                    .unwrap()
+            )
         );
         ciphertext[1088..].fill(0);
-        assert!(
-            key.secret.decapsulate(Role::Ephemeral, &ciphertext).is_err()
-                && key.secret.decapsulate(Role::Static, &ciphertext).is_ok()
-        );
+        let opens = |role| key.secret.decapsulate(role, &ciphertext).unwrap().finish().is_ok();
+        assert!(!opens(Role::Ephemeral) && opens(Role::Static));
     }
 }

@@ -3,8 +3,9 @@
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 
-use super::{Kem, Role, hybrid, x25519};
-use crate::suite::SharedSecret;
+use super::unfinished::Agreement;
+use super::{Kem, Role, Unfinished, hybrid};
+use crate::backend::x25519::Product;
 use crate::{Alert, Error, backend};
 
 /// What decapsulates, without the seed and the expanded public key that a `PrivateKey` also keeps.
@@ -13,49 +14,43 @@ use crate::{Alert, Error, backend};
 pub(crate) struct SecretHalf {
     pub(super) kem: Kem,
     pub(super) lattice: backend::Private,
-    /// With its public point. Unboxed, a `None` would carry whatever the stack held onto the heap.
-    pub(super) curve: Option<Box<(x25519::Key, [u8; 32])>>,
+    /// Unboxed, a `None` would carry whatever the stack held onto the heap.
+    pub(crate) curve: Option<Box<Product>>,
 }
 
 impl SecretHalf {
     /// The seed has the KEM's length.
     pub(crate) fn new(kem: Kem, seed: &[u8]) -> Self {
         let (lattice_seed, curve) = hybrid::expand(kem, seed);
-        let point = curve.as_ref().map(x25519::Key::public_point);
-        Self {
-            kem,
-            lattice: backend::Private::from_seed(kem, &lattice_seed),
-            curve: curve.zip(point).map(Box::new),
-        }
+        let lattice = backend::Private::from_seed(kem, &lattice_seed);
+        Self { kem, lattice, curve: curve.map(Box::new) }
     }
 
-    /// The public key, in its KEM's own encoding.
-    pub(crate) fn public_bytes(&self) -> Vec<u8> {
-        self.lattice.public_bytes(self.curve.as_deref().map_or(&[], |(_, point)| point))
+    /// The public key, in its KEM's own encoding. Any point in it is kept from then on.
+    pub(crate) fn public_bytes(&mut self) -> Vec<u8> {
+        let Some(key) = &mut self.curve else { return self.lattice.public_bytes(&[]) };
+        let point = key.value();
+        key.set_value(&point);
+        self.lattice.public_bytes(&*point)
     }
 
     /// The paper's Decaps.
-    pub(crate) fn decapsulate(&self, role: Role, ciphertext: &[u8]) -> Result<SharedSecret, Error> {
-        let curve = self.curve.as_deref().map(|(key, point)| (key, point));
-        decapsulate(self.kem, &self.lattice, curve, role, ciphertext)
+    pub(crate) fn decapsulate(&self, role: Role, ciphertext: &[u8]) -> Result<Unfinished, Error> {
+        decapsulate(self.kem, &self.lattice, self.curve.as_deref(), role, ciphertext)
     }
 }
 
-/// Decapsulates with a key's parts. Its X25519 half, if it has one, comes with its public point.
+/// Decapsulates with a key's parts.
 pub(super) fn decapsulate(
     kem: Kem,
     lattice: &backend::Private,
-    curve: Option<(&x25519::Key, &[u8; 32])>,
+    curve: Option<&Product>,
     role: Role,
     ciphertext: &[u8],
-) -> Result<SharedSecret, Error> {
+) -> Result<Unfinished, Error> {
     let wrong = Alert::ILLEGAL_PARAMETER.because("a ciphertext has the wrong length");
     let (ciphertext, point) = hybrid::split(kem, ciphertext);
     let secret = lattice.decapsulate(ciphertext).ok_or(wrong)?;
-    match (curve, point) {
-        (Some((key, own)), Some(point)) => {
-            hybrid::combine(role, &secret, &key.agree(point), point, own)
-        }
-        _ => Ok(secret),
-    }
+    let curve = curve.zip(point).map(|(own, point)| Agreement::new(role, own.clone(), point));
+    Ok(Unfinished { ciphertext: None, secret, curve })
 }

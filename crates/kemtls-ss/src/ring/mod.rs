@@ -18,6 +18,7 @@ use tacita_core::rand_core::CryptoRng;
 
 #[cfg(feature = "net")]
 pub(crate) use self::sharing::SharedKey;
+use crate::keys::Unfinished;
 use crate::semi_static::MAX_EARLY_DATA;
 use crate::slot::Slot;
 use crate::{Clock, Decapsulate, Error, Kem, PrivateKey, SemiStaticKey, Time};
@@ -50,6 +51,12 @@ pub trait SemiStaticKeys: Send + Sync {
 
     /// The secret of a ciphertext, if the period's key is here.
     fn decapsulate(&self, period: u64, ciphertext: &[u8]) -> Option<Secret<Vec<u8>>>;
+
+    /// Lets the keys of this crate share their work.
+    #[doc(hidden)]
+    fn begin(&self, period: u64, ciphertext: &[u8]) -> Option<Unfinished> {
+        self.decapsulate(period, ciphertext).map(Unfinished::done)
+    }
 
     /// Registers a hello's hash, and returns how many bytes of early data it may bring. That is zero for
     /// any hello that may have been seen before.
@@ -337,5 +344,9 @@ impl SemiStaticKeys for KeyRing {
 
     fn decapsulate(&self, period: u64, ciphertext: &[u8]) -> Option<Secret<Vec<u8>>> {
         self.entry(period)?.with_key(|key| key.decapsulate(ciphertext))?.ok()
+    }
+
+    fn begin(&self, period: u64, ciphertext: &[u8]) -> Option<Unfinished> {
+        self.entry(period)?.with_key(|key| key.begin(ciphertext))?.ok()
     }
 }

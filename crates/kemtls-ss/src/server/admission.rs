@@ -71,7 +71,8 @@ impl Session<'_> {
             branch.schedule.mix(None);
             return Ok(());
         };
-        let (ciphertext, secret) = key.encapsulate(Role::Static, &mut self.coins.draw())?;
+        let (ciphertext, secret) =
+            key.encapsulate(Role::Static, &mut self.coins.draw()).finish()?;
         channel.send(&mut branch.schedule, &wire::encapsulation(&ciphertext));
         branch.schedule.mix(Some(&secret));
         Ok(())

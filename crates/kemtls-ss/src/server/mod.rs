@@ -26,7 +26,7 @@ pub use self::config::{ClientAuth, ServerConfig};
 use crate::channel::{Channel, Handshake};
 use crate::coins::Coins;
 use crate::key_schedule::{KeySchedule, TrafficSecret};
-use crate::keys::Role;
+use crate::keys::{Role, Unfinished};
 use crate::record::{Incoming, MAX_INNER_LEN};
 use crate::suite::SharedSecret;
 use crate::wire::{self, ClientHello, EncryptedExtensions, Kind, Message, ServerHello};
@@ -56,8 +56,8 @@ struct Session<'a> {
     rings: Rings<'a>,
     hello: ClientHello,
     hello_bytes: Vec<u8>,
-    /// The paper's `pk_e`.
-    ephemeral: PublicKey,
+    /// `C_e` and `K_e`, for the paper's `pk_e`, until our hello is sent.
+    ephemeral: Option<Unfinished>,
     suite: Suite,
     mode: Mode,
     /// Our keys that have the name and the KEM that the hello asks for.
@@ -204,7 +204,7 @@ impl<'a> Session<'a> {
     fn new(
         config: &'a ServerConfig,
         now: Clock,
-        coins: Coins,
+        mut coins: Coins,
         rings: Rings<'a>,
         channel: &mut Channel,
         message: Message<'_>,
@@ -232,13 +232,15 @@ impl<'a> Session<'a> {
         // We may state a limit only to a client that has stated its own (RFC 8449).
         let record_limit = hello.record_limit.and(Some(config.record_limit));
         let client_type = hello.client_type;
+        let ephemeral = PublicKey::received(hello.group, &hello.key_share)?;
+        let ephemeral = ephemeral.encapsulate(Role::Ephemeral, &mut coins.draw());
         Ok(Self {
             config,
             now,
             coins,
             rings,
             hello_bytes: message.bytes.into(),
-            ephemeral: PublicKey::received(hello.group, &hello.key_share)?,
+            ephemeral: Some(ephemeral),
             hello,
             suite,
             mode: Mode::Full,
@@ -263,8 +265,7 @@ impl<'a> Session<'a> {
         channel: &mut Channel,
         mode: Mode,
     ) -> Result<(Vec<u8>, SharedSecret), Error> {
-        let (ciphertext, secret) =
-            self.ephemeral.encapsulate(Role::Ephemeral, &mut self.coins.draw())?;
+        let (ciphertext, secret) = self.ephemeral.take().ok_or(Error::OUT_OF_ORDER)?.finish()?;
         let (random, group) = (self.coins.draw().bytes(), self.hello.group);
         let message =
             ServerHello { random, suite: self.suite, mode, group, ciphertext: &ciphertext }

@@ -15,6 +15,7 @@ use super::{AfterCertificate, Branch, DISCARD_BUDGET, Expect, Session};
 use crate::channel::Channel;
 use crate::hashes::sha256;
 use crate::key_schedule::{KeySchedule, key_check};
+use crate::keys::Unfinished;
 use crate::suite::SharedSecret;
 use crate::wire::{self, Message};
 use crate::{Alert, Error, Identity, Mode, RECORD_OVERHEAD, RetryPolicy, labels};
@@ -27,8 +28,9 @@ impl<'a> Session<'a> {
     /// sends nothing until the next record has opened, since that key may not be the client's after all.
     #[inline(never)]
     pub(super) fn start_pinned(&mut self, channel: &mut Channel) -> Result<Expect<'a>, Error> {
-        let long_term = self.decapsulate_long_term()?;
-        let Some(period_secret) = self.decapsulate_semi_static()? else {
+        let mut semi_static = self.decapsulate_semi_static()?;
+        let long_term = self.decapsulate_long_term(semi_static.as_mut())?;
+        let Some(period_secret) = semi_static.and_then(|it| it.into_secret().ok()) else {
             return self.retry(channel, long_term);
         };
         self.mode = Mode::Matching;
@@ -153,13 +155,21 @@ impl<'a> Session<'a> {
     }
 
     /// Decapsulates the hello's `C_s`, if it has one. It tries every key that the client could mean, so that
-    /// the time does not show which fits.
-    fn decapsulate_long_term(&self) -> Result<Option<LongTerm<'a>>, Error> {
+    /// the time does not show which fits. `K_t` and `K_e` share its work on the curve.
+    fn decapsulate_long_term(
+        &mut self,
+        mut semi_static: Option<&mut Unfinished>,
+    ) -> Result<Option<LongTerm<'a>>, Error> {
         let Some((ciphertext, check)) = &self.hello.long_term else { return Ok(None) };
         let mut found = None;
         for &identity in &self.identities {
             wire::ensure_ciphertext(ciphertext, identity.public_key().kem())?;
-            let secret = identity.key.decapsulate(ciphertext)?;
+            let mut own = identity.key.begin(ciphertext)?;
+            Unfinished::advance(
+                [Some(&mut own), semi_static.take(), self.ephemeral.as_mut()],
+                None,
+            );
+            let secret = own.into_secret()?;
             let fits =
                 key_check(self.suite, identity.public_key(), &secret, &self.hello).ct_eq(check);
             // The client learns the verdict from whether the handshake goes on.
@@ -174,7 +184,7 @@ impl<'a> Session<'a> {
 
     /// Decapsulates the paper's `SemiStaticKEMCiphertext` (SSKC) to `K_t`, if we have the period's key and
     /// could read a first flight with it.
-    fn decapsulate_semi_static(&self) -> Result<Option<SharedSecret>, Error> {
+    fn decapsulate_semi_static(&self) -> Result<Option<Unfinished>, Error> {
         let Some(((period, ciphertext), identity)) =
             self.hello.semi_static.as_ref().zip(self.identities.first())
         else {
@@ -184,7 +194,7 @@ impl<'a> Session<'a> {
         // The first flight is under the client's first suite.
         let has_suite = self.hello.suites.first() == Some(&Some(self.suite));
         let ring = self.ring_for(identity).filter(|_| has_suite);
-        Ok(ring.and_then(|ring| ring.decapsulate(*period, ciphertext)))
+        Ok(ring.and_then(|ring| ring.begin(*period, ciphertext)))
     }
 
     /// The schedule for one of our keys, as far as ES. In a match `secret` is `K_t`, and `own_hello` is empty

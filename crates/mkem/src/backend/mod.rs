@@ -5,11 +5,11 @@
     expect(unsafe_code, reason = "this is the crate's one home for it")
 )]
 
-#[cfg(target_arch = "x86_64")]
-mod avx2;
 #[cfg(feature = "aws-lc")]
 mod aws_lc;
 pub(crate) mod portable;
+#[cfg(target_arch = "x86_64")]
+mod x86;
 
 use alloc::vec::Vec;
 
@@ -20,14 +20,18 @@ pub(crate) use portable::{multiply, multiply_base, powers, rsa_encrypt};
 use tacita_core::Secret;
 use tacita_core::ct::Block;
 #[cfg(target_arch = "x86_64")]
-use tacita_kernels::cpu::Avx2;
+use tacita_kernels::{
+    cpu::{Avx2, Avx512},
+    curve25519,
+    vector::{Ymm, Zmm},
+};
 
 use crate::curve::{Curve, Nist};
 use crate::store::equation::{self, BAND, Equation, Pivot};
 use crate::{Error, ed25519};
 
 /// The most keys that [`rsa_encrypt_each`] gains by taking together.
-pub(crate) const RSA_BATCH: usize = 4;
+pub(crate) const RSA_BATCH: usize = 8;
 
 /// [`multiply`] between one scalar and each of `keys`, with the results joined.
 pub(crate) fn multiply_ed25519(
@@ -35,10 +39,12 @@ pub(crate) fn multiply_ed25519(
     keys: &[&ed25519::PublicKey],
 ) -> Result<Secret<Vec<u8>>, Error> {
     #[cfg(target_arch = "x86_64")]
-    if let Some(cpu) = Avx2::detect() {
+    if let Some(kernel) = curve25519::ladders() {
         let keys: Secret<Vec<_>> = keys.iter().map(|key| **key.compressed).collect();
-        let scalar = scalar.try_into().or(Err(Error::Fault))?;
-        return Ok(Secret::new(avx2::ed25519::multiply(cpu, scalar, &keys).concat()));
+        let scalar = scalar.as_array().ok_or(Error::Fault)?;
+        let scalar = Secret::new(curve25519_dalek::scalar::clamp_integer(*scalar));
+        let products = kernel.multiply(core::slice::from_ref(&scalar), &kernel.coordinates(&keys));
+        return Ok(Secret::new(products.concat()));
     }
     multiply_in_turn(Curve::Ed25519, scalar, &ed25519::coordinates(keys))
 }
@@ -50,8 +56,10 @@ pub(crate) fn multiply_nist(
     points: &[&[u8]],
 ) -> Result<Secret<Vec<u8>>, Error> {
     #[cfg(target_arch = "x86_64")]
-    if let (Nist::P256, Some(cpu)) = (curve, Avx2::detect()) {
-        return Ok(Secret::new(avx2::p256::multiply(cpu, scalar, points)?.concat()));
+    if let (Nist::P256, Some(cpu)) = (curve, Avx512::detect()) {
+        return Ok(Secret::new(x86::p256::multiply::<Zmm>(cpu, scalar, points)?.concat()));
+    } else if let (Nist::P256, Some(cpu)) = (curve, Avx2::detect()) {
+        return Ok(Secret::new(x86::p256::multiply::<Ymm>(cpu, scalar, points)?.concat()));
     }
     multiply_in_turn(Curve::Nist(curve), scalar, points)
 }
@@ -65,8 +73,10 @@ pub(crate) fn rsa_encrypt_each(
     // A lone key would be faster by itself. It takes the lanes too, since only they pass the constant-time
     // check with no exception: the libraries work out a modulus's length from its value.
     #[cfg(target_arch = "x86_64")]
-    if let Some(cpu) = Avx2::detect() {
-        return Ok(avx2::rsa::encrypt_each(cpu, moduli, exponent, plaintexts));
+    if let Some(cpu) = Avx512::detect() {
+        return Ok(x86::rsa::encrypt_each::<Zmm>(cpu, moduli, exponent, plaintexts));
+    } else if let Some(cpu) = Avx2::detect() {
+        return Ok(x86::rsa::encrypt_each::<Ymm>(cpu, moduli, exponent, plaintexts));
     }
     moduli
         .iter()
@@ -79,7 +89,7 @@ pub(crate) fn rsa_encrypt_each(
 pub(crate) fn clear(pivot: &mut Pivot, equations: &mut [Equation], starts: &[u64]) {
     #[cfg(target_arch = "x86_64")]
     if let Some(cpu) = Avx2::detect() {
-        return avx2::solver::clear(cpu, pivot, equations, starts);
+        return x86::solver::clear(cpu, pivot, equations, starts);
     }
     pivot.clear(equations, starts);
 }
@@ -88,7 +98,7 @@ pub(crate) fn clear(pivot: &mut Pivot, equations: &mut [Equation], starts: &[u64
 pub(crate) fn sum(bits: &Block, cells: &[Block; BAND]) -> Block {
     #[cfg(target_arch = "x86_64")]
     if let Some(cpu) = Avx2::detect() {
-        return avx2::solver::sum(cpu, bits, cells);
+        return x86::solver::sum(cpu, bits, cells);
     }
     equation::sum(bits, cells)
 }

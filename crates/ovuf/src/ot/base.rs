@@ -5,11 +5,12 @@
 
 use alloc::vec::Vec;
 
-use curve25519_dalek::ristretto::{CompressedRistretto, RistrettoBasepointTable};
+use curve25519_dalek::ristretto::CompressedRistretto;
 use curve25519_dalek::traits::IsIdentity;
 use curve25519_dalek::{RistrettoPoint, Scalar};
 use tacita_core::ct::{Mask, to_block, to_bytes};
-use tacita_core::{Prg, Secret};
+use tacita_core::{Prg, Secret, scrubbed};
+use tacita_kernels::ristretto::{self, Sign};
 use tacita_kernels::spread;
 
 use crate::session::Session;
@@ -22,7 +23,10 @@ pub(crate) type Pads = [Seed; 2];
 /// The receiver's two points in one transfer.
 type Pair = [[u8; 32]; 2];
 
-/// So many transfers share an inversion, and make one job for a thread.
+/// Its randomness for the side that it chooses, and for the other.
+type Coins = [[u8; 64]; 2];
+
+/// So many transfers make one job for a thread.
 const BATCH: usize = 16;
 const INVALID: DecodeError = DecodeError::InvalidField("transfer point");
 
@@ -50,17 +54,17 @@ impl Sender {
         early: &Session,
         session: &Session,
     ) -> Result<Secret<Vec<Pads>>, Error> {
-        let half = Secret::new(self.0.div_by_2());
+        let halves = Secret::new([self.0.div_by_2(); 2 * BATCH]);
+        let group = ristretto::group(BATCH);
         let batches = spread::map(pairs.chunks(BATCH).enumerate(), |(batch, pairs)| {
             let indices = BATCH * batch..;
-            let mut halves = Secret::new(Vec::with_capacity(2 * pairs.len()));
-            for (index, [first, second]) in indices.clone().zip(pairs) {
-                for (side, own, other) in [(0, first, second), (1, second, first)] {
-                    let own = CompressedRistretto(*own).decompress()?;
-                    halves.push(*half * (own + hash_to_point(early, index, side, other)));
-                }
-            }
-            let shared = encode_doubles(&halves);
+            let hashes = indices.clone().zip(pairs).flat_map(|(index, [first, second])| {
+                [hash(early, index, 0, second), hash(early, index, 1, first)]
+            });
+            let mut keys = group.decode(pairs.as_flattened())?;
+            keys.add_mapped(Sign::Plus, &hashes.collect::<Vec<_>>());
+            let shared =
+                scrubbed(|| keys.times(halves.split_at(2 * pairs.len()).0).encode_doubles());
             let mut pads = Secret::new(Vec::with_capacity(pairs.len()));
             for (index, [first, second]) in indices.zip(shared.as_chunks().0) {
                 pads.push([pad(session, index, 0, first), pad(session, index, 1, second)]);
@@ -93,26 +97,34 @@ impl Receiver {
         early: &Session,
         prg: &mut Prg,
     ) -> (Self, Vec<Pair>) {
-        let table = RistrettoBasepointTable::create(&key.0);
-        let coins: Secret<Vec<[[u8; 64]; 2]>> =
+        let group = ristretto::group(BATCH);
+        let (base, table) = (group.base_table(), group.table(&key.0));
+        let coins: Secret<Vec<Coins>> =
             choices.iter().map(|_| [prg.bytes(), prg.bytes()]).collect();
-        let jobs = choices.chunks(BATCH).zip(coins.chunks(BATCH)).enumerate();
-        let batches = spread::map(jobs, |(batch, (choices, coins))| {
-            let mut pairs = Vec::with_capacity(choices.len());
-            let mut halves = Secret::new(Vec::with_capacity(choices.len()));
-            for (offset, (&choice, [for_own, for_other])) in choices.iter().zip(coins).enumerate() {
-                // The side not chosen is a random point. The chosen side then makes its key come out as bP.
-                let b = Secret::new(Scalar::from_bytes_mod_order_wide(for_own));
-                let other = RistrettoPoint::from_uniform_bytes(for_other).compress().0;
-                let hash = hash_to_point(early, BATCH * batch + offset, side(choice), &other);
-                let own = (RistrettoPoint::mul_base(&b) - hash).compress().0;
-                let (mut first, mut second) = (to_block(&own), to_block(&other));
+        let job = |(batch, (choices, coins)): (usize, (&[Mask], &[Coins]))| {
+            // The side not chosen is a random point. The chosen side then makes its key come out as bP.
+            let others =
+                group.map(&coins.iter().map(|[_, it]| *it).collect::<Secret<Vec<_>>>()).encode();
+            let hashes: Secret<Vec<_>> = (choices.iter().zip(others.iter()).enumerate())
+                .map(|(at, (&choice, other))| hash(early, BATCH * batch + at, side(choice), other))
+                .collect();
+            let b: Secret<Vec<_>> =
+                coins.iter().map(|[it, _]| Scalar::from_bytes_mod_order_wide(it)).collect();
+            let mut own = base.times(&b);
+            own.add_mapped(Sign::Minus, &hashes);
+
+            let pair = |(choice, (own, other)): (&Mask, (&[u8; 32], &[u8; 32]))| {
+                let (mut first, mut second) = (to_block(own), to_block(other));
                 choice.swap(&mut first, &mut second);
-                pairs.push([to_bytes(&first), to_bytes(&second)]);
-                halves.push(&table * &b.div_by_2());
-            }
-            (pairs, encode_doubles(&halves))
-        });
+                [to_bytes(&first), to_bytes(&second)]
+            };
+            let pairs: Vec<_> =
+                choices.iter().zip(own.encode().iter().zip(others.iter())).map(pair).collect();
+            let halves: Secret<Vec<_>> = b.iter().map(Scalar::div_by_2).collect();
+            (pairs, table.times(&halves).encode_doubles())
+        };
+        let jobs = choices.chunks(BATCH).zip(coins.chunks(BATCH)).enumerate();
+        let batches = spread::map(jobs, |batch| scrubbed(|| job(batch)));
         let mut pairs = Vec::with_capacity(choices.len());
         let mut shared = Secret::new(Vec::with_capacity(choices.len()));
         for (some_pairs, some_shared) in &batches {
@@ -130,26 +142,19 @@ impl Receiver {
     }
 }
 
-/// Unlike the points themselves, their doubles can be encoded with one inversion among them.
-fn encode_doubles(points: &[RistrettoPoint]) -> Secret<Vec<[u8; 32]>> {
-    Secret::new(RistrettoPoint::double_and_compress_batch(points))
-        .iter()
-        .map(|point| point.0)
-        .collect()
-}
-
 fn side(choice: Mask) -> u8 {
     choice.to_bit().to_le_bytes()[0]
 }
 
-fn hash_to_point(early: &Session, index: usize, side: u8, other: &[u8; 32]) -> RistrettoPoint {
+/// The string that is mapped to a point.
+fn hash(early: &Session, index: usize, side: u8, other: &[u8; 32]) -> [u8; 64] {
     let mut transcript = early.hash_at(index, side);
     transcript.absorb(labels::OT_POINT, other);
     let mut wide = [0; 64];
     let (low, high) = wide.split_at_mut(32);
     low.copy_from_slice(&transcript.digest(labels::LOW));
     high.copy_from_slice(&transcript.digest(labels::HIGH));
-    RistrettoPoint::from_uniform_bytes(&wide)
+    wide
 }
 
 fn pad(session: &Session, index: usize, side: u8, shared: &[u8; 32]) -> Seed {

@@ -8,8 +8,7 @@ use tacita_core::codec::{Reader, Writer};
 use tacita_core::{Prg, Secret, scrubbed};
 use tacita_kernels::spread;
 
-use super::suite::{self, Element, JOB};
-use super::{MAX_ITEMS, PublicKey, random_scalar, read_elements, write_elements};
+use super::{Element, Elements, JOB, MAX_ITEMS, PublicKey, random_scalar, suite};
 use crate::{Error, Value, wire};
 
 /// A client that has sent its blinded inputs.
@@ -17,7 +16,7 @@ pub(crate) struct Blinded {
     key: PublicKey,
     inputs: Secret<Vec<[u8; 32]>>,
     blinds: Secret<Vec<Scalar>>,
-    pub(crate) elements: Vec<Element>,
+    pub(crate) elements: Elements,
 }
 
 /// One item's blind, and all that was sent for its batch. A value alone cannot be checked.
@@ -29,8 +28,8 @@ pub(crate) struct Witness {
 }
 
 struct Exchange {
-    blinded: Vec<Element>,
-    answers: Vec<Element>,
+    blinded: Elements,
+    answers: Elements,
     proof: suite::Proof,
 }
 
@@ -38,14 +37,10 @@ impl Blinded {
     pub(crate) fn new(key: &PublicKey, items: &[&[u8]], prg: &mut Prg) -> Self {
         let inputs: Secret<Vec<_>> = items.iter().map(|item| *key.input(item)).collect();
         let blinds: Secret<Vec<_>> = items.iter().map(|_| random_scalar(prg)).collect();
-        let blind = |(input, blind): (&[u8; 32], &Scalar)| {
-            Element::publish(&(suite::hash_to_group(input) * blind))
-        };
+        let jobs = inputs.chunks(JOB).zip(blinds.chunks(JOB));
         let elements =
-            spread::map(inputs.chunks(JOB).zip(blinds.chunks(JOB)), |(inputs, blinds)| {
-                scrubbed(|| inputs.iter().zip(blinds).map(blind).collect::<Vec<_>>())
-            });
-        Self { key: key.clone(), inputs, blinds, elements: elements.concat() }
+            Elements::publish(jobs, |(inputs, blinds)| suite::hash_to_group(inputs).times(blinds));
+        Self { key: key.clone(), inputs, blinds, elements }
     }
 
     /// The verdict reads only what the server has seen, so it cannot depend on the items.
@@ -57,15 +52,24 @@ impl Blinded {
 
         let (exchange, mut inverses) = (Arc::new(exchange), self.blinds.clone());
         Scalar::invert_batch_alloc(&mut inverses);
-        let secrets = self.inputs.iter().zip(self.blinds.iter().zip(inverses.iter()));
-        let claims: Vec<_> = secrets.zip(&exchange.answers).enumerate().collect();
-        let mut batches = spread::map(claims.chunks(JOB), |claims| -> Vec<_> {
-            let values = claims.iter().map(|&(place, ((input, (blind, inverse)), answer))| {
+        let jobs = exchange.answers.batches.iter().zip(inverses.chunks(JOB));
+        let secrets = self.inputs.chunks(JOB).zip(self.blinds.chunks(JOB));
+        let mut batches = spread::map(jobs.zip(secrets).enumerate(), |job| -> Vec<_> {
+            let (number, ((answers, inverses), (inputs, blinds))) = job;
+            let value = |((point, (input, blind)), place): ((&_, (&_, &Scalar)), _)| {
                 let witness =
                     Witness { blind: Secret::new(*blind), place, exchange: exchange.clone() };
-                self.key.value(input, &(answer.point * inverse)).with_witness(witness)
-            });
-            scrubbed(|| values.collect())
+                self.key.value(input, point).with_witness(witness)
+            };
+            scrubbed(|| {
+                let points = answers.times(inverses).encode();
+                points
+                    .iter()
+                    .zip(inputs.iter().zip(blinds))
+                    .zip(number * JOB..)
+                    .map(value)
+                    .collect()
+            })
         });
         Ok(batches.drain(..).flatten().collect())
     }
@@ -79,11 +83,11 @@ impl Witness {
     pub(crate) fn verify(&self, key: &PublicKey, item: &[u8]) -> Result<Value, Error> {
         self.exchange.verify(key)?;
         let (Exchange { blinded, answers, .. }, input) = (&*self.exchange, key.input(item));
-        match blinded.get(self.place).zip(answers.get(self.place)) {
-            Some((blinded, answer))
-                if suite::hash_to_group(&*input) * *self.blind == blinded.point =>
-            {
-                Ok(key.value(&input, &(answer.point * self.blind.invert())))
+        let expected = suite::hash_to_group(&[&*input]).times(&[*self.blind]).encode();
+        match blinded.bytes.get(self.place).zip(answers.bytes.get(self.place)) {
+            Some((blinded, answer)) if *expected == [*blinded] => {
+                let point = Element::decode(answer)?.point * self.blind.invert();
+                Ok(key.value(&input, &Secret::new(point.compress().0)))
             }
             _ => Err(Error::WrongValue),
         }
@@ -92,23 +96,22 @@ impl Witness {
     pub(crate) fn decode(reader: &mut Reader<'_>) -> Result<Self, Error> {
         let blind = Secret::new(suite::decode_scalar(reader.array()?)?);
         let (place, count) = (reader.count(MAX_ITEMS)?, reader.count(MAX_ITEMS)?);
-        let exchange = Exchange::read(read_elements(reader, count)?, reader)?.into();
+        let exchange = Exchange::read(Elements::decode(reader.arrays(count)?)?, reader)?.into();
         Ok(Self { blind, place, exchange })
     }
 
     pub(crate) fn encode(&self, writer: &mut Writer) {
         let Exchange { blinded, answers, proof } = &*self.exchange;
-        writer.bytes(self.blind.as_bytes()).count(self.place).count(blinded.len());
-        write_elements(writer, blinded);
-        write_elements(writer, answers);
+        writer.bytes(self.blind.as_bytes()).count(self.place).count(blinded.bytes.len());
+        writer.bytes(blinded.bytes.as_flattened()).bytes(answers.bytes.as_flattened());
         writer.bytes(proof.map(|scalar| scalar.to_bytes()).as_flattened());
     }
 }
 
 impl Exchange {
     /// Reads the server's part.
-    fn read(blinded: Vec<Element>, reader: &mut Reader<'_>) -> Result<Self, Error> {
-        let answers = read_elements(reader, blinded.len())?;
+    fn read(blinded: Elements, reader: &mut Reader<'_>) -> Result<Self, Error> {
+        let answers = Elements::decode(reader.arrays(blinded.bytes.len())?)?;
         let proof =
             [suite::decode_scalar(reader.array()?)?, suite::decode_scalar(reader.array()?)?];
         Ok(Self { blinded, answers, proof })

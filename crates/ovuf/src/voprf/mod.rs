@@ -1,20 +1,21 @@
 //! The second function: RFC 9497's VOPRF, which needs one round trip.
 
 mod client;
+mod elements;
 mod suite;
 
 use alloc::vec::Vec;
 
 use curve25519_dalek::{RistrettoPoint, Scalar};
-use tacita_core::codec::{Reader, Writer};
+use tacita_core::codec::Writer;
 use tacita_core::ct::{self, Mask};
 use tacita_core::{Prg, Secret, Transcript, scrubbed};
-use tacita_kernels::spread;
 
 pub(crate) use self::client::{Blinded, Witness};
+pub(crate) use self::elements::Elements;
+use self::elements::JOB;
 pub(crate) use self::suite::Element;
-use self::suite::JOB;
-use crate::{DecodeError, Error, Value, labels, wire};
+use crate::{DecodeError, Value, labels, wire};
 
 /// The most items in one request.
 pub(crate) const MAX_ITEMS: usize = 1 << 12;
@@ -51,26 +52,35 @@ impl PrivateKey {
     }
 
     pub(crate) fn evaluate_batch(&self, items: &[&[u8]]) -> Vec<Value> {
-        let value = |item: &&[u8]| {
-            let input = self.public.input(item);
-            self.public.value(&input, &(suite::hash_to_group(&*input) * *self.scalar))
-        };
-        scrubbed(|| items.iter().map(value).collect())
+        let mut values = Vec::with_capacity(items.len());
+        scrubbed(|| {
+            for items in items.chunks(JOB) {
+                let inputs: Secret<Vec<_>> =
+                    items.iter().map(|item| *self.public.input(item)).collect();
+                let products =
+                    suite::hash_to_group(&inputs).times(&self.repeated(items.len())).encode();
+                let pairs = inputs.iter().zip(products.iter());
+                values.extend(pairs.map(|(input, product)| self.public.value(input, product)));
+            }
+        });
+        values
     }
 
     /// The server's one message: an answer for each blinded input, and a proof for all.
-    pub(crate) fn answer(&self, blinded: &[Element], prg: &mut Prg) -> Vec<u8> {
-        let multiply = |element: &Element| Element::publish(&(element.point * *self.scalar));
-        let job = |elements: &[Element]| -> Vec<_> {
-            scrubbed(|| elements.iter().map(multiply).collect())
-        };
-        let answers = spread::map(blinded.chunks(JOB), job).concat();
+    pub(crate) fn answer(&self, blinded: &Elements, prg: &mut Prg) -> Vec<u8> {
+        let jobs = blinded.batches.iter().zip(blinded.bytes.chunks(JOB));
+        let answers =
+            Elements::publish(jobs, |(batch, some)| batch.times(&self.repeated(some.len())));
         let key = (&*self.scalar, &self.public.element);
         let proof = scrubbed(|| suite::prove(key, [blinded, &answers], &random_scalar(prg)));
 
         let mut writer = Writer::new(wire::VOPRF_ANSWERS);
-        write_elements(&mut writer, &answers);
+        writer.bytes(answers.bytes.as_flattened());
         writer.bytes(proof.map(|scalar| scalar.to_bytes()).as_flattened()).finish()
+    }
+
+    fn repeated(&self, count: usize) -> Secret<Vec<Scalar>> {
+        core::iter::repeat_n(*self.scalar, count).collect()
     }
 
     fn new(scalar: Scalar) -> Self {
@@ -91,20 +101,10 @@ impl PublicKey {
         Secret::new(self.transcript.clone().absorb(labels::ITEM, item).digest(labels::VOPRF_INPUT))
     }
 
-    fn value(&self, input: &[u8; 32], unblinded: &RistrettoPoint) -> Value {
+    fn value(&self, input: &[u8; 32], unblinded: &[u8; 32]) -> Value {
         let (output, mut hash) = (suite::output(input, unblinded), self.transcript.clone());
         hash.absorb(labels::VALUE, &*output);
         Value::new(self.id, output.first_chunk().unwrap_or(&[0; _]), hash)
-    }
-}
-
-pub(crate) fn read_elements(reader: &mut Reader<'_>, count: usize) -> Result<Vec<Element>, Error> {
-    Ok(reader.arrays(count)?.iter().map(Element::decode).collect::<Result<_, _>>()?)
-}
-
-pub(crate) fn write_elements(writer: &mut Writer, elements: &[Element]) {
-    for element in elements {
-        writer.bytes(&element.bytes);
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! It departs from the RFC in one place: the [weights] of a proof for three or more items.
 
+use alloc::boxed::Box;
 use alloc::vec::Vec;
 
 use curve25519_dalek::Scalar;
@@ -9,15 +10,14 @@ use curve25519_dalek::ristretto::{CompressedRistretto, RistrettoPoint};
 use curve25519_dalek::traits::VartimeMultiscalarMul;
 use sha2::{Digest, Sha512};
 use tacita_core::{Secret, ct};
-use tacita_kernels::spread;
+use tacita_kernels::ristretto::{self, Batch};
 
+use super::Elements;
 use crate::DecodeError;
 
 const CONTEXT: &[u8] = b"OPRFV1-\x01-ristretto255-SHA512";
-/// So many points make one thread's job.
-pub(super) const JOB: usize = 256;
 
-/// A public point that is not the identity, with its encoding.
+/// A public key, which is not the identity, with its encoding.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Element {
     pub(super) point: RistrettoPoint,
@@ -33,9 +33,9 @@ impl Element {
         Ok(Self { point: point.ok_or(DecodeError::InvalidField("point"))?, bytes: *bytes })
     }
 
-    /// For a point that is about to be sent. It is the identity only by a negligible chance.
+    /// It is the identity only by a negligible chance.
     pub(super) fn publish(point: &RistrettoPoint) -> Self {
-        // It is a public key, a blinded input or the answer to one. The peer gets its encoding.
+        // It is a public key.
         ct::declassified(Self { point: *point, bytes: point.compress().0 })
     }
 }
@@ -49,26 +49,27 @@ pub(super) fn derive_key(seed: &[u8; 32], info: &[u8]) -> Scalar {
     Scalar::from_bytes_mod_order_wide(&expand(b"DeriveKeyPair", &[seed, &length(info), info, &[0]]))
 }
 
-pub(super) fn hash_to_group(input: &[u8]) -> RistrettoPoint {
-    RistrettoPoint::from_uniform_bytes(&expand(b"HashToGroup-", &[input]))
+pub(super) fn hash_to_group(inputs: &[impl AsRef<[u8]>]) -> Box<dyn Batch> {
+    let uniform: Secret<Vec<_>> =
+        inputs.iter().map(|input| *expand(b"HashToGroup-", &[input.as_ref()])).collect();
+    ristretto::group(inputs.len()).map(&uniform)
 }
 
 /// The end of `Finalize` and of `Evaluate` (section 3.3.1).
-pub(super) fn output(input: &[u8], unblinded: &RistrettoPoint) -> Secret<[u8; 64]> {
-    let encoded = Secret::new(unblinded.compress().0);
+pub(super) fn output(input: &[u8], unblinded: &[u8; 32]) -> Secret<[u8; 64]> {
     let hash = Sha512::new().chain_update(length(input)).chain_update(input);
     let hash =
-        hash.chain_update(length(&*encoded)).chain_update(&encoded).chain_update(b"Finalize");
+        hash.chain_update(length(unblinded)).chain_update(unblinded).chain_update(b"Finalize");
     Secret::new(hash.finalize().into())
 }
 
 /// Section 2.2.1: each answer is its blinded input times the key. `nonce` must be fresh and secret.
 pub(super) fn prove(
     (key, public): (&Scalar, &Element),
-    [blinded, answers]: [&[Element]; 2],
+    [blinded, answers]: [&Elements; 2],
     nonce: &Scalar,
 ) -> Proof {
-    let m = half_sum(&weights(public, blinded, answers), blinded);
+    let m = half_sum(&weights(public, &blinded.bytes, &answers.bytes), blinded);
     let halves = [m, m * key, RistrettoPoint::mul_base(&nonce.div_by_2()), m * nonce];
     // The client computes all four from the answers and the proof.
     let c = challenge(public, &ct::declassified(halves));
@@ -76,8 +77,8 @@ pub(super) fn prove(
 }
 
 /// Section 2.2.2. All of it is public.
-pub(super) fn verify(public: &Element, [blinded, answers]: [&[Element]; 2], [c, s]: Proof) -> bool {
-    let weights = weights(public, blinded, answers);
+pub(super) fn verify(public: &Element, [blinded, answers]: [&Elements; 2], [c, s]: Proof) -> bool {
+    let weights = weights(public, &blinded.bytes, &answers.bytes);
     let [m, z] = [blinded, answers].map(|elements| half_sum(&weights, elements));
     let t2 = RistrettoPoint::vartime_double_scalar_mul_basepoint(
         &c.div_by_2(),
@@ -92,27 +93,21 @@ pub(super) fn verify(public: &Element, [blinded, answers]: [&[Element]; 2], [c, 
 /// In the RFC each depends on its own two elements alone. So a server can grind each wrong answer apart, and
 /// make the errors cancel by Wagner's algorithm: in some 2^33 steps for 1024 items. For two items that takes
 /// 2^126. For more, the seed here hashes all elements too.
-fn weights(public: &Element, blinded: &[Element], answers: &[Element]) -> Vec<Scalar> {
+fn weights(public: &Element, blinded: &[[u8; 32]], answers: &[[u8; 32]]) -> Vec<Scalar> {
     let (len, tag) = (length(&public.bytes), [b"Seed-", CONTEXT].concat());
     let seed = Sha512::new_with_prefix([&len[..], &public.bytes, &length(&tag), &tag].concat());
     let bound = blinded.iter().chain(answers).filter(|_| blinded.len() > 2);
-    let seed = bound.fold(seed, |seed, element| seed.chain_update(element.bytes)).finalize();
-    let weight = |((c, d), at): ((&Element, &Element), u16)| {
+    let seed = bound.fold(seed, Digest::chain_update).finalize();
+    let weight = |((c, d), at): ((&[u8; 32], &[u8; 32]), u16)| {
         let at = at.to_be_bytes();
-        hash_to_scalar(&[&length(&seed), &seed, &at, &len, &c.bytes, &len, &d.bytes, b"Composite"])
+        hash_to_scalar(&[&length(&seed), &seed, &at, &len, c, &len, d, b"Composite"])
     };
     blinded.iter().zip(answers).zip(0..).map(weight).collect()
 }
 
 /// Half of the weighted sum, for [`challenge`].
-fn half_sum(weights: &[Scalar], elements: &[Element]) -> RistrettoPoint {
-    let sum = |(weights, elements): (&[Scalar], &[Element])| {
-        RistrettoPoint::vartime_multiscalar_mul(
-            weights.iter().map(Scalar::div_by_2),
-            elements.iter().map(|element| element.point),
-        )
-    };
-    spread::map(weights.chunks(2 * JOB).zip(elements.chunks(2 * JOB)), sum).iter().sum()
+fn half_sum(weights: &[Scalar], elements: &Elements) -> RistrettoPoint {
+    elements.weighted_sum(&weights.iter().map(Scalar::div_by_2).collect::<Vec<_>>())
 }
 
 /// Takes half of each point, since doubles can share the one inversion of their encoding.
@@ -148,8 +143,6 @@ fn length(field: &[u8]) -> [u8; 2] {
 
 #[cfg(test)]
 mod tests {
-    use alloc::string::String;
-
     use super::*;
 
     const INPUTS: [&[u8]; 2] = [&[0], &[0x5a; 17]];
@@ -193,9 +186,10 @@ mod tests {
 
     #[test]
     fn in_a_larger_batch_no_weight_can_be_ground_apart_from_the_others() {
-        let element = |n: u8| Element::publish(&hash_to_group(&[n]));
-        let (public, honest) = (element(0), [1, 2, 3, 4, 5, 6].map(element));
-        let weigh = |all: &[Element; 6]| weights(&public, &all[..3], &all[3..]);
+        let element = |n: u8| hash_to_group(&[[n]]).encode()[0];
+        let (public, honest) =
+            (Element::decode(&element(0)).unwrap(), [1, 2, 3, 4, 5, 6].map(element));
+        let weigh = |all: &[[u8; 32]; 6]| weights(&public, &all[..3], &all[3..]);
         for place in 0..6 {
             let mut changed = honest;
             changed[place] = element(7);
@@ -218,18 +212,19 @@ mod tests {
             SCALARS.map(|text| decode_scalar(&hex::FromHex::from_hex(text).unwrap()).unwrap());
         for (inputs, expected) in VECTORS {
             // The blinds come first among the scalars, and the proof's nonce next.
-            let blind = |(&at, blind)| Element::publish(&(hash_to_group(INPUTS[at]) * blind));
-            let blinded: Vec<_> = inputs.iter().zip::<&[Scalar]>(&scalars).map(blind).collect();
-            let answers: Vec<_> =
-                blinded.iter().map(|c| Element::publish(&(c.point * key))).collect();
+            let inputs: Vec<_> = inputs.iter().map(|&at| (INPUTS[at], OUTPUTS[at])).collect();
+            let (texts, blinds): (Vec<_>, Vec<_>) =
+                inputs.iter().map(|it| it.0).zip(scalars).unzip();
+            let blinded =
+                Elements::publish([()].into_iter(), |()| hash_to_group(&texts).times(&blinds));
+            let answers = Elements::publish(blinded.batches.iter(), |it| it.times(&[key; 2]));
             let proof = prove((&key, &public), [&blinded, &answers], &scalars[inputs.len()]);
-            let all =
-                blinded.iter().chain(&answers).map(|e| e.bytes).chain(proof.map(|x| x.to_bytes()));
-            assert_eq!(all.map(hex::encode).collect::<String>(), expected);
+            let all = [&blinded.bytes[..], &answers.bytes, &proof.map(|x| x.to_bytes())].concat();
+            assert_eq!(hex::encode(all.as_flattened()), expected);
             assert!(verify(&public, [&blinded, &answers], proof));
-            for ((&at, answer), blind) in inputs.iter().zip(&answers).zip(scalars) {
-                let output = output(INPUTS[at], &(answer.point * blind.invert()));
-                assert_eq!(hex::encode(&output), OUTPUTS[at]);
+            let unblinded = answers.batches[0].times(&scalars.map(|blind| blind.invert())).encode();
+            for ((input, expected), point) in inputs.into_iter().zip(unblinded.iter()) {
+                assert_eq!(hex::encode(output(input, point)), expected);
             }
         }
     }
@@ -237,7 +232,7 @@ mod tests {
     /// A cheating server can make a commitment the identity. That must not blank the other points.
     #[test]
     fn the_identity_is_encoded_among_others_as_it_is_alone() {
-        let [point, other] = [b"a", b"b"].map(|input| hash_to_group(input));
+        let [point, other] = [[1; 64], [2; 64]].map(|it| RistrettoPoint::from_uniform_bytes(&it));
         let decoded = Element::decode(&point.compress().0).unwrap().point;
         let halves = [point, point - decoded, other * Scalar::ZERO, other];
         let alone = halves.map(|half| (half + half).compress());

@@ -16,7 +16,7 @@ use core::array;
 
 use curve25519_dalek::RistrettoPoint;
 #[cfg(target_arch = "x86_64")]
-use tacita_kernels::cpu::{Avx2, Avx512Bw, Fma, Ifma};
+use tacita_kernels::cpu::{Avx2, Avx512, Avx512Bw, Fma, Ifma};
 
 use crate::commit::Job;
 
@@ -39,21 +39,6 @@ pub(crate) struct Limbs([[i16; 2]; LIMBS]);
 
 /// For each limb, its sum in each column.
 type Sums = [[i64; WIDTH]; LIMBS];
-
-/// Additions in ristretto255, on so many public points side by side.
-pub(crate) trait Group<const LANES: usize>: Copy + Send + Sync {
-    /// A point in each lane.
-    type Points: Copy + Send;
-    /// One point, in the form that is quickest to add.
-    type Addend: Copy + Sync;
-
-    fn zero(self) -> Self::Points;
-    fn import(self, points: [&RistrettoPoint; LANES]) -> Self::Points;
-    fn export(self, points: &Self::Points) -> [RistrettoPoint; LANES];
-    fn addends(self, points: &Self::Points) -> [Self::Addend; LANES];
-    fn add(self, sums: &mut Self::Points, addends: [&Self::Addend; LANES]);
-    fn negate(self, points: &Self::Points) -> Self::Points;
-}
 
 impl Pair {
     /// Of the two rows, it takes the one with the parity of `row`. A column is taken modulo the width.
@@ -114,6 +99,8 @@ pub(crate) fn hints(pairs: &[Pair], a: &[Vec<i64>]) -> Vec<[i64; WIDTH]> {
 pub(crate) fn commit(job: &Job<'_>) -> Vec<RistrettoPoint> {
     #[cfg(target_arch = "x86_64")]
     if let Some(cpu) = Ifma::detect() {
+        return job.run(cpu);
+    } else if let Some(cpu) = Avx512::detect() {
         return job.run(cpu);
     } else if let Some(cpu) = Avx2::detect() {
         return job.run(cpu);

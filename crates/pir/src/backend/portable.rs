@@ -4,8 +4,9 @@ use alloc::vec;
 use alloc::vec::Vec;
 
 use curve25519_dalek::RistrettoPoint;
+use tacita_kernels::ristretto::Additions;
 
-use super::{Group, LIMBS, Limbs, PAIRS_PER_SUM, Pair, Sums, WIDTH};
+use super::{LIMBS, Limbs, PAIRS_PER_SUM, Pair, Sums, WIDTH};
 use crate::ring::{self, D};
 
 pub(super) fn product(pairs: &[Pair], entries: &[Limbs]) -> Sums {
@@ -50,7 +51,7 @@ pub(super) fn hints(pairs: &[Pair], a: &[Vec<i64>]) -> Vec<[i64; WIDTH]> {
 #[derive(Clone, Copy)]
 pub(super) struct Dalek;
 
-impl Group<1> for Dalek {
+impl Additions<1> for Dalek {
     type Points = RistrettoPoint;
     type Addend = RistrettoPoint;
 

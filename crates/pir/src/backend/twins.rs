@@ -91,6 +91,7 @@ mod tests {
             {
                 use tacita_kernels::detect_or_report;
                 assert!(detect_or_report!(Avx2).is_none_or(|cpu| job.run(cpu) == plain));
+                assert!(detect_or_report!(Avx512).is_none_or(|cpu| job.run(cpu) == plain));
                 assert!(detect_or_report!(Ifma).is_none_or(|cpu| job.run(cpu) == plain));
             }
         }

@@ -5,8 +5,6 @@
     expect(unsafe_code, reason = "this is the crate's one home for it")
 )]
 
-#[cfg(target_arch = "x86_64")]
-mod avx2;
 #[cfg(feature = "aws-lc")]
 mod aws_lc;
 #[cfg(target_arch = "x86_64")]
@@ -22,15 +20,25 @@ pub(crate) use portable::x25519;
 use tacita_core::Secret;
 use tacita_core::ct::Block;
 #[cfg(target_arch = "x86_64")]
-use tacita_kernels::cpu::{Avx2, Clmul};
+use tacita_kernels::{cpu::Clmul, curve25519};
 
 /// [`x25519`] between one scalar and each of `points`.
 pub(crate) fn x25519_each(scalar: &[u8; 32], points: &[[u8; 32]]) -> Secret<Vec<[u8; 32]>> {
     #[cfg(target_arch = "x86_64")]
-    if let Some(cpu) = Avx2::detect() {
-        return avx2::x25519_each(cpu, scalar, points);
+    if let Some(kernel) = curve25519::ladders() {
+        let scalar = Secret::new(curve25519_dalek::scalar::clamp_integer(*scalar));
+        return kernel.multiply(core::slice::from_ref(&scalar), points);
     }
     points.iter().map(|point| *x25519(scalar, point)).collect()
+}
+
+/// [`portable::ladder`] between each scalar and the point at the same position.
+pub(crate) fn ladder_each(scalars: &[[u8; 32]], points: &[[u8; 32]]) -> Secret<Vec<[u8; 32]>> {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(kernel) = curve25519::ladders() {
+        return kernel.multiply(scalars, points);
+    }
+    scalars.iter().zip(points).map(|(scalar, point)| *portable::ladder(scalar, point)).collect()
 }
 
 /// Multiplies each of `products` by the factor at the same position, in GF(2^256).

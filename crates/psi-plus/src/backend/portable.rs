@@ -1,6 +1,6 @@
 //! Plain Rust, for any target.
 
-#[cfg(any(test, fuzzing, not(feature = "aws-lc")))]
+use curve25519_dalek::MontgomeryPoint;
 use tacita_core::Secret;
 use tacita_core::ct::Block;
 
@@ -9,7 +9,16 @@ use crate::field;
 /// X25519 as in RFC 7748, with no check on the result.
 #[cfg(any(test, fuzzing, not(feature = "aws-lc")))]
 pub(crate) fn x25519(scalar: &[u8; 32], point: &[u8; 32]) -> Secret<[u8; 32]> {
-    Secret::new(curve25519_dalek::MontgomeryPoint(*point).mul_clamped(*scalar).0)
+    Secret::new(MontgomeryPoint(*point).mul_clamped(*scalar).0)
+}
+
+/// Multiplies by the low 255 bits of `scalar`, as they are. The ladder uses only u-coordinates, so
+/// it serves the twist as well as the curve.
+pub(crate) fn ladder(scalar: &[u8; 32], u: &[u8; 32]) -> Secret<[u8; 32]> {
+    // Only the counter ends this. An adapter such as `skip` would branch on each `Option<bool>`.
+    let bits =
+        (0..255).rev().map(|i| scalar.get(i / 8).is_some_and(|byte| byte >> (i % 8) & 1 == 1));
+    Secret::new(MontgomeryPoint(*u).mul_bits_be(bits).0)
 }
 
 pub(crate) fn multiply_each(products: &mut [Block], factors: &[Block]) {

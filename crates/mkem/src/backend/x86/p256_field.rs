@@ -1,4 +1,4 @@
-//! The field of P-256, four elements at a time. Everything is constant-time.
+//! The field of P-256, one element in each lane. Everything is constant-time.
 //!
 //! An element is in Montgomery form with R = 2^261, as nine signed limbs in radix 2^29. Each limb has a
 //! register, and is the low half of each lane; the high halves mean nothing.
@@ -10,13 +10,11 @@
 #![expect(clippy::similar_names, reason = "powers are named for their exponents")]
 #![expect(clippy::wrong_self_convention, reason = "elements are too large to copy")]
 
-use core::arch::asm;
-use core::arch::x86_64::*;
 use core::array;
 
 use tacita_core::ct::{self, Mask};
-
-use super::{pack, splat, unpack};
+use tacita_kernels::outlined;
+use tacita_kernels::vector::Vector;
 
 const MASK: u64 = (1 << 29) - 1;
 
@@ -33,33 +31,33 @@ macro_rules! each_limb {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Elements([__m256i; 9]);
+pub(super) struct Elements<V>([V; 9]);
 
 /// The columns of a product, each below 2^62 in size. AVX2 has no signed shift of 64 bits, so each is
 /// held with a bias that is 2^63 once the carry from below has come in.
-struct Columns([__m256i; 17]);
+struct Columns<'a, V> {
+    sums: [V; 17],
+    /// The top two limbs of p.
+    top: &'a [V; 2],
+}
 
-impl Elements {
-    pub(super) const ZERO: Self = Self::constant([0; 9]);
-
-    /// Reads four big-endian numbers.
-    #[target_feature(enable = "avx2")]
-    pub(super) fn from_bytes(numbers: [&[u8; 32]; 4]) -> Self {
+impl<V: Vector> Elements<V> {
+    /// Reads each lane's number, which is big-endian.
+    pub(super) fn from_bytes<'a>(cpu: V::Cpu, number: impl Fn(usize) -> &'a [u8; 32]) -> Self {
         let limb = |bytes: &[u8; 32], i: usize| {
             let from_low_end = bytes.iter().rev().skip(29 * i / 8).take(5);
             from_low_end.rfold(0, |word, &byte| word << 8 | u64::from(byte)) >> (29 * i % 8) & MASK
         };
-        Self(array::from_fn(|i| pack(numbers.map(|bytes| limb(bytes, i)))))
-            .times(&Self::constant(R_SQUARED))
+        Self(array::from_fn(|i| V::from_fn(cpu, |lane| limb(number(lane), i))))
+            .times(&Self::constant(cpu, &R_SQUARED))
     }
 
-    /// The four numbers, reduced and big-endian.
-    #[target_feature(enable = "avx2")]
-    pub(super) fn to_bytes(&self) -> [[u8; 32]; 4] {
+    /// The numbers, reduced and big-endian. With four lanes they come twice.
+    pub(super) fn to_bytes(&self) -> [[u8; 32]; 8] {
         // Dividing by R leaves a number from 0 to p, with every limb carried.
-        let limbs = self.times(&Self::constant([1, 0, 0, 0, 0, 0, 0, 0, 0])).0.map(unpack);
+        let Self(limbs) = self.times(&Self::constant(self.cpu(), &[1, 0, 0, 0, 0, 0, 0, 0, 0]));
         array::from_fn(|lane| {
-            let mut limbs = limbs.map(|limb| limb[lane] & MASK);
+            let mut limbs = limbs.each_ref().map(|limb| limb.lanes()[lane % V::LANES] & MASK);
             Mask::equal(&limbs, &P).assign(&mut limbs, &[0; 9]);
             let mut block = [0; 4];
             for (i, limb) in limbs.into_iter().enumerate() {
@@ -73,76 +71,77 @@ impl Elements {
         })
     }
 
+    #[inline(always)]
+    pub(super) fn cpu(&self) -> V::Cpu {
+        self.0[0].cpu()
+    }
+
     /// The candidate whose mask is true, or zero. At most one may be.
-    #[inline]
-    #[target_feature(enable = "avx2")]
-    pub(super) fn pick<'a>(masks: &[Mask], candidates: impl Iterator<Item = &'a Self>) -> Self {
-        let mut picked = Self::ZERO.0;
-        for (mask, candidate) in masks.iter().zip(candidates) {
-            let mut lanes = [0; 4];
-            mask.xor(&mut lanes, &[u64::MAX; 4]);
-            picked = each_limb!(I => _mm256_or_si256(picked[I], _mm256_and_si256(candidate.0[I], pack(lanes))));
-        }
-        Self(picked)
+    pub(super) fn pick<const N: usize>(masks: &[V; N], candidates: [&Self; N]) -> Self {
+        outlined!(masks[0].cpu(), {
+            let mut picked = [masks[0].all(0); 9];
+            for (&mask, candidate) in masks.iter().zip(candidates) {
+                picked = each_limb!(I => picked[I] | candidate.0[I] & mask);
+            }
+            Self(picked)
+        })
     }
 
     /// `A · self + B · other`.
-    #[inline(never)]
-    #[target_feature(enable = "avx2")]
     pub(super) fn combine<const A: i32, const B: i32>(&self, other: &Self) -> Self {
         const { assert!(A.abs() + B.abs() <= 3, "a limb must fit in 32 bits") };
-        let scale = |limb, factor| _mm256_mullo_epi32(limb, _mm256_set1_epi32(factor));
-        let sums = each_limb!(I => _mm256_add_epi32(scale(self.0[I], A), scale(other.0[I], B)));
+        outlined!(self.cpu(), {
+            let sums = each_limb!(I => self.0[I].times_32(A).plus_32(other.0[I].times_32(B)));
 
-        // Every limb carries at once, and what passes 2^256 comes back as 2^224 − 2^192 − 2^96 + 1.
-        let over = _mm256_srai_epi32::<24>(sums[8]);
-        let mut limbs = each_limb!(I => _mm256_add_epi32(
-            _mm256_and_si256(sums[I], splat(if I == 8 { P[8] } else { MASK })),
-            if I == 0 { over } else { _mm256_srai_epi32::<29>(sums[(I + 8) % 9]) },
-        ));
-        limbs[3] = _mm256_sub_epi32(limbs[3], _mm256_slli_epi32::<9>(over));
-        limbs[6] = _mm256_sub_epi32(limbs[6], _mm256_slli_epi32::<18>(over));
-        limbs[7] = _mm256_add_epi32(limbs[7], _mm256_slli_epi32::<21>(over));
-        Self(limbs)
+            // Every limb carries at once, and what passes 2^256 comes back as 2^224 − 2^192 − 2^96 + 1.
+            let over = sums[8].shift_signed_32(24);
+            let mut limbs = each_limb!(I => {
+                let kept = sums[I] & over.all(if I == 8 { P[8] } else { MASK });
+                kept.plus_32(if I == 0 { over } else { sums[(I + 8) % 9].shift_signed_32(29) })
+            });
+            limbs[3] = limbs[3] - (over << 9);
+            limbs[6] = limbs[6] - (over << 18);
+            limbs[7] = limbs[7] + (over << 21);
+            Self(limbs)
+        })
     }
 
-    #[target_feature(enable = "avx2")]
     pub(super) fn minus(&self, other: &Self) -> Self {
         self.combine::<1, -1>(other)
     }
 
-    #[target_feature(enable = "avx2")]
     pub(super) fn twice(&self) -> Self {
         self.combine::<2, 0>(self)
     }
 
-    #[inline(never)]
-    #[target_feature(enable = "avx2")]
     pub(super) fn times(&self, other: &Self) -> Self {
-        let mut columns = Columns::new();
-        each_limb!(I => {
-            each_limb!(J => add_product::<J>(&mut columns.0[I + J], self.0[I], other));
-            columns.clear::<I>();
-        });
-        columns.finish()
+        outlined!(self.cpu(), {
+            let top = [self.0[0].all(P[7]), self.0[0].all(P[8])];
+            let mut columns = Columns::new(&top);
+            each_limb!(I => {
+                each_limb!(J => columns.sums[I + J].add_signed_product::<J>(self.0[I], &other.0));
+                columns.clear::<I>();
+            });
+            columns.finish()
+        })
     }
 
-    #[inline(never)]
-    #[target_feature(enable = "avx2")]
     pub(super) fn square(&self) -> Self {
-        let mut columns = Columns::new();
-        each_limb!(I => {
-            let multiples = [self.0[I], _mm256_add_epi32(self.0[I], self.0[I])];
-            each_limb!(J => if I <= J {
-                add_product::<J>(&mut columns.0[I + J], multiples[usize::from(I < J)], self);
+        outlined!(self.cpu(), {
+            let top = [self.0[0].all(P[7]), self.0[0].all(P[8])];
+            let mut columns = Columns::new(&top);
+            each_limb!(I => {
+                let multiples = [self.0[I], self.0[I] + self.0[I]];
+                each_limb!(J => if I <= J {
+                    columns.sums[I + J].add_signed_product::<J>(multiples[usize::from(I < J)], &self.0);
+                });
+                columns.clear::<I>();
             });
-            columns.clear::<I>();
-        });
-        columns.finish()
+            columns.finish()
+        })
     }
 
     /// `self` to the power p − 2: its inverse, or zero for zero.
-    #[target_feature(enable = "avx2")]
     pub(super) fn invert(&self) -> Self {
         // Shifts the exponent of `high` left, and adds that of `low`.
         let join = |high: &Self, shift: usize, low: &Self| {
@@ -160,72 +159,46 @@ impl Elements {
             .fold(ones_32, |power, (shift, low)| join(&power, shift, low))
     }
 
-    const fn constant(limbs: [u64; 9]) -> Self {
-        Self(each_limb!(I => splat(limbs[I])))
+    fn constant(cpu: V::Cpu, limbs: &[u64; 9]) -> Self {
+        Self(limbs.map(|limb| V::splat(cpu, limb)))
     }
 }
 
-impl Columns {
-    #[inline]
-    const fn new() -> Self {
-        let mut columns = [splat((1 << 63) - (1 << 34)); 17];
-        columns[0] = splat(1 << 63);
-        Self(columns)
+impl<'a, V: Vector> Columns<'a, V> {
+    #[inline(always)]
+    fn new(top: &'a [V; 2]) -> Self {
+        let mut sums = [top[0].all((1 << 63) - (1 << 34)); 17];
+        sums[0] = top[0].all(1 << 63);
+        Self { sums, top }
     }
 
     /// Adds the multiple of p that clears column `I`. As p is −1 modulo 2^29, that is its own low bits.
-    #[inline]
-    #[target_feature(enable = "avx2")]
+    #[inline(always)]
     fn clear<const I: usize>(&mut self) {
-        let low = self.carry(I);
-        let (columns, p) = (&mut self.0, &const { Elements::constant(P) });
-        columns[I + 3] = _mm256_add_epi64(columns[I + 3], _mm256_slli_epi64::<9>(low));
-        columns[I + 6] = _mm256_add_epi64(columns[I + 6], _mm256_slli_epi64::<18>(low));
-        add_product::<7>(&mut columns[I + 7], low, p);
-        add_product::<8>(&mut columns[I + 8], low, p);
+        let (low, Self { sums, top }) = (self.carry(I), self);
+        sums[I + 3] = sums[I + 3] + (low << 9);
+        sums[I + 6] = sums[I + 6] + (low << 18);
+        sums[I + 7].add_product::<0>(low, *top);
+        sums[I + 8].add_product::<1>(low, *top);
     }
 
     /// Factors below 1.07 p in size give a result between −0.04 p and 1.04 p.
-    #[inline]
-    #[target_feature(enable = "avx2")]
-    fn finish(&mut self) -> Elements {
+    #[inline(always)]
+    fn finish(&mut self) -> Elements<V> {
         Elements(each_limb!(I => match I {
             0..7 => self.carry(9 + I),
-            7 => _mm256_and_si256(self.0[16], splat(MASK)),
+            7 => self.sums[16] & self.sums[16].all(MASK),
             // The bias lands in the high half.
-            _ => _mm256_srli_epi64::<29>(self.0[16]),
+            _ => self.sums[16] >> 29,
         }))
     }
 
     /// Returns the column's low bits, and moves the rest up.
-    #[inline]
-    #[target_feature(enable = "avx2")]
-    fn carry(&mut self, column: usize) -> __m256i {
-        let over = _mm256_srli_epi64::<29>(self.0[column]);
-        self.0[column + 1] = _mm256_add_epi64(self.0[column + 1], over);
-        _mm256_and_si256(self.0[column], splat(MASK))
-    }
-}
-
-/// Adds the signed product of `left` and limb `J` of `right`.
-///
-/// Left to itself, the compiler takes many products ahead of their sums, and spills them.
-#[inline]
-#[target_feature(enable = "avx2")]
-fn add_product<const J: usize>(sum: &mut __m256i, left: __m256i, right: &Elements) {
-    const { assert!(J < 9) };
-    // SAFETY: it reads limb `J`, and writes only the registers that it names.
-    unsafe {
-        asm!(
-            "vpmuldq {product}, {left}, ymmword ptr [{right} + {offset}]",
-            "vpaddq {sum}, {sum}, {product}",
-            sum = inout(ymm_reg) *sum,
-            product = out(ymm_reg) _,
-            left = in(ymm_reg) left,
-            right = in(reg) right.0.as_ptr(),
-            offset = const J * size_of::<__m256i>(),
-            options(readonly, nostack, preserves_flags),
-        );
+    #[inline(always)]
+    fn carry(&mut self, column: usize) -> V {
+        let sum = self.sums[column];
+        self.sums[column + 1] = self.sums[column + 1] + (sum >> 29);
+        sum & sum.all(MASK)
     }
 }
 
@@ -249,22 +222,22 @@ mod tests {
     }
 
     /// The lanes have the least limbs, the greatest, a mixture of extremes, and random ones.
-    fn sample(prg: &mut Prg) -> Elements {
+    fn sample<V: Vector>(cpu: V::Cpu, prg: &mut Prg) -> Elements<V> {
         let turn = prg.next_u32() as usize % 4;
         Elements(array::from_fn(|i| {
             let [least, most] = bounds(i);
             let extreme = [least, most, 0, P[i].cast_signed()][prg.next_u32() as usize % 4];
             let mut lanes = [least, most, extreme, i64::from(prg.next_u32()) % most];
             lanes.rotate_left(turn);
-            pack(lanes.map(|limb| limb.cast_unsigned() ^ prg.next_u64() << 32))
+            V::from_fn(cpu, |lane| lanes[lane % 4].cast_unsigned() ^ prg.next_u64() << 32)
         }))
     }
 
     /// With the factor R still in them.
-    fn values(elements: &Elements) -> [BigInt; 4] {
+    fn values<V: Vector>(elements: &Elements<V>) -> [BigInt; 8] {
         array::from_fn(|lane| {
             let term = |i: usize| {
-                let limb = i64::from((unpack(elements.0[i])[lane] as u32).cast_signed());
+                let limb = i64::from((elements.0[i].lanes()[lane % V::LANES] as u32).cast_signed());
                 assert!((bounds(i)[0]..=bounds(i)[1]).contains(&limb));
                 BigInt::from(limb) << (29 * i)
             };
@@ -272,10 +245,9 @@ mod tests {
         })
     }
 
-    #[target_feature(enable = "avx2")]
-    fn check(a: &Elements, b: &Elements) {
+    fn check<V: Vector>(a: &Elements<V>, b: &Elements<V>) {
         let (va, vb) = (values(a), values(b));
-        let check = |result: Elements, shift: u32, expected: &dyn Fn(usize) -> BigInt| {
+        let check = |result: Elements<V>, shift: u32, expected: &dyn Fn(usize) -> BigInt| {
             let result = values(&result).map(|value| reduce(&(value << shift)));
             assert_eq!(result, array::from_fn(|i| reduce(&expected(i))));
         };
@@ -285,20 +257,23 @@ mod tests {
         check(a.minus(b), 0, &|i| &va[i] - &vb[i]);
         check(a.combine::<2, 1>(b), 0, &|i| 2 * &va[i] + &vb[i]);
         check(a.combine::<-1, -2>(b), 0, &|i| -&va[i] - 2 * &vb[i]);
-        check(Elements::from_bytes(a.to_bytes().each_ref()), 0, &|i| va[i].clone());
-        for number in a.to_bytes().map(|bytes| BigInt::from_bytes_be(Sign::Plus, &bytes)) {
+        let bytes: [_; 8] = array::from_fn(|lane| a.to_bytes()[lane % V::LANES]);
+        check(Elements::from_bytes(a.cpu(), |lane| &bytes[lane]), 0, &|i| va[i].clone());
+        for number in bytes.map(|bytes| BigInt::from_bytes_be(Sign::Plus, &bytes)) {
             assert_eq!(reduce(&number), number);
         }
     }
 
     #[test]
     fn agrees_with_big_integers() {
-        let Some(_) = tacita_kernels::detect_or_report!(Avx2) else { return };
-        let prg = &mut Prg::new(&[1; 32]);
-        let zeros = [Elements::ZERO, Elements::constant(P)];
-        for a in (0..300).map(|_| sample(prg)).chain(zeros).collect::<alloc::vec::Vec<_>>() {
-            // SAFETY: the CPU has AVX2.
-            unsafe { check(&a, &sample(prg)) };
+        fn on<V: Vector>(cpu: V::Cpu) {
+            let prg = &mut Prg::new(&[1; 32]);
+            let zeros = [[0; 9], P].map(|limbs| Elements::<V>::constant(cpu, &limbs));
+            for a in (0..100).map(|_| sample(cpu, prg)).chain(zeros).collect::<alloc::vec::Vec<_>>()
+            {
+                check(&a, &sample(cpu, prg));
+            }
         }
+        tacita_kernels::with_each_vector!(on);
     }
 }

@@ -1,4 +1,4 @@
-//! RSA encryption under four moduli at a time, one in each lane. Only their length and their exponent
+//! RSA encryption under several moduli at a time, one in each lane. Only their length and their exponent
 //! reach a branch or an address.
 //!
 //! This is Montgomery multiplication by product scanning. Limbs are narrow enough that a whole column of
@@ -7,21 +7,19 @@
 
 use alloc::vec;
 use alloc::vec::Vec;
-use core::arch::x86_64::*;
-use core::array;
 use core::ops::Range;
 
 use tacita_core::{Secret, scrubbed};
-use tacita_kernels::cpu::Avx2;
+use tacita_kernels::outlined;
+use tacita_kernels::vector::Vector;
 
-use super::{pack, splat, unpack};
 use crate::integer;
 use crate::remainder::remainder;
 
 /// How many columns are summed together, each in a register.
 const BLOCK: usize = 8;
 
-type Columns = [__m256i; BLOCK];
+type Columns<V> = [V; BLOCK];
 
 /// A number is `len` limbs of `width` bits, and R is 2^(`len` · `width`).
 #[derive(Clone, Copy)]
@@ -31,52 +29,51 @@ struct Radix {
     len: usize,
 }
 
-/// Four numbers, lowest limb first. A block of zeros at each end lets a row of products overhang them.
+/// A number in each lane, lowest limb first. A block of zeros at each end lets a row of products overhang them.
 #[derive(Clone)]
-struct Numbers(Secret<Vec<__m256i>>);
+struct Numbers<V: Vector>(Secret<Vec<V>>);
 
-struct Moduli {
+struct Moduli<V: Vector> {
     radix: Radix,
-    n: Numbers,
+    n: Numbers<V>,
     /// −1/N, modulo 2^32.
-    inverse: Secret<__m256i>,
+    inverse: Secret<V>,
     /// The multiple of N that the product in progress adds to clear its low half.
-    quotient: Numbers,
+    quotient: Numbers<V>,
 }
 
 /// Raises each plaintext to `exponent`, which is odd and above 1.
 ///
 /// The moduli are odd and have one length, of at most 2048 bytes. A plaintext is below its modulus, and
 /// as long. So is each result.
-pub(crate) fn encrypt_each(
-    _: Avx2,
+pub(crate) fn encrypt_each<V: Vector>(
+    cpu: V::Cpu,
     moduli: &[&[u8]],
     exponent: &[u8],
     plaintexts: &[Secret<Vec<u8>>],
 ) -> Vec<Secret<Vec<u8>>> {
     let mut ciphertexts = Vec::with_capacity(moduli.len());
     scrubbed(|| {
-        for (moduli, plaintexts) in moduli.chunks(4).zip(plaintexts.chunks(4)) {
-            // A spare lane repeats a key.
-            let n = array::from_fn(|lane| moduli[lane % moduli.len()]);
-            let x = array::from_fn(|lane| plaintexts[lane % moduli.len()].as_slice());
-            // SAFETY: the token proves that the CPU has AVX2.
-            ciphertexts.extend(unsafe { power(n, exponent, x) }.into_iter().take(moduli.len()));
+        for (moduli, plaintexts) in moduli.chunks(V::LANES).zip(plaintexts.chunks(V::LANES)) {
+            ciphertexts.extend(power::<V>(cpu, moduli, exponent, plaintexts));
         }
     });
     ciphertexts
 }
 
-#[target_feature(enable = "avx2")]
-fn power(moduli: [&[u8]; 4], exponent: &[u8], plaintexts: [&[u8]; 4]) -> [Secret<Vec<u8>>; 4] {
+fn power<V: Vector>(
+    cpu: V::Cpu,
+    moduli: &[&[u8]],
+    exponent: &[u8],
+    plaintexts: &[Secret<Vec<u8>>],
+) -> Vec<Secret<Vec<u8>>> {
     let bytes = moduli[0].len();
     let radix = Radix::holding(bytes);
     // One long division takes a plaintext into Montgomery form, for less than it would cost to find R².
-    let scaled: [_; 4] = array::from_fn(|lane| {
-        remainder(plaintexts[lane], radix.len * radix.width / 8, moduli[lane])
-    });
-    let scaled = radix.split(scaled.each_ref().map(|number| number.as_slice()));
-    let (plain, mut moduli) = (radix.split(plaintexts), Moduli::new(radix, moduli));
+    let scale = |(x, n): (&Secret<Vec<u8>>, &&[u8])| remainder(x, radix.len * radix.width / 8, n);
+    let scaled =
+        radix.split::<V>(cpu, &plaintexts.iter().zip(moduli).map(scale).collect::<Vec<_>>());
+    let (plain, mut moduli) = (radix.split(cpu, plaintexts), Moduli::new(cpu, radix, moduli));
 
     let mut power = scaled.clone();
     let mut bits = integer::later_bits(exponent).peekable();
@@ -88,7 +85,7 @@ fn power(moduli: [&[u8]; 4], exponent: &[u8], plaintexts: [&[u8]; 4]) -> [Secret
         }
     }
     moduli.reduce_once(&mut power);
-    array::from_fn(|lane| radix.join(&power, lane, bytes))
+    (0..plaintexts.len()).map(|lane| radix.join(&power, lane, bytes)).collect()
 }
 
 impl Radix {
@@ -107,30 +104,29 @@ impl Radix {
         (1 << self.width) - 1
     }
 
-    /// Reads big-endian numbers of one length.
-    fn split(self, numbers: [&[u8]; 4]) -> Numbers {
-        let mut split = Numbers::zero(self);
-        let (mut unread, mut words, mut bits) = (numbers[0].len(), [0; 4], 0);
-        for limb in split.limbs_mut() {
-            while bits < self.width && unread > 0 {
-                unread -= 1;
-                words =
-                    array::from_fn(|lane| words[lane] | u64::from(numbers[lane][unread]) << bits);
-                bits += 8;
-            }
-            *limb = pack(words.map(|word| word & self.mask()));
-            (words, bits) = (words.map(|word| word >> self.width), bits.saturating_sub(self.width));
+    /// Reads big-endian numbers of one length. A spare lane repeats the first.
+    fn split<V: Vector>(self, cpu: V::Cpu, numbers: &[impl AsRef<[u8]>]) -> Numbers<V> {
+        let mut split = Numbers::zero(cpu, self);
+        for (index, limb) in split.limbs_mut().iter_mut().enumerate() {
+            let (start, shift) = (index * self.width / 8, index * self.width % 8);
+            *limb = V::from_fn(cpu, |lane| {
+                let number = numbers.get(lane).unwrap_or(&numbers[0]).as_ref();
+                let above = &number[..number.len().saturating_sub(start)];
+                let short = || above.iter().fold(0, |word, &byte| word << 8 | u64::from(byte));
+                above.last_chunk().map_or_else(short, |word| u64::from_be_bytes(*word)) >> shift
+                    & self.mask()
+            });
         }
         split
     }
 
     /// The low `bytes` of one lane's number, big-endian.
-    fn join(self, numbers: &Numbers, lane: usize, bytes: usize) -> Secret<Vec<u8>> {
+    fn join<V: Vector>(self, numbers: &Numbers<V>, lane: usize, bytes: usize) -> Secret<Vec<u8>> {
         let mut joined = Secret::new(vec![0; bytes]);
         let (mut next, mut word, mut bits) = (0, 0u64, 0);
         for byte in joined.iter_mut().rev() {
             if bits < 8 {
-                word |= unpack(numbers.limbs()[next])[lane] << bits;
+                word |= numbers.limbs()[next].lanes()[lane] << bits;
                 (next, bits) = (next + 1, bits + self.width);
             }
             (*byte, word, bits) = (word.to_le_bytes()[0], word >> 8, bits - 8);
@@ -139,56 +135,59 @@ impl Radix {
     }
 }
 
-impl Numbers {
-    fn zero(radix: Radix) -> Self {
-        Self(Secret::new(vec![splat(0); radix.len + 2 * BLOCK]))
+impl<V: Vector> Numbers<V> {
+    fn zero(cpu: V::Cpu, radix: Radix) -> Self {
+        Self(Secret::new(vec![V::splat(cpu, 0); radix.len + 2 * BLOCK]))
     }
 
-    fn limbs(&self) -> &[__m256i] {
+    fn limbs(&self) -> &[V] {
         &self.0[BLOCK..self.0.len() - BLOCK]
     }
 
-    fn limbs_mut(&mut self) -> &mut [__m256i] {
+    fn limbs_mut(&mut self) -> &mut [V] {
         let end = self.0.len() - BLOCK;
         &mut self.0[BLOCK..end]
     }
 
     /// The block of limbs from `start`, with zeros past the last.
-    fn block(&self, start: usize) -> &[__m256i] {
+    fn block(&self, start: usize) -> &[V] {
         &self.0[BLOCK + start..][..BLOCK]
     }
 }
 
-impl Moduli {
-    #[target_feature(enable = "avx2")]
-    fn new(radix: Radix, moduli: [&[u8]; 4]) -> Self {
-        let n = radix.split(moduli);
+impl<V: Vector> Moduli<V> {
+    fn new(cpu: V::Cpu, radix: Radix, moduli: &[impl AsRef<[u8]>]) -> Self {
+        let n = radix.split::<V>(cpu, moduli);
         // An odd number is its own inverse to three bits, and each of Newton's steps doubles that.
         let low = n.limbs()[0];
-        let step = |x| _mm256_mul_epu32(x, _mm256_sub_epi64(splat(2), _mm256_mul_epu32(low, x)));
-        let inverse = _mm256_sub_epi64(splat(0), step(step(step(step(low)))));
-        Self { radix, n, inverse: Secret::new(inverse), quotient: Numbers::zero(radix) }
+        let step = |x: V| x.times(low.all(2) - low.times(x));
+        let inverse = low.all(0) - step(step(step(step(low))));
+        Self { radix, n, inverse: Secret::new(inverse), quotient: Numbers::zero(cpu, radix) }
     }
 
     /// Replaces `x` with `x` · `factor` / R, or without a factor with `x`² / R. All three are below 2N.
     ///
     /// A block of the result overwrites only limbs that no later column reads.
-    #[inline(never)]
-    #[target_feature(enable = "avx2")]
-    fn multiply(&mut self, x: &mut Numbers, factor: Option<&Numbers>) {
-        let (len, mask, width) =
-            (self.radix.len, splat(self.radix.mask()), splat(self.radix.width as u64));
-        let mut carry = splat(0);
+    fn multiply(&mut self, x: &mut Numbers<V>, factor: Option<&Numbers<V>>) {
+        outlined!(self.inverse.cpu(), self.scan_columns(x, factor));
+    }
+
+    #[inline(always)]
+    fn scan_columns(&mut self, x: &mut Numbers<V>, factor: Option<&Numbers<V>>) {
+        let (Radix { len, width }, zero) = (self.radix, self.inverse.all(0));
+        let (mask, mut carry) = (zero.all(self.radix.mask()), zero);
         for first in (0..2 * len).step_by(BLOCK) {
             // The rows below this one end before the block's first column.
             let lowest = (first + 1).saturating_sub(len);
-            let mut columns = [splat(0); BLOCK];
+            let mut columns = [zero; BLOCK];
             if let Some(y) = factor {
                 add_rows(&mut columns, first, x, lowest..len.min(first + BLOCK), y);
             } else {
                 // A square has each product of two different limbs twice.
                 add_rows(&mut columns, first, x, lowest..first / 2, x);
-                columns = columns.map(|column| _mm256_add_epi64(column, column));
+                for column in &mut columns {
+                    *column = *column + *column;
+                }
                 add_diagonal(&mut columns, x.block(first / 2));
             }
             add_rows(&mut columns, first, &self.quotient, lowest..len.min(first), &self.n);
@@ -198,49 +197,48 @@ impl Moduli {
                 let (digits, n) =
                     (&mut self.quotient.limbs_mut()[first..][..BLOCK], self.n.block(0));
                 for i in 0..BLOCK {
-                    columns[i] = _mm256_add_epi64(columns[i], carry);
-                    digits[i] = _mm256_and_si256(_mm256_mul_epu32(columns[i], *self.inverse), mask);
+                    columns[i] = columns[i] + carry;
+                    digits[i] = columns[i].times(*self.inverse) & mask;
                     for j in i..BLOCK {
                         add_product(&mut columns[j], digits[i], &n[j - i]);
                     }
-                    carry = _mm256_srlv_epi64(columns[i], width);
+                    carry = columns[i] >> width;
                 }
             } else {
                 for (limb, column) in x.limbs_mut()[first - len..][..BLOCK].iter_mut().zip(columns)
                 {
-                    let sum = _mm256_add_epi64(column, carry);
-                    (*limb, carry) = (_mm256_and_si256(sum, mask), _mm256_srlv_epi64(sum, width));
+                    let sum = column + carry;
+                    (*limb, carry) = (sum & mask, sum >> width);
                 }
             }
         }
     }
 
     /// Takes `x` from below 2N to below N.
-    #[target_feature(enable = "avx2")]
-    fn reduce_once(&self, x: &mut Numbers) {
-        let borrow_of = |difference| _mm256_srli_epi64::<63>(difference);
-        let minus = |a, b, borrow| _mm256_sub_epi64(_mm256_sub_epi64(a, b), borrow);
-        let pairs = x.limbs().iter().zip(self.n.limbs());
-        let is_less = pairs.fold(splat(0), |borrow, (x, n)| borrow_of(minus(*x, *n, borrow)));
-
-        let (is_over, mut borrow) = (_mm256_sub_epi64(is_less, splat(1)), splat(0));
-        for (x, n) in x.limbs_mut().iter_mut().zip(self.n.limbs()) {
-            let difference = minus(*x, _mm256_and_si256(*n, is_over), borrow);
-            *x = _mm256_and_si256(difference, splat(self.radix.mask()));
-            borrow = borrow_of(difference);
-        }
+    fn reduce_once(&self, x: &mut Numbers<V>) {
+        outlined!(self.inverse.cpu(), {
+            let zero = self.inverse.all(0);
+            let mut is_less = zero;
+            for (&x, &n) in x.limbs().iter().zip(self.n.limbs()) {
+                is_less = (x - n - is_less) >> 63;
+            }
+            let (is_over, mut borrow) = (is_less.is_zero(), zero);
+            for (x, &n) in x.limbs_mut().iter_mut().zip(self.n.limbs()) {
+                let difference = *x - (n & is_over) - borrow;
+                (*x, borrow) = (difference & zero.all(self.radix.mask()), difference >> 63);
+            }
+        });
     }
 }
 
 /// The inner loop. For each i in `rows`, adds `left`\[i\] · `right`\[c − i\] to each column c from `first`.
-#[inline]
-#[target_feature(enable = "avx2")]
-fn add_rows(
-    columns: &mut Columns,
+#[inline(always)]
+fn add_rows<V: Vector>(
+    columns: &mut Columns<V>,
     first: usize,
-    left: &Numbers,
+    left: &Numbers<V>,
     rows: Range<usize>,
-    right: &Numbers,
+    right: &Numbers<V>,
 ) {
     let windows = right.0[..first + 2 * BLOCK - rows.start].array_windows::<BLOCK>().rev();
     for (limb, window) in left.limbs()[rows].iter().zip(windows) {
@@ -252,26 +250,26 @@ fn add_rows(
 
 /// The rows of a square that start within the block, each with a limb's own square. `limbs` starts with
 /// the limb whose square is in the first column.
-#[inline]
-#[target_feature(enable = "avx2")]
-fn add_diagonal(columns: &mut Columns, limbs: &[__m256i]) {
+#[inline(always)]
+fn add_diagonal<V: Vector>(columns: &mut Columns<V>, limbs: &[V]) {
     for i in 0..BLOCK / 2 {
         add_product(&mut columns[2 * i], limbs[i], &limbs[i]);
-        let doubled = _mm256_add_epi64(limbs[i], limbs[i]);
+        let doubled = limbs[i] + limbs[i];
         for column in 2 * i + 1..BLOCK {
             add_product(&mut columns[column], doubled, &limbs[column - i]);
         }
     }
 }
 
-#[inline]
-#[target_feature(enable = "avx2")]
-fn add_product(sum: &mut __m256i, left: __m256i, right: &__m256i) {
-    *sum = _mm256_add_epi64(*sum, _mm256_mul_epu32(left, *right));
+#[inline(always)]
+fn add_product<V: Vector>(sum: &mut V, left: V, right: &V) {
+    *sum = *sum + left.times(*right);
 }
 
 #[cfg(test)]
 mod tests {
+    use core::array;
+
     use num_bigint::BigUint;
     use tacita_core::Prg;
 
@@ -303,9 +301,7 @@ mod tests {
     }
 
     /// The lanes have the greatest modulus, the least, and two at random.
-    #[test]
-    fn agrees_with_big_integers() {
-        let Some(cpu) = tacita_kernels::detect_or_report!(Avx2) else { return };
+    fn agrees_with_big_integers<V: Vector>(cpu: V::Cpu) {
         let prg = &mut Prg::new(&[1; 32]);
         for len in lengths() {
             let mut random = || BigUint::from_bytes_be(&prg.bytes::<2048>()[..len]);
@@ -320,8 +316,12 @@ mod tests {
                 });
                 let [n, x] =
                     [&moduli, &plaintexts].map(|four| four.each_ref().map(|n| padded(n, len)));
-                let results =
-                    encrypt_each(cpu, &n.each_ref().map(|n| &n[..]), exponent, &x.map(Secret::new));
+                let results = encrypt_each::<V>(
+                    cpu,
+                    &n.each_ref().map(|n| &n[..]),
+                    exponent,
+                    &x.map(Secret::new),
+                );
                 for lane in 0..4 {
                     let expected =
                         plaintexts[lane].modpow(&BigUint::from_bytes_be(exponent), &moduli[lane]);
@@ -332,17 +332,19 @@ mod tests {
     }
 
     /// R is so far above N that a product is seldom as large as N, so this step needs a test of its own.
-    #[test]
-    fn the_last_subtraction_starts_at_the_modulus() {
-        let Some(_) = tacita_kernels::detect_or_report!(Avx2) else { return };
+    fn the_last_subtraction_starts_at_the_modulus<V: Vector>(cpu: V::Cpu) {
         let (radix, n) = (Radix::holding(129), BigUint::from_bytes_be(&[0xc5; 128]));
         let numbers = [&n - 1u8, n.clone(), &n + 1u8, &n * 2u8 - 1u8];
-        let mut x =
-            radix.split(numbers.each_ref().map(|x| padded(x, 129)).each_ref().map(|x| &x[..]));
-        // SAFETY: the CPU has AVX2.
-        unsafe { Moduli::new(radix, [&padded(&n, 129); 4]).reduce_once(&mut x) };
+        let mut x = radix.split::<V>(cpu, &numbers.each_ref().map(|x| padded(x, 129)));
+        Moduli::new(cpu, radix, &[padded(&n, 129)]).reduce_once(&mut x);
         for (lane, number) in numbers.iter().enumerate() {
             assert_eq!(*radix.join(&x, lane, 129), padded(&(number % &n), 129));
         }
+    }
+
+    #[test]
+    fn each_width_is_right() {
+        tacita_kernels::with_each_vector!(agrees_with_big_integers);
+        tacita_kernels::with_each_vector!(the_last_subtraction_starts_at_the_modulus);
     }
 }

@@ -1,5 +1,7 @@
 //! The inner loops of the store's solver, with a band and a value in one register each.
 
+#![allow(clippy::wildcard_imports, reason = "the intrinsics")]
+
 use core::arch::asm;
 use core::arch::x86_64::*;
 use core::mem::transmute;
@@ -7,7 +9,6 @@ use core::mem::transmute;
 use tacita_core::ct::{Block, Mask};
 use tacita_kernels::cpu::Avx2;
 
-use super::{pack, splat, unpack};
 use crate::store::equation::{BAND, Equation, Pivot};
 
 /// As [`Pivot::clear`].
@@ -79,6 +80,20 @@ fn choose(sign: __m256i, yes: __m256i, no: __m256i) -> __m256i {
         );
     }
     chosen
+}
+
+const fn splat(word: u64) -> __m256i {
+    pack([word; 4])
+}
+
+const fn pack(lanes: [u64; 4]) -> __m256i {
+    // SAFETY: both types are 256 plain bits.
+    unsafe { transmute(lanes) }
+}
+
+fn unpack(register: __m256i) -> [u64; 4] {
+    // SAFETY: as above.
+    unsafe { transmute(register) }
 }
 
 fn load(equation: Equation) -> [__m256i; 2] {
