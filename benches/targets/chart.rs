@@ -12,7 +12,7 @@ const TOP: f64 = 44.0;
 const PITCH: f64 = 22.0;
 
 pub(crate) fn svg(rows: &[Row]) -> String {
-    let rows: Vec<_> = rows.iter().filter(|row| row.target.is_some()).collect();
+    let rows: Vec<_> = rows.iter().filter(|row| row.target.and(row.peer).is_some()).collect();
     let bottom = TOP + PITCH * rows.len() as f64;
     let (height, place) = (bottom + 28.0, |ratio: f64| LEFT + DECADE * ratio.log10());
     let mut svg = format!(
@@ -29,7 +29,7 @@ pub(crate) fn svg(rows: &[Row]) -> String {
     for (index, row) in rows.into_iter().enumerate() {
         let (y, end) = (TOP + PITCH * (index as f64 + 0.5), place(row.ratio()));
         let [baseline, label, value] = [y + 4.0, LEFT - 10.0, end.max(LEFT) + 6.0];
-        let (work, peer, ratio) = (&row.work, row.peer, figure(row.ratio()));
+        let (work, peer, ratio) = (&row.work, row.peer.unwrap().0, figure(row.ratio()));
         writeln!(
             svg,
             "<text x='{label}' y='{baseline}' text-anchor='end'>{work} \

@@ -7,8 +7,7 @@ use kemtls_ss::Kem;
 use crate::common::median;
 use crate::cost::Cost;
 use crate::ends::{self, End, Maker};
-use crate::primitives::{Counts, Floor};
-use crate::report::{Limits, Report, Row};
+use crate::report::{Report, Target};
 use crate::runner::Runner;
 
 const HANDSHAKES: usize = 300;
@@ -17,47 +16,29 @@ const CHUNK_LEN: usize = 1 << 14;
 const CHUNKS_PER_MEBIBYTE: usize = 64;
 const MEBIBYTES: usize = 32;
 
-const SIDES: [(&str, Counts); 2] = [("client", CLIENT), ("server", SERVER)];
-const CLIENT: Counts = &[
-    (1.0, "ML-KEM-768 key generation"),
-    (2.0, "ML-KEM-768 encapsulation"),
-    (2.0, "ML-KEM-768 decapsulation"),
-];
-const SERVER: Counts = &[(2.0, "ML-KEM-768 encapsulation"), (2.0, "ML-KEM-768 decapsulation")];
-const BULK: Counts = &[(128.0, "AES-128-GCM record")];
+const SIDES: [&str; 2] = ["client", "server"];
 
-const PEERS: [(&str, &str, f64); 2] =
-    [("rustls, Ed25519", "ed25519", 2.0), ("rustls, ML-DSA-65", "ml-dsa", 4.0)];
+/// Our kind of handshake, rustls's, and how many times faster we mean to be. The first pair is like for like.
+const PAIRS: [(&str, &str, &str, &str, f64); 2] = [
+    ("hybrid", "hybrid", "rustls, Ed25519", "ed25519", 1.5),
+    ("ML-KEM-768", "ml-kem", "rustls, ML-DSA-65", "ml-dsa", 4.0),
+];
 
 pub(crate) fn section(runner: &mut Runner, report: &mut Report) {
-    let job = |part: &str, kind: &str, size: usize| format!("tls {part} {kind} {size}");
-    let limits = |runner: &mut Runner, work: &str, part, size, counts| Limits {
-        work: work.into(),
-        floor: Floor::measure(runner, counts),
-        portable: runner.portable_job(&job(part, "ml-kem", size)),
-        tenfold: runner.job(&job(part, "ml-kem", 10 * size)),
-        ours: runner.job(&job(part, "ml-kem", size)),
-    };
-    for (side, counts) in SIDES {
-        let work = format!("KEMTLS {side}");
-        let limits = limits(runner, &work, side, CLIENTS, counts);
-        let peers = PEERS.map(|(peer, kind, target)| Row {
-            work: work.clone(),
-            ours: limits.ours,
-            peer,
-            theirs: runner.job(&job(side, kind, 1)),
-            target: Some(target),
-        });
-        let (work, ours) = (format!("{work}, hybrid"), runner.job(&job(side, "hybrid", CLIENTS)));
-        let hybrid = Row { work, ours, target: None, ..peers[0] };
-        report.rows.extend(peers.into_iter().chain([hybrid]));
-        report.limits.push(limits);
+    let mut job = |part: &str, kind: &str, size| runner.job(&format!("tls {part} {kind} {size}"));
+    for (name, ours, peer, theirs, target) in PAIRS {
+        for side in SIDES {
+            let (ours, peer) = (job(side, ours, CLIENTS), (peer, job(side, theirs, 1)));
+            report.add(
+                format!("KEMTLS {side}, {name}"),
+                ours,
+                Some(peer),
+                Some(Target::Faster(target)),
+            );
+        }
     }
-    let work = "KEMTLS data, each MiB".to_owned();
-    let limits = limits(runner, &work, "data", MEBIBYTES, BULK);
-    let theirs = runner.job(&job("data", "ed25519", MEBIBYTES));
-    report.rows.push(Row { work, ours: limits.ours, peer: "rustls", theirs, target: Some(1.0) });
-    report.limits.push(limits);
+    let [ours, theirs] = ["ml-kem", "ed25519"].map(|kind| job("data", kind, MEBIBYTES));
+    report.add("KEMTLS data, each MiB", ours, Some(("rustls", theirs)), Some(Target::Faster(1.0)));
 }
 
 /// `size` counts the server's clients for a handshake, and mebibytes for data.
@@ -72,7 +53,7 @@ pub(crate) fn run(part: &str, kind: &str, size: usize) -> Cost {
         "ml-dsa" => ends::rustls(&rcgen::PKCS_ML_DSA_65),
         _ => panic!("this build has no {kind}"),
     };
-    let Some(index) = SIDES.iter().position(|(side, _)| *side == part) else {
+    let Some(index) = SIDES.iter().position(|side| *side == part) else {
         let mut ends = handshake(&make).0;
         return Cost::of(4, || transfer(&mut ends, size)).per(size);
     };

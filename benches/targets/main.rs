@@ -1,9 +1,8 @@
-//! Every protocol beside its peers, its target and its floor, as the tables of `docs/benchmarks.md`.
+//! Every protocol beside its peers and its target, as the tables of `docs/benchmarks.md`.
 //!
-//! `scripts/bench` runs this, and installs and builds what it compares against. Arguments name the sections
-//! to run: `login`, `set`, `pop` or `kemtls`. A number publishes and queries one set of that size instead,
-//! `service` puts the set's server under load, `retrieval` measures small lookups, `bindings` those from
-//! Python and a browser, and `key-proof` proofs for existing keys and the signing of certificates.
+//! `scripts/bench` runs this, and installs what it compares against. Arguments name the sections to run: `login`, `set`,
+//! `pop` or `kemtls`. A number publishes and queries one set of that size instead, `service` puts the set's server under
+//! load, `retrieval` measures small lookups, and `bindings` those from Python and a browser.
 
 #![expect(clippy::cast_precision_loss, reason = "the counts are small")]
 
@@ -14,10 +13,8 @@ mod common;
 mod cost;
 mod ends;
 mod kemtls;
-mod key_proof;
 mod login;
 mod pop;
-mod primitives;
 mod report;
 mod retrieval;
 mod runner;
@@ -57,9 +54,6 @@ fn main() {
     if wanted == ["bindings"] {
         return bindings::run(&mut runner);
     }
-    if wanted == ["key-proof"] {
-        return key_proof::run(&mut runner);
-    }
     if wanted == ["retrieval"] {
         return retrieval::run(&mut runner);
     }
@@ -91,17 +85,14 @@ fn main() {
 fn work(job: &[&str]) -> Cost {
     let number = |word: &str| word.parse().unwrap();
     match *job {
-        ["login", key_type, count] => login::log_in(key_type, number(count)),
+        ["command", ref words @ ..] => runner::command(words),
         ["publish", items, threads, ref flags @ ..] => {
             set::publish(number(items), number(threads), flags)
         }
         ["query", protocol, items, threads] => set::query(protocol, number(items), number(threads)),
         ["resident", function, lookups] => retrieval::resident(function, number(lookups)),
-        ["proof", step, kem, preset, len, threads] => {
-            pop::run(step, kem, preset, number(len), number(threads))
-        }
+        ["proof", step, kem, preset, threads] => pop::run(step, kem, preset, number(threads)),
         ["tls", part, kind, size] => kemtls::run(part, kind, number(size)),
-        ["primitive", ref name @ ..] => primitives::run(&name.join(" ")),
         _ => panic!("no such job: {job:?}"),
     }
 }

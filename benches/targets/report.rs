@@ -1,85 +1,81 @@
 //! The tables.
 
-use std::collections::BTreeMap;
-
 use crate::cost::Cost;
-use crate::primitives::Floor;
-
-/// How much faster two threads should be than one.
-const TWO_THREADS: f64 = 1.8;
 
 #[derive(Default)]
 pub(crate) struct Report {
     /// The unit X, in microseconds.
     pub(crate) x: f64,
     pub(crate) rows: Vec<Row>,
-    pub(crate) limits: Vec<Limits>,
-    /// The cost on one thread, and on two.
-    pub(crate) threads: Vec<(String, [Cost; 2])>,
+    /// The cost on one thread and on two, and how many times faster the second should be.
+    pub(crate) threads: Vec<(String, [Cost; 2], f64)>,
 }
 
-/// Some work beside a peer.
 pub(crate) struct Row {
     pub(crate) work: String,
     pub(crate) ours: Cost,
-    pub(crate) peer: &'static str,
-    pub(crate) theirs: Cost,
-    /// How many times faster we mean to be. The rows that have one are in the chart.
-    pub(crate) target: Option<f64>,
+    /// The rows that have both a peer and a target are in the chart.
+    pub(crate) peer: Option<(&'static str, Cost)>,
+    pub(crate) target: Option<Target>,
 }
 
-/// Some work beside its floor, on the portable path, and at ten times its size.
-pub(crate) struct Limits {
-    pub(crate) work: String,
-    pub(crate) ours: Cost,
-    pub(crate) floor: Floor,
-    pub(crate) portable: Option<Cost>,
-    pub(crate) tenfold: Cost,
+#[derive(Clone, Copy)]
+pub(crate) enum Target {
+    /// At least so many times faster than the peer.
+    Faster(f64),
+    /// At most so many X.
+    Within(f64),
 }
 
 impl Row {
+    /// How many times faster than the peer, or zero with none.
     pub(crate) fn ratio(&self) -> f64 {
-        self.theirs.cpu / self.ours.cpu
+        self.peer.map_or(0.0, |(_, theirs)| theirs.cpu / self.ours.cpu)
     }
 }
 
 impl Report {
+    pub(crate) fn add(
+        &mut self,
+        work: impl Into<String>,
+        ours: Cost,
+        peer: Option<(&'static str, Cost)>,
+        target: Option<Target>,
+    ) {
+        self.rows.push(Row { work: work.into(), ours, peer, target });
+    }
+
+    /// A peer that is in no package registry, by its time in X.
+    pub(crate) fn quoted(&self, in_x: f64, bytes: f64) -> (&'static str, Cost) {
+        ("authors' code, quoted", Cost { cpu: in_x * self.x, bytes, ..Cost::default() })
+    }
+
     pub(crate) fn print(&self) {
         println!("X = {}", time(self.x));
-        let head = "Work | CPU | In X | Peer | Its CPU | Times faster | Target | Bytes | Its bytes";
+        let head = "Work | CPU | In X | Peer | Times faster | Target | Bytes | The peer's";
         table(head, &self.rows, |row| {
-            let Row { work, ours, peer, theirs, target } = row;
+            let ((peer, theirs), in_x) = (row.peer.unwrap_or_default(), row.ours.cpu / self.x);
+            let target = row.target.map(|target| match target {
+                Target::Faster(least) => verdict(&format!("{least} times"), row.ratio() >= least),
+                Target::Within(most) => verdict(&format!("{most} X"), in_x <= most),
+            });
             [
-                work.clone(),
-                time(ours.cpu),
-                figure(ours.cpu / self.x),
-                (*peer).into(),
-                time(theirs.cpu),
+                row.work.clone(),
+                time(row.ours.cpu),
+                figure(in_x),
+                peer.into(),
                 figure(row.ratio()),
-                target.map(|target| verdict(row.ratio(), target)).unwrap_or_default(),
-                figure(ours.bytes),
+                target.unwrap_or_default(),
+                figure(row.ours.bytes),
                 figure(theirs.bytes),
             ]
         });
-        table("Work | One thread | Two | Times faster | Target", &self.threads, |(work, costs)| {
+        let head = "Work | One thread | Two | Times faster | Target";
+        table(head, &self.threads, |(work, costs, least)| {
             let [one, two] = costs.map(|cost| cost.elapsed);
-            [work.clone(), time(one), time(two), figure(one / two), verdict(one / two, TWO_THREADS)]
+            let target = verdict(&least.to_string(), one / two >= *least);
+            [work.clone(), time(one), time(two), figure(one / two), target]
         });
-        let head = "Work | Portable path | Peak memory | At ten times the size | Peak memory";
-        table(head, &self.limits, |Limits { work, ours, portable, tenfold, .. }| {
-            let memory = |cost: &Cost| figure(cost.peak_megabytes) + " MB";
-            let portable = portable.map(|cost| time(cost.cpu)).unwrap_or_default();
-            [work.clone(), portable, memory(ours), time(tenfold.cpu), memory(tenfold)]
-        });
-        table("Work | Operations | Floor | Ours / floor", &self.limits, |limits| {
-            let Limits { work, ours, floor, .. } = limits;
-            let terms = floor.terms.iter().map(|(count, name, _)| format!("{count} × {name}"));
-            let terms = terms.collect::<Vec<_>>().join(", ");
-            [work.clone(), terms, time(floor.total()), figure(ours.cpu / floor.total())]
-        });
-        let terms = self.limits.iter().flat_map(|limits| &limits.floor.terms);
-        let primitives: BTreeMap<_, _> = terms.map(|&(_, name, cost)| (name, cost)).collect();
-        table("Operation | CPU", primitives, |(name, cost)| [name.into(), time(cost)]);
     }
 }
 
@@ -105,6 +101,6 @@ pub(crate) fn figure(value: f64) -> String {
     if value == 0.0 { String::new() } else { format!("{value:.decimals$}") }
 }
 
-fn verdict(ratio: f64, target: f64) -> String {
-    format!("{target}, {}", if ratio >= target { "met" } else { "**missed**" })
+fn verdict(target: &str, is_met: bool) -> String {
+    format!("{target}, {}", if is_met { "met" } else { "**missed**" })
 }

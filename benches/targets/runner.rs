@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 use std::env;
 use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use tempfile::TempDir;
 
 use crate::cost::Cost;
+use crate::set::{finished_children, tacita};
 
 /// The variable that turns this program into one job.
 pub(crate) const JOB: &str = "TACITA_BENCH_JOB";
@@ -18,8 +19,6 @@ pub(crate) const BINARY: &str = "TACITA_BENCH_BINARY";
 pub(crate) struct Runner {
     /// Where jobs run, and find their input.
     directory: TempDir,
-    /// This program, built for the portable path.
-    portable: Option<PathBuf>,
     best: HashMap<String, Cost>,
     stopped: bool,
 }
@@ -28,7 +27,6 @@ impl Runner {
     pub(crate) fn new() -> Self {
         Self {
             directory: TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap(),
-            portable: env::var_os("TACITA_BENCH_PORTABLE").map(PathBuf::from),
             best: HashMap::new(),
             stopped: false,
         }
@@ -68,10 +66,6 @@ impl Runner {
         env::set_current_dir(&self.directory).unwrap();
     }
 
-    pub(crate) fn portable_job(&mut self, job: &str) -> Option<Cost> {
-        Some(self.run(Command::new(self.portable.as_ref()?).env(JOB, job), Cost::parse))
-    }
-
     /// X: the microseconds of one X25519, as `openssl speed` reports them.
     pub(crate) fn x(&mut self) -> f64 {
         let read = |output: &str| {
@@ -92,6 +86,19 @@ impl Runner {
         }
         self.best[&name]
     }
+}
+
+/// The least CPU time of some runs of a whole command, on one thread. A file that it is to make is removed first.
+pub(crate) fn command(words: &[&str]) -> Cost {
+    let run = |_| {
+        for [_, path] in words.array_windows().filter(|[flag, _]| flag.ends_with("-out")) {
+            _ = std::fs::remove_file(path);
+        }
+        let before = finished_children();
+        stdout(tacita("--threads 1").args(words));
+        finished_children().beyond(before)
+    };
+    (0..10).map(run).reduce(Cost::best).unwrap()
 }
 
 /// The output of a command that must succeed.

@@ -13,8 +13,7 @@ use nix::sys::time::TimeValLike;
 use serde_json::Value;
 
 use crate::cost::Cost;
-use crate::primitives::{Counts, Floor};
-use crate::report::{Limits, Report, Row, figure, table, time};
+use crate::report::{Report, Target, figure, table, time};
 use crate::retrieval;
 use crate::runner::{BINARY, Runner, stdout};
 
@@ -23,54 +22,41 @@ pub(crate) const ASKED: usize = 1024;
 /// A query is short, so ours and the peer's each get several tries in a round.
 const TRIES: usize = 8;
 
-/// 36 additions of points, with their inversions shared.
-const PUBLISH: Counts = &[(216.0, "BLS12-381 field product")];
-/// The server's answer, and the client's square root (483), subgroup check (942), unblinding (903) and
-/// batch check (559). Each side expands 1536 seeds to three blocks, and 1024 items share 384 transfers.
-const QUERY: Counts = &[
-    (3103.0, "BLS12-381 field product"),
-    (9216.0, "AES-128 block"),
-    (0.75, "ristretto255 product"),
-    (0.75, "ristretto255 fixed-base product"),
-    (1.5, "ristretto255 hash"),
-    (1.5, "ristretto255 encoding"),
-];
-
 pub(crate) fn section(runner: &mut Runner, report: &mut Report) {
-    prepare(runner, &[LISTED, 10 * LISTED], &[ASKED, 10 * ASKED]);
-    let publish = |items, threads| format!("{} --no-tables", publish_job(items, threads));
-    let query = |items, threads| query_job("vole", items, threads);
+    prepare(runner, &[LISTED, 10 * LISTED], &[1, ASKED]);
+    let publish = |threads, flags| format!("{} --no-tables{flags}", publish_job(LISTED, threads));
+    let best_query = |runner: &mut Runner, protocol, items, threads| {
+        (0..TRIES).map(|_| runner.job(&query_job(protocol, items, threads))).last().unwrap()
+    };
+    let [to_publish, to_query] = [(0, LISTED), (ASKED, ASKED)]
+        .map(|(asked, count)| Some(("openmined.psi", openmined(runner, LISTED, asked).per(count))));
 
-    // Queries use the set that was published last.
+    // A smaller set would get no table. Queries use the set that was published last.
     let with_table = runner.job(&publish_job(10 * LISTED, 1)).per(10 * LISTED);
-    let tenfold = runner.job(&publish(10 * LISTED, 1)).per(10 * LISTED);
-    let portable = runner.portable_job(&publish(LISTED, 1)).map(|cost| cost.per(LISTED));
-    let [one, two] = [1, 2].map(|threads| runner.job(&publish(LISTED, threads)));
-    let (work, ours, peer) = ("Publish, each item".to_owned(), one.per(LISTED), "openmined.psi");
-    let (theirs, floor) =
-        (openmined(runner, LISTED, 0).per(LISTED), Floor::measure(runner, PUBLISH));
-    report.limits.push(Limits { work: work.clone(), ours, floor, portable, tenfold });
-    report.rows.push(Row { work, ours, peer, theirs, target: Some(10.0) });
-    let work = "Publish with a table, each item".into();
-    report.rows.push(Row { work, ours: with_table, peer, theirs, target: None });
-    report.threads.push((format!("Publish {LISTED} items"), [one, two]));
+    let [one, two] = [1, 2].map(|threads| runner.job(&publish(threads, "")));
+    report.add("Publish, each item", one.per(LISTED), to_publish, Some(Target::Faster(12.0)));
+    report.add(
+        "Publish with a table, each item",
+        with_table,
+        to_publish,
+        Some(Target::Faster(10.0)),
+    );
+    report.threads.push((format!("Publish {LISTED} items"), [one, two], 1.75));
 
-    let tenfold = runner.job(&query(10 * ASKED, 1)).per(10 * ASKED);
-    let portable = runner.portable_job(&query(ASKED, 1)).map(|cost| cost.per(ASKED));
-    let mut costs = [Cost::default(); 2];
-    for _ in 0..TRIES {
-        costs = [1, 2].map(|threads| runner.job(&query(ASKED, threads)));
-    }
-    let (work, ours) = ("Query, each item".to_owned(), costs[0].per(ASKED));
-    let (theirs, floor) =
-        (openmined(runner, LISTED, ASKED).per(ASKED), Floor::measure(runner, QUERY));
-    report.limits.push(Limits { work: work.clone(), ours, floor, portable, tenfold });
-    report.rows.push(Row { work, ours, peer, theirs, target: Some(1.0) });
-    report.threads.push((format!("Query {ASKED} items"), costs));
+    let [one, two] = [1, 2].map(|threads| best_query(runner, "vole", ASKED, threads));
+    report.add(
+        "Query under `vole`, each item",
+        one.per(ASKED),
+        to_query,
+        Some(Target::Faster(1.5)),
+    );
+    report.threads.push((format!("Query {ASKED} items"), [one, two], 1.75));
+    let alone = best_query(runner, "vole", 1, 1);
+    report.add("Query under `vole`, one item alone", alone, None, Some(Target::Within(700.0)));
 
-    let ours = runner.job(&query_job("paper", ASKED, 1)).per(ASKED);
-    let work = "Query under `paper`, each item".into();
-    report.rows.push(Row { work, ours, peer, theirs, target: None });
+    runner.job(&publish(2, " --function voprf"));
+    let voprf = best_query(runner, "voprf", ASKED, 1).per(ASKED);
+    report.add("Query under `voprf`, each item", voprf, to_query, Some(Target::Faster(2.0)));
 }
 
 pub(crate) fn at_scale(runner: &mut Runner, listed: usize) {
@@ -108,7 +94,10 @@ pub(crate) fn publish(items: usize, threads: usize, flags: &[&str]) -> Cost {
 
 /// The CPU time and the memory are those of both sides together. The time elapses at the client.
 pub(crate) fn query(protocol: &str, items: usize, threads: usize) -> Cost {
-    let both = format!("--protocol {protocol} --threads {threads}");
+    // The VOPRF has only one protocol.
+    let choice =
+        if protocol == "voprf" { String::new() } else { format!(" --protocol {protocol}") };
+    let both = format!("--threads {threads}{choice}");
     let mut server = tacita(&format!("set serve --key key --listen 0 {both}"));
     let mut server = server.stderr(Stdio::piped()).spawn().unwrap();
     let line = BufReader::new(server.stderr.as_mut().unwrap()).lines().next().unwrap().unwrap();

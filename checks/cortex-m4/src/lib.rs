@@ -3,7 +3,7 @@
 #![no_std]
 
 pub mod client;
-mod stack;
+pub mod stack;
 pub mod work;
 
 use core::alloc::{GlobalAlloc, Layout};

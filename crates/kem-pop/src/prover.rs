@@ -8,7 +8,7 @@ use alloc::vec;
 use alloc::vec::Vec;
 
 use tacita_core::rand_core::CryptoRng;
-use tacita_core::{Buffer, Secret};
+use tacita_core::{Buffer, Secret, scrubbed_to};
 use tacita_kernels::spread;
 
 use crate::challenge::{self, Audit};
@@ -61,13 +61,19 @@ pub(crate) fn draw_seed(rng: &mut (impl CryptoRng + ?Sized)) -> Secret<[u8; 32]>
     seed
 }
 
+/// Does a prover's work, and wipes the stack that it used. `tests/memory.rs` and `checks/cortex-m4` show that this covers it.
+pub(crate) fn in_secret<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    const DEPTH: usize = if cfg!(target_os = "none") { 12 << 10 } else { 32 << 10 };
+    scrubbed_to::<DEPTH, T>(|| spread::enter(work))
+}
+
 /// Figure 4, from top to bottom.
 pub(crate) fn generate_from(
     p: &Parameters,
     seed: &[u8; 32],
     attributes: &[u8],
 ) -> (KeyPair, Proof) {
-    spread::enter(|| {
+    in_secret(|| {
         // Figure 4, phase 1: commit to the parties' seeds, and to sharings of M small cells.
         let seeds = Seeds::new(p, seed, attributes);
         let (secrets, columns) = spread::join(|| Secrets::new(&seeds, seed), || seeds.simulate());

@@ -1,4 +1,4 @@
-//! How much memory a proof takes. This file has one test, since the count is the whole process's.
+//! How much memory a proof takes, and what it leaves on the stack. This file has one test, since the count is the whole process's.
 
 use kem_pop::{Kem, Parameters, Preset, generate, verify};
 use peak_alloc::PeakAlloc;
@@ -8,9 +8,11 @@ use tacita_core::Prg;
 static HEAP: PeakAlloc = PeakAlloc;
 
 #[test]
-fn proofs_fit_their_budgets() {
+fn proofs_fit_their_budgets_and_wipe_their_stack() {
     // With the smallest heap, this stack makes a microcontroller's 128 kB.
     std::thread::Builder::new().stack_size(40_960).spawn(measure).unwrap().join().unwrap();
+    #[cfg(target_os = "linux")]
+    the_stack_is_wiped();
 }
 
 fn measure() {
@@ -30,5 +32,50 @@ fn measure() {
         let both = HEAP.peak_usage() - before;
         println!("{kem}: {proving} bytes to prove, and {both} to verify too");
         assert!(proving <= budget && both <= 2 * budget);
+    }
+}
+
+/// The bytes that `work` leaves on a new thread's stack, below the frames that the looking needs.
+#[cfg(target_os = "linux")]
+fn left_by(threads: usize, work: impl FnOnce() + Send) -> usize {
+    use std::os::unix::fs::FileExt;
+    use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+    // The C library would hand out a used stack again, unless it is too small.
+    static SIZE: AtomicUsize = AtomicUsize::new(1 << 20);
+    let pool = rayon::ThreadPoolBuilder::new().stack_size(SIZE.fetch_add(4096, Relaxed));
+    let pool = pool.num_threads(threads).build().unwrap();
+    pool.install(work);
+    let counts = pool.broadcast(|_| {
+        let (mut below, marker) = (vec![0; 128 << 10], 0u8);
+        let start = std::hint::black_box(&raw const marker).addr() - below.len() - 3072;
+        std::fs::File::open("/proc/self/mem")
+            .unwrap()
+            .read_exact_at(&mut below, start as u64)
+            .unwrap();
+        below.iter().filter(|&&byte| byte != 0).count()
+    });
+    counts.into_iter().max().unwrap()
+}
+
+#[cfg(target_os = "linux")]
+fn the_stack_is_wiped() {
+    let fill = || _ = std::hint::black_box([1u8; 1 << 14]);
+    assert!(left_by(1, fill) > 1 << 13);
+    for (kem, preset) in [Kem::MlKem1024, Kem::Frodo640Aes, Kem::Frodo976Shake]
+        .map(|kem| (kem, Preset::Default))
+        .into_iter()
+        .chain([
+            (Kem::MlKem512, Preset::Paper4),
+            (Kem::MlKem1024, Preset::KeyProof),
+            (Kem::XWing, Preset::KeyProof),
+        ])
+    {
+        let p = Parameters::new(kem, preset).unwrap();
+        for threads in [1, 2] {
+            // Return addresses of the wipe itself, and of rayon, are all that may stay.
+            let left = left_by(threads, || drop(generate(p, b"abc", &mut Prg::new(&[1; 32]))));
+            assert!(left < 200, "{kem}, {preset}, {threads} threads: {left} bytes");
+        }
     }
 }

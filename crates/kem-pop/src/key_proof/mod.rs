@@ -47,12 +47,11 @@ mod witness;
 
 use tacita_core::Buffer;
 use tacita_core::rand_core::CryptoRng;
-use tacita_kernels::spread;
 
 use self::shape::Scheme;
 use self::witness::Witness;
 use crate::labels::Label;
-use crate::prover::draw_seed;
+use crate::prover::{draw_seed, in_secret};
 use crate::{Error, KeyPair, Parameters, Preset, Proof, ProvenKey, PublicKey};
 
 /// Proves knowledge of a private key, for one message in one context. The proof has [`Preset::KeyProof`].
@@ -72,8 +71,8 @@ pub fn prove(
 ) -> Result<Proof, Error> {
     let (p, message) =
         (Parameters::new(key.kem(), Preset::KeyProof)?, [&length(context)?, context, message]);
-    let (witness, seed) = (Witness::of(key)?, draw_seed(rng));
-    Ok(spread::enter(|| prover::prove(&Scheme::new(p), &witness, &message, &*seed)))
+    let seed = draw_seed(rng);
+    in_secret(|| Ok(prover::prove(&Scheme::new(p), &Witness::of(key)?, &message, &*seed)))
 }
 
 /// Checks that the holder of a key made this proof, for this message in this context.
@@ -100,12 +99,13 @@ pub fn verify(
 
 /// An ordinary key, and its proof in the empty context.
 pub(crate) fn generate(p: &Parameters, seed: &[u8; 32], message: &[u8]) -> (KeyPair, Proof) {
-    let (key, seed) = new_key(p, seed, message);
-    // A key from a seed is in range.
-    let witness = Witness::unchecked(&key);
-    let proof =
-        spread::enter(|| prover::prove(&Scheme::new(*p), &witness, &[&[0], message], &seed));
-    (key, proof)
+    in_secret(|| {
+        let (key, seed) = new_key(p, seed, message);
+        // A key from a seed is in range.
+        let proof =
+            prover::prove(&Scheme::new(*p), &Witness::unchecked(&key), &[&[0], message], &seed);
+        (key, proof)
+    })
 }
 
 /// An ordinary key, and a seed for its proof. The message goes in, in case a broken generator repeats a seed.

@@ -1,4 +1,6 @@
 //! Work that the `parallel` feature spreads over threads. Results never depend on how many there are.
+//!
+//! A thread that does a job for another wipes its stack afterwards.
 
 #[cfg(feature = "parallel")]
 mod pool;

@@ -6,10 +6,11 @@
 extern crate std;
 
 use alloc::vec::Vec;
-use std::process;
 use std::sync::OnceLock;
+use std::{process, thread};
 
 use rayon::prelude::*;
+use tacita_core::scrubbed;
 use zeroize::Zeroize;
 
 trait Task: Send {
@@ -20,6 +21,8 @@ trait Task: Send {
 struct Slot<J, U> {
     job: Option<J>,
     result: Option<U>,
+    /// The thread that made it.
+    owner: thread::ThreadId,
 }
 
 pub(super) fn map<T: Send, U: Send>(
@@ -129,9 +132,15 @@ fn run_alone(task: &mut dyn Task) {
     }
 }
 
+/// A caller can wipe only its own stack. So another thread wipes what it has used for the caller's job.
+#[inline(never)]
+fn run_wiping(is_own: bool, job: &mut dyn FnMut()) {
+    if is_own { job() } else { scrubbed(job) }
+}
+
 impl<J, U> Slot<J, U> {
     fn new(job: Option<J>) -> Self {
-        Self { job, result: None }
+        Self { job, result: None, owner: thread::current().id() }
     }
 
     fn take(&mut self) -> U {
@@ -141,6 +150,7 @@ impl<J, U> Slot<J, U> {
 
 impl<J: FnOnce() -> U + Send, U: Send> Task for Slot<J, U> {
     fn run(&mut self) {
-        self.result = self.job.take().map(|job| job());
+        let is_own = self.owner == thread::current().id();
+        run_wiping(is_own, &mut || self.result = self.job.take().map(|job| job()));
     }
 }
