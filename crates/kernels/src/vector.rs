@@ -16,7 +16,7 @@ use core::{array, fmt};
 use tacita_core::ct::Mask;
 use zeroize::Zeroize;
 
-use crate::cpu::{Avx2, Avx512, Token};
+use crate::cpu::{Avx2, Avx512, Ifma, Token};
 
 /// Evaluates `$body` in a function of its own, which is compiled for the features of the token `$cpu`.
 #[macro_export]
@@ -133,7 +133,7 @@ macro_rules! vector {
         $(#[$doc])*
         #[derive(Clone, Copy)]
         #[repr(transparent)]
-        pub struct $name(pub(crate) $raw);
+        pub struct $name($raw);
 
         $(impl $trait for $name {
             type Output = Self;
@@ -296,6 +296,35 @@ vector! {
     BitAnd::bitand = _mm512_and_si512, BitOr::bitor = _mm512_or_si512, BitXor::bitxor = _mm512_xor_si512,;
     _mm512_sllv_epi64, _mm512_srlv_epi64, _mm512_mul_epu32, _mm512_add_epi32, _mm512_mullo_epi32, _mm512_srav_epi32,
     _mm512_set1_epi32, _mm512_permutexvar_epi32
+}
+
+impl Zmm {
+    /// Shifts right, with the sign.
+    #[inline(always)]
+    #[must_use]
+    pub fn shift_signed(self, bits: usize) -> Self {
+        // SAFETY: the value proves that the CPU has the instruction.
+        Self(unsafe { _mm512_srav_epi64(self.0, self.all(bits as u64).0) })
+    }
+}
+
+/// Its products take the low 52 bits of each factor.
+impl Ifma {
+    /// `sum`, plus the low 52 bits of the product.
+    #[inline(always)]
+    #[must_use]
+    pub fn add_low(self, sum: Zmm, a: Zmm, b: Zmm) -> Zmm {
+        // SAFETY: the token proves that the CPU has the instruction.
+        Zmm(unsafe { _mm512_madd52lo_epu64(sum.0, a.0, b.0) })
+    }
+
+    /// `sum`, plus the high 52 bits.
+    #[inline(always)]
+    #[must_use]
+    pub fn add_high(self, sum: Zmm, a: Zmm, b: Zmm) -> Zmm {
+        // SAFETY: as above.
+        Zmm(unsafe { _mm512_madd52hi_epu64(sum.0, a.0, b.0) })
+    }
 }
 
 /// With its arguments in AVX-512's order.

@@ -11,9 +11,9 @@ use crate::backend::portable::Portable;
 use crate::backend::{Curve, G1_LEN};
 use crate::scalar::{self, Scalar};
 
-/// Each operation on two quads of field elements, in this CPU's lanes and one after another.
+/// Each operation on two groups of field elements, in this CPU's lanes and one after another.
 pub fn field(elements: &[[[u8; 48]; 4]; 2]) {
-    blst::compare_quads(elements);
+    blst::compare_bundles(elements);
 }
 
 /// Multiplies the generator by `scalars`. Those products and `others` are then unblinded and summed.

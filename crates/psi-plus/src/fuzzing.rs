@@ -8,7 +8,7 @@ use tacita_core::ct;
 
 use crate::backend::{self, portable};
 
-/// X25519 between one scalar and any number of points. A batch of 64 shares an inversion.
+/// X25519 between one scalar and any number of points. A batch of them shares an inversion.
 pub fn x25519(scalar: &[u8; 32], points: &[[u8; 32]]) {
     let twins: Vec<_> = points.iter().map(|point| *portable::x25519(scalar, point)).collect();
     assert_eq!(*backend::x25519_each(scalar, points), twins);

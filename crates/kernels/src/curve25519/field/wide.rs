@@ -2,10 +2,6 @@
 //!
 //! That ignores all higher bits. So every operation ends with a carry, which leaves each limb below 2^51 + 2^15.
 
-#![expect(unsafe_code, reason = "a kernel")]
-
-use core::arch::x86_64::{_mm512_madd52hi_epu64, _mm512_madd52lo_epu64};
-
 use super::Limbs;
 use crate::cpu::Ifma;
 use crate::vector::{Vector, Zmm};
@@ -102,16 +98,8 @@ impl Wide {
 
     #[inline(always)]
     fn add_product(&self, Columns { low, high }: &mut Columns, column: usize, a: Zmm, b: Zmm) {
-        low[column] = self.plus_low_half(low[column], a, b);
-        // SAFETY: `self` holds the token.
-        high[column + 1] = Zmm(unsafe { _mm512_madd52hi_epu64(high[column + 1].0, a.0, b.0) });
-    }
-
-    #[inline(always)]
-    #[expect(clippy::unused_self, reason = "it holds the token")]
-    fn plus_low_half(&self, sum: Zmm, a: Zmm, b: Zmm) -> Zmm {
-        // SAFETY: `self` holds the token.
-        Zmm(unsafe { _mm512_madd52lo_epu64(sum.0, a.0, b.0) })
+        low[column] = self.1.add_low(low[column], a, b);
+        high[column + 1] = self.1.add_high(high[column + 1], a, b);
     }
 
     /// A column is below 15 · 2^52. What passes 2^255 comes back times 19, which leaves it below 2^61.
@@ -129,7 +117,7 @@ impl Wide {
         let (mask, nineteen) = (limbs[0].all(Self::mask(0)), limbs[0].all(19));
         let carried = each_limb!(i => {
             let (kept, over) = (limbs[i] & mask, limbs[(i + 4) % 5] >> 51);
-            if i == 0 { self.plus_low_half(kept, over, nineteen) } else { kept + over }
+            if i == 0 { self.1.add_low(kept, over, nineteen) } else { kept + over }
         });
         Self(carried, self.1)
     }

@@ -12,13 +12,13 @@ use tacita_core::Secret;
 use tacita_core::ct::Mask;
 use zeroize::Zeroize;
 
+use super::bundle::{Bundle, Bundles, WIDEST, groups};
 use super::field::Fp;
 use super::g1::Affine;
-use super::quad::{Quad, Quads, fours};
 
 /// Sums in the making, one in each lane.
 pub(super) trait Lanes {
-    /// Adds a term to each lane. The terms may end early, after a multiple of four.
+    /// Adds a term to each lane. The terms may end early, after a multiple of [`WIDEST`].
     fn add(&mut self, terms: &[Affine]);
     fn double(&mut self);
     fn sums(&self) -> Secret<Vec<Affine>>;
@@ -26,16 +26,16 @@ pub(super) trait Lanes {
     fn is_spoiled(&self) -> Mask;
 }
 
-/// Lanes that are worked on four at a time.
-pub(super) struct QuadLanes<Q: Quads> {
-    quads: Q,
-    one: Q::Quad,
-    groups: Secret<Vec<Group<Q::Quad>>>,
+/// Lanes that are worked on a bundle at a time.
+pub(super) struct BundledLanes<Q: Bundles> {
+    bundles: Q,
+    one: Q::Bundle,
+    groups: Secret<Vec<Group<Q::Bundle>>>,
     len: usize,
     spoiled: Mask,
 }
 
-/// Four sums, and what a step knows of their next terms.
+/// A bundle of sums, and what a step knows of their next terms.
 struct Group<T> {
     x: T,
     y: T,
@@ -45,42 +45,47 @@ struct Group<T> {
     rise: T,
 }
 
-impl<Q: Quads> QuadLanes<Q> {
-    pub(super) fn starting_at(quads: Q, sums: &[Affine]) -> Self {
-        let mut groups = Secret::new(Vec::with_capacity(sums.len().div_ceil(4)));
-        for [a, b, c, d] in fours(sums) {
+impl<Q: Bundles> BundledLanes<Q> {
+    pub(super) fn starting_at(bundles: Q, sums: &[Affine]) -> Self {
+        let group = |points: [&Affine; WIDEST]| {
             let (x, y) =
-                (quads.pack([&a.x, &b.x, &c.x, &d.x]), quads.pack([&a.y, &b.y, &c.y, &d.y]));
-            groups.push(Group { x, y, run: x, rise: x });
-        }
-        let one = quads.splat(&Fp::from_word(1));
-        Self { quads, one, groups, len: sums.len(), spoiled: Mask::FALSE }
+                (bundles.pack(points.map(|it| &it.x)), bundles.pack(points.map(|it| &it.y)));
+            Group { x, y, run: x, rise: x }
+        };
+        let groups = groups(sums, Q::LANES).map(group).collect();
+        let one = bundles.splat(&Fp::from_word(1));
+        Self { bundles, one, groups, len: sums.len(), spoiled: Mask::FALSE }
     }
 
-    /// Montgomery's trick once more, across the four elements of a quad.
-    fn invert(&mut self, quad: &Q::Quad) -> Q::Quad {
-        let [a, b, c, d] = &quad.unpack();
-        let (ab, cd) = (a * b, c * d);
-        let inverse = (&ab * &cd).inverse();
+    /// Montgomery's trick once more, across the elements of a bundle.
+    fn invert(&mut self, bundle: &Q::Bundle) -> Q::Bundle {
+        let (elements, mut product) = (bundle.unpack(), Fp::from_word(1));
+        let mut results = [product; WIDEST];
+        for (result, element) in results.iter_mut().zip(&elements).take(Q::LANES) {
+            (*result, product) = (product, &product * element);
+        }
+        let mut inverse = product.inverse();
         self.spoiled = self.spoiled | inverse.is_zero();
-        let (over_ab, over_cd) = (&inverse * &cd, &inverse * &ab);
-        self.quads.pack([&(&over_ab * b), &(&over_ab * a), &(&over_cd * d), &(&over_cd * c)])
+        for (result, element) in results.iter_mut().zip(&elements).take(Q::LANES).rev() {
+            (*result, inverse) = (&*result * &inverse, &inverse * element);
+        }
+        self.bundles.pack(results.each_ref())
     }
 }
 
-impl<Q: Quads> Lanes for QuadLanes<Q> {
+impl<Q: Bundles> Lanes for BundledLanes<Q> {
     fn add(&mut self, terms: &[Affine]) {
-        debug_assert!(terms.len() == self.len || terms.len().is_multiple_of(4));
+        debug_assert!(terms.len() == self.len || terms.len().is_multiple_of(WIDEST));
         let mut runs = self.one;
-        for (group, [a, b, c, d]) in self.groups.iter_mut().zip(fours(terms)) {
+        for (group, terms) in self.groups.iter_mut().zip(groups(terms, Q::LANES)) {
             let Group { x, y, run, rise } = group;
-            run.set_difference(x, &self.quads.pack([&a.x, &b.x, &c.x, &d.x]));
-            rise.set_difference(y, &self.quads.pack([&a.y, &b.y, &c.y, &d.y]));
+            run.set_difference(x, &self.bundles.pack(terms.map(|it| &it.x)));
+            rise.set_difference(y, &self.bundles.pack(terms.map(|it| &it.y)));
             rise.multiply(&runs);
             runs.multiply(run);
         }
         let (mut inverse, mut square) = (self.invert(&runs), runs);
-        for group in self.groups.iter_mut().take(terms.len().div_ceil(4)).rev() {
+        for group in self.groups.iter_mut().take(terms.len().div_ceil(Q::LANES)).rev() {
             group.rise.multiply(&inverse);
             inverse.multiply(&group.run);
             square.set_square(&group.rise);
@@ -107,9 +112,9 @@ impl<Q: Quads> Lanes for QuadLanes<Q> {
     }
 
     fn sums(&self) -> Secret<Vec<Affine>> {
-        let mut points = Secret::new(Vec::with_capacity(4 * self.groups.len()));
+        let mut points = Secret::new(Vec::with_capacity(Q::LANES * self.groups.len()));
         for group in self.groups.iter() {
-            for (&x, &y) in group.x.unpack().iter().zip(&group.y.unpack()) {
+            for (&x, &y) in group.x.unpack().iter().zip(&group.y.unpack()).take(Q::LANES) {
                 points.push(Affine { x, y });
             }
         }
@@ -122,7 +127,7 @@ impl<Q: Quads> Lanes for QuadLanes<Q> {
     }
 }
 
-impl<T: Quad> Group<T> {
+impl<T: Bundle> Group<T> {
     /// With the slope s in `rise`, and `base` = s² + x - the term's x, moves to x' = base - 2x and
     /// y' = s (x - x') - y.
     #[inline]
@@ -138,8 +143,8 @@ impl<T: Quad> Group<T> {
 impl<T: Zeroize> Zeroize for Group<T> {
     fn zeroize(&mut self) {
         let Self { x, y, run, rise } = self;
-        for quad in [x, y, run, rise] {
-            quad.zeroize();
+        for bundle in [x, y, run, rise] {
+            bundle.zeroize();
         }
     }
 }

@@ -3,13 +3,14 @@
 //! | Layer | Files |
 //! |---|---|
 //! | One element or point, on blst | `field`, `g1`, `g2` |
-//! | Four field elements at once | `quad`, and its two implementations in `x86` |
+//! | Several field elements at once | `bundle`, and its kernels in `x86` |
 //! | Many affine additions at once | `lanes`, behind `kernel` |
 //! | The batches that the protocols need | `fixed_base`, `decompress`, `unblind`, `weighted` |
 //!
 //! Every blst function here reads and writes only the objects that it is given, and accepts any field
 //! elements below the modulus. That is all that these types can hold.
 
+mod bundle;
 mod decompress;
 mod field;
 mod fixed_base;
@@ -17,7 +18,6 @@ mod g1;
 mod g2;
 mod kernel;
 mod lanes;
-mod quad;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -102,16 +102,21 @@ impl Curve for Blst {
 
 #[cfg(fuzzing)]
 #[cfg_attr(not(target_arch = "x86_64"), expect(unused, reason = "there is no kernel to compare"))]
-pub(crate) fn compare_quads(elements: &[[[u8; 48]; 4]; 2]) {
-    fn compare(quads: Option<impl quad::Quads>, elements: &[[[u8; 48]; 4]; 2]) {
-        let Some(quads) = quads else { return };
-        let [a, b] = &elements.map(|quad| quad.each_ref().map(field::Fp::from_bytes));
-        let fast = quad::every_operation(&quads.pack(a.each_ref()), &quads.pack(b.each_ref()));
-        assert!(fast == quad::every_operation(a, b));
+pub(crate) fn compare_bundles(elements: &[[[u8; 48]; 4]; 2]) {
+    fn compare<B: bundle::Bundles>(kind: Option<B>, elements: &[[[u8; 48]; 4]; 2]) {
+        let Some(kind) = kind else { return };
+        let [[a, b, c, d], [e, f, g, h]] =
+            &elements.map(|four| four.each_ref().map(field::Fp::from_bytes));
+        let (first, second) =
+            (kind.pack([a, b, c, d, h, g, f, e]), kind.pack([e, f, g, h, a, b, c, d]));
+        assert!(bundle::agrees_with_blst::<B>(&first, &second));
     }
     #[cfg(target_arch = "x86_64")]
     {
-        compare(tacita_kernels::cpu::Avx2::detect(), elements);
-        compare(tacita_kernels::cpu::Ifma::detect(), elements);
+        use tacita_kernels::cpu::{Avx2, Avx512, Ifma};
+
+        compare(Avx2::detect().map(x86::OnAvx2::new), elements);
+        compare(Avx512::detect().map(x86::OnAvx512::new), elements);
+        compare(Ifma::detect().map(x86::OnIfma::new), elements);
     }
 }

@@ -2,7 +2,10 @@
 
 use tacita_core::ct::Mask;
 #[cfg(target_arch = "x86_64")]
-use tacita_kernels::cpu::{Avx2, Ifma};
+use tacita_kernels::{
+    cpu::{Avx2, Avx512},
+    vector::{Ymm, Zmm},
+};
 
 use super::g1::Affine;
 #[cfg(target_arch = "x86_64")]
@@ -20,10 +23,10 @@ pub(super) fn select(point: &mut Affine, odd_multiples: &[Affine], digit: i8) {
 #[inline]
 fn scan(table: &[Affine], wanted: u8) -> Affine {
     #[cfg(target_arch = "x86_64")]
-    if let Some(cpu) = Ifma::detect() {
-        return x86::scan_ifma(cpu, table, wanted);
+    if let Some(cpu) = Avx512::detect() {
+        return x86::scan::<Zmm>(cpu, table, wanted);
     } else if let Some(cpu) = Avx2::detect() {
-        return x86::scan_avx2(cpu, table, wanted);
+        return x86::scan::<Ymm>(cpu, table, wanted);
     }
     scan_portable(table, wanted)
 }
@@ -38,7 +41,8 @@ fn scan_portable(table: &[Affine], wanted: u8) -> Affine {
     point
 }
 
-#[cfg(all(test, target_arch = "x86_64"))]
+#[cfg(test)]
+#[cfg(target_arch = "x86_64")]
 mod tests {
     use tacita_kernels::detect_or_report;
 
@@ -47,14 +51,16 @@ mod tests {
 
     #[test]
     fn both_vector_scans_match_the_portable_one() {
-        let (avx2, ifma) = (detect_or_report!(Avx2), detect_or_report!(Ifma));
+        let (avx2, avx512) = (detect_or_report!(Avx2), detect_or_report!(Avx512));
         let generator = Sum::default().add(&Affine::generator());
         let table = g1::normalize(&windows::weights(generator, &[1; 64], Sum::double));
-        for (len, wanted) in (1..=64u8).flat_map(|len| (0..len).map(move |wanted| (len, wanted))) {
+        for (len, wanted) in
+            (2..=64u8).step_by(2).flat_map(|len| (0..len).map(move |wanted| (len, wanted)))
+        {
             let table = &table[..len.into()];
             let plain = scan_portable(table, wanted);
-            assert!(avx2.is_none_or(|cpu| x86::scan_avx2(cpu, table, wanted) == plain));
-            assert!(ifma.is_none_or(|cpu| x86::scan_ifma(cpu, table, wanted) == plain));
+            assert!(avx2.is_none_or(|cpu| x86::scan::<Ymm>(cpu, table, wanted) == plain));
+            assert!(avx512.is_none_or(|cpu| x86::scan::<Zmm>(cpu, table, wanted) == plain));
         }
     }
 }

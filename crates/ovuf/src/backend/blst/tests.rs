@@ -1,22 +1,27 @@
-//! The batched routines on each kind of quads, and on points that only a cheat would send.
+//! The batched routines on each kind of bundles, and on points that only a cheat would send.
 
 use alloc::vec::Vec;
 
 use bls12_381::{G1Affine, G1Projective};
 use tacita_core::Prg;
 
+use super::bundle::Serial;
 use super::kernel::Kernel;
-use super::quad::Serial;
 use super::{Blst, decompress, field, fixed_base, unblind, weighted};
 use crate::backend::Curve;
 use crate::scalar::{self, Scalar};
 
 #[test]
-fn all_quads_give_what_the_fastest_do() {
+fn all_bundles_give_what_the_fastest_do() {
     assert_matches_the_fastest(&Serial);
     #[cfg(target_arch = "x86_64")]
-    if let Some(cpu) = tacita_kernels::detect_or_report!(Avx2) {
-        assert_matches_the_fastest(&cpu);
+    {
+        use tacita_kernels::detect_or_report;
+
+        use super::x86::{OnAvx2, OnAvx512};
+
+        detect_or_report!(Avx2).inspect(|&cpu| assert_matches_the_fastest(&OnAvx2::new(cpu)));
+        detect_or_report!(Avx512).inspect(|&cpu| assert_matches_the_fastest(&OnAvx512::new(cpu)));
     }
 }
 

@@ -11,6 +11,7 @@ use core::iter;
 
 use tacita_core::Secret;
 
+use super::bundle::WIDEST;
 use super::g1::{self, Affine, Sum};
 use super::kernel::{self, Kernel};
 use super::table::select;
@@ -20,7 +21,7 @@ use crate::scalar::Scalar;
 /// So many points are added in one step. It is even.
 const POINTS_PER_STEP: usize = 4;
 /// A point has a lane for each window, and spare ones up to a whole group.
-const LANES: usize = (SHORT + FULL).next_multiple_of(4);
+const LANES: usize = (SHORT + FULL).next_multiple_of(WIDEST);
 const ENTRIES: usize = windows::entries(WIDTH);
 
 pub(super) fn sums(

@@ -1,11 +1,25 @@
 //! The kernels for x86-64.
 
-#[macro_use]
+#![expect(
+    clippy::indexing_slicing,
+    reason = "every index is a constant once the loops are unrolled"
+)]
+#![expect(clippy::inline_always, reason = "only the caller has the CPU's features")]
+
+/// Repeats a block for each index. Left as loops, the sums would live in memory and not in registers.
+macro_rules! unroll {
+    ($i:ident, $body:block, $($index:literal)*) => {{ $({ const $i: usize = $index; $body })* }};
+}
+
+mod narrow;
 mod packed;
-
-mod avx2;
-mod ifma;
-mod limbs;
 mod scan;
+mod wide;
 
-pub(super) use self::scan::{scan_avx2, scan_ifma};
+use tacita_kernels::vector::{Ymm, Zmm};
+
+pub(super) use self::scan::scan;
+
+pub(super) type OnAvx2 = packed::Kind<narrow::Narrow<Ymm>>;
+pub(super) type OnAvx512 = packed::Kind<narrow::Narrow<Zmm>>;
+pub(super) type OnIfma = packed::Kind<wide::Wide>;

@@ -1,139 +1,196 @@
-//! What the two field kernels share: the safe type around their limbs, and its tests.
+//! What the field kernels share: the type around their limbs, and the way in and out.
 
-/// Repeats a block for each index. Left as loops, the sums would live in memory and not in registers.
-macro_rules! unroll {
-    ($i:ident, $body:block, $($index:literal)*) => {{ $({ const $i: usize = $index; $body })* }};
+use core::array;
+
+use blst::blst_fp;
+use tacita_kernels::cpu::Token;
+use tacita_kernels::outlined;
+use tacita_kernels::vector::Vector;
+use zeroize::Zeroize;
+
+use super::super::bundle::{Bundle, Bundles, WIDEST};
+use super::super::field::{self, Fp};
+use crate::scalar;
+
+/// A radix, and its arithmetic. An element x is held as x · 2^(`BITS` · `LEN`) modulo p.
+pub(in super::super) trait Limbs: Copy + 'static {
+    type Vector: Vector;
+    type Cpu: Token + Into<<Self::Vector as Vector>::Cpu>;
+    const BITS: usize;
+    const LEN: usize;
+
+    fn zero(cpu: Self::Cpu) -> Self;
+    fn cpu(&self) -> Self::Cpu;
+    fn limbs(&self) -> &[Self::Vector];
+    fn limbs_mut(&mut self) -> &mut [Self::Vector];
+
+    fn plus(&self, other: &Self) -> Self;
+    fn minus(&self, other: &Self) -> Self;
+    fn times(&self, other: &Self) -> Self;
+    fn square(&self) -> Self;
+    /// Takes any magnitude, or an element of blst's that is shifted up to this radix. Returns magnitude 1.
+    fn reduced(&self) -> Self;
 }
 
-/// Makes quads of the `Limbs` and the functions of the module that calls it. `$cpu` must prove that the CPU
-/// has every feature that those functions enable.
-macro_rules! quads_on {
-    ($cpu:ident) => {
-        #[derive(Clone, Copy)]
-        pub(in super::super) struct Packed {
-            limbs: Limbs,
-            magnitude: u8,
-            cpu: $cpu,
-        }
+/// A radix that this CPU can run.
+#[derive(Clone, Copy)]
+pub(in super::super) struct Kind<L: Limbs>(L::Cpu);
 
-        impl Quads for $cpu {
-            type Quad = Packed;
+#[derive(Clone, Copy)]
+pub(in super::super) struct Packed<L> {
+    limbs: L,
+    magnitude: u8,
+}
 
-            #[inline]
-            fn pack(self, elements: [&Fp; 4]) -> Packed {
-                // SAFETY: only `detect` makes `self`, and only on a CPU that has the instructions.
-                Packed { limbs: unsafe { pack(elements) }, magnitude: 1, cpu: self }
+/// p, in `N` limbs of `BITS` bits.
+pub(super) const fn modulus<const BITS: usize, const N: usize>() -> [u64; N] {
+    let (mut limbs, mut bit) = ([0; N], 0);
+    while bit < 384 {
+        limbs[bit / BITS] |= (field::MODULUS[bit / 64] >> (bit % 64) & 1) << (bit % BITS);
+        bit += 1;
+    }
+    limbs
+}
+
+impl<L: Limbs> Kind<L> {
+    pub(in super::super) fn new(cpu: L::Cpu) -> Self {
+        Self(cpu)
+    }
+}
+
+impl<L: Limbs> Bundles for Kind<L> {
+    type Bundle = Packed<L>;
+    const LANES: usize = L::Vector::LANES;
+
+    /// blst holds x · 2^384, which this shifts up.
+    fn pack(self, elements: [&Fp; WIDEST]) -> Packed<L> {
+        let (cpu, elements) = (self.0, &elements);
+        let limbs = outlined!(cpu, {
+            // A word of zeros on each side, so that every limb lies within two neighbours.
+            let mut words = [L::Vector::splat(cpu.into(), 0); 8];
+            unroll!(I, { words[I + 1] = Vector::from_fn(cpu.into(), |lane| elements[lane].0.l[I]) }, 0 1 2 3 4 5);
+            let mut limbs = L::zero(cpu);
+            for (position, limb) in limbs.limbs_mut().iter_mut().enumerate() {
+                let start = L::BITS * position + 64 - (L::BITS * L::LEN - 384);
+                let (index, shift) = (start / 64, start % 64);
+                let joined = words[index] >> shift | words[index + 1] << (64 - shift);
+                *limb = joined & joined.all((1 << L::BITS) - 1);
             }
-        }
+            limbs.reduced()
+        });
+        Packed { limbs, magnitude: 1 }
+    }
+}
 
-        impl Quad for Packed {
-            fn unpack(&self) -> [Fp; 4] {
-                // 2^384 is 9.9p.
-                let mut power = Self { limbs: [splat(0); LIMBS], magnitude: 5, cpu: self.cpu };
-                power.limbs[384 / BITS] = splat(1 << (384 % BITS));
-                power.multiply(self);
-                limbs::join::<BITS, LIMBS>(&power.limbs)
+impl<L: Limbs> Bundle for Packed<L> {
+    fn unpack(&self) -> [Fp; WIDEST] {
+        // 2^384 is 9.9p. The product is x · 2^384, under 2p.
+        let mut power = Self { limbs: L::zero(self.limbs.cpu()), magnitude: 5 };
+        let limb = &mut power.limbs.limbs_mut()[384 / L::BITS];
+        *limb = limb.all(1 << (384 % L::BITS));
+        power.multiply(self);
+        array::from_fn(|lane| {
+            if lane >= L::Vector::LANES {
+                return Fp::default();
             }
-
-            #[inline]
-            fn plus(&self, other: &Self) -> Self {
-                let magnitude = self.magnitude.wrapping_add(other.magnitude);
-                debug_assert!(magnitude <= 15);
-                // SAFETY: `self` holds the proof.
-                Self { limbs: unsafe { add(&self.limbs, &other.limbs) }, magnitude, ..*self }
+            let mut words = [0; 7];
+            for (position, limb) in power.limbs.limbs().iter().enumerate() {
+                let (index, shift) = (L::BITS * position / 64, L::BITS * position % 64);
+                words[index] |= limb.lanes()[lane] << shift;
+                words[index + 1] |= limb.lanes()[lane] >> 1 >> (63 - shift);
             }
+            let [mut words @ .., _] = words;
+            scalar::subtract_if_fits(&mut words, &field::MODULUS);
+            Fp(blst_fp { l: words })
+        })
+    }
 
-            #[inline]
-            fn minus(&self, other: &Self) -> Self {
-                let magnitude = self.magnitude.wrapping_add(2);
-                debug_assert!(magnitude <= 15 && other.magnitude == 1);
-                // SAFETY: `self` holds the proof.
-                Self { limbs: unsafe { subtract(&self.limbs, &other.limbs) }, magnitude, ..*self }
-            }
+    #[inline]
+    fn plus(&self, other: &Self) -> Self {
+        let magnitude = self.magnitude.wrapping_add(other.magnitude);
+        debug_assert!(magnitude <= 15);
+        Self { limbs: outlined!(self.limbs.cpu(), self.limbs.plus(&other.limbs)), magnitude }
+    }
 
-            #[inline]
-            fn set_difference(&mut self, a: &Self, b: &Self) {
-                self.magnitude = a.magnitude.wrapping_add(2);
-                debug_assert!(self.magnitude <= 15 && b.magnitude == 1);
-                // SAFETY: `self` holds the proof.
-                unsafe { set_difference(&mut self.limbs, &a.limbs, &b.limbs) };
-            }
+    #[inline]
+    fn minus(&self, other: &Self) -> Self {
+        let magnitude = self.magnitude.wrapping_add(2);
+        debug_assert!(magnitude <= 15 && other.magnitude == 1);
+        Self { limbs: outlined!(self.limbs.cpu(), self.limbs.minus(&other.limbs)), magnitude }
+    }
 
-            #[inline]
-            fn set_reduced(&mut self, a: &Self) {
-                // SAFETY: `self` holds the proof.
-                unsafe { set_reduced(&mut self.limbs, &a.limbs) };
-                self.magnitude = 1;
-            }
+    #[inline]
+    fn set_difference(&mut self, a: &Self, b: &Self) {
+        self.magnitude = a.magnitude.wrapping_add(2);
+        debug_assert!(self.magnitude <= 15 && b.magnitude == 1);
+        outlined!(a.limbs.cpu(), self.limbs = a.limbs.minus(&b.limbs));
+    }
 
-            #[inline]
-            fn multiply(&mut self, other: &Self) {
-                debug_assert!(self.magnitude * other.magnitude <= 17);
-                // SAFETY: `self` holds the proof.
-                unsafe { multiply(&mut self.limbs, &other.limbs) };
-                self.magnitude = 1;
-            }
+    #[inline]
+    fn set_reduced(&mut self, a: &Self) {
+        self.magnitude = 1;
+        outlined!(a.limbs.cpu(), self.limbs = a.limbs.reduced());
+    }
 
-            #[inline]
-            fn set_square(&mut self, a: &Self) {
-                debug_assert!(a.magnitude * a.magnitude <= 17);
-                // SAFETY: `self` holds the proof.
-                unsafe { set_square(&mut self.limbs, &a.limbs) };
-                self.magnitude = 1;
-            }
-        }
+    #[inline]
+    fn multiply(&mut self, other: &Self) {
+        debug_assert!(self.magnitude * other.magnitude <= 17);
+        self.magnitude = 1;
+        outlined!(other.limbs.cpu(), self.limbs = self.limbs.times(&other.limbs));
+    }
 
-        impl zeroize::Zeroize for Packed {
-            fn zeroize(&mut self) {
-                self.limbs.zeroize();
-            }
-        }
+    #[inline]
+    fn set_square(&mut self, a: &Self) {
+        debug_assert!(a.magnitude * a.magnitude <= 17);
+        self.magnitude = 1;
+        outlined!(a.limbs.cpu(), self.limbs = a.limbs.square());
+    }
+}
 
-        #[cfg(test)]
-        mod tests {
-            use super::super::packed::tests::assert_matches_blst;
-            use super::*;
-            use crate::backend::blst::quad::every_operation;
-
-            #[test]
-            fn matches_blst() {
-                let Some(cpu) = tacita_kernels::detect_or_report!($cpu) else { return };
-                assert_matches_blst(cpu);
-            }
-
-            #[test]
-            fn the_largest_limbs_overflow_nothing() {
-                let Some(cpu) = tacita_kernels::detect_or_report!($cpu) else { return };
-                let mut limbs = [splat(MASK); LIMBS];
-                limbs[LIMBS - 1] = splat(2 * P[LIMBS - 1] - 1);
-                let (fast, zero) = (Packed { limbs, magnitude: 1, cpu }, cpu.splat(&Fp::default()));
-                for (a, b) in [(fast, fast), (fast, zero), (zero, fast)] {
-                    assert!(every_operation(&a, &b) == every_operation(&a.unpack(), &b.unpack()));
-                }
-            }
-        }
-    };
+impl<L: Limbs> Zeroize for Packed<L> {
+    fn zeroize(&mut self) {
+        self.limbs.limbs_mut().iter_mut().for_each(Zeroize::zeroize);
+    }
 }
 
 #[cfg(test)]
-pub(super) mod tests {
+mod tests {
     use alloc::vec::Vec;
 
-    use blst::blst_fp;
     use tacita_core::Prg;
+    use tacita_kernels::detect_or_report;
 
-    use crate::backend::blst::field::Fp;
-    use crate::backend::blst::quad::{Quad, Quads, every_operation};
+    use super::super::{OnAvx2, OnAvx512, OnIfma};
+    use super::*;
+    use crate::backend::blst::bundle::agrees_with_blst;
 
-    pub(in super::super) fn assert_matches_blst(quads: impl Quads) {
+    fn check<L: Limbs>(kind: Option<Kind<L>>) {
+        let Some(kind) = kind else { return };
         let (prg, zero) = (&mut Prg::new(&[1; 32]), Fp::default());
         let edges = [zero, Fp::from_word(1), Fp(blst_fp { l: [1, 0, 0, 0, 0, 0] })];
         let edges = edges.into_iter().flat_map(|edge| [edge, &zero - &edge]);
         let all: Vec<_> = edges.chain((0..30).map(|_| Fp::from_bytes(&prg.bytes()))).collect();
-        for (a, b) in all.array_windows().flat_map(|a| all.array_windows().map(move |b| (a, b))) {
-            let [fast_a, fast_b] = [a, b].map(|elements| quads.pack(elements.each_ref()));
-            assert!(every_operation(&fast_a, &fast_b) == every_operation(a, b));
-            assert!(fast_a.unpack() == *a);
+        let mut bundles: Vec<_> = all.array_windows().map(|it| kind.pack(it.each_ref())).collect();
+        for (bundle, elements) in bundles.iter().zip(all.windows(L::Vector::LANES)) {
+            assert!(bundle.unpack()[..elements.len()] == *elements);
         }
+
+        // The largest limbs, and zero.
+        let mut largest = Packed { limbs: L::zero(kind.0), magnitude: 1 };
+        let top = field::MODULUS[5] >> (L::BITS * (L::LEN - 1) - 320);
+        for (position, limb) in largest.limbs.limbs_mut().iter_mut().enumerate() {
+            *limb = limb.all(if position + 1 < L::LEN { (1 << L::BITS) - 1 } else { 2 * top - 1 });
+        }
+        bundles.extend([largest, kind.splat(&zero)]);
+        for a in &bundles {
+            assert!(bundles.iter().all(|b| agrees_with_blst::<Kind<L>>(a, b)));
+        }
+    }
+
+    #[test]
+    fn each_kind_agrees_with_blst_and_overflows_nothing() {
+        check(detect_or_report!(Avx2).map(OnAvx2::new));
+        check(detect_or_report!(Avx512).map(OnAvx512::new));
+        check(detect_or_report!(Ifma).map(OnIfma::new));
     }
 }

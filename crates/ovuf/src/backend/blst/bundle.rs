@@ -1,28 +1,34 @@
-//! The base field, on four elements at once.
+//! The base field, on several elements at once.
 //!
 //! An implementation may leave sums unreduced, and its callers count how far in a *magnitude*. What is
 //! packed, multiplied or reduced has magnitude 1, and none may pass 15. Magnitudes never depend on the
 //! data, so the checks of any debug run hold for all runs.
 
+use core::array;
+
 use zeroize::Zeroize;
 
 use super::field::Fp;
 
-/// A way to compute with quads, which this CPU can run.
-pub(super) trait Quads: Copy {
-    type Quad: Quad;
+/// No bundle has more elements. In an array of this length, those beyond a bundle's own are of no account.
+pub(super) const WIDEST: usize = 8;
 
-    fn pack(self, elements: [&Fp; 4]) -> Self::Quad;
+/// A way to compute with bundles, which this CPU can run.
+pub(super) trait Bundles: Copy {
+    type Bundle: Bundle;
+    const LANES: usize;
 
-    fn splat(self, element: &Fp) -> Self::Quad {
-        self.pack([element; 4])
+    fn pack(self, elements: [&Fp; WIDEST]) -> Self::Bundle;
+
+    fn splat(self, element: &Fp) -> Self::Bundle {
+        self.pack([element; WIDEST])
     }
 }
 
-/// What is to be stored is written in place, since a quad is too large to copy for free.
-pub(super) trait Quad: Copy + Zeroize {
+/// What is to be stored is written in place, since a bundle is too large to copy for free.
+pub(super) trait Bundle: Copy + Zeroize {
     /// The magnitude may be up to 3.
-    fn unpack(&self) -> [Fp; 4];
+    fn unpack(&self) -> [Fp; WIDEST];
     /// The magnitudes add up.
     fn plus(&self, other: &Self) -> Self;
     /// `other` must have magnitude 1, and counts as 2.
@@ -38,19 +44,20 @@ pub(super) trait Quad: Copy + Zeroize {
 #[derive(Clone, Copy)]
 pub(super) struct Serial;
 
-impl Quads for Serial {
-    type Quad = [Fp; 4];
+impl Bundles for Serial {
+    type Bundle = [Fp; 4];
+    const LANES: usize = 4;
 
     #[inline]
-    fn pack(self, [a, b, c, d]: [&Fp; 4]) -> [Fp; 4] {
+    fn pack(self, [a, b, c, d, ..]: [&Fp; WIDEST]) -> [Fp; 4] {
         [*a, *b, *c, *d]
     }
 }
 
-impl Quad for [Fp; 4] {
+impl Bundle for [Fp; 4] {
     #[inline]
-    fn unpack(&self) -> [Fp; 4] {
-        *self
+    fn unpack(&self) -> [Fp; WIDEST] {
+        array::from_fn(|lane| self.get(lane).copied().unwrap_or_default())
     }
 
     #[inline]
@@ -84,21 +91,29 @@ impl Quad for [Fp; 4] {
     }
 }
 
-/// Groups of four. The last is filled up with copies of the last item.
-pub(super) fn fours<T>(items: &[T]) -> impl Iterator<Item = [&T; 4]> {
-    items.chunks(4).map(|group| match group {
-        [a, b, c, d] => [a, b, c, d],
-        [a, b, c] => [a, b, c, c],
-        [a, b] => [a, b, b, b],
-        [a] => [a; 4],
-        _ => unreachable!("a chunk has from one to four items"),
+/// Groups of so many. Each is filled up with copies of its last item.
+pub(super) fn groups<T>(items: &[T], lanes: usize) -> impl Iterator<Item = [&T; WIDEST]> {
+    items.chunks(lanes).filter_map(|group| {
+        let last = group.last()?;
+        Some(array::from_fn(|lane| group.get(lane).unwrap_or(last)))
+    })
+}
+
+/// Whether each operation on these gives what it does one element after another.
+#[cfg(any(fuzzing, all(test, target_arch = "x86_64")))]
+pub(super) fn agrees_with_blst<B: Bundles>(a: &B::Bundle, b: &B::Bundle) -> bool {
+    let (results, a, b) = (every_operation(a, b), a.unpack(), b.unpack());
+    let fours = a.as_chunks::<4>().0.iter().zip(b.as_chunks().0).take(B::LANES / 4);
+    fours.enumerate().all(|(index, (a, b))| {
+        let mut pairs = results.iter().zip(every_operation(a, b));
+        pairs.all(|(fast, plain)| fast.chunks(4).nth(index) == plain.get(..4))
     })
 }
 
 /// Each operation at the greatest magnitudes that it takes, for comparing two implementations.
 #[cfg(any(fuzzing, all(test, target_arch = "x86_64")))]
-pub(super) fn every_operation<T: Quad>(a: &T, b: &T) -> [[Fp; 4]; 7] {
-    let multiple = |quad: &T, count| (1..count).fold(*quad, |sum, _| sum.plus(quad));
+fn every_operation<T: Bundle>(a: &T, b: &T) -> [[Fp; WIDEST]; 7] {
+    let multiple = |bundle: &T, count| (1..count).fold(*bundle, |sum, _| sum.plus(bundle));
     let mut results = [*a, *a, *a, multiple(a, 15), multiple(a, 4), *a, *a];
     let [difference, low, high, long, wide, square, chained] = &mut results;
     difference.set_difference(a, b);
@@ -108,5 +123,5 @@ pub(super) fn every_operation<T: Quad>(a: &T, b: &T) -> [[Fp; 4]; 7] {
     wide.multiply(&multiple(b, 2).minus(a));
     square.set_square(&multiple(a, 4));
     chained.set_reduced(&b.minus(long).minus(square).minus(high));
-    results.map(|quad| quad.unpack())
+    results.map(|bundle| bundle.unpack())
 }
