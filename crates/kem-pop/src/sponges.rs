@@ -5,7 +5,7 @@
 //! each in its own *lane* of the vectors. What FIPS 202 calls a lane, 64 bits of one state, is a *word* here.
 
 use tacita_kernels::cpu::vectorized;
-use tacita_kernels::keccak::{self, Scratch, States};
+use tacita_kernels::keccak::{self, States};
 
 use crate::pack::short_word;
 
@@ -13,7 +13,6 @@ use crate::pack::short_word;
 #[derive(Clone)]
 pub(crate) struct Sponges {
     states: States,
-    scratch: Scratch,
     /// How many lanes will be read. A CPU without vectors permutes only those.
     lanes: usize,
     /// The bytes in a block.
@@ -24,7 +23,7 @@ pub(crate) struct Sponges {
 
 impl Sponges {
     pub(crate) fn new(rate: usize, lanes: usize) -> Self {
-        Self { states: States::default(), scratch: Scratch::default(), lanes, rate, position: 0 }
+        Self { states: States::default(), lanes, rate, position: 0 }
     }
 
     /// Goes back to a copy that was made earlier, so that inputs with a common start absorb it only once.
@@ -98,7 +97,7 @@ impl Sponges {
     /// Permutes the states.
     #[inline]
     pub(crate) fn next_block(&mut self) {
-        keccak::permute(&mut self.states, self.lanes, &mut self.scratch);
+        keccak::permute(&mut self.states, self.lanes);
         self.position = 0;
     }
 
@@ -137,7 +136,6 @@ impl Sponges {
 impl Drop for Sponges {
     fn drop(&mut self) {
         tacita_core::wipe(&mut self.states);
-        tacita_core::wipe(&mut self.scratch);
     }
 }
 

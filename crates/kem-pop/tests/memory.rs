@@ -62,6 +62,11 @@ fn left_by(threads: usize, work: impl FnOnce() + Send) -> usize {
 fn the_stack_is_wiped() {
     let fill = || _ = std::hint::black_box([1u8; 1 << 14]);
     assert!(left_by(1, fill) > 1 << 13);
+    // The barrier makes another thread take one of the jobs.
+    let both = std::sync::Barrier::new(2);
+    let job = || (both.wait(), std::hint::black_box(&fill as &dyn Fn())());
+    assert!(left_by(2, || _ = tacita_core::scrubbed(|| tacita_kernels::spread::join(job, job))) < 1 << 10);
+
     for (kem, preset) in [Kem::MlKem1024, Kem::Frodo640Aes, Kem::Frodo976Shake]
         .map(|kem| (kem, Preset::Default))
         .into_iter()
@@ -72,10 +77,8 @@ fn the_stack_is_wiped() {
         ])
     {
         let p = Parameters::new(kem, preset).unwrap();
-        for threads in [1, 2] {
-            // Return addresses of the wipe itself, and of rayon, are all that may stay.
-            let left = left_by(threads, || drop(generate(p, b"abc", &mut Prg::new(&[1; 32]))));
-            assert!(left < 200, "{kem}, {preset}, {threads} threads: {left} bytes");
-        }
+        // The frames of the wipe itself are all that may stay.
+        let left = left_by(1, || drop(generate(p, b"abc", &mut Prg::new(&[1; 32]))));
+        assert!(left < 200, "{kem}, {preset}: {left} bytes");
     }
 }

@@ -26,7 +26,7 @@ pub(crate) struct Elements {
 impl Elements {
     pub(crate) fn decode(bytes: &[[u8; 32]]) -> Result<Self, DecodeError> {
         let decode = |some: &[[u8; 32]]| ristretto::group(some.len()).decode(some);
-        let batches = spread::map(bytes.chunks(JOB), decode).into_iter().collect::<Option<_>>();
+        let batches = bytes.chunks(JOB).map(decode).collect::<Option<_>>();
         let batches = batches.filter(|_| !bytes.contains(&[0; 32]));
         Ok(Self {
             bytes: bytes.into(),
@@ -43,7 +43,7 @@ impl Elements {
             scrubbed(|| {
                 // They are blinded inputs, or the answers to some. The peer gets their encodings.
                 let mut batch = make(job);
-                let bytes: Vec<_> = batch.encode().iter().copied().map(ct::declassified).collect();
+                let bytes: Vec<_> = batch.encode().iter().map(|&it| ct::declassified(it)).collect();
                 batch.declassify();
                 (bytes, batch)
             })
