@@ -65,7 +65,10 @@ fn the_stack_is_wiped() {
     // The barrier makes another thread take one of the jobs.
     let both = std::sync::Barrier::new(2);
     let job = || (both.wait(), std::hint::black_box(&fill as &dyn Fn())());
-    assert!(left_by(2, || _ = tacita_core::scrubbed(|| tacita_kernels::spread::join(job, job))) < 1 << 10);
+    assert!(
+        left_by(2, || _ = tacita_core::scrubbed(|| tacita_kernels::spread::join(job, job)))
+            < 1 << 10
+    );
 
     for (kem, preset) in [Kem::MlKem1024, Kem::Frodo640Aes, Kem::Frodo976Shake]
         .map(|kem| (kem, Preset::Default))

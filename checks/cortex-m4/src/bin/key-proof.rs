@@ -8,7 +8,7 @@ use tacita_cortex_m4::{recorded, run, stack, work};
 #[cortex_m_rt::entry]
 fn main() -> ! {
     run!("ML-KEM-512 key proof", 160 << 10, || {
- assert_eq!(work::prove_key().unwrap(), recorded!("key-proof-hash"));
- stack::assert_wiped();
-})
+        assert_eq!(work::prove_key().unwrap(), recorded!("key-proof-hash"));
+        stack::assert_wiped();
+    })
 }

@@ -8,7 +8,7 @@ use tacita_cortex_m4::{recorded, run, stack, work};
 #[cortex_m_rt::entry]
 fn main() -> ! {
     run!("ML-KEM-512 proof", 80 << 10, || {
- assert_eq!(work::prove().unwrap(), recorded!("proof-hash"));
- stack::assert_wiped();
-})
+        assert_eq!(work::prove().unwrap(), recorded!("proof-hash"));
+        stack::assert_wiped();
+    })
 }
