@@ -12,7 +12,7 @@ use crate::carrier::{self, Answer, Prompt};
 use crate::scope::Scope;
 use crate::{Error, system};
 
-/// Time for 16 RSA keys, the slowest kind. AWS-LC takes under a third as long as the portable code.
+/// Time for 16 RSA keys, the slowest kind. The portable code needs longer than AWS-LC.
 const DEFAULT_DELAY: Duration =
     Duration::from_millis(if cfg!(feature = "aws-lc") { 64 } else { 200 });
 
