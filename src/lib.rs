@@ -44,6 +44,10 @@ use crate::failure::Failure;
 use crate::log::Level;
 use crate::output::Report;
 
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
+
 /// Runs the command that the process's arguments give.
 #[must_use]
 pub fn main() -> ExitCode {

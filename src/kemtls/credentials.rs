@@ -119,7 +119,7 @@ impl Cas {
         self.lists.iter().chain([&self.roots]).cloned().collect()
     }
 
-    /// Lists that would shut out a CA, where those in force do not, are an error.
+    /// It is an error if a trusted CA has a usable list among those in force, and none among the new ones.
     pub(super) fn read(&mut self) -> Result<Authorities> {
         if let Some(name) = &self.server {
             Authorities::for_server(&[[0; 0]; 0], name)
@@ -147,7 +147,7 @@ impl Cas {
         let name = if names.is_empty() { input::name(&self.roots) } else { names.join(", ") };
         let now = Time::now();
         if let Some(cause) = self.in_force.as_ref().and_then(|it| authorities.lost_list(it, now)) {
-            bail!("{name}: each peer of a CA would be refused, since {cause}");
+            bail!("{name}: a peer's certificate could not be checked, since {cause}");
         }
         if let Some(cause) = authorities.unusable_list(now) {
             warn(&format!("{name}: each peer of a CA is refused, since {cause}"));
@@ -162,7 +162,7 @@ impl Files {
         self.load(path, |file| {
             let is_blank =
                 |line: &[u8]| line.trim_ascii().first().is_none_or(|&first| first == b'#');
-            if text::decode(file).split(|&byte| byte == b'\n').all(is_blank) {
+            if text::decode(file).split(|byte| b"\r\n".contains(byte)).all(is_blank) {
                 warn(&format!("{}: it lists no client, so nobody is admitted", input::name(path)));
                 return Ok(AllowList::default());
             }

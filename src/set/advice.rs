@@ -77,7 +77,10 @@ fn reword(error: &Error) -> Option<String> {
                 }
                 Difference::Function => ("another function", "their --function and --new-key"),
                 Difference::Labels => ("other labels", "their --label-length, or --no-labels"),
-                Difference::Key => ("another key", "--new-key"),
+                Difference::Key => (
+                    "another key",
+                    "--new-key. Shards take the last key in their --key file, so that must be the set's",
+                ),
                 _ => return None,
             };
             format!(

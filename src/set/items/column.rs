@@ -114,7 +114,10 @@ impl Column {
     pub(super) fn label(&self) -> Result<Option<&[u8]>> {
         let (Some(name), Some(header)) = (&self.label_name, &self.header) else { return Ok(None) };
         match *header.labels {
-            [at] => Ok(Some(self.fields[0].iter().nth(at).unwrap_or_default())),
+            [at] => {
+                let label = self.fields[0].iter().nth(at).unwrap_or_default();
+                Ok(Some(if self.literal { label } else { label.trim_ascii() }))
+            }
             [] => bail!("the header above it names no column {name:?}"),
             _ => bail!("the header above it names more than one column {name:?}"),
         }

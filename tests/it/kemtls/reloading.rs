@@ -35,7 +35,10 @@ impl Open {
 #[test]
 fn only_a_client_that_is_removed_loses_its_tunnel() {
     let dir = keys();
-    dir.write("clients", dir.read("client.pub"));
+    dir.write(
+        "clients",
+        format!("# As an old Mac ends lines\n{}", dir.read("client.pub")).replace('\n', "\r"),
+    );
     let server = serve(&dir, "--key server --clients clients --echo");
     let (mut first, other) =
         (Open::new(&dir, &server, CLIENT), "--key other --server-key server.pub");
@@ -73,9 +76,9 @@ fn certificates_and_lists_change_and_a_bad_one_holds_no_other_up() {
         ["ann", "ben"].map(|name| Open::new(&dir, &server, &client(name)));
 
     rogue.revoke("ca.crl", &[ann], 2100);
-    server.wait_for("would be refused, since its CA's revocation list does not verify");
+    server.wait_for("could not be checked, since its CA's revocation list does not verify");
     pki.revoke("ca.crl", &[], 2001);
-    server.wait_for("would be refused, since its CA's revocation list has expired");
+    server.wait_for("could not be checked, since its CA's revocation list has expired");
     pki.enrol_with("hub", "hub", |parameters| {
         parameters.not_after = rcgen::date_time_ymd(2001, 1, 1);
     });

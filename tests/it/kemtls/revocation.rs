@@ -139,7 +139,7 @@ fn new_lists_that_would_shut_a_ca_out_are_told_from_those_that_mean_to() {
     let (earlier, now) = (trusting(2, &[&of_root, &of_middle]), NOW.time().unwrap());
     let cases: [(_, &[_], _); 7] = [
         (2, &[&of_middle, &of_root], None),
-        (2, &[], None),
+        (2, &[], Some(Refusal::NoList)),
         (2, &[&no_middle], None),
         (1, &[&of_root], None),
         (2, &[&of_root], Some(Refusal::NoList)),
@@ -152,6 +152,20 @@ fn new_lists_that_would_shut_a_ca_out_are_told_from_those_that_mean_to() {
     // A list that has expired already holds up no other change.
     let lapsed = trusting(2, &[&of_root, &old_middle]);
     assert_eq!(lapsed.lost_list(&lapsed, now), None);
+
+    // Nor does the list of a CA below one that is revoked.
+    let mut parameters = rcgen::CertificateParams::default();
+    parameters.distinguished_name.push(rcgen::DnType::CommonName, "lowest");
+    parameters.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
+    let lowest =
+        CertifiedIssuer::signed_by(parameters, KeyPair::generate().unwrap(), &middle).unwrap();
+    let all_three = |lists: &[&Vec<u8>]| {
+        let lists = lists.iter().map(|der| RevocationList::from_der(der).unwrap());
+        Authorities::for_clients(&[root.der(), middle.der(), lowest.der()]).unwrap().revoking(lists)
+    };
+    let earlier = all_three(&[&of_root, &of_middle, &list(&lowest, &[], |_| ())]);
+    assert_eq!(all_three(&[&no_middle]).lost_list(&earlier, now), None);
+    assert_eq!(all_three(&[&of_root, &of_middle]).lost_list(&earlier, now), Some(Refusal::NoList));
 }
 
 #[test]

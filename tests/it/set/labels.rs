@@ -37,6 +37,10 @@ fn each_way_to_save_labels_gives_the_same_ones() {
             "--column tree --label-column name",
         ),
         (
+            "tree, name\nash,\"Fraxinus, L.\"\nelm, \noak, Quercus\n",
+            "--column tree --label-column name",
+        ),
+        (
             "My trees\n\nNAME;Id;Tree\nFraxinus, L.;1;ash\n;2;elm\n;;\nQuercus;3;oak\n",
             "--column tree --label-column name",
         ),

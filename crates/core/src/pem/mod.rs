@@ -4,6 +4,7 @@
 mod encryption;
 mod passphrase;
 
+use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::{iter, mem};
@@ -76,9 +77,14 @@ impl Block {
         let mut lines = text.split(|byte| matches!(byte, b'\r' | b'\n')).map(<[u8]>::trim_ascii);
         let label = move |line: &[u8]| {
             let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+            // An editor may have dropped a dash, or made a long one of two. Skipping that block would lose it.
+            let is_dash = |mark| matches!(mark, '-' | '–' | '—');
+            line.first().filter(|&&first| first == b'-' || !first.is_ascii())?;
+            let line = str::from_utf8(line).ok()?;
             let label =
-                str::from_utf8(line.strip_prefix(b"-----BEGIN ")?.strip_suffix(b"-----")?).ok()?;
-            is_wanted(label).then(|| String::from(label))
+                line.trim_matches(is_dash).strip_prefix("BEGIN ").filter(|it| is_wanted(it))?;
+            let is_whole = line == format!("-----BEGIN {label}-----");
+            Some(is_whole.then(|| label.into()).ok_or(DecodeError::InvalidField("BEGIN line")))
         };
         let mut last_line: &[u8] = &[];
         iter::from_fn(move || {
@@ -86,7 +92,10 @@ impl Block {
             if mem::take(&mut last_line).windows(5).any(|word| word == b"BEGIN") {
                 return Some(Err(DecodeError::InvalidField("line end between blocks")));
             }
-            let label = lines.find_map(&label)?;
+            let label = match lines.find_map(&label)? {
+                Ok(label) => label,
+                Err(error) => return Some(Err(error)),
+            };
             let (mut body, mut cipher) = (Vec::new(), None);
             last_line = loop {
                 match lines.next() {
@@ -152,8 +161,6 @@ pub fn decode_base64(lines: &[&[u8]]) -> Result<Secret<Vec<u8>>, DecodeError> {
 
 #[cfg(test)]
 mod tests {
-    use alloc::format;
-
     use super::*;
 
     #[test]
@@ -162,6 +169,8 @@ mod tests {
         for (file, error) in [
             (format!("{key}{}", &key[..32]), DecodeError::Truncated),
             (format!("{key}{}", key.replace('=', "?")), DecodeError::InvalidField("base64")),
+            (format!("{key}{}", &key[1..]), DecodeError::InvalidField("BEGIN line")),
+            (format!("{key}{}", key.replace("--", "–")), DecodeError::InvalidField("BEGIN line")),
             (format!("{}{key}", key.trim()), DecodeError::InvalidField("line end between blocks")),
         ] {
             assert_eq!(*Block::private_key(file.as_bytes()).unwrap().unwrap().contents, b"first");

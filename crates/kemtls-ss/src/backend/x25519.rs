@@ -7,36 +7,44 @@ use tacita_core::Secret;
 const BASE: [u8; 32] = curve25519_dalek::constants::X25519_BASEPOINT.0;
 
 /// A scalar times a point. A point of small order gives zero.
+///
+/// It has flags where options would do, since the room in a `None` could carry old bytes of the stack to the heap.
 #[derive(Clone)]
 pub(crate) struct Product {
     scalar: Secret<[u8; 32]>,
-    /// `None` for the base point.
-    point: Option<[u8; 32]>,
-    value: Option<Secret<[u8; 32]>>,
+    point: [u8; 32],
+    value: Secret<[u8; 32]>,
+    has_base: bool,
+    is_due: bool,
 }
 
 impl Product {
     /// A key pair, whose value is its public point.
     pub(crate) fn with_base(scalar: &[u8; 32]) -> Self {
-        Self { scalar: Secret::new(*scalar), point: None, value: None }
+        let (scalar, value) = (Secret::new(*scalar), Secret::new([0; 32]));
+        Self { scalar, point: BASE, value, has_base: true, is_due: true }
     }
 
     /// The same scalar times another point.
     pub(crate) fn with(&self, point: &[u8; 32]) -> Self {
-        Self { scalar: self.scalar.clone(), point: Some(*point), value: None }
+        Self { point: *point, has_base: false, ..Self::with_base(&self.scalar) }
     }
 
     pub(crate) fn point(&self) -> &[u8; 32] {
-        self.point.as_ref().unwrap_or(&BASE)
+        &self.point
     }
 
     /// Takes a value that is known from elsewhere.
     pub(crate) fn set_value(&mut self, value: &[u8; 32]) {
-        self.value = Some(Secret::new(*value));
+        (*self.value, self.is_due) = (*value, false);
     }
 
     pub(crate) fn value(&self) -> Secret<[u8; 32]> {
-        self.value.clone().unwrap_or_else(|| alone(&self.scalar, self.point.as_ref()))
+        if self.is_due {
+            alone(&self.scalar, (!self.has_base).then_some(&self.point))
+        } else {
+            self.value.clone()
+        }
     }
 }
 
@@ -48,7 +56,7 @@ pub(crate) fn work_out(products: &mut [&mut Product]) {
     {
         use alloc::vec::Vec;
 
-        let mut due: Vec<_> = products.iter_mut().filter(|it| it.value.is_none()).collect();
+        let mut due: Vec<_> = products.iter_mut().filter(|it| it.is_due).collect();
         if due.len() > 1 {
             let clamp = curve25519_dalek::scalar::clamp_integer;
             let scalars: Secret<Vec<_>> = due.iter().map(|it| clamp(*it.scalar)).collect();

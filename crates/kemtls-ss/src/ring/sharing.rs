@@ -88,8 +88,9 @@ impl KeyRing {
         Ok(true)
     }
 
+    /// A key that could not be kept out of swap has an entry, but is erased.
     pub(crate) fn has(&self, period: u64) -> bool {
-        self.entry(period).is_some()
+        self.entry(period).is_some_and(|entry| entry.key.with(|_| ()).is_some())
     }
 }
 
@@ -126,6 +127,13 @@ mod tests {
         assert!(ring.announced().is_none() && ring.decapsulate(11, &[0; 768]).is_some());
         ring.announce(&[10]);
         assert_eq!(ring.announced().unwrap().period(), 10);
+    }
+
+    #[test]
+    fn an_erased_key_is_not_had() {
+        let mut ring = KeyRing::new(Kem::MlKem512);
+        assert!(ring.adopt(&key(11, 1, true), true, &SCHEDULE, NOW).unwrap() && ring.has(11));
+        assert!(ring.keys[0].key.clear() && !ring.has(11));
     }
 
     #[test]

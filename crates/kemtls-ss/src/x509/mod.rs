@@ -117,19 +117,25 @@ impl Authorities {
     }
 
     /// Why these lists should not replace those of `earlier`: a CA's list has gone missing, or has become unusable.
-    /// A CA that is no longer trusted, or is revoked, needs none.
+    /// A CA that is no longer trusted, or is revoked, needs none. Losing every list counts, since it would admit all
+    /// that they revoke.
     #[must_use]
     pub fn lost_list(&self, earlier: &Self, now: Time) -> Option<Refusal> {
         let lost = |ca: Body| {
             let [before, after] = [earlier, self].map(|it| revocation::fault(&it.lists, &ca, now));
-            let is_needed = self.revokes() && !revocation::names_root(&self.lists, &ca);
-            after.filter(|_| {
-                is_needed && before != after && before.is_none_or(|fault| fault == Refusal::NoList)
-            })
+            let is_worse = before != after && before.is_none_or(|fault| fault == Refusal::NoList);
+            after.filter(|_| is_worse && !self.is_cut_off(ca))
         };
         // Only the peers may have an intermediate's certificate. Its list's date can be judged without.
         let has_lapsed = revocation::has_lapsed(&earlier.lists, &self.lists, now);
         self.cas().find_map(lost).or(has_lapsed.then_some(Refusal::ExpiredList))
+    }
+
+    /// Whether a list names this CA, or one of the trusted CAs above it.
+    fn is_cut_off(&self, ca: Body) -> bool {
+        let issuer = |ca: &Body| self.cas().find(|above| above.subject() == ca.issuer());
+        let mut line = core::iter::successors(Some(ca), issuer).take(MAX_INTERMEDIATES + 1);
+        line.any(|ca| revocation::names_root(&self.lists, &ca))
     }
 
     fn cas(&self) -> impl Iterator<Item = Body> {

@@ -62,6 +62,13 @@ impl Kind {
         }
     }
 
+    /// The kind that a text starts with, and the rest. A subject writes `CN=name`, and OpenSSL `DNS:name`.
+    fn stated(text: &str) -> Option<(Self, &str)> {
+        let (prefix, rest) = text.split_once([':', '='])?;
+        let is_named = |kind: &Self| kind.prefix().eq_ignore_ascii_case(prefix.trim());
+        Some((Self::ALL.into_iter().find(is_named)?, rest))
+    }
+
     fn of(text: &str) -> Self {
         match text {
             _ if text.contains("://") => Self::Uri,
@@ -75,7 +82,16 @@ impl Kind {
     fn normalize(self, text: &str) -> String {
         match (self, text.parse::<IpAddr>()) {
             (Self::Uri, _) => text.into(),
-            (Self::Ip, Ok(address)) => address.to_string(),
+            (Self::Ip, Ok(IpAddr::V6(address))) => {
+                address.segments().map(|group| format!("{group:x}")).join(":")
+            }
+            (Self::Ip, _) if text.contains(':') => {
+                let plain = |group: &str| match u16::from_str_radix(group, 16) {
+                    Ok(number) => format!("{number:x}"),
+                    Err(_) => group.to_lowercase(),
+                };
+                text.split(':').map(plain).collect::<Vec<_>>().join(":")
+            }
             (Self::Dns, _) => text.trim_end_matches('.').to_lowercase(),
             _ => text.to_lowercase(),
         }
@@ -86,36 +102,32 @@ impl FromStr for NamePattern {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        // A subject writes `CN=name`, and OpenSSL `DNS:name`.
-        let stated = text.split_once([':', '=']).and_then(|(prefix, rest)| {
-            Some((
-                Kind::ALL
-                    .into_iter()
-                    .find(|kind| kind.prefix().eq_ignore_ascii_case(prefix.trim()))?,
-                rest,
-            ))
-        });
-        let (kinds, text) = match stated {
+        let (kinds, text) = match Kind::stated(text) {
             Some((kind, rest)) => ([kind; 2], rest.trim()),
             None => ([Kind::of(text.trim()), Kind::CommonName], text.trim()),
         };
         // A list, a whole subject, a range of addresses or an unknown kind would match nothing, and so deny nobody.
         let marks = match kinds {
-            [Kind::Uri, Kind::Uri] => "",
+            [Kind::Uri, Kind::Uri] => " \t\n",
             [Kind::CommonName | Kind::Unit, _] => "=",
-            [Kind::Dns, _] => ",=/:",
-            _ => ",=",
+            [Kind::Dns, _] => " \t\n,;=/:",
+            _ => " \t\n,;=",
         };
-        let is_list = text.contains(|mark| marks.contains(mark));
+        let is_list = text.contains(|mark| marks.contains(mark))
+            || text.split(',').skip(1).any(|next| Kind::stated(next).is_some());
+        let is_range = text.split_once('-').is_some_and(|(from, _)| from.parse::<IpAddr>().is_ok());
         let fixed = text.strip_prefix('*').or(text.strip_suffix('*')).unwrap_or(text);
         let is_address = |text: &str| text != fixed || text.parse::<IpAddr>().is_ok();
         if text.is_empty()
             || is_list
+            || is_range && kinds != [Kind::CommonName; 2]
             || fixed.contains('*')
+            // Nobody can tell how many groups it stands for.
+            || kinds[0] == Kind::Ip && text != fixed && text.contains("::")
             || kinds == [Kind::Ip; 2] && !is_address(text)
         {
             return Err(Error::UnknownName(
-                "one name, with a * at one end at most, and perhaps dns:, ip:, uri:, email:, cn: or ou: before it",
+                "one name, with a * at one end at most, and perhaps dns:, ip:, uri:, email:, cn: or ou: before it; a name with a space needs cn: or ou:",
             ));
         }
         Ok(Self { kinds, text: text.into() })
@@ -256,6 +268,9 @@ mod tests {
             ("10.0.0.*", Kind::Ip, "10.0.0.7", true),
             ("10.0.0.*", Kind::Dns, "10.0.0.evil.example", false),
             ("FD00:*", Kind::Ip, "fd00::1", true),
+            ("2001:0db8:*", Kind::Ip, "2001:db8::1", true),
+            ("2001:db8:0:*", Kind::Ip, "2001:db8::1", true),
+            ("2001:db8:0:*", Kind::Ip, "2001:db8:1::", false),
             ("cn:Lee, Ann", Kind::CommonName, "lee, ann", true),
             ("spiffe://a/jobs/*", Kind::Uri, "spiffe://a/jobs/1", true),
             ("spiffe://a/jobs/*", Kind::Uri, "spiffe://a/Jobs/1", false),
@@ -266,8 +281,20 @@ mod tests {
                 "{pattern} {name}"
             );
         }
-        let lists = ["a,b", "dns:a,dns:b", "CN=a,O=b", "ip:10.0.0.0/8", "10.0.0.0/8"];
-        for bad in ["", "dns:", "a*b", "*a*", "O=b", "o:b"].into_iter().chain(lists) {
+        let lists = [
+            "a,b",
+            "dns:a,dns:b",
+            "ou:a, ou:b",
+            "uri:a,uri:b",
+            "CN=a,O=b",
+            "ip:10.0.0.0/8",
+            "10.0.0.0/8",
+        ];
+        for bad in
+            ["", "dns:", "fd00::*", "a b", "a;b", "10.0.0.1-10.0.0.9", "a*b", "*a*", "O=b", "o:b"]
+                .into_iter()
+                .chain(lists)
+        {
             assert!(bad.parse::<NamePattern>().is_err(), "{bad}");
         }
     }

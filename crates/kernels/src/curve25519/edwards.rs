@@ -1,8 +1,8 @@
 //! Points of edwards25519, one in each lane, by the complete formulas of Hisil, Wong, Carter and Dawson.
 
 use alloc::vec::Vec;
-use core::array;
 
+use tacita_core::Secret;
 use zeroize::Zeroize;
 
 use super::field::{Elements, Factors, Limbs, Words, words_in_lanes};
@@ -39,8 +39,8 @@ pub(super) struct Sums<L> {
 /// Scalars below 2^253, in digits from −8 to 7. Each is held as 8 more than that.
 pub(super) struct Digits<V>([V; 4]);
 
-/// One to eight times each lane's point.
-pub(super) struct Multiples<L>([Terms<L>; 8]);
+/// One to eight times each lane's point. On the stack, they and their copies would fill most of what gets wiped.
+pub(super) struct Multiples<L: Limbs>(Secret<Vec<Terms<L>>>);
 
 /// For each digit's place, one to eight times a single point. Here the lanes hold the multiples.
 pub(super) struct Table<L>(Vec<Terms<L>>);
@@ -153,12 +153,13 @@ impl<V: Vector> Digits<V> {
 impl<L: Limbs> Multiples<L> {
     pub(super) fn new(points: &Points<L>) -> Self {
         let (once, mut multiple) = (points.terms(), *points);
-        Self(array::from_fn(|index| {
+        let next = |index| {
             if index > 0 {
                 multiple = multiple.add(once.0.each_ref()).points();
             }
             multiple.terms()
-        }))
+        };
+        Self((0..8).map(next).collect())
     }
 
     /// Adds the multiple that each lane's digit at `place` names.
@@ -236,6 +237,12 @@ fn pick<L: Limbs>(
         *slot = chosen;
     }
     Terms(picked)
+}
+
+impl<L: Limbs> Zeroize for Terms<L> {
+    fn zeroize(&mut self) {
+        self.0.zeroize();
+    }
 }
 
 impl<L: Limbs> Zeroize for Points<L> {

@@ -5,6 +5,7 @@ use alloc::vec::Vec;
 
 use curve25519_dalek::Scalar;
 use tacita_core::codec::{Reader, Writer};
+use tacita_core::ct::{self, Mask};
 use tacita_core::{Prg, Secret, scrubbed};
 use tacita_kernels::spread;
 
@@ -84,8 +85,11 @@ impl Witness {
         self.exchange.verify(key)?;
         let (Exchange { blinded, answers, .. }, input) = (&*self.exchange, key.input(item));
         let expected = suite::hash_to_group(&[&*input]).times(&[*self.blind]).encode();
+        let is_expected = |sent: &[u8; 32]| {
+            Mask::equal(&ct::to_block(&expected[0]), &ct::to_block(sent)).declassify()
+        };
         match blinded.bytes.get(self.place).zip(answers.bytes.get(self.place)) {
-            Some((blinded, answer)) if *expected == [*blinded] => {
+            Some((blinded, answer)) if is_expected(blinded) => {
                 let point = Element::decode(answer)?.point * self.blind.invert();
                 Ok(key.value(&input, &Secret::new(point.compress().0)))
             }

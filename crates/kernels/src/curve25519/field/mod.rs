@@ -282,8 +282,14 @@ impl<L> Deref for Elements<L> {
     }
 }
 
+impl<L: Limbs> Zeroize for Factors<L> {
+    fn zeroize(&mut self) {
+        self.0.limbs_mut().iter_mut().for_each(Zeroize::zeroize);
+    }
+}
+
 impl<L: Limbs> Zeroize for Elements<L> {
     fn zeroize(&mut self) {
-        self.0.0.limbs_mut().iter_mut().for_each(Zeroize::zeroize);
+        self.0.zeroize();
     }
 }
