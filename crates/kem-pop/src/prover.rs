@@ -8,7 +8,7 @@ use alloc::vec;
 use alloc::vec::Vec;
 
 use tacita_core::rand_core::CryptoRng;
-use tacita_core::{Buffer, Secret, scrubbed_to};
+use tacita_core::{Buffer, scrubbed_to};
 use tacita_kernels::spread;
 
 use crate::challenge::{self, Audit};
@@ -54,10 +54,10 @@ pub fn generate(
     prove(&parameters, &draw_seed(rng), attributes)
 }
 
-/// All of a proof's randomness comes from one seed.
-pub(crate) fn draw_seed(rng: &mut (impl CryptoRng + ?Sized)) -> Secret<[u8; 32]> {
-    let mut seed = Secret::new([0; 32]);
-    rng.fill_bytes(&mut *seed);
+/// All of a proof's randomness comes from one seed. It is on the heap, since a move would leave a copy above the wiped stack.
+pub(crate) fn draw_seed(rng: &mut (impl CryptoRng + ?Sized)) -> Buffer {
+    let mut seed = Buffer::zeros(32);
+    rng.fill_bytes(&mut seed);
     seed
 }
 
@@ -68,11 +68,7 @@ pub(crate) fn in_secret<T: Send>(work: impl FnOnce() -> T + Send) -> T {
 }
 
 /// Figure 4, from top to bottom.
-pub(crate) fn generate_from(
-    p: &Parameters,
-    seed: &[u8; 32],
-    attributes: &[u8],
-) -> (KeyPair, Proof) {
+pub(crate) fn generate_from(p: &Parameters, seed: &[u8], attributes: &[u8]) -> (KeyPair, Proof) {
     in_secret(|| {
         // Figure 4, phase 1: commit to the parties' seeds, and to sharings of M small cells.
         let seeds = Seeds::new(p, seed, attributes);
@@ -136,7 +132,7 @@ impl<'a> Seeds<'a> {
     ///
     /// The attributes go into every expansion of the seed. So if a broken generator repeats a seed, other
     /// attributes give other trees and another key, and not a second opening of the same ones.
-    pub(crate) fn new(p: &'a Parameters, seed: &[u8; 32], attributes: &[u8]) -> Self {
+    pub(crate) fn new(p: &'a Parameters, seed: &[u8], attributes: &[u8]) -> Self {
         let (attributes, len) = (p.digest(Label::Attributes, &[attributes]), p.kem.seed_len());
         let mut stream = p.stream(Label::Seeds, &[seed, &attributes]);
         Self {
@@ -161,7 +157,7 @@ impl<'a> Seeds<'a> {
 
 impl<'a> Secrets<'a> {
     /// Figure 4, phase 1, line 2.
-    pub(crate) fn new(seeds: &'a Seeds<'a>, seed: &[u8; 32]) -> Self {
+    pub(crate) fn new(seeds: &'a Seeds<'a>, seed: &[u8]) -> Self {
         let p = seeds.p;
         let stream = |label| p.stream(label, &[seed, &seeds.attributes]);
         let masks = ring::elements(&stream(Label::Masks).uniform_words(p.reply_len()));

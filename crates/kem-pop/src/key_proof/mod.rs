@@ -72,7 +72,7 @@ pub fn prove(
     let (p, message) =
         (Parameters::new(key.kem(), Preset::KeyProof)?, [&length(context)?, context, message]);
     let seed = draw_seed(rng);
-    in_secret(|| Ok(prover::prove(&Scheme::new(p), &Witness::of(key)?, &message, &*seed)))
+    in_secret(|| Ok(prover::prove(&Scheme::new(p), &Witness::of(key)?, &message, &seed)))
 }
 
 /// Checks that the holder of a key made this proof, for this message in this context.
@@ -98,7 +98,7 @@ pub fn verify(
 }
 
 /// An ordinary key, and its proof in the empty context.
-pub(crate) fn generate(p: &Parameters, seed: &[u8; 32], message: &[u8]) -> (KeyPair, Proof) {
+pub(crate) fn generate(p: &Parameters, seed: &[u8], message: &[u8]) -> (KeyPair, Proof) {
     in_secret(|| {
         let (key, seed) = new_key(p, seed, message);
         // A key from a seed is in range.
@@ -109,7 +109,7 @@ pub(crate) fn generate(p: &Parameters, seed: &[u8; 32], message: &[u8]) -> (KeyP
 }
 
 /// An ordinary key, and a seed for its proof. The message goes in, in case a broken generator repeats a seed.
-pub(crate) fn new_key(p: &Parameters, seed: &[u8; 32], message: &[u8]) -> (KeyPair, Buffer) {
+pub(crate) fn new_key(p: &Parameters, seed: &[u8], message: &[u8]) -> (KeyPair, Buffer) {
     let mut stream = p.stream(Label::KeySeeds, &[seed, message]);
     (KeyPair::expand(p.kem, &stream.secret_bytes(p.kem.key_seed_len())), stream.secret_bytes(32))
 }

@@ -111,7 +111,8 @@ impl Template {
         let mut info = self.checked_info(kem, &[])?;
         let attributes = fields::bound_attributes(&info)?;
         if parameters.preset == Preset::KeyProof {
-            let (key, _) = key_proof::new_key(&parameters, &seed, &attributes);
+            let (key, _) =
+                prover::in_secret(|| key_proof::new_key(&parameters, &seed, &attributes));
             return self.prove(&key, rng).map(|request| (key, request));
         }
         let (key, proof) = prover::generate_from(&parameters, &seed, &attributes);

@@ -86,7 +86,9 @@ impl Witness {
         let (Exchange { blinded, answers, .. }, input) = (&*self.exchange, key.input(item));
         let expected = suite::hash_to_group(&[&*input]).times(&[*self.blind]).encode();
         let is_expected = |sent: &[u8; 32]| {
-            Mask::equal(&ct::to_block(&expected[0]), &ct::to_block(sent)).declassify()
+            expected
+                .iter()
+                .any(|it| Mask::equal(&ct::to_block(it), &ct::to_block(sent)).declassify())
         };
         match blinded.bytes.get(self.place).zip(answers.bytes.get(self.place)) {
             Some((blinded, answer)) if is_expected(blinded) => {

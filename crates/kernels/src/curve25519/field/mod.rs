@@ -22,6 +22,7 @@ use crate::outlined;
 use crate::vector::Vector;
 
 /// A number, lowest word first.
+#[cfg(feature = "ristretto")]
 pub(super) type Words = [u64; 4];
 
 /// A radix, and its arithmetic. [`Elements`] and [`Factors`] say what each operation may be given.
@@ -86,6 +87,7 @@ pub(super) fn words_in_lanes<V: Vector>(cpu: V::Cpu, numbers: &[[u8; 32]]) -> [V
 
 impl<L: Limbs> Elements<L> {
     /// The same number in every lane.
+    #[cfg(feature = "ristretto")]
     pub(super) fn constant(cpu: L::Cpu, number: &Words) -> Self {
         Self::from_words(cpu, &number.map(|word| Vector::splat(cpu.into(), word)))
     }
