@@ -24,7 +24,7 @@ def main(scope: str) -> None:
     repository = REPOSITORIES / f"{name}.git"
     if not repository.exists():
         subprocess.run(["git", "init", "--quiet", "--bare", "--initial-branch=main", repository], check=True)
-    os.execvp("git", ["git", program.removeprefix("git-"), repository])
+    os.execvp("git", ["git", program.removeprefix("git-"), str(repository)])
 
 
 if __name__ == "__main__":
