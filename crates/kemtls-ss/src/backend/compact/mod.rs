@@ -13,7 +13,7 @@ use alloc::vec::Vec;
 
 use sha3::{Digest, Sha3_512};
 use subtle::{ConditionallySelectable, ConstantTimeEq};
-use tacita_core::{Buffer, Secret};
+use tacita_core::{Buffer, Secret, ct};
 
 use self::poly::Poly;
 use crate::Kem;
@@ -145,6 +145,8 @@ impl Private {
         let (parameters @ Parameters { k, eta, .. }, (d, z)) =
             (Parameters::of(kem), seed.split_at(32));
         let ([rho, sigma], len, mut s) = (g(d, &[k]), parameters.vector_len(), [Poly::ZERO; 4]);
+        // The matrix's seed is part of the public key.
+        let rho = ct::declassified(rho);
         parameters.sample_vector(&sigma, &mut s);
 
         let mut key = Buffer::zeros(2 * len + 96);
