@@ -162,5 +162,8 @@ mod tests {
         assert_eq!(adopt(key(11, 2, false), true), (false, [(1, false)].into()));
         ring.tick(Time::Unix(120));
         assert!(ring.shared_keys().is_empty());
+        assert!(
+            KeyRing::new(Kem::MlKem512).adopt(&key(12, 1, true), true, &SCHEDULE, NOW).unwrap()
+        );
     }
 }

@@ -189,6 +189,17 @@ fn early_data_is_off_by_default_limited_and_accepted_once() {
 }
 
 #[test]
+fn early_data_of_a_ciphertexts_size_does_not_end_a_retry() {
+    let world = World::new(Start::Stale.paper()).client(ClientConfig::early_data);
+    for len in 768..784 {
+        let mut pair = world.pair();
+        assert_eq!(pair.ends[CLIENT].write_early_data(&vec![7; len]), len);
+        pair.settle();
+        pair.assert_works(Mode::Retry);
+    }
+}
+
+#[test]
 fn a_full_register_refuses_early_data() {
     let mut ring = ring(KEM, &[PERIOD]);
     let hello = |number: u32| number.to_be_bytes().repeat(8).try_into().unwrap();

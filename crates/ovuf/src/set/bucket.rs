@@ -254,7 +254,8 @@ mod tests {
 
     #[test]
     fn only_one_encoding_is_accepted() {
-        let refused: [(&str, &[u8]); 7] = [
+        let refused: [(&str, &[u8]); 8] = [
+            ("a sum too large", &[0, 0, 0, 2, 0b1110_0010, 0b0011_1000, 0b1000_0000]),
             ("a repeat", &[0, 0, 0, 2, 0b0000_0010, 0b0000_0000]),
             ("a tag too large", &[0, 0, 0, 1, 0b1111_0000, 0]),
             ("padding", &[0, 0, 0, 1, 0b0000_0011]),

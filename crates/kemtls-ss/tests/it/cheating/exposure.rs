@@ -188,6 +188,24 @@ fn an_unlisted_clients_early_data_never_reaches_the_application() {
 }
 
 #[test]
+fn early_data_is_no_probe_of_a_server_that_takes_none() {
+    for case in [Start::Current.into(), Start::Current.paper()] {
+        let [listed, unlisted] = [CLIENT_SEED, 1].map(|seed| {
+            let world =
+                World::new(case).client(|client| client.identity(impostor(seed)).early_data());
+            let mut ring = world.ring.0.lock().unwrap();
+            *ring = std::mem::replace(&mut *ring, kemtls_ss::KeyRing::new(KEM)).with_early_data(0);
+            drop(ring);
+            let mut pair = world.pair();
+            assert_eq!(pair.ends[CLIENT].write_early_data(b"early"), 5);
+            pair.settle();
+            (pair.sizes(), pair.errors[CLIENT])
+        });
+        assert_eq!(listed, unlisted, "{case:?}");
+    }
+}
+
+#[test]
 fn a_key_without_a_certificate_is_shown_only_if_its_owner_asks() {
     for case in [Start::Nothing.into(), Start::Nothing.paper()] {
         let server = ServerConfig::new(identity(KEM, SERVER_SEED), ClientAuth::none());
