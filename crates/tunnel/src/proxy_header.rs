@@ -168,6 +168,7 @@ mod tests {
                 Some((header.len(), expected))
             );
         }
+        assert!(is_started_by(b"PROXY ") && !is_started_by(b"\x16\x03\x03"));
         let endless = [&b"PROXY "[..], &[b'A'; 200]].concat();
         let of_version_3 = [v2::PROTOCOL_PREFIX, b"\x31\0\0\0"].concat();
         for bad in [

@@ -240,6 +240,19 @@ fn each_check_of_a_chain_can_refuse_it() {
 }
 
 #[test]
+fn a_root_may_name_this_use_or_any() {
+    use rcgen::ExtendedKeyUsagePurpose::{Any, ClientAuth};
+
+    let changes: [Change; 2] =
+        [|p| p.extended_key_usages = vec![ClientAuth], |p| p.extended_key_usages = vec![Any]];
+    for change in changes {
+        let (root, middle, leaf) = issuers([change, |_| (), |_| ()]);
+        let verifier = Authorities::for_clients(&[root.der()]).unwrap();
+        assert!(verifier.verify(Credential::Chain(&[&leaf, middle.der()]), NOW).is_ok());
+    }
+}
+
+#[test]
 fn a_common_name_allows_nobody_whom_a_constrained_ca_could_make_up() {
     let constrained: Change = |p| {
         let permitted_subtrees = vec![rcgen::GeneralSubtree::DnsName("example".into())];

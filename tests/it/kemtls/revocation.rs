@@ -152,6 +152,8 @@ fn new_lists_that_would_shut_a_ca_out_are_told_from_those_that_mean_to() {
     // A list that has expired already holds up no other change.
     let lapsed = trusting(2, &[&of_root, &old_middle]);
     assert_eq!(lapsed.lost_list(&lapsed, now), None);
+    let unlisted = trusting(2, &[&of_middle]);
+    assert_eq!(unlisted.lost_list(&unlisted, now), None);
 
     // Nor does the list of a CA below one that is revoked.
     let mut parameters = rcgen::CertificateParams::default();
@@ -231,4 +233,26 @@ fn a_part_of_a_list_vouches_only_for_its_own_certificates() {
         part[at + 4] = 27;
         assert_eq!(RevocationList::from_der(&part).unwrap_err(), KeyError::PartialList.into());
     }
+}
+
+#[test]
+fn a_list_for_some_reasons_or_other_issuers_or_of_a_later_version_is_not_read() {
+    let (_, middle, _) = issuers(NUMBERED);
+    let of_users = list(&middle, &[], |p| {
+        let distribution_point = CrlDistributionPoint { uris: vec!["http://ca.example".into()] };
+        let scope = Some(CrlScope::UserCertsOnly);
+        p.issuing_distribution_point =
+            Some(CrlIssuingDistributionPoint { distribution_point, scope });
+    });
+    let changed = |old: [u8; 3], new: [u8; 3]| {
+        let mut der = of_users.clone();
+        let at = der.windows(3).position(|field| field == old).unwrap();
+        der[at..at + 3].copy_from_slice(&new);
+        RevocationList::from_der(&der).err()
+    };
+    // The fields onlySomeReasons, indirectCRL and onlyContainsAttributeCerts.
+    for field in [[0x83, 1, 0], [0x84, 1, 0xff], [0x85, 1, 0xff]] {
+        assert_eq!(changed([0x81, 1, 0xff], field), Some(KeyError::PartialList.into()));
+    }
+    assert_eq!([1, 2].map(|version| changed([2, 1, 1], [2, 1, version]).is_none()), [true, false]);
 }

@@ -59,8 +59,7 @@ fn it_signs_within_the_name_constraints_of_every_ca_just_as_openssl_judges_them(
     let dir = Dir::new();
     let permitted =
         "permitted;DNS:example.com,permitted;IP:192.0.2.0/255.255.255.0,permitted;dirName:company";
-    let more =
-        "permitted;email:example.com,excluded;email:boss@example.com,permitted;URI:.example.com";
+    let more = "permitted;email:example.com,permitted;email:ann@example.org,excluded;email:boss@example.com,permitted;URI:.example.com";
     two_cas(
         &dir,
         &format!("nameConstraints = {permitted}"),
@@ -72,6 +71,7 @@ fn it_signs_within_the_name_constraints_of_every_ca_just_as_openssl_judges_them(
         ("/O=Example/CN=a --dns example.com,A.B.Example.COM --ip 192.0.2.9", true),
         ("/O=EXAMPLE/OU=b/CN=a.example.com --email a@example.com --uri spiffe://a.example.com:8/b", true),
         ("/O=Example/CN=example.org --dns *.a.example.com", true),
+        ("/O=Example/CN=a --email ann@example.org", true),
         ("/O=Example/CN=a --dns badexample.com", false),
         ("/O=Example/CN=a --dns a.example.com,example.com.org", false),
         ("/O=Example/CN=a --dns a.PAY.example.com", false),
@@ -115,6 +115,16 @@ fn it_keeps_to_the_other_limits_of_the_cas_above() {
         two_cas(&dir, of_root, of_ca);
         dir.tacita(&format!("{ISSUE} --out cert a.csr")).assert_fails_with(reason);
     }
+    // A younger namesake of the root has no limits, but the key's identifier names the real one.
+    two_cas(
+        &dir,
+        "subjectKeyIdentifier = hash\nextendedKeyUsage = serverAuth",
+        "authorityKeyIdentifier = keyid",
+    );
+    let namesake = dir.new_openssl("req -x509 -newkey ed25519 -noenc -days 9999 -subj /CN=root -keyout other.key -addext subjectKeyIdentifier=hash");
+    dir.write("ca", dir.read("ca") + &namesake);
+    dir.tacita(&format!("{ISSUE} --out cert a.csr")).assert_fails_with("usage of a CA above it");
+
     two_cas(&dir, "basicConstraints = critical,CA:TRUE,pathlen:300", "");
     dir.tacita(&format!(
         "{ISSUE} --crl-url ldap:///CN=ca?certificateRevocationList;binary --out cert a.csr"

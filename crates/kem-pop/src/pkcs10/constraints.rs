@@ -163,3 +163,20 @@ fn folded(subject: &Subject, reading: Reading) -> Vec<Vec<(der::oid::ObjectIdent
     };
     subject.iter_rdn().map(fold).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_distance_cannot_be_checked_and_an_empty_subject_need_not_be() {
+        let verdict = |minimum, maximum| {
+            let base = GeneralName::DirectoryName("O=Example".parse().unwrap());
+            let permitted_subtrees = Some([GeneralSubtree { base, minimum, maximum }].into());
+            let limits = NameConstraints { permitted_subtrees, excluded_subtrees: None };
+            check(&limits, &Subject::default(), &[])
+        };
+        assert_eq!(verdict(0, None), Ok(()));
+        assert_eq!([verdict(1, None), verdict(0, Some(1))], [Err(UNCHECKABLE); 2]);
+    }
+}
